@@ -1,4 +1,4 @@
-file(GLOB tool_sources CONFIGURE_DEPENDS samebits/*.c)
+file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS samebits/*.c)
 add_executable(samebits_tool ${tool_sources})
 set_target_properties(samebits_tool PROPERTIES
     OUTPUT_NAME samebits

@@ -25,7 +25,7 @@ def compile_once(command: list[str], sources: list[Path]) -> Path:
 
 
 def build_cpu() -> Path:
-    sources = [TOOLS / "samebits" / name for name in ("bench_read.c", "bench_read.h")]
+    sources = [TOOLS / "samebits" / name for name in ("bench/read.c", "bench/read.h", "clock.h")]
     return compile_once(["cc", "-O2", "-shared", "-fPIC", "-pthread"], sources)
 
 

@@ -1,12 +1,12 @@
 /* The `samebits` command: picks a subcommand, and makes sure that its output arrived. */
-#include "bench.h"
-#include "check.h"
-#include "emit.h"
+#include "bench/bench.h"
+#include "check/check.h"
+#include "emit/emit.h"
 #include "fold.h"
 #include "plugins.h"
-#include "query.h"
+#include "query/query.h"
 #include "report.h"
-#include "run.h"
+#include "run/run.h"
 
 #include <errno.h>
 #include <samebits/samebits.h>

@@ -1,0 +1,82 @@
+/* The values that `check` puts in a slice. */
+#ifndef SAMEBITS_TOOL_CHECK_DATA_H
+#define SAMEBITS_TOOL_CHECK_DATA_H
+
+#include "../encoding.h"
+#include "../random.h"
+
+typedef enum DataKind {
+    /* For every type. */
+    DATA_ORDINARY,
+    DATA_WHOLE_NUMBERS,
+    DATA_FULL_RANGE,
+    DATA_PEAK,
+    DATA_TIED_PEAKS,
+    DATA_LOWEST,
+    DATA_HIGHEST,
+    DATA_FACTORS,
+    DATA_ODD_ONE_OUT,
+    /* For floats. */
+    DATA_ONE_NAN,
+    DATA_MANY_NANS,
+    DATA_ALL_NAN,
+    DATA_ONE_NUMBER,
+    DATA_INFINITIES,
+    DATA_ZEROS,
+    DATA_SUBNORMALS,
+    DATA_CANCELLATION,
+    DATA_EXACT_TIE,
+    DATA_NEAR_TIE,
+    DATA_NEIGHBOURS,
+    DATA_OVERFLOW,
+    DATA_MAGNITUDES_TIE,
+    DATA_SQUARES_TIE,
+    DATA_ROOT_TIE,
+    DATA_PRODUCT_TIE,
+    /* Each slice draws one of the kinds above: any; one that is hard to round for some op; or
+     * mostly ordinary with a few of those. */
+    DATA_MIXED,
+    DATA_HARD,
+    DATA_RARELY_HARD,
+    /* For floats, in the long cases of states: a bell curve; and one that cancels, but for a few
+     * elements from the far end of the exponents. */
+    DATA_NORMAL,
+    DATA_FEW_TINY,
+    /* Whole tensors, which data_fill does not make: every ordered pair of special values, and ones
+     * that give way to other values past position 2^32. */
+    DATA_PAIRS,
+    DATA_PAST_32_BITS
+} DataKind;
+
+const char *data_kind_name(DataKind kind);
+
+/* The kinds from 0 to this count are those that suit the type, without the blends. */
+int data_kind_count(const Encoding *encoding);
+
+/* Fills `length` elements, at least one. `position` is where the kind's telling element goes: the
+ * NaN, the peak, the term that breaks the tie. Returns the kind that a blend drew, else `kind`. */
+DataKind data_fill(const Encoding *encoding, DataKind kind, Random *random, uint64_t *slice,
+                   int64_t length, int64_t position);
+
+enum { DATA_MAX_SPECIALS = 256 };
+
+/* Distinct values at which arithmetic changes its behaviour, the most telling first. */
+typedef struct Specials {
+    int64_t count;
+    uint64_t values[DATA_MAX_SPECIALS];
+} Specials;
+
+/* Unless `quick`, every value of a float8 type is special. */
+void data_specials(const Encoding *encoding, bool quick, Specials *specials);
+
+/* One value: ordinary, or one time in `odds` special. */
+uint64_t data_draw(const Encoding *encoding, const Specials *specials, int64_t odds,
+                   Random *random);
+
+enum { DATA_MAX_EDGES = 256 };
+
+/* Lists the positions in a slice where a kernel is likely to change loops: either side of each
+ * power of two, of its last multiple, and of the same distance from the end. Returns how many. */
+int data_edges(int64_t length, int64_t edges[DATA_MAX_EDGES]);
+
+#endif

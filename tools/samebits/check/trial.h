@@ -1,0 +1,82 @@
+/* One call of one op on an input: its arguments, and every byte that its output must end up with.
+ *
+ * The same trial goes to each back end, so those that pass it have the same bits. */
+#ifndef SAMEBITS_TOOL_CHECK_TRIAL_H
+#define SAMEBITS_TOOL_CHECK_TRIAL_H
+
+#include "../invoke.h"
+#include "input.h"
+#include "number.h"
+
+/* It points into itself, so do not copy it. */
+typedef struct Trial {
+    const Input *input;
+    const Rule *rule;
+    Random random; /* for choices about what to call, and then how to run it */
+    Invocation call;
+    char options[256]; /* in words, for a report */
+    bool must_be_refused;
+    bool accumulates;
+
+    /* The input's tensors as they are passed. One that goes as a plain number has rank 0. */
+    Layout layouts[RULE_MAX_INPUTS];
+    DLTensor tensors[RULE_MAX_INPUTS];
+    char number_texts[RULE_MAX_INPUTS][NUMBER_TEXT_SIZE];
+    int32_t in_place; /* the operand that is read from the output, or -1 */
+
+    /* The outputs lie one after another in one piece of memory, each with this layout. Its margins
+     * are the guards. Results are numbered through the first output and on through the second. */
+    Encoding output_type;
+    Layout output_layout;
+    DLTensor outputs[RULE_MAX_OUTPUTS];
+    int64_t output_length;
+    int64_t result_count;
+    int64_t *places; /* the byte where each result goes */
+    size_t output_bytes;
+    unsigned char *before; /* what that memory starts with */
+    unsigned char *wanted;
+    bool *is_known; /* for each result: it was worked out, not taken from the scalar back end */
+    unsigned char *scalar_output; /* what that left, if it was asked and did not fail */
+} Trial;
+
+/* ---- Setting one up, in this order ---- */
+
+void trial_begin(Trial *trial, const SamebitsOp *op, const Rule *rule, const Input *input,
+                 Random random);
+
+/* Returns whether the op has the option. */
+bool trial_set_option(Trial *trial, const char *name, SamebitsOptionKind kind, SamebitsValue value);
+
+/* Adds to `options`. */
+void trial_note(Trial *trial, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Describes tensor `index` of the input, as `layouts` has it. */
+SamebitsValue trial_tensor(Trial *trial, int32_t index);
+
+/* Lays out outputs of `output_type` and the shape in `output_layout`, and fills them with poison.
+ */
+void trial_lay_out(Trial *trial);
+
+void trial_expect(Trial *trial, int64_t result, Answer answer);
+
+/* Makes `output` the standard for the results that had no answer. */
+void trial_take_unknown(const Trial *trial, const unsigned char *output);
+
+/* Asks the scalar back end for the results that had no answer. */
+void trial_finish(Trial *trial);
+
+void trial_free(Trial *trial);
+
+/* ---- Running it ---- */
+
+/* Points the call at copies of the input's storages, and at a copy of `before`. */
+void trial_bind(Trial *trial, DLDeviceType device, unsigned char *const *storages,
+                unsigned char *output);
+void trial_bind_outputs(Trial *trial, DLDeviceType device, unsigned char *output);
+void trial_bind_on_cpu(Trial *trial, unsigned char *output);
+
+/* What a result is made from: the elements of its slice, masked ones too, or its operands. */
+int64_t trial_operand_count(const Trial *trial);
+uint64_t trial_operand(const Trial *trial, int64_t result, int64_t index);
+
+#endif

@@ -1,8 +1,0 @@
-#ifndef SAMEBITS_TOOL_REFERENCE_H
-#define SAMEBITS_TOOL_REFERENCE_H
-
-/* Prints docs/ops.md: the rules that all ops share, then the conformance table. The text is the
- * same in every build and on every machine. */
-void reference_print(void);
-
-#endif

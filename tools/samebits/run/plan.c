@@ -1,0 +1,163 @@
+#include "plan.h"
+
+#include <math.h>
+
+/* Rough times in nanoseconds, for cached files. Only their ratios matter. */
+static const double block_time = 20000, read_time = 500, write_time = 2000;
+static const double byte_time = 0.1, copied_byte_time = 0.3, state_byte_time = 1;
+
+static double count_elements(const int64_t *extents, int32_t rank, uint64_t axes) {
+    double count = 1;
+    for (int32_t axis = 0; axis < rank; axis++)
+        if (axes >> axis & 1 && extents[axis] > 0)
+            count *= (double)extents[axis];
+    return count;
+}
+
+/* How much of each of its slices a block holds. */
+static double slice_share(const Workload *work, const Box *block) {
+    return count_elements(block->extents, block->rank, work->reduced) /
+           count_elements(work->whole->shape, block->rank, work->reduced);
+}
+
+static double state_bytes(const Workload *work, const Box *block) {
+    if (slice_share(work, block) == 1)
+        return 0;
+    return count_elements(block->extents, block->rank, ~work->reduced) * (double)work->state_bytes;
+}
+
+static Runs runs_in(const Traffic *file, const Box *block) {
+    const Box part = box_project(block, file->absent, file->array);
+    return box_runs(&part, file->array);
+}
+
+static bool fits(const Workload *work, const Box *block) {
+    double bytes = 2 * state_bytes(work, block);
+    for (int32_t i = 0; i < work->file_count; i++) {
+        const Runs runs = runs_in(&work->files[i], block);
+        bytes += (double)(runs.count * runs.bytes_each);
+    }
+    return bytes <= (double)work->memory;
+}
+
+static double time_per_element(const Workload *work, const Box *block) {
+    double time = block_time + state_bytes(work, block) * state_byte_time;
+    for (int32_t i = 0; i < work->file_count; i++) {
+        const Traffic *file = &work->files[i];
+        const Runs runs = runs_in(file, block);
+        const double for_bytes =
+            (double)runs.bytes_each * (runs.count > 1 ? copied_byte_time : byte_time);
+        time += (double)runs.count * (file->is_result
+                                          ? (write_time + for_bytes) * slice_share(work, block)
+                                          : read_time + for_bytes);
+    }
+    return time / count_elements(block->extents, block->rank, UINT64_MAX);
+}
+
+/* False if the block already spans that axis. */
+static bool double_extent(const Workload *work, Box *block, int32_t axis) {
+    const int64_t extent = block->extents[axis], most = work->whole->shape[axis];
+    block->extents[axis] = extent > most / 2 ? most : 2 * extent;
+    return extent < most;
+}
+
+/* One element, but for the whole length of `axes`. */
+static Box spanning(const Workload *work, uint64_t axes) {
+    Box block = box_around(work->whole);
+    for (int32_t axis = 0; axis < block.rank; axis++)
+        if (!(axes >> axis & 1) && block.extents[axis] > 1)
+            block.extents[axis] = 1;
+    return block;
+}
+
+static Box grow_where_quickest(const Workload *work, Box block) {
+    for (;;) {
+        int32_t best_axis = -1;
+        double best_time = INFINITY;
+        for (int32_t axis = 0; axis < block.rank; axis++) {
+            Box grown = block;
+            if (!double_extent(work, &grown, axis) || !fits(work, &grown))
+                continue;
+            const double time = time_per_element(work, &grown);
+            if (time < best_time) {
+                best_time = time;
+                best_axis = axis;
+            }
+        }
+        if (best_axis < 0)
+            return block;
+        double_extent(work, &block, best_axis);
+    }
+}
+
+/* The longest on `axis` that fits, given that the block does and twice its extent does not. */
+static Box fill_memory(const Workload *work, Box block, int32_t axis) {
+    for (int64_t step = block.extents[axis] / 2; step > 0; step /= 2) {
+        Box grown = block;
+        grown.extents[axis] += step;
+        if (grown.extents[axis] < work->whole->shape[axis] && fits(work, &grown))
+            block = grown;
+    }
+    return block;
+}
+
+/* The result is one run of the input, which needs no copy. */
+static Box grow_in_order(const Workload *work) {
+    Box block = spanning(work, 0), grown = block;
+    for (int32_t i = 0; i < block.rank; i++) {
+        const int32_t axis = array_nth_fastest(work->whole, i);
+        while (double_extent(work, &grown, axis)) {
+            if (!fits(work, &grown))
+                return fill_memory(work, block, axis);
+            block = grown;
+        }
+    }
+    return block;
+}
+
+/* The axis that the block must grow on to get `least_bytes` of itself for each read, or -1. */
+static int32_t axis_of_short_runs(const Workload *work, const Box *block, size_t least_bytes) {
+    const size_t bytes = box_array(block, work->whole).bytes;
+    for (int32_t i = 0; i < work->file_count; i++) {
+        const Traffic *file = &work->files[i];
+        const Runs runs = runs_in(file, block);
+        if (file->is_result || runs.count <= 1 || bytes == 0 || bytes / runs.count >= least_bytes)
+            continue;
+        const Box part = box_project(block, 0, file->array);
+        for (int32_t n = 0; n < part.rank; n++) {
+            const int32_t own = array_nth_fastest(file->array, n);
+            if (part.extents[own] < file->array->shape[own])
+                return own + block->rank - part.rank;
+        }
+    }
+    return -1;
+}
+
+/* Picking a few long columns out of a file would take a read for each element, and a pass over the
+ * file for each block. Then the block outgrows the memory instead. */
+static Plan plan_whole_slices(const Workload *work, Box block) {
+    const size_t bearable_run = work->memory >> 16, good_run = work->memory >> 10;
+    if (fits(work, &block) && axis_of_short_runs(work, &block, bearable_run) < 0)
+        return (Plan){.block = block};
+    for (int32_t axis; (axis = axis_of_short_runs(work, &block, good_run)) >= 0;)
+        double_extent(work, &block, axis);
+    return (Plan){.block = block, .is_oversized = true};
+}
+
+Plan plan_blocks(const Workload *work) {
+    Box best = box_around(work->whole);
+    if (fits(work, &best))
+        return (Plan){.block = best};
+    best = grow_where_quickest(work, spanning(work, work->reduced));
+    if (work->reduced == 0)
+        return (Plan){.block = best};
+    if (work->state_bytes == 0)
+        return plan_whole_slices(work, best);
+
+    const Box others[] = {grow_in_order(work), grow_where_quickest(work, spanning(work, 0))};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (!fits(work, &best) ||
+            time_per_element(work, &others[i]) < time_per_element(work, &best))
+            best = others[i];
+    return (Plan){.block = best, .cuts_slices = slice_share(work, &best) < 1};
+}

@@ -1,0 +1,196 @@
+#include "run.h"
+
+#include "../dtype.h"
+#include "../element.h"
+#include "../gpu.h"
+#include "../report.h"
+#include "../request.h"
+#include "../row.h"
+#include "stream.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void print_help(void) {
+    printf("Usage: samebits run OP FILE.npy... [FLAGS]\n"
+           "\n"
+           "Runs an op on .npy files, and prints the result with the fewest digits that read\n"
+           "back exactly. `samebits list` names the ops. For an elementwise op, any operand but\n"
+           "one may be a number.\n"
+           "\n"
+           "Flags:\n"
+           "  -o, --output FILE   write a .npy file instead, once for each output; on failure the\n"
+           "                      old file is kept. --accumulate reads the old values from it\n"
+           "  --device DEVICE     cpu (the default), cuda or cuda:N\n"
+           "  --dtype TYPE        the type of files that NumPy saved as raw bytes: bfloat16,\n"
+           "                      float8_e4m3fn or float8_e5m2\n"
+           "  --output-type TYPE  the type of the result, where the op offers a choice\n"
+           "  --memory SIZE       for the block of the files that is worked on at a time; 96M by\n"
+           "                      default. It changes speed, never a result\n"
+           "\n"
+           "Options of ops (`samebits describe OP` says which it takes):\n");
+    request_print_options();
+    printf(
+        "\n"
+        "AXES is an axis or a list: 1, -1, 0,2 or '(0, 2)'. An empty list, '', reduces nothing.\n"
+        "\n"
+        "Examples:\n"
+        "  $ samebits run max examples/nan_row.npy --axis 1\n"
+        "  [1.5792128, nan, 1.4656488, 1.8522782]\n"
+        "  $ samebits run nanargmax examples/nan_row.npy --axis -1\n"
+        "  [6, 1, 4, 7]\n"
+        "  $ samebits run nanmean examples/nan_row.npy --axis 0 --keepdims -o means.npy\n"
+        "  $ samebits run clip examples/nan_row.npy -1 1 -o clipped.npy\n");
+}
+
+static bool accumulates(const Invocation *call) {
+    const int32_t position = invocation_find_option(call, "accumulate", SAMEBITS_OPTION_FLAG);
+    return position >= 0 && call->arguments[position].as.integer;
+}
+
+static int check_counts(const Request *request) {
+    const SamebitsRow *row = request->call.row;
+    if (request->operand_count != row->input_count)
+        return report_usage("run", "%s takes %d .npy file%s%s; got %d", row->name, row->input_count,
+                            row->input_count == 1 ? "" : "s",
+                            row_is_elementwise(row) ? " or numbers" : "", request->operand_count);
+    if (request->output_count && request->output_count != row->output_count)
+        return report_usage("run", "%s has %d output%s, but -o came %d time%s", row->name,
+                            row->output_count, row->output_count == 1 ? "" : "s",
+                            request->output_count, request->output_count == 1 ? "" : "s");
+    if (!request->output_count && accumulates(&request->call))
+        return report_usage("run", "--accumulate needs -o, whose file holds the old values");
+    return EXIT_SUCCESS;
+}
+
+static bool open_argument(const char *path, const DLDataType *named_dtype, int32_t position,
+                          Job *job) {
+    NpyFile *file = &job->files[position];
+    if (!npy_open(path, named_dtype, file))
+        return false;
+    if (named_dtype && !dtype_equal(*named_dtype, file->array.dtype)) {
+        report_error("%s: holds %s, not %s; --dtype names the type of raw bytes, and does not "
+                     "convert. --output-type chooses the result's",
+                     path, dtype_name(file->array.dtype), dtype_name(*named_dtype));
+        return false;
+    }
+    job->tensors[position] = array_tensor(&file->array);
+    job->tensors[position].device.device_type = job->device;
+    job->call->arguments[position] = tensor_value(&job->tensors[position]);
+    return true;
+}
+
+static int open_inputs(const Request *request, Job *job) {
+    const DLDataType *named_dtype = request->names_dtype ? &request->dtype : NULL;
+    for (int32_t i = 0; i < request->operand_count; i++) {
+        const char *word = request->operands[i];
+        if (row_is_elementwise(job->call->row) && is_number_text(word))
+            job->call->arguments[i] = text_value(word);
+        else if (!open_argument(word, named_dtype, i, job))
+            return EXIT_FAILURE;
+    }
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
+        const char *path = request->mask_paths[i];
+        if (path && !open_argument(path, NULL, i, job))
+            return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}
+
+static int open_old_values(const char *path, const Array *result, NpyFile *old) {
+    char shape[SHAPE_TEXT_SIZE], wanted[SHAPE_TEXT_SIZE];
+    array_format_shape(result, wanted);
+    if (!npy_open(path, &result->dtype, old))
+        return report_error("--accumulate needs the old values there, as %s %s",
+                            dtype_name(result->dtype), wanted);
+    if (strcmp(array_format_shape(&old->array, shape), wanted) != 0)
+        return report_error("%s: has shape %s; to accumulate, wanted the result's, %s", path, shape,
+                            wanted);
+    if (!dtype_equal(old->array.dtype, result->dtype))
+        return report_error("%s: holds %s; to accumulate, wanted the result's type, %s, or an "
+                            "--output-type that matches",
+                            path, dtype_name(old->array.dtype), dtype_name(result->dtype));
+    return EXIT_SUCCESS;
+}
+
+/* The query sees the whole files, so a refusal speaks of their shapes and not of a block's. */
+static int open_outputs(const Request *request, Job *job) {
+    SamebitsNeeds needs;
+    if (invocation_query(job->call, &needs) != SAMEBITS_OK)
+        return report_library_error();
+    Array result = {.dtype = needs.dtype, .rank = needs.rank};
+    memcpy(result.shape, needs.shape, sizeof needs.shape);
+    char shape[SHAPE_TEXT_SIZE];
+    if (!array_lay_out(&result, false))
+        return report_error("the output has shape %s, whose size overflows 64 bits",
+                            array_format_shape(&result, shape));
+    const int32_t count = job->call->row->output_count;
+    for (int32_t i = 0; i < count && accumulates(job->call); i++)
+        if (open_old_values(request->output_paths[i], &result, &job->old_values[i]) != EXIT_SUCCESS)
+            return EXIT_FAILURE;
+    const char *const *paths = request->output_count ? request->output_paths : NULL;
+    return outputs_open(&job->outputs, &result, count, paths) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* The tool works on the driver's first GPU, so this hides all but the chosen one. The driver reads
+ * the variable once, when it is opened. */
+static bool show_only_gpu(int32_t index) {
+    static const char variable[] = "CUDA_VISIBLE_DEVICES";
+    const char *visible = getenv(variable);
+    char chosen[128];
+    if (!visible) {
+        (void)snprintf(chosen, sizeof chosen, "%d", index);
+    } else {
+        for (int32_t i = 0; i < index && *visible; i++) {
+            visible += strcspn(visible, ",");
+            visible += *visible == ',';
+        }
+        (void)snprintf(chosen, sizeof chosen, "%.*s", (int)strcspn(visible, ","), visible);
+    }
+    return setenv(variable, chosen, 1) == 0;
+}
+
+static int open_gpu(int32_t index) {
+    if (!show_only_gpu(index))
+        return report_error("cannot use cuda:%d: %s", index, strerror(errno));
+    for (int32_t i = 0; samebits_backend_at(i); i++) {
+        const SamebitsBackend *backend = samebits_backend_at(i);
+        if (strcmp(backend->device, "cuda") == 0 && backend->device_count == 0)
+            return report_error("cannot use cuda:%d: %s", index, backend->detail);
+    }
+    return gpu_open() ? EXIT_SUCCESS : report_error("cannot use cuda:%d: %s", index, gpu_error());
+}
+
+static void release(Job *job) {
+    outputs_close(&job->outputs);
+    for (int i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        npy_close(&job->files[i]);
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        npy_close(&job->old_values[i]);
+}
+
+int run_main(int argc, char **argv) {
+    Request request;
+    int status = request_parse(argc, argv, true, &request);
+    if (status != EXIT_SUCCESS)
+        return status;
+    if (request.wants_help) {
+        print_help();
+        return EXIT_SUCCESS;
+    }
+    if (check_counts(&request) != EXIT_SUCCESS)
+        return EXIT_USAGE;
+    if (request.device.device_type == kDLCUDA && open_gpu(request.device.device_id) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
+    Job job = {.call = &request.call, .device = request.device.device_type};
+    status = open_inputs(&request, &job);
+    if (status == EXIT_SUCCESS)
+        status = open_outputs(&request, &job);
+    if (status == EXIT_SUCCESS &&
+        !(stream_job(&job, request.memory) && outputs_deliver(&job.outputs)))
+        status = EXIT_FAILURE;
+    release(&job);
+    return status;
+}

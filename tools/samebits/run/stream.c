@@ -1,0 +1,247 @@
+#include "stream.h"
+
+#include "../gpu.h"
+#include "../progress.h"
+#include "../report.h"
+#include "../row.h"
+#include "plan.h"
+
+/* The current block of one tensor. */
+typedef struct Piece {
+    Array array;
+    Buffer on_host; /* for an output */
+    Buffer on_gpu;
+} Piece;
+
+enum { TOTAL, LATEST, STATE_COUNT };
+
+typedef struct Stream {
+    Job *job;
+    Workload work;
+    Plan plan;
+    uint64_t absent_from_results;
+    Box block;
+    double blocks_done, block_count;
+    Piece inputs[INVOCATION_MAX_ARGUMENTS];
+    Piece outputs[MAX_OUTPUTS];
+    DLTensor output_tensors[MAX_OUTPUTS];
+    State states[STATE_COUNT];
+    Buffer state_memory[STATE_COUNT];
+} Stream;
+
+/* A function here that returns false has reported why. */
+
+static bool reserve(Buffer *buffer, DLDeviceType device, size_t bytes) {
+    if (buffer_reserve(buffer, device, bytes))
+        return true;
+    report_error("cannot allocate %zu bytes for a block (see --memory): %s", bytes,
+                 device == kDLCPU ? "too little memory" : gpu_error());
+    return false;
+}
+
+/* ---- Planning ---- */
+
+/* 0 for an op without states. Empty slices need no cutting. */
+static size_t state_bytes_per_slice(const Job *job, const Workload *work) {
+    State state;
+    if (work->reduced == 0 || work->whole->bytes == 0 ||
+        invocation_partial_query(job->call, &state) != SAMEBITS_OK)
+        return 0;
+    return (size_t)state.needs.shape[state.needs.rank - 1] * sizeof(int64_t);
+}
+
+static void make_plan(Stream *stream, size_t memory) {
+    const Job *job = stream->job;
+    const Array *result = &job->outputs.array;
+    Workload *work = &stream->work;
+    work->whole = row_is_elementwise(job->call->row) ? result : &job->files[0].array;
+    work->reduced = invocation_reduced_axes(job->call, work->whole->rank);
+    work->state_bytes = state_bytes_per_slice(job, work);
+    work->memory = memory;
+    const uint64_t absent = result->rank == work->whole->rank ? 0 : work->reduced;
+    stream->absent_from_results = absent;
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        if (job->files[i].path)
+            work->files[work->file_count++] = (Traffic){&job->files[i].array, 0, false};
+    for (int32_t i = 0; i < job->outputs.count; i++) {
+        work->files[work->file_count++] = (Traffic){result, absent, true};
+        if (job->old_values[i].path)
+            work->files[work->file_count++] = (Traffic){&job->old_values[i].array, absent, true};
+    }
+    stream->plan = plan_blocks(work);
+    stream->block = stream->plan.block;
+}
+
+/* Moves to the next block on `axes`, in the order of the input's bytes. After the last, goes back
+ * to the first and returns false. */
+static bool advance(Stream *stream, uint64_t axes) {
+    Box *block = &stream->block;
+    for (int32_t i = 0; i < block->rank; i++) {
+        const int32_t axis = array_nth_fastest(stream->work.whole, i);
+        if (!(axes >> axis & 1))
+            continue;
+        const int64_t step = stream->plan.block.extents[axis];
+        const int64_t left =
+            stream->work.whole->shape[axis] - block->start[axis] - block->extents[axis];
+        block->start[axis] = left > 0 ? block->start[axis] + step : 0;
+        block->extents[axis] = left > 0 && left < step ? left : step;
+        if (left > 0)
+            return true;
+    }
+    return false;
+}
+
+static double count_blocks(const Stream *stream, uint64_t axes) {
+    double count = 1;
+    for (int32_t axis = 0; axis < stream->block.rank; axis++) {
+        const int64_t step = stream->plan.block.extents[axis];
+        const int64_t steps = step ? (stream->work.whole->shape[axis] - 1) / step + 1 : 1;
+        if (axes >> axis & 1)
+            count *= (double)steps;
+    }
+    return count;
+}
+
+/* ---- Moving one block ---- */
+
+static bool put_on_device(const Stream *stream, Piece *piece, bool with_values, DLTensor *tensor) {
+    *tensor = array_tensor(&piece->array);
+    if (stream->job->device == kDLCPU)
+        return true;
+    if (!reserve(&piece->on_gpu, kDLCUDA, piece->array.bytes))
+        return false;
+    tensor->device = (DLDevice){kDLCUDA, 0};
+    tensor->data = piece->on_gpu.memory;
+    return !with_values || gpu_did(gpu_upload(tensor->data, piece->array.data, piece->array.bytes));
+}
+
+static bool load_inputs(Stream *stream) {
+    Job *job = stream->job;
+    const bool may_scatter = stream->plan.is_oversized && job->device == kDLCPU;
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
+        if (!job->files[i].path)
+            continue;
+        const Box part = box_project(&stream->block, 0, &job->files[i].array);
+        if (!npy_read(&job->files[i], &part, may_scatter, &stream->inputs[i].array) ||
+            !put_on_device(stream, &stream->inputs[i], true, &job->tensors[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool done_with_inputs(Stream *stream) {
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        if (stream->job->files[i].path && !npy_confirm(&stream->job->files[i]))
+            return false;
+    progress_update(++stream->blocks_done / stream->block_count);
+    return true;
+}
+
+static bool read_old_values(NpyFile *file, const Box *box, void *target) {
+    Array old;
+    if (!npy_read(file, box, false, &old))
+        return false;
+    array_copy_out(&old, target);
+    return npy_confirm(file);
+}
+
+static bool provide_outputs(Stream *stream, const Box *box) {
+    Job *job = stream->job;
+    for (int32_t i = 0; i < job->outputs.count; i++) {
+        Piece *output = &stream->outputs[i];
+        output->array = box_array(box, &job->outputs.array);
+        if (!reserve(&output->on_host, kDLCPU, output->array.bytes))
+            return false;
+        output->array.data = output->on_host.memory;
+        const bool accumulates = job->old_values[i].path != NULL;
+        if ((accumulates && !read_old_values(&job->old_values[i], box, output->array.data)) ||
+            !put_on_device(stream, output, accumulates, &stream->output_tensors[i]))
+            return false;
+        invocation_set_output(job->call, i, &stream->output_tensors[i]);
+    }
+    return true;
+}
+
+static bool store_outputs(Stream *stream, const Box *box) {
+    Job *job = stream->job;
+    for (int32_t i = 0; i < job->outputs.count; i++) {
+        const Piece *output = &stream->outputs[i];
+        if (job->device == kDLCUDA &&
+            !gpu_did(gpu_download(output->array.data, output->on_gpu.memory, output->array.bytes)))
+            return false;
+        if (!outputs_put(&job->outputs, i, box, output->array.data))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Computing ---- */
+
+static bool make_state(Stream *stream, int which) {
+    const Invocation *call = stream->job->call;
+    State *state = &stream->states[which];
+    if (!library_did(invocation_partial_query(call, state)) ||
+        !reserve(&stream->state_memory[which], stream->job->device, state->bytes))
+        return false;
+    state->tensor.data = stream->state_memory[which].memory;
+    const int64_t *shape = stream->work.whole->shape;
+    const ChunkPlace place = {
+        chunk_offset(stream->block.start, shape, stream->block.rank, stream->work.reduced), shape};
+    return library_did(invocation_partial(call, NULL, place, state));
+}
+
+static bool compute_in_chunks(Stream *stream) {
+    const Invocation *call = stream->job->call;
+    State *total = &stream->states[TOTAL], *latest = &stream->states[LATEST];
+    if (!load_inputs(stream) || !make_state(stream, TOTAL) || !done_with_inputs(stream))
+        return false;
+    while (advance(stream, stream->work.reduced))
+        if (!load_inputs(stream) || !make_state(stream, LATEST) || !done_with_inputs(stream) ||
+            !library_did(invocation_merge(call, NULL, total, latest, total)))
+            return false;
+    return library_did(invocation_finish(call, NULL, total));
+}
+
+static bool compute_at_once(Stream *stream) {
+    return load_inputs(stream) && library_did(invocation_call(stream->job->call, NULL)) &&
+           done_with_inputs(stream);
+}
+
+/* All the blocks that lead to one box of the outputs. */
+static bool compute_slices(Stream *stream) {
+    const Outputs *outputs = &stream->job->outputs;
+    const Box box = box_project(&stream->block, stream->absent_from_results, &outputs->array);
+    if (!outputs_need(outputs, &box)) {
+        stream->blocks_done += count_blocks(stream, stream->work.reduced);
+        return true;
+    }
+    return provide_outputs(stream, &box) &&
+           (stream->plan.cuts_slices ? compute_in_chunks : compute_at_once)(stream) &&
+           store_outputs(stream, &box);
+}
+
+static void release(Stream *stream) {
+    for (int i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        (void)buffer_release(&stream->inputs[i].on_gpu);
+    for (int i = 0; i < MAX_OUTPUTS; i++) {
+        (void)buffer_release(&stream->outputs[i].on_host);
+        (void)buffer_release(&stream->outputs[i].on_gpu);
+    }
+    for (int i = 0; i < STATE_COUNT; i++)
+        (void)buffer_release(&stream->state_memory[i]);
+}
+
+bool stream_job(Job *job, size_t memory) {
+    if (job->outputs.array.bytes == 0)
+        return true;
+    Stream stream = {.job = job};
+    make_plan(&stream, memory);
+    stream.block_count = count_blocks(&stream, UINT64_MAX);
+    progress_begin(job->call->row->name);
+    bool succeeded = compute_slices(&stream);
+    while (succeeded && advance(&stream, ~stream.work.reduced))
+        succeeded = compute_slices(&stream);
+    progress_erase();
+    release(&stream);
+    return succeeded;
+}

@@ -1,0 +1,24 @@
+/* Makes one call on files block by block, with the bits that the single call would give. */
+#ifndef SAMEBITS_TOOL_RUN_STREAM_H
+#define SAMEBITS_TOOL_RUN_STREAM_H
+
+#include "../invoke.h"
+#include "../npy_file.h"
+#include "outputs.h"
+
+/* A call whose query has succeeded. */
+typedef struct Job {
+    Invocation *call;
+    DLDeviceType device;
+    /* Inputs and masks, by their position in the call, which points at the tensors. */
+    NpyFile files[INVOCATION_MAX_ARGUMENTS];
+    DLTensor tensors[INVOCATION_MAX_ARGUMENTS];
+    NpyFile old_values[MAX_OUTPUTS]; /* open if the call accumulates */
+    Outputs outputs;
+} Job;
+
+/* Fills the outputs, with about `memory` bytes on the host and as many on a GPU, or reports why
+ * not. The call's tensors are of no use afterwards. */
+bool stream_job(Job *job, size_t memory);
+
+#endif
