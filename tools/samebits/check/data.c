@@ -413,89 +413,8 @@ DataKind data_fill(const Encoding *encoding, DataKind kind, Random *random, uint
     return kind;
 }
 
-static void add_special(Specials *specials, uint64_t value) {
-    for (int64_t i = 0; i < specials->count; i++)
-        if (specials->values[i] == value)
-            return;
-    specials->values[specials->count++] = value;
-}
-
-static void add_float_specials(const Encoding *type, Specials *specials) {
-    const uint64_t least_normal = UINT64_C(1) << type->fraction_bits;
-    const uint64_t magnitudes[] = {type->largest,
-                                   0,
-                                   type->one,
-                                   type->nan,
-                                   type->highest,
-                                   1,
-                                   type->highest + 1,
-                                   least_normal - 1,
-                                   least_normal,
-                                   type->one + 1,
-                                   type->one - 1,
-                                   type->one + (least_normal / 2),
-                                   type->one + least_normal,
-                                   type->one - least_normal,
-                                   power_of_two(type, -type->fraction_bits - 1),
-                                   type->largest - 1};
-    for (size_t i = 0; i < sizeof magnitudes / sizeof *magnitudes; i++) {
-        add_special(specials, magnitudes[i]);
-        add_special(specials, magnitudes[i] | type->sign);
-    }
-}
-
-/* With those that a float32 or a float64 cannot hold. */
-static void add_integer_specials(const Encoding *type, Specials *specials) {
-    const uint64_t values[] = {type->highest,
-                               type->lowest,
-                               0,
-                               1,
-                               2,
-                               type->mask,
-                               type->mask - 1,
-                               type->highest - 1,
-                               type->lowest + 1,
-                               type->highest / 2,
-                               (type->highest / 2) + 1,
-                               3,
-                               (1 << 24) + 1,
-                               UINT64_C(1) << 32,
-                               UINT64_C(1) << 53,
-                               (UINT64_C(1) << 53) + 1,
-                               ~(UINT64_C(1) << 53)};
-    for (size_t i = 0; i < sizeof values / sizeof *values; i++)
-        add_special(specials, values[i] & type->mask);
-}
-
-void data_specials(const Encoding *encoding, bool quick, Specials *specials) {
-    enum { QUICK_COUNT = 11 };
-    specials->count = 0;
-    (encoding->is_float ? add_float_specials : add_integer_specials)(encoding, specials);
-    if (quick && specials->count > QUICK_COUNT)
-        specials->count = QUICK_COUNT;
-    if (!quick && encoding->is_float && encoding->size == 1)
-        for (uint64_t value = 0; value <= encoding->mask; value++)
-            add_special(specials, value);
-}
-
 uint64_t data_draw(const Encoding *encoding, const Specials *specials, int64_t odds,
                    Random *random) {
     return random_one_in(random, odds) ? specials->values[random_below(random, specials->count)]
                                        : ordinary(&(Slice){.type = encoding, .random = random});
-}
-
-int data_edges(int64_t length, int64_t edges[DATA_MAX_EDGES]) {
-    int count = 0;
-    for (int64_t power = 1; power <= length; power *= 2) {
-        const int64_t borders[] = {power, length / power * power, length - power};
-        for (int i = 0; i < 6; i++) {
-            const int64_t edge = borders[i / 2] - (i % 2);
-            bool is_new = edge >= 0 && edge < length;
-            for (int j = 0; j < count && is_new; j++)
-                is_new = edges[j] != edge;
-            if (is_new && count < DATA_MAX_EDGES)
-                edges[count++] = edge;
-        }
-    }
-    return count;
 }

@@ -4,6 +4,7 @@
 
 #include "../encoding.h"
 #include "../random.h"
+#include "specials.h"
 
 typedef enum DataKind {
     /* For every type. */
@@ -58,25 +59,8 @@ int data_kind_count(const Encoding *encoding);
 DataKind data_fill(const Encoding *encoding, DataKind kind, Random *random, uint64_t *slice,
                    int64_t length, int64_t position);
 
-enum { DATA_MAX_SPECIALS = 256 };
-
-/* Distinct values at which arithmetic changes its behaviour, the most telling first. */
-typedef struct Specials {
-    int64_t count;
-    uint64_t values[DATA_MAX_SPECIALS];
-} Specials;
-
-/* Unless `quick`, every value of a float8 type is special. */
-void data_specials(const Encoding *encoding, bool quick, Specials *specials);
-
 /* One value: ordinary, or one time in `odds` special. */
 uint64_t data_draw(const Encoding *encoding, const Specials *specials, int64_t odds,
                    Random *random);
-
-enum { DATA_MAX_EDGES = 256 };
-
-/* Lists the positions in a slice where a kernel is likely to change loops: either side of each
- * power of two, of its last multiple, and of the same distance from the end. Returns how many. */
-int data_edges(int64_t length, int64_t edges[DATA_MAX_EDGES]);
 
 #endif

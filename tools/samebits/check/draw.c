@@ -95,7 +95,7 @@ static uint64_t draw_term(Trial *trial, const Terms *terms) {
 static void draw_terms(Trial *trial, Terms *terms) {
     const Input *input = trial->input;
     const bool refuses_empty = trial->rule->empty.kind == FALLBACK_ERROR;
-    data_specials(&trial->output_type, true, &terms->specials);
+    specials_init(&terms->specials, &trial->output_type, true);
     terms->values[0] = draw_term(trial, terms);
     const SamebitsValue initial =
         number_value(&trial->output_type, terms->values[0], trial->number_texts[0]);

@@ -150,8 +150,8 @@ static void fill_slices(Input *input, Random *random) {
         filler.kept = check_allocate(length, 1);
     }
 
-    int64_t edges[DATA_MAX_EDGES];
-    const int edge_count = data_edges(length, edges);
+    int64_t edges[LAYOUT_MAX_EDGES];
+    const int edge_count = layout_edges(length, edges);
     const int64_t first_edge = random_below(random, edge_count);
     for (int64_t slice = 0; slice < input->slice_count; slice++)
         write_slice(&filler, slice,

@@ -2,7 +2,7 @@
 #ifndef SAMEBITS_TOOL_CHECK_LAWS_H
 #define SAMEBITS_TOOL_CHECK_LAWS_H
 
-#include "data.h"
+#include "specials.h"
 
 #include <stdio.h>
 

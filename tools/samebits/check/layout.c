@@ -158,6 +158,22 @@ static void print_list(const char *label, const int64_t *values, int32_t count, 
     (void)fputc(']', file);
 }
 
+int layout_edges(int64_t length, int64_t edges[LAYOUT_MAX_EDGES]) {
+    int count = 0;
+    for (int64_t power = 1; power <= length; power *= 2) {
+        const int64_t borders[] = {power, length / power * power, length - power};
+        for (int i = 0; i < 6; i++) {
+            const int64_t edge = borders[i / 2] - (i % 2);
+            bool is_new = edge >= 0 && edge < length;
+            for (int j = 0; j < count && is_new; j++)
+                is_new = edges[j] != edge;
+            if (is_new && count < LAYOUT_MAX_EDGES)
+                edges[count++] = edge;
+        }
+    }
+    return count;
+}
+
 void layout_print(const Layout *layout, FILE *file) {
     print_list("shape", layout->shape, layout->rank, file);
     print_list(", strides", layout->strides, layout->rank, file);

@@ -47,6 +47,12 @@ int64_t layout_offset_at(const Layout *layout, unsigned axes, int64_t index);
 int64_t layout_span(const Layout *layout);
 int64_t layout_origin(const Layout *layout);
 
+enum { LAYOUT_MAX_EDGES = 256 };
+
+/* Lists the positions in a slice where a kernel is likely to change loops: either side of each
+ * power of two, of its last multiple, and of the same distance from the end. Returns how many. */
+int layout_edges(int64_t length, int64_t edges[LAYOUT_MAX_EDGES]);
+
 /* "shape [4, 8], strides [8, 1], margin 0", and the reduced axes if there are any. */
 void layout_print(const Layout *layout, FILE *file);
 

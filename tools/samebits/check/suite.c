@@ -120,8 +120,8 @@ static void add_positions(Suite *suite) {
         add_both_ways(suite, "every position", 68, 67, (DataKind)kind, 1);
 
     enum { LONG_LENGTH = 8192 + 1024 + 128 + 19 };
-    int64_t edges[DATA_MAX_EDGES];
-    const int edge_count = data_edges(LONG_LENGTH, edges);
+    int64_t edges[LAYOUT_MAX_EDGES];
+    const int edge_count = layout_edges(LONG_LENGTH, edges);
     add_both_ways(suite, "every position", 260, 259, DATA_PEAK, 2);
     if (suite->type->is_float)
         add_both_ways(suite, "every position", 260, 259, DATA_ONE_NAN, 1);
@@ -274,7 +274,7 @@ void suite_visit(const Encoding *type, uint64_t seed, SuiteSize size, CaseVisito
                    .random = random_branch((Random){seed}, label),
                    .visit = visit,
                    .closure = closure};
-    data_specials(type, suite.quick, &suite.specials);
+    specials_init(&suite.specials, type, suite.quick);
     if (size == SUITE_LARGE) {
         if (type->dtype.code == kDLInt && type->size == 1)
             add(&suite, "over 2^32 elements", vector((INT64_C(1) << 32) + 70001), DATA_PAST_32_BITS,

@@ -3,8 +3,8 @@
 #ifndef SAMEBITS_TOOL_CHECK_WORDS_H
 #define SAMEBITS_TOOL_CHECK_WORDS_H
 
-#include "data.h"
 #include "rule.h"
+#include "specials.h"
 
 #include <stdio.h>
 
