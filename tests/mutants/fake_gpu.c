@@ -77,14 +77,27 @@ SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *contex
     return SAMEBITS_OK;
 }
 
-SamebitsStatus samebits_query(const SamebitsOp *op, const SamebitsValue *arguments, int32_t count,
-                              SamebitsNeeds *needs) {
+typedef SamebitsStatus Query(const SamebitsOp *op, const SamebitsValue *arguments, int32_t count,
+                             SamebitsNeeds *needs);
+
+static SamebitsStatus run_query(Query *query, const SamebitsOp *op, const SamebitsValue *arguments,
+                                int32_t count, SamebitsNeeds *needs) {
     Call call;
     const bool is_for_gpu = move_to_cpu(&call, op, arguments, count);
-    const SamebitsStatus status = REAL(samebits_query)(op, call.arguments, count, needs);
+    const SamebitsStatus status = query(op, call.arguments, count, needs);
     if (is_for_gpu)
         needs->workspace_bytes = WORKSPACE_BYTES;
     return status;
+}
+
+SamebitsStatus samebits_query(const SamebitsOp *op, const SamebitsValue *arguments, int32_t count,
+                              SamebitsNeeds *needs) {
+    return run_query(REAL(samebits_query), op, arguments, count, needs);
+}
+
+SamebitsStatus samebits_partial_query(const SamebitsOp *op, const SamebitsValue *arguments,
+                                      int32_t count, SamebitsNeeds *needs) {
+    return run_query(REAL(samebits_partial_query), op, arguments, count, needs);
 }
 
 typedef SamebitsStatus Stage(const SamebitsOp *op, const SamebitsContext *context,
@@ -136,16 +149,6 @@ SamebitsStatus samebits_merge(const SamebitsOp *op, const SamebitsContext *conte
 SamebitsStatus samebits_finish(const SamebitsOp *op, const SamebitsContext *context,
                                const SamebitsValue *arguments, int32_t count) {
     return run_stage(REAL(samebits_finish), "wrong_finish", op, context, arguments, count);
-}
-
-SamebitsStatus samebits_partial_query(const SamebitsOp *op, const SamebitsValue *arguments,
-                                      int32_t count, SamebitsNeeds *needs) {
-    Call call;
-    const bool is_for_gpu = move_to_cpu(&call, op, arguments, count);
-    const SamebitsStatus status = REAL(samebits_partial_query)(op, call.arguments, count, needs);
-    if (is_for_gpu)
-        needs->workspace_bytes = WORKSPACE_BYTES;
-    return status;
 }
 
 const SamebitsBackend *samebits_backend_at(int32_t index) {

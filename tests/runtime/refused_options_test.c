@@ -1,23 +1,16 @@
 /* Refusals of options, of output types and of elementwise operands. Each call must give the right
  * status, say what was wrong, and write nothing. */
 #include "tests/support/calls.h"
+#include "tests/support/kept.h"
 #include "tests/support/oracle.h"
 
 #include <math.h>
 
-/* Every tensor of a test. None may be written. */
-static TestTensor *tensors[32];
-static int tensor_count;
+TestSuite(refused_options, .fini = free_kept_tensors);
 
-static void free_tensors(void) {
-    while (tensor_count > 0)
-        test_tensor_free(tensors[--tensor_count]);
-}
-
-TestSuite(refused_options, .fini = free_tensors);
-
+/* Makes every tensor of a test. None may be written. */
 static TestTensor *make(const char *type, Shape shape) {
-    return tensors[tensor_count++] = test_tensor(type_named(type), shape);
+    return keep(test_tensor(type_named(type), shape));
 }
 
 static SamebitsValue tensor(const char *type, Shape shape) {
@@ -39,8 +32,8 @@ static void assert_refused(const char *op, const SamebitsValue *arguments, int c
                  samebits_last_error());
     ASSERT_MENTIONS(samebits_last_error(), op, "wanted");
     assert_mentions(samebits_last_error(), mentions);
-    for (int i = 0; i < tensor_count; i++)
-        cr_assert(test_tensor_is_unwritten(tensors[i]));
+    for (int i = 0; kept_tensor_at(i); i++)
+        cr_assert(test_tensor_is_unwritten(kept_tensor_at(i)));
 }
 
 /* A 4 x 8 input, then `axis` and `keepdims`. */
@@ -175,7 +168,7 @@ static void check_output_type(const char *op, const ElementType *input, const El
         assert_refused(op, arguments, count, REFUSAL(TYPE, ": out", output->name));
     else if (samebits_call(samebits_op_find(op), NULL, arguments, count, NULL) != SAMEBITS_OK)
         cr_assert_fail("%s", samebits_last_error());
-    free_tensors();
+    free_kept_tensors();
 }
 
 Test(refused_options, exactly_the_output_types_that_an_op_does_not_offer) {

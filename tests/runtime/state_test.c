@@ -1,20 +1,11 @@
 /* What partial, merge and finish refuse. A refusal names its cause and writes nothing. */
 #include "tests/support/hard_data.h"
+#include "tests/support/kept.h"
 #include "tests/support/states.h"
 
 #include <string.h>
 
-static TestTensor *tensors[32];
-static int tensor_count;
-
-static void free_tensors(void) {
-    while (tensor_count > 0)
-        test_tensor_free(tensors[--tensor_count]);
-}
-
-TestSuite(states, .fini = free_tensors);
-
-static TestTensor *keep(TestTensor *tensor) { return tensors[tensor_count++] = tensor; }
+TestSuite(states, .fini = free_kept_tensors);
 
 static TestTensor *normal(const char *type, Shape shape) {
     TestTensor *tensor = keep(test_tensor(type_named(type), shape));

@@ -2,9 +2,9 @@
 #include "npy_sample.h"
 #include "run_tool.h"
 #include "tests/mutants/mutant_run.h"
+#include "tests/support/calls.h"
 
 #include <math.h>
-#include <samebits/samebits.h>
 
 static void write_samples(void) {
     const float x[] = {-2, 0.5F, 3, 1, NAN, -4};
@@ -121,10 +121,6 @@ Test(tool_operands, a_fake_gpu_writes_the_same_files) {
 }
 
 Test(tool_operands, a_gpu_writes_the_same_files) {
-    for (int32_t i = 0; samebits_backend_at(i); i++) {
-        const SamebitsBackend *backend = samebits_backend_at(i);
-        if (strcmp(backend->name, "cuda") == 0 && backend->device_count == 0)
-            cr_skip_test("%s", backend->detail);
-    }
+    backend_or_skip("cuda");
     expect_the_same_files_from_cuda("");
 }

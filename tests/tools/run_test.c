@@ -1,10 +1,10 @@
 /* The flags of `samebits run`, and how it prints. */
 #include "npy_sample.h"
 #include "run_tool.h"
+#include "tests/support/calls.h"
 
 #include <float.h>
 #include <math.h>
-#include <samebits/samebits.h>
 #include <stdlib.h>
 
 /* numpy.arange(12).reshape(2, 3, 2) */
@@ -90,11 +90,7 @@ Test(tool_run, a_missing_gpu_is_an_error_and_not_a_fallback) {
 }
 
 Test(tool_run, a_gpu_writes_the_same_file) {
-    for (int32_t i = 0; samebits_backend_at(i); i++) {
-        const SamebitsBackend *backend = samebits_backend_at(i);
-        if (strcmp(backend->name, "cuda") == 0 && backend->device_count == 0)
-            cr_skip_test("%s", backend->detail);
-    }
+    backend_or_skip("cuda");
     expect_output(run_tool("for device in cpu cuda cuda:0; do samebits run nanmean "
                            "examples/nan_row.npy --axis 1 --device $device -o $device.npy; done; "
                            "cmp cpu.npy cuda.npy && cmp cpu.npy cuda:0.npy"),
