@@ -24,7 +24,7 @@ static const struct option fixed_flags[] = {
     {"dtype", required_argument, NULL, DTYPE_FLAG},
     {"output-type", required_argument, NULL, OUTPUT_TYPE_FLAG},
     {"output", required_argument, NULL, 'o'},
-    {"out", required_argument, NULL, 'o'},
+    {"out", required_argument, NULL, 'o'}, /* NumPy's name, which as a prefix is ambiguous */
     {"device", required_argument, NULL, DEVICE_FLAG},
     {"memory", required_argument, NULL, MEMORY_FLAG}};
 enum { FIXED_FLAG_COUNT = sizeof fixed_flags / sizeof *fixed_flags, RUN_FLAG_COUNT = 4 };
