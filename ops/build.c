@@ -101,7 +101,7 @@ static void add(int64_t *state, const int64_t *words, const Rule *rule) {
 #if !FOLD_ONLY_STATES
 static uint64_t finish_state(const int64_t *state, const char *output, int which,
                              const Rule *rule) {
-    int64_t words[MAX_EXACT_WORDS] = {0};
+    int64_t words[MAX_EXACT_WORDS];
     state_unpack(words, state, rule);
     return finish(words, output, state_hint(state), rule);
 }
@@ -134,7 +134,7 @@ static void merge(int64_t *into, const int64_t *from, const Rule *rule) {
 
 const Build FOLD_SYMBOL = {
     .prepare = prepare,
-    .state_bytes = sizeof(Lanes),
+    .running_bytes = sizeof(Lanes),
     .total_bytes = sizeof(Total),
     .lane_bytes = FOLD_LANE_BYTES,
     .rounds = FOLD_ROUNDS,

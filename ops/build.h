@@ -39,8 +39,8 @@ typedef struct Build {
     bool (*prepare)(Rule *rule);
     /* NULL unless the fold needs each element's index. Call it once the inner axis is chosen. */
     void (*orient)(Rule *rule, bool descending, bool masked);
-    int state_bytes, total_bytes; /* a Lanes and a Total, of one lane */
-    int lane_bytes;
+    int running_bytes, total_bytes; /* a Lanes and a Total, of one lane */
+    int lane_bytes;                 /* FOLD_LANE_BYTES */
     bool rounds, costly;
     int64_t max_steps; /* for one lane */
     /* The exact path on the CPU; NULL for a fold that does not round. */

@@ -10,18 +10,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void explain_count(const SamebitsRow *row, int32_t count) {
-    int least = row->input_count + row->output_count;
-    error_set(row->name, "got %d argument%s; wanted %d to %d: ", count, count == 1 ? "" : "s",
-              least, least + row->option_count);
-    for (int i = 0; i < row->input_count; i++)
-        error_append("%s, ", row->inputs[i]);
-    for (int i = 0; i < row->option_count; i++)
-        error_append("[%s], ", row->options[i]->name);
-    for (int i = 0; i < row->output_count; i++)
-        error_append("%s%s", i ? ", " : "", output_name(row, i));
-}
-
 static SamebitsStatus read_context(const SamebitsContext *given, Call *call) {
     SamebitsContext *context = &call->context;
     *context = (SamebitsContext){0};
@@ -51,6 +39,30 @@ SamebitsStatus call_begin(const SamebitsOp *op, const SamebitsContext *context, 
     call->offset = 0;
     call->whole_shape = NULL;
     return read_context(context, call);
+}
+
+static void append_signature(const SamebitsRow *row) {
+    for (int i = 0; i < row->input_count; i++)
+        error_append("%s, ", row->inputs[i]);
+    for (int i = 0; i < row->option_count; i++)
+        error_append("[%s], ", row->options[i]->name);
+    for (int i = 0; i < row->output_count; i++)
+        error_append("%s%s", i ? ", " : "", output_name(row, i));
+}
+
+SamebitsStatus call_check_count(const Call *call, const SamebitsValue *arguments, int32_t count,
+                                int least, int optional, const char *signature) {
+    if (count < least || count > least + optional) {
+        error_set(call->name, "got %d argument%s; wanted %d to %d: %s", count,
+                  count == 1 ? "" : "s", least, least + optional, signature ? signature : "");
+        if (!signature)
+            append_signature(call->op->row);
+        return SAMEBITS_ERROR_TYPE;
+    }
+    if (!arguments)
+        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
+                    "arguments is a null pointer; wanted %d values", count);
+    return SAMEBITS_OK;
 }
 
 SamebitsStatus call_read_initial(Call *call) {
@@ -83,13 +95,7 @@ static SamebitsStatus bind(const SamebitsOp *op, const SamebitsContext *context,
     TRY(call_begin(op, context, STAGE_WHOLE, call));
     const SamebitsRow *row = op->row;
     int least = row->input_count + row->output_count;
-    if (count < least || count > least + row->option_count) {
-        explain_count(row, count);
-        return SAMEBITS_ERROR_TYPE;
-    }
-    if (!arguments)
-        return FAIL(SAMEBITS_ERROR_VALUE, row->name,
-                    "arguments is a null pointer; wanted %d values", count);
+    TRY(call_check_count(call, arguments, count, least, row->option_count, NULL));
     TRY(inputs_bind(arguments, call));
     call->input_dtype = call->lead->dtype;
     TRY(registry_find_kernel(op, call->lead->device, call->context.isa, call->input_dtype, kernel));

@@ -50,6 +50,10 @@ struct Call {
 SamebitsStatus call_begin(const SamebitsOp *op, const SamebitsContext *context, Stage stage,
                           Call *call);
 
+/* `signature` lists the arguments for the message, or is NULL for those of the op's row. */
+SamebitsStatus call_check_count(const Call *call, const SamebitsValue *arguments, int32_t count,
+                                int least, int optional, const char *signature);
+
 /* Sets options.initial_bits, once the output type is known. */
 SamebitsStatus call_read_initial(Call *call);
 

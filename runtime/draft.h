@@ -6,7 +6,7 @@
 
 #include "runtime/registry.h"
 
-enum { MAX_OPS = 256, MAX_NAME = 64 };
+enum { MAX_OPS = 256 };
 
 typedef struct Registry {
     atomic_int op_count, backend_count;

@@ -2,7 +2,7 @@
 #ifndef SAMEBITS_RUNTIME_FORMAT_H
 #define SAMEBITS_RUNTIME_FORMAT_H
 
-#include "runtime/inline.h"
+#include "runtime/integers.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -117,9 +117,5 @@ INLINE int64_t integer_value(uint64_t bits, const Format *format) {
     uint64_t sign = format->kind == KIND_SIGNED ? (uint64_t)format->sign : 0;
     return (int64_t)((bits ^ sign) - sign);
 }
-
-INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-INLINE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
-INLINE int64_t divide_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
 
 #endif

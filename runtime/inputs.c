@@ -16,7 +16,7 @@ static void make_constant(Tensor *tensor, const char *name, const Tensor *lead) 
 
 /* A rank-0 CPU tensor beside tensors on another device is a typed number. */
 static bool is_typed_number(const Tensor *tensor) {
-    return tensor->rank == 0 && device_home(tensor->device).device_type == kDLCPU;
+    return tensor->rank == 0 && tensor_is_on_cpu(tensor);
 }
 
 static SamebitsStatus bind_operands(const SamebitsValue *values, Call *call) {
@@ -41,7 +41,7 @@ static SamebitsStatus bind_operands(const SamebitsValue *values, Call *call) {
                 return FAIL(SAMEBITS_ERROR_TYPE, call->name,
                             "%s has type %s; wanted the type of %s, %s", input->name,
                             dtype_name(input->dtype), lead->name, dtype_name(lead->dtype));
-            if (!is_typed_number(input) || device_home(lead->device).device_type == kDLCPU) {
+            if (!is_typed_number(input) || tensor_is_on_cpu(lead)) {
                 TRY(tensor_require_device(call->name, input, lead));
                 continue;
             }

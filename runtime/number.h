@@ -32,15 +32,6 @@ INLINE Number number_from_bits(uint64_t bits, const Format *format) {
                     lowest_exponent(format) + (int)binade, rest - (binade << fraction_bits)};
 }
 
-/* Of a value that is not 0. */
-INLINE int bit_length(uint64_t value) {
-#ifdef __CUDACC__
-    return 64 - __clzll((long long)value);
-#else
-    return 64 - __builtin_clzll(value);
-#endif
-}
-
 /* Rounds magnitude * 2^exponent, plus a little if `inexact`, to nearest even. When inexact, the
  * magnitude must have more bits than the format. */
 INLINE uint64_t round_magnitude(Bits128 magnitude, int exponent, bool inexact,

@@ -31,18 +31,11 @@ static SamebitsStatus bind_axis(const SamebitsValue *value, Call *call) {
                     "axis is %s; wanted None, an integer or a tensor of integers",
                     value_kind_name(value));
     Tensor list;
-    TRY(tensor_read_on_cpu(call->name, "axis", value, &list));
-    const Format *format = dtype_format(list.dtype);
-    if (format->kind != KIND_SIGNED && format->kind != KIND_UNSIGNED)
-        return FAIL(SAMEBITS_ERROR_TYPE, call->name, "axis has type %s; wanted integers",
-                    dtype_name(list.dtype));
+    TRY(tensor_read_integers(call->name, "axis", value, &list));
     if (list.rank > 1)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name, "axis has rank %d; wanted 0 or 1", list.rank);
-    for (int64_t i = 0; i < list.count; i++) {
-        const char *at = list.data + (list.rank ? i * list.strides[0] : 0);
-        int64_t axis = integer_value(load_bits(at, format->bytes), format);
-        TRY(add_axis(format->kind == KIND_UNSIGNED && axis < 0 ? INT64_MAX : axis, call));
-    }
+    for (int64_t i = 0; i < list.count; i++)
+        TRY(add_axis(tensor_integer_at(&list, i), call));
     return SAMEBITS_OK;
 }
 

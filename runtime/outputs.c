@@ -67,16 +67,7 @@ static bool is_in_place(const Call *call, const Tensor *output, const Tensor *in
 
 SamebitsStatus output_check(const Call *call, const Tensor *output) {
     TRY(tensor_require_device(call->name, output, call->lead));
-    bool fits = output->rank == call->output_rank;
-    for (int axis = 0; fits && axis < output->rank; axis++)
-        fits = output->shape[axis] == call->output_shape[axis];
-    if (!fits) {
-        error_set(call->name, "%s has shape ", output->name);
-        error_append_shape(output->shape, output->rank);
-        error_append("; wanted ");
-        error_append_shape(call->output_shape, call->output_rank);
-        return SAMEBITS_ERROR_VALUE;
-    }
+    TRY(tensor_require_shape(call->name, output, call->output_shape, call->output_rank));
     if (output->read_only)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name, "%s is read-only; wanted a writable tensor",
                     output->name);

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-enum { MAX_BACKENDS = 8, MAX_STATE_WORDS = 256 };
+enum { MAX_BACKENDS = 8, MAX_NAME = 64, MAX_STATE_WORDS = 256 };
 
 typedef struct Call Call;
 

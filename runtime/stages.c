@@ -8,18 +8,6 @@
 #include "runtime/state.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-static SamebitsStatus check_count(const Call *call, const SamebitsValue *arguments, int32_t count,
-                                  int least, int optional, const char *listed) {
-    if (count < least || count > least + optional)
-        return FAIL(SAMEBITS_ERROR_TYPE, call->name, "got %d argument%s; wanted %d to %d: %s",
-                    count, count == 1 ? "" : "s", least, least + optional, listed);
-    if (!arguments)
-        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
-                    "arguments is a null pointer; wanted %d values", count);
-    return SAMEBITS_OK;
-}
 
 static SamebitsStatus require_state(const Call *call, const char *name,
                                     const SamebitsValue *value) {
@@ -98,17 +86,13 @@ static SamebitsStatus bind_whole_shape(const SamebitsValue *value, int64_t *shap
     if (value->type == SAMEBITS_VALUE_NONE)
         return SAMEBITS_OK;
     Tensor list;
-    TRY(tensor_read_on_cpu(call->name, "shape", value, &list));
-    const Format *format = dtype_format(list.dtype);
-    if (format->kind != KIND_SIGNED && format->kind != KIND_UNSIGNED)
-        return FAIL(SAMEBITS_ERROR_TYPE, call->name, "shape has type %s; wanted integers",
-                    dtype_name(list.dtype));
+    TRY(tensor_read_integers(call->name, "shape", value, &list));
     if (list.rank != 1 || list.count != call->lead->rank)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                     "shape has %" PRId64 " extents in %d axes; wanted a list of %d, as x has",
                     list.count, list.rank, call->lead->rank);
     for (int64_t i = 0; i < list.count; i++)
-        shape[i] = integer_value(load_bits(list.data + i * list.strides[0], format->bytes), format);
+        shape[i] = tensor_integer_at(&list, i);
     call->whole_shape = shape;
     return check_place(call);
 }
@@ -118,8 +102,8 @@ static SamebitsStatus bind_chunk(const SamebitsOp *op, const SamebitsContext *co
                                  const SamebitsValue *arguments, int32_t count,
                                  int64_t *whole_shape, Call *call, const Kernel **kernel) {
     TRY(state_call_begin(op, context, STAGE_PARTIAL, call));
-    TRY(check_count(call, arguments, count, FIRST_OPTION + 1, op->row->option_count,
-                    "x, dtype, offset, shape, [the options], state"));
+    TRY(call_check_count(call, arguments, count, FIRST_OPTION + 1, op->row->option_count,
+                         "x, dtype, offset, shape, [the options], state"));
     TRY(inputs_bind(&arguments[CHUNK], call));
     call->input_dtype = call->lead->dtype;
     TRY(find_kernel(call, kernel));
@@ -183,15 +167,12 @@ static void append_kind(const SamebitsState *state, const Tensor *tensor) {
     error_append_shape(tensor->shape, tensor->rank - 1);
 }
 
-static bool same_shape(const Tensor *a, const Tensor *b) {
-    return a->rank == b->rank && !memcmp(a->shape, b->shape, sizeof *a->shape * (size_t)a->rank);
-}
-
 static SamebitsStatus check_match(const Call *call, const SamebitsState *a,
                                   const SamebitsState *b) {
     bool same_types = dtype_from_dlpack(a->input) == dtype_from_dlpack(b->input) &&
                       dtype_from_dlpack(a->output) == dtype_from_dlpack(b->output);
-    if (!same_types || !a->last != !b->last || !same_shape(&call->inputs[0], &call->inputs[1])) {
+    bool same_shape = tensor_has_shape(&call->inputs[1], call->lead->shape, call->lead->rank);
+    if (!same_types || !same_shape || !a->last != !b->last) {
         error_set(call->name, "the states do not match: ");
         append_kind(a, &call->inputs[0]);
         error_append(", and ");
@@ -210,13 +191,7 @@ static SamebitsStatus bind_merged(const SamebitsState *state, Call *call) {
     Tensor *out = &call->outputs[0], *inputs = call->inputs;
     TRY(state_read_tensor(call, "out", state, out));
     TRY(tensor_require_device(call->name, out, call->lead));
-    if (!same_shape(out, call->lead)) {
-        error_set(call->name, "out has a tensor of shape ");
-        error_append_shape(out->shape, out->rank);
-        error_append("; wanted ");
-        error_append_shape(call->lead->shape, call->lead->rank);
-        return SAMEBITS_ERROR_VALUE;
-    }
+    TRY(tensor_require_shape(call->name, out, call->lead->shape, call->lead->rank));
     for (int i = 0; i < 2; i++)
         if (out->data != inputs[i].data && overlap_between(out, &inputs[i]) != OVERLAP_NO)
             return FAIL(SAMEBITS_ERROR_VALUE, call->name,
@@ -237,7 +212,7 @@ SamebitsStatus samebits_merge(const SamebitsOp *op, const SamebitsContext *conte
     call.is_query = false;
     call.lead = &call.inputs[0];
     TRY(state_call_begin(op, context, STAGE_MERGE, &call));
-    TRY(check_count(&call, arguments, count, 3, 0, "a, b, out"));
+    TRY(call_check_count(&call, arguments, count, 3, 0, "a, b, out"));
     for (int i = 0; i < 3; i++)
         TRY(require_state(&call, names[i], &arguments[i]));
     for (int i = 0; i < 2; i++)
@@ -280,8 +255,8 @@ SamebitsStatus samebits_finish(const SamebitsOp *op, const SamebitsContext *cont
     call.lead = &call.inputs[0];
     TRY(state_call_begin(op, context, STAGE_FINISH, &call));
     int outputs = op->row->output_count;
-    TRY(check_count(&call, arguments, count, 1 + outputs, op->row->option_count,
-                    "state, [the options], the outputs"));
+    TRY(call_check_count(&call, arguments, count, 1 + outputs, op->row->option_count,
+                         "state, [the options], the outputs"));
     TRY(require_state(&call, "state", &arguments[0]));
     const SamebitsState *state = arguments[0].as.state;
     TRY(state_read("state", state, &call, &call.inputs[0]));

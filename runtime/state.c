@@ -101,7 +101,7 @@ SamebitsStatus state_read(const char *name, const SamebitsState *state, Call *ca
     TRY(state_read_label(name, state, call));
     TRY(state_read_tensor(call, name, state, tensor));
     int64_t count = tensor->count / tensor->shape[tensor->rank - 1];
-    if (device_home(tensor->device).device_type != kDLCPU ||
+    if (!tensor_is_on_cpu(tensor) ||
         call->op->states->are_sound(call, (const int64_t *)tensor->data, count, state->length))
         return SAMEBITS_OK;
     return state_refuse_words(call, name);

@@ -1,13 +1,12 @@
 /* States as bytes that every architecture reads alike. docs/states.md defines the format. */
 #include "runtime/error.h"
-#include "runtime/outputs.h"
 #include "runtime/state.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 static const char magic[4] = {'S', 'B', 'S', 'T'};
-enum { FORMAT_VERSION = 1, CHECKSUM_BYTES = 4, MAX_NAME = 32 };
+enum { FORMAT_VERSION = 1, CHECKSUM_BYTES = 4, MAX_STORED_NAME = 32 };
 enum { FLAG_LAST = 1, FLAG_MASKED = 2 };
 
 /* zlib's. The table is linear in the byte's bits, so each entry takes one step. */
@@ -73,21 +72,12 @@ static void put_preamble(Writer *writer, size_t body_size) {
     put_number(writer, body_size);
 }
 
-static SamebitsStatus require_cpu(const Call *call, const Tensor *tensor) {
-    if (device_home(tensor->device).device_type == kDLCPU)
-        return SAMEBITS_OK;
-    error_set(call->name, "the state's tensor is on ");
-    error_append_device(tensor->device);
-    error_append("; wanted it on the cpu");
-    return SAMEBITS_ERROR_VALUE;
-}
-
 SamebitsStatus samebits_state_encode(const SamebitsState *state, void *bytes, size_t *size) {
     TRY(state_check_size("samebits_state_encode", "state", state));
     Call call = {.lead = &call.inputs[0]};
     TRY(state_call_begin(state->op, NULL, STAGE_FINISH, &call));
     TRY(state_read("state", state, &call, &call.inputs[0]));
-    TRY(require_cpu(&call, call.lead));
+    TRY(tensor_require_cpu(call.name, call.lead));
     if (!size)
         return FAIL(SAMEBITS_ERROR_VALUE, call.name, "size is a null pointer; wanted its address");
     Writer body = {0}, preamble = {0}, writer = {bytes, 0};
@@ -137,8 +127,8 @@ static uint64_t get_at_most(Reader *reader, uint64_t most) {
     return number > most ? 0 : number;
 }
 
-static void get_name(Reader *reader, char name[MAX_NAME + 1]) {
-    size_t length = get_at_most(reader, MAX_NAME);
+static void get_name(Reader *reader, char name[MAX_STORED_NAME + 1]) {
+    size_t length = get_at_most(reader, MAX_STORED_NAME);
     for (size_t i = 0; i < length; i++)
         name[i] = (char)get_at_most(reader, 'z');
     name[length] = '\0';
@@ -193,7 +183,7 @@ static SamebitsStatus find_dtype(const char *name, DLDataType *type) {
 
 /* Starts the call, whose output is the state's tensor. */
 static SamebitsStatus get_header(Reader *reader, SamebitsState *label, Call *call) {
-    char op[MAX_NAME + 1], input[MAX_NAME + 1], output[MAX_NAME + 1];
+    char op[MAX_STORED_NAME + 1], input[MAX_STORED_NAME + 1], output[MAX_STORED_NAME + 1];
     get_name(reader, op);
     get_name(reader, input);
     get_name(reader, output);
@@ -254,8 +244,7 @@ SamebitsStatus samebits_state_decode(const void *bytes, size_t size, SamebitsNee
         TRY(needs_check("samebits_state_decode", needs));
     Reader reader;
     SamebitsState label = {0};
-    Tensor nothing = {.name = "the bytes", .device = {kDLCPU, 0}};
-    Call call = {.lead = &nothing, .inputs[0].is_constant = true};
+    Call call = {0};
     TRY(open_body(bytes, size, &reader));
     TRY(get_header(&reader, &label, &call));
     TRY(check_words(reader, &call, label.length));
@@ -263,7 +252,8 @@ SamebitsStatus samebits_state_decode(const void *bytes, size_t size, SamebitsNee
         Tensor *tensor = &call.outputs[0];
         TRY(state_check_size(call.name, "state", state));
         TRY(state_read_tensor(&call, "state", state, tensor));
-        TRY(output_check(&call, tensor));
+        TRY(tensor_require_cpu(call.name, tensor));
+        TRY(tensor_require_shape(call.name, tensor, call.output_shape, call.output_rank));
         get_words(&reader, (int64_t *)tensor->data, tensor->count, &(uint64_t){0});
         state_copy_label(state, &label);
     }

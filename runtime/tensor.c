@@ -174,11 +174,43 @@ SamebitsStatus tensor_read(const char *op, const char *name, const SamebitsValue
 SamebitsStatus tensor_read_on_cpu(const char *op, const char *name, const SamebitsValue *value,
                                   Tensor *tensor) {
     TRY(tensor_read(op, name, value, true, tensor));
-    if (device_home(tensor->device).device_type == kDLCPU)
+    return tensor_require_cpu(op, tensor);
+}
+
+SamebitsStatus tensor_read_integers(const char *op, const char *name, const SamebitsValue *value,
+                                    Tensor *list) {
+    TRY(tensor_read_on_cpu(op, name, value, list));
+    Kind kind = dtype_format(list->dtype)->kind;
+    if (kind == KIND_SIGNED || kind == KIND_UNSIGNED)
         return SAMEBITS_OK;
-    error_set(op, "%s is on ", name);
+    return FAIL(SAMEBITS_ERROR_TYPE, op, "%s has type %s; wanted integers", name,
+                dtype_name(list->dtype));
+}
+
+int64_t tensor_integer_at(const Tensor *list, int64_t index) {
+    const Format *format = dtype_format(list->dtype);
+    const char *at = list->data + (list->rank ? index * list->strides[0] : 0);
+    int64_t integer = integer_value(load_bits(at, format->bytes), format);
+    return format->kind == KIND_UNSIGNED && integer < 0 ? INT64_MAX : integer;
+}
+
+SamebitsStatus tensor_require_cpu(const char *op, const Tensor *tensor) {
+    if (tensor_is_on_cpu(tensor))
+        return SAMEBITS_OK;
+    error_set(op, "%s is on ", tensor->name);
     error_append_device(tensor->device);
-    error_append("; wanted it on the cpu, where it is read during the call");
+    error_append("; wanted it on the cpu, where the call itself uses it");
+    return SAMEBITS_ERROR_VALUE;
+}
+
+SamebitsStatus tensor_require_shape(const char *op, const Tensor *tensor, const int64_t *shape,
+                                    int rank) {
+    if (tensor_has_shape(tensor, shape, rank))
+        return SAMEBITS_OK;
+    error_set(op, "%s has shape ", tensor->name);
+    error_append_shape(tensor->shape, tensor->rank);
+    error_append("; wanted ");
+    error_append_shape(shape, rank);
     return SAMEBITS_ERROR_VALUE;
 }
 

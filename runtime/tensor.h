@@ -34,7 +34,24 @@ SamebitsStatus tensor_read(const char *op, const char *name, const SamebitsValue
 SamebitsStatus tensor_read_on_cpu(const char *op, const char *name, const SamebitsValue *value,
                                   Tensor *tensor);
 
+/* The same for one of integers. */
+SamebitsStatus tensor_read_integers(const char *op, const char *name, const SamebitsValue *value,
+                                    Tensor *list);
+
+/* From such a tensor of rank 0 or 1. INT64_MAX stands for any higher value. */
+int64_t tensor_integer_at(const Tensor *list, int64_t index);
+
+SamebitsStatus tensor_require_cpu(const char *op, const Tensor *tensor);
 SamebitsStatus tensor_require_device(const char *op, const Tensor *tensor, const Tensor *like);
+SamebitsStatus tensor_require_shape(const char *op, const Tensor *tensor, const int64_t *shape,
+                                    int rank);
+
+static inline bool tensor_has_shape(const Tensor *tensor, const int64_t *shape, int rank) {
+    bool same = tensor->rank == rank;
+    for (int axis = 0; same && axis < rank; axis++)
+        same = tensor->shape[axis] == shape[axis];
+    return same;
+}
 
 /* The stride of `tensor`, broadcast to `rank` axes, on one of those. */
 static inline int64_t broadcast_stride(const Tensor *tensor, int rank, int axis) {
@@ -44,6 +61,10 @@ static inline int64_t broadcast_stride(const Tensor *tensor, int rank, int axis)
 
 /* The device whose kernels reduce this memory: the CPU for pinned memory, CUDA for managed. */
 DLDevice device_home(DLDevice device);
+
+static inline bool tensor_is_on_cpu(const Tensor *tensor) {
+    return device_home(tensor->device).device_type == kDLCPU;
+}
 
 void error_append_device(DLDevice device);
 

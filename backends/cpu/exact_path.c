@@ -95,8 +95,7 @@ static int64_t *states_of(const Job *job, int thread) {
 
 static void add_part_task(void *closure, int32_t part) {
     const Batch *batch = closure;
-    FloatMode found = float_mode();
-    float_mode_set(ROUND_UPWARD);
+    FloatMode found = float_mode_swap(ROUND_UPWARD);
     Scratch scratch = job_scratch(batch->job, part);
     add_range(batch, part_of(batch->job, part), &scratch);
     float_mode_set(found);
@@ -134,47 +133,41 @@ static void settle_batch(Batch *batch, const Scratch *scratch) {
         scratch->bits[batch->slices[i]] = (int64_t)build->exact_finish(
             states, plan->outputs[0] + at.of[OUTPUT], batch->hints[i], rule);
     }
-    exact_slices += batch->count;
-    batch->count = 0;
 }
 
-static int64_t batch_room(const Job *job) {
-    return smaller(MAX_BATCH, 2 * STAGE_BYTES / 8 / job->reduction.rule.exact_words);
+/* Moves on to the tile's next undecided slices: as many as the stage has room for the states of. */
+static bool next_batch(Batch *batch, const Scratch *scratch) {
+    int64_t room = smaller(MAX_BATCH, 2 * STAGE_BYTES / 8 / batch->job->reduction.rule.exact_words);
+    int64_t slice = batch->count ? batch->slices[batch->count - 1] + 1 : 0;
+    for (batch->count = 0; slice < batch->tile->width && batch->count < room; slice++)
+        if (scratch->bits[slice] == UNDECIDED)
+            batch->slices[batch->count++] = slice;
+    if (batch->count == 0)
+        return false;
+    exact_slices += batch->count;
+    return true;
 }
 
 void cpu_settle(const Job *job, const Tile *tile, const Scratch *scratch) {
     float_mode_set(ROUND_UPWARD);
-    Batch batch = {.job = job, .tile = tile};
-    int64_t room = batch_room(job);
-    for (int64_t slice = 0; slice < tile->width; slice++) {
-        if (scratch->bits[slice] == UNDECIDED) {
-            int64_t lane = slice & (job->isa->wide_lanes - 1); /* heads are the first of 3 fields */
-            batch.hints[batch.count] = ((const double *)scratch->spare)[3 * (slice - lane) + lane];
-            batch.slices[batch.count++] = slice;
-        }
-        if (batch.count == room || (batch.count > 0 && slice == tile->width - 1))
-            settle_batch(&batch, scratch);
+    for (Batch batch = {.job = job, .tile = tile}; next_batch(&batch, scratch);) {
+        for (int i = 0; i < batch.count; i++)
+            batch.hints[i] =
+                *(double *)lane_at(job, scratch->spare, ENCLOSURE_BYTES, batch.slices[i]);
+        settle_batch(&batch, scratch);
     }
 }
 
 void cpu_settle_states(const Job *job, const Tile *tile, Range range, const Scratch *scratch,
                        TileStates states) {
     const Rule *rule = &job->reduction.rule;
-    Batch batch = {.job = job, .tile = tile};
-    int64_t room = batch_room(job);
-    for (int64_t slice = 0; slice < tile->width; slice++) {
-        if (scratch->bits[slice] == UNDECIDED) {
-            memcpy(&batch.hints[batch.count], state_at(states, slice) + EXACT_HINT, sizeof(double));
-            batch.slices[batch.count++] = slice;
-        }
-        if (batch.count < room && (batch.count == 0 || slice < tile->width - 1))
-            continue;
+    for (Batch batch = {.job = job, .tile = tile}; next_batch(&batch, scratch);) {
+        for (int i = 0; i < batch.count; i++)
+            memcpy(&batch.hints[i], state_at(states, batch.slices[i]) + EXACT_HINT, sizeof(double));
         add_range(&batch, range, scratch);
         for (int64_t i = 0; i < batch.count; i++)
             job->reduction.build->states.add(state_at(states, batch.slices[i]),
                                              (int64_t *)scratch->stage + i * rule->exact_words,
                                              rule);
-        exact_slices += batch.count;
-        batch.count = 0;
     }
 }

@@ -38,4 +38,11 @@ INLINE void float_mode_set(FloatMode mode) {
 #error "samebits has CPU back ends for x86-64 and aarch64 only"
 #endif
 
+/* Returns the mode that it found. */
+INLINE FloatMode float_mode_swap(FloatMode mode) {
+    FloatMode found = float_mode();
+    float_mode_set(mode);
+    return found;
+}
+
 #endif

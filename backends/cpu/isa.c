@@ -6,6 +6,8 @@
 #include "backends/cpu/kernels.h"
 #include "ops/round.h"
 
+_Static_assert(sizeof(Enclosure) / WIDE_LANES == ENCLOSURE_BYTES, "the walk lays Enclosures out");
+
 INLINE bool round_all(const Enclosure *enclosures, int64_t count, Format format, Wide *bits) {
     Mask undecided = wide_of(0) != 0;
     for (int64_t i = 0; i < count; i++) {

@@ -29,7 +29,8 @@ enum {
 static bool rounds(const Job *job) { return job->reduction.build->rounds; }
 
 static int64_t spare_lane_bytes(const Job *job) {
-    return larger(larger(job->fold->column_bytes, job->reduction.build->total_bytes), 24);
+    return larger(larger(job->fold->column_bytes, job->reduction.build->total_bytes),
+                  ENCLOSURE_BYTES);
 }
 
 Scratch job_scratch(const Job *job, int thread) {
@@ -136,11 +137,7 @@ Tile job_tile(const Job *job, int64_t number) {
 }
 
 static FloatMode begin_rounding(const Job *job) {
-    if (!rounds(job))
-        return 0;
-    FloatMode found = float_mode();
-    float_mode_set(ROUND_UPWARD);
-    return found;
+    return rounds(job) ? float_mode_swap(ROUND_UPWARD) : 0;
 }
 
 static void end_rounding(const Job *job, FloatMode found) {

@@ -60,6 +60,12 @@ typedef struct Scratch {
 Scratch job_scratch(const Job *job, int thread);
 Tile job_tile(const Job *job, int64_t number);
 
+/* The first field of a slice, in an array of Totals or Enclosures with `bytes` for each lane. */
+INLINE char *lane_at(const Job *job, char *array, int64_t bytes, int64_t slice) {
+    int64_t lane = slice & (job->isa->wide_lanes - 1);
+    return array + (slice - lane) * bytes + lane * (int64_t)sizeof(int64_t);
+}
+
 /* Positions [begin, end) of each slice, or such tile numbers. */
 typedef struct Range {
     int64_t begin, end;

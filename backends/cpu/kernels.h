@@ -6,6 +6,9 @@
 
 #include "ops/build.h"
 
+/* One lane of an Enclosure. They are stored as Totals are, and the head is the first field. */
+enum { ENCLOSURE_BYTES = 24 };
+
 /* Rows of adjacent elements. */
 typedef struct Block {
     const char *data;

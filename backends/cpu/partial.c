@@ -15,9 +15,7 @@ static bool take_totals(const Job *job, const Tile *tile, bool fresh, const Scra
     int64_t lanes = job->isa->wide_lanes;
     bool undecided = false;
     for (int64_t slice = 0; slice < tile->width; slice++) {
-        int64_t lane = slice & (lanes - 1);
-        const int64_t *total =
-            (const int64_t *)(scratch->totals + (slice - lane) * build->total_bytes) + lane;
+        const int64_t *total = (int64_t *)lane_at(job, scratch->totals, build->total_bytes, slice);
         bool taken =
             build->states.take(state_at(states, slice), total, lanes, fresh, &job->reduction.rule);
         scratch->bits[slice] = taken ? 0 : UNDECIDED;
@@ -31,8 +29,7 @@ static void fold_range(const Job *job, const Tile *tile, Range range, const Scra
     int64_t longest = !job->reduction.build->rounds ? SAMEBITS_MAX_ELEMENTS
                       : job->along                  ? ROW_PIECE
                                                     : COLUMN_PIECE;
-    FloatMode found = float_mode();
-    float_mode_set(ROUND_UPWARD);
+    FloatMode found = float_mode_swap(ROUND_UPWARD);
     Range piece = {range.begin, range.begin};
     do {
         piece = (Range){piece.end, smaller(piece.end + longest, range.end)};
@@ -75,8 +72,7 @@ static void fold_part(void *closure, int32_t part) {
 static void merge_parts(const SharedTile *shared) {
     const Reduction *reduction = &shared->job->reduction;
     TileStates into = states_of_part(shared, 0);
-    FloatMode found = float_mode();
-    float_mode_set(ROUND_UPWARD);
+    FloatMode found = float_mode_swap(ROUND_UPWARD);
     for (int part = 1; part < shared->job->parts; part++) {
         TileStates from = states_of_part(shared, part);
         for (int64_t slice = 0; slice < shared->tile.width; slice++)

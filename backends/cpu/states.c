@@ -17,8 +17,9 @@ static void merge_slices(const StateJob *job, Range slices) {
     const Rule *rule = &job->reduction.rule;
     for (int64_t slice = slices.begin; slice < slices.end; slice++) {
         int64_t at = slice * rule->state_words, *into = (int64_t *)call->outputs[0].data + at;
-        memmove(into, (const int64_t *)call->inputs[0].data + at,
-                sizeof *into * (size_t)rule->state_words);
+        const int64_t *first = (const int64_t *)call->inputs[0].data + at;
+        if (into != first)
+            memcpy(into, first, sizeof *into * (size_t)rule->state_words);
         job->reduction.build->states.merge(into, (const int64_t *)call->inputs[1].data + at, rule);
     }
 }
@@ -40,8 +41,7 @@ static void finish_slices(const StateJob *job, Range slices) {
 static void run_share(void *closure, int32_t thread) {
     const StateJob *job = closure;
     Range slices = share_of(job->call->slice_count, thread, job->threads);
-    FloatMode found = float_mode();
-    float_mode_set(ROUND_UPWARD);
+    FloatMode found = float_mode_swap(ROUND_UPWARD);
     (job->call->stage == STAGE_MERGE ? merge_slices : finish_slices)(job, slices);
     float_mode_set(found);
 }

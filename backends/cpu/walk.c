@@ -102,12 +102,11 @@ static void walk_down(const Job *job, const Area *area, bool fresh, const Scratc
     }
 }
 
-static void copy_lanes(const Job *job, char *to, const char *from, int64_t first, int64_t count) {
+static void copy_lanes(const Job *job, char *to, char *from, int64_t first, int64_t count) {
     int64_t lanes = job->isa->wide_lanes, total_bytes = job->reduction.build->total_bytes;
     for (int64_t i = 0; i < count; i++) {
-        int64_t to_lane = i & (lanes - 1), from_lane = (first + i) & (lanes - 1);
-        char *target = to + (i - to_lane) * total_bytes + to_lane * 8;
-        const char *source = from + (first + i - from_lane) * total_bytes + from_lane * 8;
+        char *target = lane_at(job, to, total_bytes, i);
+        const char *source = lane_at(job, from, total_bytes, first + i);
         for (int64_t field = 0; field < total_bytes; field += 8)
             memcpy(target + field * lanes, source + field * lanes, 8);
     }

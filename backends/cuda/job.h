@@ -19,8 +19,8 @@ enum {
 #define RESIDENT_BLOCKS(rounds, costly) ((costly) ? 2 : (rounds) ? 3 : 4)
 
 /* In the column and short-row kernels. */
-#define SLICES_PER_THREAD(rounds, lane_bytes, state_bytes)                                         \
-    (((rounds) ? (state_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
+#define SLICES_PER_THREAD(rounds, lane_bytes, running_bytes)                                       \
+    (((rounds) ? (running_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
 
 /* The bits of a thread's number in its block, lowest first: `across_bits` choose among neighbouring
  * slices, `team_bits` among the threads that share a slice, and the rest among further slices. */

@@ -124,7 +124,7 @@ static int choose_team_bits(int64_t groups, int64_t loads, int least, int most) 
 }
 
 static int slices_per_thread(const Build *build) {
-    return SLICES_PER_THREAD(build->rounds, build->lane_bytes, build->state_bytes);
+    return SLICES_PER_THREAD(build->rounds, build->lane_bytes, build->running_bytes);
 }
 
 static bool plan_short_rows(GpuJob *job, const Build *build, Launch *launch) {

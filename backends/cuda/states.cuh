@@ -52,9 +52,10 @@ KERNEL(2) merge_states(const __grid_constant__ GpuJob job) {
         return;
     int64_t at = thread_number() * job.rule.state_words;
     int64_t *into = (int64_t *)job.plan.outputs[0] + at;
+    const int64_t *first = (const int64_t *)job.plan.input + at;
     SHORT_LOOP
-    for (int word = 0; word < job.rule.state_words; word++)
-        into[word] = ((const int64_t *)job.plan.input)[at + word];
+    for (int word = 0; into != first && word < job.rule.state_words; word++)
+        into[word] = first[word];
     state_merge(into, job.other_states + at, &job.rule);
 }
 

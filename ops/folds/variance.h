@@ -197,12 +197,13 @@ INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {
 INLINE void subtract_square(int64_t *from, const int64_t *digits, int count) {
     count = digits_used(digits, count);
     SHORT_LOOP
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         SHORT_LOOP
-    for (int j = 0; j < count && digits[i]; j++) {
-        uint64_t product = (uint64_t)digits[i] * (uint64_t)digits[j];
-        from[i + j] -= (int64_t)product & DIGIT_MASK;
-        from[i + j + 1] -= (int64_t)(product >> 32);
+        for (int j = 0; j < count && digits[i]; j++) {
+            uint64_t product = (uint64_t)digits[i] * (uint64_t)digits[j];
+            from[i + j] -= (int64_t)product & DIGIT_MASK;
+            from[i + j + 1] -= (int64_t)(product >> 32);
+        }
     }
 }
 

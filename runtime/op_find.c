@@ -1,0 +1,63 @@
+/* Finding an op by its name, or else the name that the caller may have meant. */
+#include "runtime/error.h"
+#include "runtime/registry.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* The letters to add, drop, change or swap with a neighbour, ignoring the case of `typed`. */
+static int edit_distance(const char *typed, const char *name) {
+    int rows = (int)strnlen(typed, MAX_NAME), columns = (int)strnlen(name, MAX_NAME);
+    uint8_t cost[MAX_NAME + 1][MAX_NAME + 1] = {{0}};
+    for (int i = 0; i <= rows; i++)
+        for (int j = 0; j <= columns; j++) {
+            int64_t best = i + j;
+            if (i > 0 && j > 0) {
+                best = cost[i - 1][j - 1] + (tolower((unsigned char)typed[i - 1]) != name[j - 1]);
+                best = smaller(best, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
+            }
+            if (i > 1 && j > 1 && typed[i - 1] == name[j - 2] && typed[i - 2] == name[j - 1])
+                best = smaller(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (uint8_t)best;
+        }
+    return cost[rows][columns];
+}
+
+/* NULL if nothing is near. Another library's name for an op counts as near. */
+static const char *nearest_name(const char *typed) {
+    const char *nearest = NULL;
+    int least = 1 + (int)smaller(3, ((int64_t)strnlen(typed, MAX_NAME) + 1) / 2);
+    const SamebitsOp *op;
+    for (int i = 0; (op = samebits_op_at(i)); i++) {
+        const SamebitsRow *row = op->row;
+        if (*typed && (strcmp(typed, row->onnx) == 0 || strcmp(typed, row->numpy) == 0 ||
+                       strcmp(typed, row->pytorch) == 0))
+            return row->name;
+        int distance = edit_distance(typed, row->name);
+        if (distance < least) {
+            least = distance;
+            nearest = row->name;
+        }
+    }
+    return nearest;
+}
+
+const SamebitsOp *samebits_op_find(const char *name) {
+    if (!name) {
+        error_set("samebits_op_find", "the name is a null pointer; wanted text");
+        return NULL;
+    }
+    const SamebitsOp *op;
+    for (int i = 0; (op = samebits_op_at(i)); i++)
+        if (strcmp(op->row->name, name) == 0)
+            return op;
+    error_set("unknown op", "'%.*s'; ", MAX_NAME, name);
+    const char *nearest = nearest_name(name);
+    if (nearest) {
+        error_append("did you mean '%s'?", nearest);
+        return NULL;
+    }
+    for (int i = 0; (op = samebits_op_at(i)); i++)
+        error_append("%s%s", i ? ", " : "the ops are ", op->row->name);
+    return NULL;
+}
