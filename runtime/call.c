@@ -6,9 +6,9 @@
 #include "runtime/inputs.h"
 #include "runtime/options.h"
 #include "runtime/outputs.h"
+#include "runtime/sized.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static SamebitsStatus read_context(const SamebitsContext *given, Call *call) {
     SamebitsContext *context = &call->context;
@@ -18,7 +18,7 @@ static SamebitsStatus read_context(const SamebitsContext *given, Call *call) {
     if (given->size >= sizeof *context)
         *context = *given;
     else if (given->size >= sizeof given->size && given->size % sizeof(void *) == 0)
-        memcpy(context, given, given->size);
+        sized_copy(context, sizeof *context, given);
     else
         return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                     "the context's size is %zu; wanted sizeof(SamebitsContext)", given->size);
@@ -73,13 +73,6 @@ SamebitsStatus call_read_initial(Call *call) {
                          &options->initial_bits);
 }
 
-SamebitsStatus needs_check(const char *function, const SamebitsNeeds *needs) {
-    if (needs && needs->size >= sizeof *needs)
-        return SAMEBITS_OK;
-    return FAIL(SAMEBITS_ERROR_VALUE, function,
-                "needs is null or its size is too small; wanted sizeof(SamebitsNeeds)");
-}
-
 void needs_fill(const Call *call, const Kernel *kernel, Dtype dtype, SamebitsNeeds *needs) {
     bool has_work = kernel && kernel->workspace_bytes && call->slice_count > 0;
     needs->workspace_bytes = has_work ? kernel->workspace_bytes(call) : 0;
@@ -120,7 +113,7 @@ SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *contex
 
 SamebitsStatus samebits_query(const SamebitsOp *op, const SamebitsValue *arguments, int32_t count,
                               SamebitsNeeds *needs) {
-    TRY(needs_check("samebits_query", needs));
+    TRY(sized_check("samebits_query", "needs", needs, SIZED_NEEDS));
     Call call;
     const Kernel *kernel = NULL;
     call.is_query = true;

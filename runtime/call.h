@@ -57,8 +57,6 @@ SamebitsStatus call_check_count(const Call *call, const SamebitsValue *arguments
 /* Sets options.initial_bits, once the output type is known. */
 SamebitsStatus call_read_initial(Call *call);
 
-SamebitsStatus needs_check(const char *function, const SamebitsNeeds *needs);
-
 /* Describes the call's output, of that type, and its workspace. `kernel` may be NULL. */
 void needs_fill(const Call *call, const Kernel *kernel, Dtype dtype, SamebitsNeeds *needs);
 

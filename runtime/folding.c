@@ -3,6 +3,7 @@
 #include "runtime/constant.h"
 #include "runtime/error.h"
 #include "runtime/options.h"
+#include "runtime/sized.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,7 +75,9 @@ static SamebitsStatus fold(const SamebitsOp *op, Dtype dtype, const SamebitsValu
         packed[used - row->output_count + i] = tensor_value(&outputs[i]);
     }
     TRY(samebits_call(op, NULL, packed, used, NULL));
-    *folded = (SamebitsFolded){folded->size, needs.dtype, {bits[0], bits[1]}};
+    folded->dtype = needs.dtype;
+    folded->bits[0] = bits[0];
+    folded->bits[1] = bits[1];
     return SAMEBITS_OK;
 }
 
@@ -85,9 +88,7 @@ SamebitsStatus samebits_fold(const SamebitsOp *op, DLDataType type, const Samebi
                     "%s is a null pointer; wanted an op and its arguments",
                     op ? "arguments" : "op");
     const char *name = op->row->name;
-    if (!folded || folded->size < sizeof *folded)
-        return FAIL(SAMEBITS_ERROR_VALUE, name,
-                    "folded is null or its size is too small; wanted sizeof(SamebitsFolded)");
+    TRY(sized_check(name, "folded", folded, SIZED_FOLDED));
     Dtype dtype;
     TRY(dtype_read(name, "the fold", type, &dtype));
     TRY(check_counts(op, operand_count, count));

@@ -116,7 +116,7 @@ SamebitsStatus inputs_refuse_empty(const Call *call, bool masked, int64_t length
     const Tensor *input = &call->inputs[0];
     if (!call->op->refuses_empty || call->options.initial || call->options.accumulate)
         return SAMEBITS_OK;
-    if (masked && call->op->output_type == OUTPUT_INPUT)
+    if (masked && call->op->output_type != OUTPUT_INT64)
         return FAIL(
             SAMEBITS_ERROR_VALUE, call->name, "%s, so a slice may be empty; wanted initial too",
             call->stage == STAGE_FINISH ? "a chunk had where or a mask" : "where was given");

@@ -24,25 +24,32 @@ Dtype output_default_dtype(OutputType type, Dtype input) {
     return kind == KIND_UNSIGNED ? DTYPE_UINT64 : DTYPE_INT64;
 }
 
-SamebitsStatus output_choose_dtype(Call *call, const char *name, Dtype chosen) {
-    if (chosen == call->output_dtype)
-        return SAMEBITS_OK;
-    Dtype input = call->input_dtype;
+static bool may_round(OutputType type) { return type == OUTPUT_TOTAL || type == OUTPUT_REAL; }
+
+static bool may_wrap(OutputType type, Dtype input) {
     Kind kind = dtype_format(input)->kind;
+    return type == OUTPUT_TOTAL && (kind == KIND_SIGNED || kind == KIND_UNSIGNED);
+}
+
+bool output_dtype_is_allowed(OutputType type, Dtype input, Dtype output) {
+    const Format *format = dtype_format(output);
+    return output == output_default_dtype(type, input) ||
+           (may_round(type) && format->kind == KIND_FLOAT && format->bytes > 1) ||
+           (may_wrap(type, input) && output == input);
+}
+
+SamebitsStatus output_choose_dtype(Call *call, const char *name, Dtype chosen) {
+    Dtype input = call->input_dtype;
     OutputType type = call->op->output_type;
-    bool may_round = type == OUTPUT_TOTAL || type == OUTPUT_REAL;
-    bool may_wrap = type == OUTPUT_TOTAL && (kind == KIND_SIGNED || kind == KIND_UNSIGNED);
-    const Format *format = dtype_format(chosen);
-    if ((may_round && format->kind == KIND_FLOAT && format->bytes > 1) ||
-        (may_wrap && chosen == input)) {
+    if (chosen == call->output_dtype || output_dtype_is_allowed(type, input, chosen)) {
         call->output_dtype = chosen;
         return SAMEBITS_OK;
     }
     error_set(call->name, "%s has type %s; wanted %s", name, dtype_name(chosen),
               dtype_name(call->output_dtype));
-    if (may_wrap && input != call->output_dtype)
+    if (may_wrap(type, input) && input != call->output_dtype)
         error_append(", or %s", dtype_name(input));
-    if (may_round)
+    if (may_round(type))
         error_append(", or a choice of float16, bfloat16, float32 and float64");
     return SAMEBITS_ERROR_TYPE;
 }
@@ -101,6 +108,10 @@ SamebitsStatus outputs_bind(const SamebitsValue *values, Call *call) {
                         "%s is %s; in a query, wanted None or a dtype", name,
                         value_kind_name(&values[i]));
         }
+        if (i > 0 && values[0].type != SAMEBITS_VALUE_NONE && chosen != call->output_dtype)
+            return FAIL(SAMEBITS_ERROR_TYPE, call->name, "%s has type %s; wanted %s, as %s has",
+                        name, dtype_name(chosen), dtype_name(call->output_dtype),
+                        output_name(row, 0));
         TRY(output_choose_dtype(call, name, chosen));
     }
     return SAMEBITS_OK;

@@ -7,6 +7,7 @@
 const char *output_name(const SamebitsRow *row, int output);
 
 Dtype output_default_dtype(OutputType type, Dtype input);
+bool output_dtype_is_allowed(OutputType type, Dtype input, Dtype output);
 
 /* Replaces call->output_dtype by the choice in argument `name`, where the op allows it. */
 SamebitsStatus output_choose_dtype(Call *call, const char *name, Dtype chosen);

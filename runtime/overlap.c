@@ -16,6 +16,11 @@ typedef struct Lattice {
         int64_t step, most;
         Offset reach;    /* the largest sum of this term and the later ones */
         int64_t divisor; /* of the steps of the same */
+        /* `trade` steps of this term equal a whole number of the next one's. Where x has room for
+         * that trade, any sum that is left to find has too few of those to make it. The later terms
+         * then add at most `untraded_reach`. */
+        int64_t trade;
+        Offset untraded_reach;
     } terms[2 * SAMEBITS_MAX_RANK + 1];
 } Lattice;
 
@@ -52,7 +57,10 @@ static Overlap search(const struct Term *term, Offset low, Offset high, int *bud
     if (high / term->divisor * term->divisor < low)
         return OVERLAP_NO;
     Offset x = high / term->step < term->most ? high / term->step : term->most;
-    for (; x >= 0 && x * term->step + term[1].reach >= low; x--) {
+    for (; x >= 0; x--) {
+        bool could_trade = x <= term->most - term->trade;
+        if (x * term->step + (could_trade ? term->untraded_reach : term[1].reach) < low)
+            break;
         if (--*budget < 0)
             return OVERLAP_UNKNOWN;
         Overlap found = search(term + 1, low - x * term->step, high - x * term->step, budget);
@@ -60,6 +68,15 @@ static Overlap search(const struct Term *term, Offset low, Offset high, int *bud
             return found;
     }
     return OVERLAP_NO;
+}
+
+static void complete_term(struct Term *term, const struct Term *next) {
+    int64_t shared = common_divisor(term->step, next->step);
+    term->reach = (Offset)term->step * term->most + next->reach;
+    term->divisor = common_divisor(term->step, next->divisor);
+    term->trade = next->step / shared;
+    int64_t traded_away = larger(next->most - (term->step / shared - 1), 0);
+    term->untraded_reach = next->reach - (Offset)next->step * traded_away;
 }
 
 /* Whether some sum lies in [low, high]. */
@@ -73,10 +90,8 @@ static Overlap lattice_meets(Lattice *lattice, Offset low, Offset high, int *bud
             terms[count++] = terms[i];
     }
     terms[count] = (struct Term){0};
-    for (int i = count - 1; i >= 0; i--) {
-        terms[i].reach = (Offset)terms[i].step * terms[i].most + terms[i + 1].reach;
-        terms[i].divisor = common_divisor(terms[i].step, terms[i + 1].divisor);
-    }
+    for (int i = count - 1; i >= 0; i--)
+        complete_term(&terms[i], &terms[i + 1]);
     return search(terms, low, high, budget);
 }
 
@@ -96,6 +111,11 @@ Overlap overlap_between(const Tensor *a, const Tensor *b) {
     int slack = dtype_format(a->dtype)->bytes - 1 + dtype_format(b->dtype)->bytes - 1;
     int budget = SEARCH_BUDGET;
     return lattice_meets(&lattice, gap - slack, gap, &budget);
+}
+
+bool overlap_of_span(const Tensor *tensor, const void *start, size_t bytes) {
+    Offset from_data = (Offset)(uintptr_t)start - (uintptr_t)tensor->data;
+    return tensor->count && bytes && from_data < tensor->end && tensor->lowest < from_data + bytes;
 }
 
 Overlap overlap_within(const Tensor *tensor) {

@@ -4,6 +4,7 @@
 #include "runtime/error.h"
 #include "runtime/plugin_kernel.h"
 #include "runtime/plugin_row.h"
+#include "runtime/sized.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -85,9 +86,7 @@ static SamebitsStatus draft_row(SamebitsRegistrar *registrar, const SamebitsRow 
 }
 
 static SamebitsStatus draft_kernel(SamebitsRegistrar *registrar, const SamebitsKernel *given) {
-    if (!given || given->size < sizeof *given)
-        return FAIL(SAMEBITS_ERROR_VALUE, "add_kernel",
-                    "kernel is null or its size is too small; wanted sizeof(SamebitsKernel)");
+    TRY(sized_check("add_kernel", "kernel", given, SIZED_KERNEL));
     TRY(text_check("add_kernel", "op", given->op));
     Registry *draft = registrar->draft;
     SamebitsOp *op = draft_find_op(draft, given->op);
@@ -149,9 +148,7 @@ static SamebitsStatus check_plugin(const SamebitsPlugin *plugin, const char *sub
         return FAIL(SAMEBITS_ERROR_UNSUPPORTED, subject,
                     "the plugin has ABI version %d; wanted at least %d and at most %d",
                     plugin->abi_version, FIRST_ABI_WITH_PLUGINS, SAMEBITS_ABI_VERSION);
-    if (!plugin || plugin->size < sizeof *plugin)
-        return FAIL(SAMEBITS_ERROR_VALUE, subject,
-                    "the plugin is null or its size is too small; wanted sizeof(SamebitsPlugin)");
+    TRY(sized_check(subject, "the plugin", plugin, SIZED_PLUGIN));
     TRY(text_check(subject, "the plugin's name", plugin->name));
     if (!*plugin->name || !plugin->init)
         return FAIL(SAMEBITS_ERROR_VALUE, subject, "the plugin has no %s; wanted one",
@@ -188,7 +185,8 @@ static SamebitsStatus fill_draft(const SamebitsPlugin *plugin, SamebitsRegistrar
 static SamebitsStatus publish(const SamebitsPlugin *plugin, SamebitsRegistrar *registrar,
                               const char *subject) {
     Arena *arena = &registrar->arena;
-    Registered entry = {.next = registered, .plugin = *plugin};
+    Registered entry = {.next = registered};
+    sized_copy(&entry.plugin, sizeof entry.plugin, plugin);
     entry.plugin.name = arena_copy_text(arena, plugin->name);
     Registered *kept = arena_copy(arena, &entry, sizeof entry);
     if (arena->has_failed)

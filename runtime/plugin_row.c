@@ -3,7 +3,9 @@
 #include "runtime/constant.h"
 #include "runtime/error.h"
 #include "runtime/options.h"
+#include "runtime/sized.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define REFUSE(...) FAIL(SAMEBITS_ERROR_VALUE, __VA_ARGS__)
@@ -106,9 +108,7 @@ static SamebitsStatus check_free_text(const SamebitsRow *row) {
 
 static SamebitsStatus check_laws(const SamebitsRow *row, const char *field,
                                  const SamebitsLaws *laws) {
-    if (!laws || laws->size < sizeof *laws)
-        return REFUSE(row->name, "%s is null or its size is too small; wanted sizeof(SamebitsLaws)",
-                      field);
+    TRY(sized_check(row->name, field, laws, SIZED_LAWS));
     const char *words = "nan lowest highest";
     TRY(check_word(row, "a law's identity", laws->identity, words, OR_EMPTY | OR_NUMBER));
     TRY(check_word(row, "a law's absorbing", laws->absorbing, words, OR_EMPTY | OR_NUMBER));
@@ -159,11 +159,9 @@ static SamebitsStatus find_options(const SamebitsRow *row, const SamebitsOption 
     bool has_where = false, has_initial = false;
     for (int i = 0; i < row->option_count; i++) {
         const SamebitsOption *given = row->options ? row->options[i] : NULL;
-        if (!given || given->size < sizeof *given)
-            return REFUSE(row->name,
-                          "option %d is null or its size is too small; wanted "
-                          "sizeof(SamebitsOption)",
-                          i);
+        char name[32];
+        (void)snprintf(name, sizeof name, "option %d", i);
+        TRY(sized_check(row->name, name, given, SIZED_OPTION));
         TRY(check_word(row, "an option's name", given->name,
                        i < LEADING_OPTIONS ? known_options[i]->declared.name
                                            : "where initial accumulate last correction",
@@ -188,17 +186,17 @@ static SamebitsStatus find_options(const SamebitsRow *row, const SamebitsOption 
 }
 
 static const SamebitsLaws *copy_laws(Arena *arena, const SamebitsLaws *given) {
-    SamebitsLaws laws = *given;
-    laws.size = sizeof laws;
+    SamebitsLaws laws;
+    sized_copy(&laws, sizeof laws, given);
     laws.identity = arena_copy_text(arena, laws.identity);
     laws.absorbing = arena_copy_text(arena, laws.absorbing);
     return arena_copy(arena, &laws, sizeof laws);
 }
 
 SamebitsStatus row_adopt(const SamebitsRow *given, Arena *arena, const SamebitsRow **copy) {
-    if (!given || given->size < sizeof *given)
-        return REFUSE("add_op", "row is null or its size is too small; wanted sizeof(SamebitsRow)");
-    SamebitsRow row = *given;
+    TRY(sized_check("add_op", "row", given, SIZED_ROW));
+    SamebitsRow row;
+    sized_copy(&row, sizeof row, given);
     const SamebitsOption *options[OPTION_COUNT] = {0};
     TRY(check_name("add_op", "name", row.name, package_names));
     TRY(check_free_text(&row));
@@ -218,7 +216,6 @@ SamebitsStatus row_adopt(const SamebitsRow *given, Arena *arena, const SamebitsR
     const char *inputs[MAX_INPUTS] = {0};
     for (int i = 0; i < row.input_count; i++)
         inputs[i] = arena_copy_text(arena, row.inputs[i]);
-    row.size = sizeof row;
     row.inputs = arena_copy(arena, inputs, sizeof inputs);
     row.options = arena_copy(arena, options, sizeof options);
     row.float_laws = copy_laws(arena, row.float_laws);

@@ -5,6 +5,7 @@
 #include "runtime/options.h"
 #include "runtime/outputs.h"
 #include "runtime/overlap.h"
+#include "runtime/sized.h"
 #include "runtime/state.h"
 
 #include <inttypes.h>
@@ -14,7 +15,7 @@ static SamebitsStatus require_state(const Call *call, const char *name,
     if (value->type != SAMEBITS_VALUE_STATE)
         return FAIL(SAMEBITS_ERROR_TYPE, call->name, "%s is %s; wanted a state", name,
                     value_kind_name(value));
-    return state_check_size(call->name, name, value->as.state);
+    return sized_check(call->name, name, value->as.state, SIZED_STATE);
 }
 
 static SamebitsStatus find_kernel(const Call *call, const Kernel **kernel) {
@@ -145,7 +146,7 @@ SamebitsStatus samebits_partial(const SamebitsOp *op, const SamebitsContext *con
 
 SamebitsStatus samebits_partial_query(const SamebitsOp *op, const SamebitsValue *arguments,
                                       int32_t count, SamebitsNeeds *needs) {
-    TRY(needs_check("samebits_partial_query", needs));
+    TRY(sized_check("samebits_partial_query", "needs", needs, SIZED_NEEDS));
     Call call;
     const Kernel *kernel = NULL;
     int64_t whole_shape[SAMEBITS_MAX_RANK];
@@ -217,7 +218,8 @@ SamebitsStatus samebits_merge(const SamebitsOp *op, const SamebitsContext *conte
         TRY(require_state(&call, names[i], &arguments[i]));
     for (int i = 0; i < 2; i++)
         TRY(state_read(names[i], arguments[i].as.state, &call, &call.inputs[i]));
-    SamebitsState merged = *arguments[0].as.state;
+    SamebitsState merged;
+    sized_copy(&merged, sizeof merged, arguments[0].as.state);
     const SamebitsState *other = arguments[1].as.state;
     TRY(check_match(&call, &merged, other));
     TRY(find_kernel(&call, &kernel));

@@ -16,13 +16,6 @@ SamebitsStatus state_call_begin(const SamebitsOp *op, const SamebitsContext *con
                 "built-in reduction other than prod and nanprod");
 }
 
-SamebitsStatus state_check_size(const char *subject, const char *name, const SamebitsState *state) {
-    if (state && state->size >= sizeof *state)
-        return SAMEBITS_OK;
-    return FAIL(SAMEBITS_ERROR_VALUE, subject,
-                "%s is null or its size is too small; wanted sizeof(SamebitsState)", name);
-}
-
 static bool takes_last(const SamebitsRow *row) {
     for (int i = 0; i < row->option_count; i++)
         if (row->options[i] == &option_last.declared)

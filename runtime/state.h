@@ -9,9 +9,6 @@
 SamebitsStatus state_call_begin(const SamebitsOp *op, const SamebitsContext *context, Stage stage,
                                 Call *call);
 
-/* Refuses a null pointer or too small a size, in the name of `subject`'s argument `name`. */
-SamebitsStatus state_check_size(const char *subject, const char *name, const SamebitsState *state);
-
 /* Checks all of a state but its tensor. Sets the call's types and `last`, and clears other options.
  */
 SamebitsStatus state_read_label(const char *name, const SamebitsState *state, Call *call);

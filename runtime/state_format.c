@@ -1,5 +1,7 @@
 /* States as bytes that every architecture reads alike. docs/states.md defines the format. */
 #include "runtime/error.h"
+#include "runtime/overlap.h"
+#include "runtime/sized.h"
 #include "runtime/state.h"
 
 #include <inttypes.h>
@@ -21,6 +23,15 @@ static uint32_t crc32_of(const uint8_t *bytes, size_t size) {
     for (size_t i = 0; i < size; i++)
         crc = crc >> 8 ^ table[(crc ^ bytes[i]) & 0xff];
     return ~crc;
+}
+
+/* A state's tensor is compact, so all that lies between its ends is its own. */
+static SamebitsStatus require_apart(const Call *call, const Tensor *tensor, const void *bytes,
+                                    size_t size) {
+    if (!overlap_of_span(tensor, bytes, size))
+        return SAMEBITS_OK;
+    return FAIL(SAMEBITS_ERROR_VALUE, call->name,
+                "the bytes overlap the state's tensor; wanted separate memory");
 }
 
 /* ---- Writing ---- */
@@ -73,7 +84,7 @@ static void put_preamble(Writer *writer, size_t body_size) {
 }
 
 SamebitsStatus samebits_state_encode(const SamebitsState *state, void *bytes, size_t *size) {
-    TRY(state_check_size("samebits_state_encode", "state", state));
+    TRY(sized_check("samebits_state_encode", "state", state, SIZED_STATE));
     Call call = {.lead = &call.inputs[0]};
     TRY(state_call_begin(state->op, NULL, STAGE_FINISH, &call));
     TRY(state_read("state", state, &call, &call.inputs[0]));
@@ -87,6 +98,8 @@ SamebitsStatus samebits_state_encode(const SamebitsState *state, void *bytes, si
     if (bytes && *size < wanted)
         return FAIL(SAMEBITS_ERROR_VALUE, call.name, "there is room for %zu bytes; wanted %zu",
                     *size, wanted);
+    if (bytes)
+        TRY(require_apart(&call, call.lead, bytes, wanted));
     *size = wanted;
     if (!bytes)
         return SAMEBITS_OK;
@@ -241,7 +254,7 @@ static SamebitsStatus check_words(Reader reader, const Call *call, int64_t lengt
 SamebitsStatus samebits_state_decode(const void *bytes, size_t size, SamebitsNeeds *needs,
                                      SamebitsState *state) {
     if (needs)
-        TRY(needs_check("samebits_state_decode", needs));
+        TRY(sized_check("samebits_state_decode", "needs", needs, SIZED_NEEDS));
     Reader reader;
     SamebitsState label = {0};
     Call call = {0};
@@ -250,10 +263,11 @@ SamebitsStatus samebits_state_decode(const void *bytes, size_t size, SamebitsNee
     TRY(check_words(reader, &call, label.length));
     if (state) {
         Tensor *tensor = &call.outputs[0];
-        TRY(state_check_size(call.name, "state", state));
+        TRY(sized_check(call.name, "state", state, SIZED_STATE));
         TRY(state_read_tensor(&call, "state", state, tensor));
         TRY(tensor_require_cpu(call.name, tensor));
         TRY(tensor_require_shape(call.name, tensor, call.output_shape, call.output_rank));
+        TRY(require_apart(&call, tensor, bytes, size));
         get_words(&reader, (int64_t *)tensor->data, tensor->count, &(uint64_t){0});
         state_copy_label(state, &label);
     }

@@ -4,6 +4,7 @@
 #include "backends/cuda/resources.h"
 #include "ops/table.h"
 #include "runtime/error.h"
+#include "runtime/overlap.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -84,20 +85,16 @@ static int list_tensors(const Call *call, const Tensor **tensors) {
 
 static SamebitsStatus check_workspace(const Call *call, size_t wanted) {
     const SamebitsContext *context = &call->context;
-    uintptr_t start = (uintptr_t)context->workspace;
-    if (context->workspace_bytes < wanted || start % 16 != 0)
+    if (context->workspace_bytes < wanted || (uintptr_t)context->workspace % 16 != 0)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                     "the workspace has %zu bytes at %p; wanted %zu at a multiple of 16",
                     context->workspace_bytes, context->workspace, wanted);
     const Tensor *tensors[MAX_TENSORS];
-    for (int i = 0, count = list_tensors(call, tensors); i < count; i++) {
-        uintptr_t data = (uintptr_t)tensors[i]->data;
-        if (start < data + (uintptr_t)tensors[i]->end &&
-            data + (uintptr_t)tensors[i]->lowest < start + wanted)
+    for (int i = 0, count = list_tensors(call, tensors); i < count; i++)
+        if (overlap_of_span(tensors[i], context->workspace, wanted))
             return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                         "the workspace lies among the elements of %s; wanted separate memory",
                         tensors[i]->name);
-    }
     return check_pointer(call, "the workspace", context->workspace);
 }
 

@@ -55,7 +55,8 @@ SAMEBITS_API SamebitsStatus samebits_finish(const SamebitsOp *op, const Samebits
                                             const SamebitsValue *arguments, int32_t count);
 
 /* Sets *size to the bytes that a CPU state takes in the portable format of docs/states.md. Unless
- * `bytes` is NULL, also writes them there; *size must then come in as the room that it has. */
+ * `bytes` is NULL, also writes them there; *size must then come in as the room that it has. Here
+ * and below, the bytes must not overlap the tensor. */
 SAMEBITS_API SamebitsStatus samebits_state_encode(const SamebitsState *state, void *bytes,
                                                   size_t *size);
 

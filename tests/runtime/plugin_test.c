@@ -215,6 +215,34 @@ Test(plugin, a_kernel_on_a_new_device_gets_views_and_the_stream_and_can_fail) {
     cr_assert_str_eq(samebits_last_error(), "mine: the card is unplugged");
 }
 
+Test(plugin, a_kernel_gets_outputs_of_one_type_and_no_slice_that_its_row_refuses) {
+    row.output_count = 2;
+    row.output_type = "real";
+    cr_assert_eq(samebits_register_plugin(&plugin), SAMEBITS_OK, "%s", samebits_last_error());
+    const SamebitsOp *op = samebits_op_find("mine");
+    double x = 0, y[2];
+    const DLDataType float64 = {kDLFloat, 64, 1};
+    const DLTensor input = {&x, {kDLCPU, 0}, 0, float32, NULL, NULL, 0};
+    const DLTensor mask = {&x, {kDLCPU, 0}, 0, {kDLBool, 8, 1}, NULL, NULL, 0};
+    const DLTensor first = {&y[0], {kDLCPU, 0}, 0, float64, NULL, NULL, 0};
+    DLTensor second = {&y[1], {kDLCPU, 0}, 0, float32, NULL, NULL, 0};
+    const SamebitsValue plain[] = {TENSOR_VALUE(&input), TENSOR_VALUE(&first),
+                                   TENSOR_VALUE(&second)};
+    cr_assert_eq(samebits_call(op, NULL, plain, 3, NULL), SAMEBITS_ERROR_TYPE);
+    ASSERT_MENTIONS(samebits_last_error(), "out[1] has type float32; wanted float64");
+    SamebitsNeeds needs = {.size = sizeof needs};
+    cr_assert_eq(
+        samebits_query(op, ARGUMENTS(plain[0], DTYPE_VALUE(float64), DTYPE_VALUE(float32)), &needs),
+        SAMEBITS_ERROR_TYPE);
+    second.dtype = float64;
+    cr_assert_eq(samebits_call(op, NULL, plain, 3, NULL), SAMEBITS_OK);
+
+    const SamebitsValue masked[] = {plain[0], NONE_VALUE, NONE_VALUE, TENSOR_VALUE(&mask),
+                                    plain[1], plain[2]};
+    cr_assert_eq(samebits_call(op, NULL, masked, 6, NULL), SAMEBITS_ERROR_VALUE);
+    ASSERT_MENTIONS(samebits_last_error(), "a slice may be empty");
+}
+
 /* Handles may lie closer together than the sizes of their buffers. */
 Test(plugin, a_buffers_handle_is_not_taken_for_an_address) {
     kernel.device_type = kDLOpenCL;

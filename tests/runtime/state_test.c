@@ -3,6 +3,7 @@
 #include "tests/support/kept.h"
 #include "tests/support/states.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 TestSuite(states, .fini = free_kept_tensors);
@@ -163,6 +164,24 @@ Test(states, merge_refuses_a_part_overlap) {
     shifted.state.tensor = &later;
     cr_assert_eq(state_merge(&a, &a, &shifted, NULL), SAMEBITS_ERROR_VALUE);
     ASSERT_MENTIONS(samebits_last_error(), "out overlaps a");
+}
+
+Test(states, bytes_that_overlap_the_tensor_are_refused) {
+    TestState state = rows_of("sum");
+    size_t size, room = state.words->memory_bytes;
+    unsigned char *bytes = state_bytes(&state, &size), *memory = state.words->memory;
+    unsigned char *before = memcpy(malloc(room), memory, room);
+    cr_assert_eq(samebits_state_encode(&state.state, memory, &room), SAMEBITS_ERROR_VALUE);
+    ASSERT_MENTIONS(samebits_last_error(), "overlap");
+    cr_assert_eq(room, state.words->memory_bytes);
+    cr_assert_arr_eq(memory, before, room);
+
+    memcpy(memory, bytes, size);
+    cr_assert_eq(samebits_state_decode(memory, size, NULL, &state.state), SAMEBITS_ERROR_VALUE);
+    ASSERT_MENTIONS(samebits_last_error(), "overlap");
+    cr_assert_arr_eq(memory, bytes, size);
+    free(before);
+    free(bytes);
 }
 
 static void assert_finish_refused(TestState state, Reduction reduction, const char *type,
