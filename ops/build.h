@@ -64,6 +64,9 @@ typedef struct Reduction {
 /* Sets what does not depend on the fold. */
 void rule_from_call(const Call *call, Rule *rule);
 
+/* Whether the op's folds accept that input, with each output type that its row allows. */
+bool reduction_takes(const SamebitsOp *op, Dtype input);
+
 /* Sets everything but the plan, so it serves a query too. */
 void reduction_choose(const Call *call, Reduction *reduction);
 void reduction_prepare(const Call *call, Reduction *reduction);

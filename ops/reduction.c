@@ -1,6 +1,7 @@
 #include "ops/build.h"
 
 #include "ops/table.h"
+#include "runtime/outputs.h"
 
 #include <string.h>
 
@@ -31,14 +32,31 @@ void rule_from_call(const Call *call, Rule *rule) {
     rule->exact_words = 0;
 }
 
-void reduction_choose(const Call *call, Reduction *reduction) {
-    const Definition *definition = call->op->definition;
-    Rule *rule = &reduction->rule;
+/* Completes the rule for the first build that accepts it. BUILD_COUNT if none does. */
+static int find_build(const Call *call, Rule *rule) {
+    Family family = ((const Definition *)call->op->definition)->family;
     rule_from_call(call, rule);
-    /* The builds of a family cover every type that its ops have kernels for. */
     int id = 0;
-    while (builds[id].family != definition->family || !builds[id].build->prepare(rule))
+    while (id < BUILD_COUNT && (builds[id].family != family || !builds[id].build->prepare(rule)))
         id++;
+    return id;
+}
+
+bool reduction_takes(const SamebitsOp *op, Dtype input) {
+    Call call = {.op = op, .input_dtype = input};
+    Rule rule;
+    for (; call.output_dtype < DTYPE_COUNT; call.output_dtype++)
+        if (output_dtype_is_allowed(op->output_type, input, call.output_dtype) &&
+            find_build(&call, &rule) == BUILD_COUNT)
+            return false;
+    return true;
+}
+
+void reduction_choose(const Call *call, Reduction *reduction) {
+    Rule *rule = &reduction->rule;
+    int id = find_build(call, rule);
+    if (id == BUILD_COUNT) /* only what reduction_takes has a kernel */
+        __builtin_unreachable();
     BuildId faster = builds[id].build->for_states;
     /* A GPU keeps the Total in the state's place until it becomes the state. */
     if (rule->flags & PARTIAL && faster != BUILD_COUNT &&

@@ -24,12 +24,11 @@ typedef struct Definition {
     Family family;
     int flags;
     SamebitsRow row;
-    bool floats_only;
 } Definition;
 
 void table_register_ops(void);
 
-/* Registers `kernel` for every built-in op, on each input type that the op takes. */
+/* Registers `kernel` for every built-in op, on each input type that its folds accept. */
 void table_register_kernels(const Backend *backend, const Kernel *kernel);
 
 #endif

@@ -6,8 +6,9 @@
 #define FOLD_VARIANTS(X) X(0) X(ORDER_FLOATS) X(ORDER_FLOATS | ABSOLUTE)
 #define FOLD_TAKES_TERMS 1
 
+/* The magnitude of the lowest integer does not fit its type. */
 INLINE bool fold_prepare(Rule *rule) {
-    if (!order_prepare(rule))
+    if (!order_prepare(rule) || (rule->flags & ABSOLUTE && rule->input.kind != KIND_FLOAT))
         return false;
     rule->variant |= rule->flags & ABSOLUTE;
     return true;
