@@ -1,4 +1,5 @@
 /* A vector loop must not touch a byte outside the tensor, even to ignore it. */
+#include "ops/table.h"
 #include "tests/support/calls.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/oracle.h"
@@ -38,6 +39,19 @@ TestSuite(page_edges, .init = map_rooms);
 /* One op for each fold, whose loops the others share. */
 static const char *const ops[] = {"max",  "minmax", "argmax", "count_nonzero", "sum",
                                   "mean", "var",    "prod",   "logsumexp"};
+
+static Family family_of(const SamebitsOp *op) {
+    return ((const Definition *)op->definition)->family;
+}
+
+Test(page_edges, every_family_of_the_table_is_tried) {
+    uint64_t tried = UINT64_C(1) << family_of(samebits_op_find("clip"));
+    for (int i = 0; i < COUNT_OF(ops); i++)
+        tried |= UINT64_C(1) << family_of(samebits_op_find(ops[i]));
+    const SamebitsOp *op;
+    for (int i = 0; (op = samebits_op_at(i)); i++)
+        cr_expect(tried >> family_of(op) & 1, "ops[] has none of %s's family", op->row->name);
+}
 
 static const int64_t lengths[] = {1, 2, 3, 7, 8, 9, 15, 17, 31, 33, 63, 64, 65, 127, 129, 257};
 

@@ -34,6 +34,28 @@ def rounds(count):
 rounds(1000)
 """
 
+# Each header has a right checksum, and is followed by one word.
+HEADERS_IN_256_MIB = r"""
+import pathlib, resource, zlib, numpy, samebits
+
+def number(value):
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+
+def read_max(*shape, body_size=None):
+    body = b"\3max\4int8\4int8" + b"".join(map(number, (0, 1, len(shape), *shape, 0)))
+    data = b"SBST\1" + number(body_size or len(body)) + body
+    try:
+        print(samebits.State.from_bytes(data + zlib.crc32(data).to_bytes(4, "little")).tensor.shape)
+    except ValueError as error:
+        print(error)
+
+used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (256 << 20),) * 2)
+read_max(1, 1)
+read_max(1 << 26, 1), read_max(1, 1 << 26), read_max(1 << 13, 1 << 13, 1), read_max(1 << 42, 1)
+read_max(1, 1, body_size=1 << 30)
+"""
+
 
 def peak_growth_kib(setup, work):
     code = PEAK_GROWTH.format(setup=setup, work=work)
@@ -48,6 +70,14 @@ def test_a_transposed_gibibyte_is_not_copied():
 
 def test_a_million_calls_leak_nothing():
     assert peak_growth_kib(CALLS, "rounds(200_000)") < 1024
+
+
+def test_a_state_that_claims_more_than_it_holds_is_refused_in_little_memory():
+    output = subprocess.check_output([sys.executable, "-c", HEADERS_IN_256_MIB], text=True)
+    honest, *too_many_words, too_long = output.splitlines()
+    assert honest == "(1, 1)"
+    assert ["more words than follow" in line for line in too_many_words] == [True] * 4
+    assert "truncated" in too_long
 
 
 def test_other_threads_run_during_a_large_call():

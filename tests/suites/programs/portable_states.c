@@ -2,9 +2,12 @@
  *
  *   portable_states make THIRD     prints the states of third 0, 1 or 2 of a fixed input
  *   portable_states merge A B C    merges those of three files line by line, and prints how many
- *                                  finish to the bits of the single call; fails if any does not
+ *                                  lines all three have; fails if any does not finish to the bits
+ *                                  of the single call
  *
- * The input must never change: states_v1/ holds states of it. */
+ * The input must never change: states_v1/ holds states of it, for the first cases. The other cases
+ * follow the table, and where a file ends before them, its states are made here. */
+#include "runtime/registry.h"
 #include "tests/support/element.h"
 
 #include <math.h>
@@ -14,6 +17,7 @@
 #include <string.h>
 
 enum { ROWS = 2, THIRD = 10, LENGTH = 3 * THIRD, MOST_WORDS = 256, MOST_BYTES = 8192 };
+enum { MOST_CASES = 1024 };
 
 #define TENSOR(pointer) ((SamebitsValue){.type = SAMEBITS_VALUE_TENSOR, .as.tensor = (pointer)})
 #define STATE(pointer) ((SamebitsValue){.type = SAMEBITS_VALUE_STATE, .as.state = (pointer)})
@@ -56,40 +60,73 @@ static DLTensor *fill_input(Matrix *matrix, const ElementType *type, int first, 
     return describe(matrix, type->dlpack, 2, count);
 }
 
-static void print_state(const SamebitsOp *op, const ElementType *type, int third) {
-    Matrix input, words;
-    SamebitsValue arguments[] = {TENSOR(fill_input(&input, type, third * THIRD, THIRD)),
+typedef struct Case {
+    const SamebitsOp *op;
+    const ElementType *type;
+} Case;
+
+/* One for each line. */
+static Case cases[MOST_CASES];
+static int case_count, stored_count;
+
+static void add_case(const SamebitsOp *op, const char *type) {
+    for (int i = 0; i < case_count; i++)
+        if (cases[i].op == op && cases[i].type == type_named(type))
+            return;
+    require(case_count < MOST_CASES, "too many cases");
+    cases[case_count++] = (Case){op, type_named(type)};
+}
+
+static void list_cases(void) {
+    const char *stored = "max min nanmax nanmin argmax argmin nanargmax nanargmin sum nansum mean "
+                         "nanmean minmax absmax any all count_nonzero count_nan count_nonfinite "
+                         "sum_abs sum_squares norm var std nanvar nanstd logsumexp";
+    const char *stored_in_every_type[] = {"min", "argmax", "nansum", "nanvar", "logsumexp"};
+    const char *types[] = {"float32", "float64", "bfloat16", "int16"};
+    char name[32];
+    for (int used; sscanf(stored, "%31s%n", name, &used) == 1; stored += used)
+        add_case(samebits_op_find(name), types[0]);
+    for (int type = 1; type < 4; type++)
+        for (int i = 0; i < 5; i++)
+            add_case(samebits_op_find(stored_in_every_type[i]), types[type]);
+    stored_count = case_count;
+
+    const SamebitsOp *op;
+    for (int i = 0; (op = samebits_op_at(i)); i++)
+        for (int type = 0; op->states && type < 4; type++)
+            if (samebits_op_has_kernel(op, "scalar", type_named(types[type])->dlpack))
+                add_case(op, types[type]);
+}
+
+static void make_state(Case which, int third, Matrix *words, SamebitsState *state) {
+    Matrix input;
+    SamebitsValue arguments[] = {TENSOR(fill_input(&input, which.type, third * THIRD, THIRD)),
                                  {0},
                                  INTEGER((int64_t)third * THIRD),
                                  {0},
                                  INTEGER(1),
                                  {0}};
     SamebitsNeeds needs = {.size = sizeof needs};
-    check(samebits_partial_query(op, arguments, 6, &needs));
-    SamebitsState state = {sizeof state,
-                           .tensor = describe(&words, needs.dtype, 2, needs.shape[1])};
-    arguments[5] = STATE(&state);
-    check(samebits_partial(op, NULL, arguments, 6));
-    unsigned char bytes[MOST_BYTES];
-    size_t size = sizeof bytes;
-    check(samebits_state_encode(&state, bytes, &size));
-    for (size_t i = 0; i < size; i++)
-        printf("%02x", bytes[i]);
-    puts("");
+    check(samebits_partial_query(which.op, arguments, 6, &needs));
+    require(needs.shape[1] <= MOST_WORDS, "too many words");
+    *state =
+        (SamebitsState){sizeof *state, .tensor = describe(words, needs.dtype, 2, needs.shape[1])};
+    arguments[5] = STATE(state);
+    check(samebits_partial(which.op, NULL, arguments, 6));
 }
 
 static void make(int third) {
-    const char *ops = "max min nanmax nanmin argmax argmin nanargmax nanargmin sum nansum mean "
-                      "nanmean minmax absmax any all count_nonzero count_nan count_nonfinite "
-                      "sum_abs sum_squares norm var std nanvar nanstd logsumexp";
-    char name[32];
-    for (int used; sscanf(ops, "%31s%n", name, &used) == 1; ops += used)
-        print_state(samebits_op_find(name), type_named("float32"), third);
-    const char *types[] = {"float64", "bfloat16", "int16"};
-    const char *kinds[] = {"min", "argmax", "nansum", "nanvar", "logsumexp"};
-    for (int type = 0; type < 3; type++)
-        for (int op = 0; op < 5; op++)
-            print_state(samebits_op_find(kinds[op]), type_named(types[type]), third);
+    for (int line = 0; line < case_count; line++) {
+        Matrix words;
+        SamebitsState state;
+        make_state(cases[line], third, &words, &state);
+        unsigned char bytes[MOST_BYTES];
+        size_t size = sizeof bytes;
+        check(samebits_state_encode(&state, bytes, &size));
+        for (size_t i = 0; i < size; i++)
+            printf("%02x", bytes[i]);
+        puts("");
+    }
 }
 
 /* False at the file's end. */
@@ -132,16 +169,24 @@ static void merge(char **paths) {
     FILE *files[3];
     for (int i = 0; i < 3; i++)
         require((files[i] = fopen(paths[i], "r")) != NULL, paths[i]);
-    Matrix words[2];
-    SamebitsState all, next;
     int count = 0;
-    for (; read_state(files[0], &words[0], &all); count++) {
-        for (int i = 1; i < 3; i++) {
-            require(read_state(files[i], &words[1], &next), paths[i]);
-            check(samebits_merge(all.op, NULL,
-                                 (SamebitsValue[]){STATE(&next), STATE(&all), STATE(&all)}, 3));
+    for (int line = 0; line < case_count; line++) {
+        Matrix words[3];
+        SamebitsState states[3], *all = &states[0];
+        bool all_were_read = true;
+        for (int i = 0; i < 3; i++) {
+            if (!read_state(files[i], &words[i], &states[i])) {
+                require(line >= stored_count, paths[i]);
+                make_state(cases[line], i, &words[i], &states[i]);
+                all_were_read = false;
+            }
+            require(states[i].op == cases[line].op, paths[i]);
         }
-        compare_with_single_call(&all);
+        for (int i = 1; i < 3; i++)
+            check(samebits_merge(all->op, NULL,
+                                 (SamebitsValue[]){STATE(&states[i]), STATE(all), STATE(all)}, 3));
+        compare_with_single_call(all);
+        count += all_were_read;
     }
     for (int i = 0; i < 3; i++)
         fclose(files[i]);
@@ -150,6 +195,7 @@ static void merge(char **paths) {
 
 int main(int count, char **arguments) {
     require(count == 3 || count == 5, "wanted make THIRD, or merge A B C");
+    list_cases();
     if (count == 3)
         make(*arguments[2] - '0');
     else
