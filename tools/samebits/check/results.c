@@ -2,6 +2,7 @@
 
 #include "../dtype.h"
 #include "../report.h"
+#include "input.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -26,7 +27,8 @@ bool tally_add_failure(Tally *tally, int32_t dtype_index, const char *details) {
     tally->failed_dtypes |= UINT64_C(1) << dtype_index;
     if (!is_new || earlier_dtypes >= RESULTS_SHOWN_PER_TALLY)
         return false;
-    tally->failures[earlier_dtypes] = strdup(details);
+    const size_t size = strlen(details) + 1;
+    tally->failures[earlier_dtypes] = memcpy(check_allocate(1, size), details, size);
     return true;
 }
 

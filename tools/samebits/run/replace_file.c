@@ -177,11 +177,39 @@ static int sync_and_close(NewFile *file) {
     return close(descriptor) != 0 && !error ? errno : error;
 }
 
+static int exchange(const char *one, const char *other) {
+    return renameat2(AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE) == 0 ? 0 : errno;
+}
+
+typedef enum OldFile { OLD_IS_GONE, OLD_IS_TEMPORARY, OLD_NEVER_WAS } OldFile;
+
+/* Keeps the old file under the temporary's name, where the file system can exchange two names. */
+static int put_in_place(const char *temporary, const char *target, OldFile *old) {
+    const int error = exchange(temporary, target);
+    *old = !error ? OLD_IS_TEMPORARY : error == ENOENT ? OLD_NEVER_WAS : OLD_IS_GONE;
+    return !error || rename(temporary, target) == 0 ? 0 : errno;
+}
+
+static bool take_back(const char *temporary, const char *target, OldFile old) {
+    if (old == OLD_NEVER_WAS)
+        return unlink(target) == 0;
+    return old == OLD_IS_TEMPORARY && exchange(temporary, target) == 0;
+}
+
+/* A rename too can fail for want of space, after earlier ones were done. */
 static bool rename_temporaries(const Replacement *replacement) {
+    const NewFile *files = replacement->files;
+    OldFile old[MAX_NEW_FILES] = {0};
     for (int i = 0; i < replacement->count; i++) {
-        const NewFile *file = &replacement->files[i];
-        if (*file->target && rename(temporaries[i], file->target) != 0)
-            return give_up(file, strerror(errno));
+        const int error =
+            *files[i].target ? put_in_place(temporaries[i], files[i].target, &old[i]) : 0;
+        if (!error)
+            continue;
+        give_up(&files[i], strerror(error));
+        while (i-- > 0)
+            if (*files[i].target && !take_back(temporaries[i], files[i].target, old[i]))
+                report_error("%s already holds the new result", files[i].path);
+        return false;
     }
     return true;
 }
