@@ -4,7 +4,7 @@
 # Each part runs in an empty temporary folder. All but `prefix` build a clone of HEAD, and remove
 # the clone and its build before they use the package.
 
-package_parts=(prefix gcc clang subdirectory git wheel debian)
+package_parts=(prefix gcc clang subdirectory git sdist wheel debian)
 main_job_result='[1.5792128, nan, 1.4656488, 1.8522782]'
 
 # expect_output TEXT COMMAND...
@@ -134,18 +134,28 @@ package_git() {
     check_environment "git+file://$PWD/source" --config-settings=cmake.define.SAMEBITS_CUDA=OFF
 }
 
-# Makes the sdist, and the wheel from that. Leaves both in dist/.
-package_wheel() {
+# make_distributions [BUILD_OPTION...]: by default the sdist, and a wheel from that, into made/.
+make_distributions() {
     need_system_packages has_python_headers python3-dev
     need_python_packages packages
     clone_head source
-    "$venv/bin/python" -m build --outdir made source
+    "$venv/bin/python" -m build "$@" --outdir made source
     rm -rf source
+}
+
+package_sdist() {
+    make_distributions --sdist
+    check_environment made/*.tar.gz --no-cache-dir --config-settings=cmake.define.SAMEBITS_CUDA=OFF
+}
+
+package_wheel() {
+    make_distributions
     "$venv/bin/auditwheel" show made/*.whl
     PATH=$venv/bin:$PATH auditwheel repair --wheel-dir tagged made/*.whl
     check_environment tagged/*.whl
     expect_cuda ON env/bin/samebits
     expect_output '' find env -name samebits.libs # auditwheel found no library to bundle.
+    rm -f "$root"/dist/samebits-*
     mkdir -p "$root/dist"
     cp made/*.tar.gz tagged/*.whl "$root/dist"
 }
@@ -159,8 +169,19 @@ in_debian() {
             PIP_CERT=/etc/host-certificates.crt "$@"' sh "$@"
 }
 
+# Debian has no CUDA Toolkit and no driver.
+check_wheel_in_debian() {
+    cp "$1" debian/tmp
+    in_debian python3 -m venv /tmp/env
+    in_debian /tmp/env/bin/pip install --quiet --no-index "/tmp/${1##*/}"
+    expect_output "$main_job_result" in_debian /tmp/env/bin/samebits run max examples/nan_row.npy \
+        --axis 1
+    in_debian /tmp/env/bin/python -I tests/bindings/python/check_install.py
+}
+
 # Runs the README's two commands in a minimal Debian. Needs root.
 package_debian() {
+    local wheel
     need_system_packages 'command -v debootstrap' debootstrap
     unshare --mount debootstrap --variant=minbase bookworm debian >/dev/null
     cp /etc/hosts debian/etc/hosts
@@ -169,6 +190,9 @@ package_debian() {
     in_debian tools/dev run max examples/nan_row.npy --axis 1 >printed
     expect_output "$main_job_result" cat printed
     in_debian tools/dev test
+    for wheel in "$root"/dist/*.whl; do
+        [[ ! -f $wheel ]] || check_wheel_in_debian "$wheel"
+    done
 }
 
 # test_packages [PART...]

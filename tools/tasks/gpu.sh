@@ -1,0 +1,68 @@
+# shellcheck shell=bash disable=SC2154
+# Part of tools/dev: test-gpu.
+#
+# It tests a wheel, with the machine's own Python and frameworks, so it needs no build or network.
+
+gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py distributed/ranks_gpu_test.py
+    emit/emit_cuda_test.py torch/torch_ops_test.py torch/torch_override_test.py
+    jax/jax_ops_test.py jax/jax_gradients_test.py)
+
+# The main job, in an empty environment, may load nothing of NVIDIA's but the driver.
+expect_only_the_driver() {
+    expect_output "$main_job_result" env -i LD_DEBUG=files LD_DEBUG_OUTPUT=loaded \
+        "$(command -v samebits)" run max "$root/examples/nan_row.npy" --axis 1 --device cuda
+    grep -ohE 'file=[^ ]*lib(cu|nv)[^ .]*' loaded.* | grep -v libnvidia- | sort -u >libraries
+    expect_output file=libcuda cat libraries
+}
+
+# Prints one command a line, the longest first.
+list_gpu_jobs() {
+    local path type types pytest='python3 -m pytest -q -p no:cacheprovider'
+    for path in "${gpu_test_paths[@]}"; do
+        echo "$pytest tests/bindings/$path"
+    done
+    [[ -z ${SAMEBITS_TEST_DATA:-} ]] || echo "$pytest tests/suites/suites_test.py -k cuda"
+    echo 'samebits check --device cuda --large'
+    types=$(python3 -c 'import samebits; print(*samebits.describe("max")["dtypes"])')
+    for type in $types; do
+        echo "samebits check --device cuda --dtype $type"
+        echo "samebits check --device cuda --dtype $type --states"
+    done
+}
+
+# Runs a command line, and prints all that it said if it fails.
+run_gpu_job() {
+    local said
+    SECONDS=0
+    if said=$(bash -c "$1" 2>&1); then
+        printf 'passed in %d s: %s\n%s\n' "$SECONDS" "$1" "$(grep -E '^SKIPPED|passed' <<<"$said")"
+    else
+        printf 'FAILED: %s\n%s\n' "$1" "$said"
+        return 1
+    fi
+}
+
+# test_gpu [WHEEL]
+test_gpu() (
+    (($#)) || set -- "$root"/dist/*.whl
+    if (($# != 1)) || [[ ! -f $1 ]]; then
+        echo "tools/dev: test-gpu wants one wheel; 'tools/dev test-packages wheel' makes it" >&2
+        exit 2
+    fi
+    python3 -c 'import cupy, jax, ml_dtypes, pytest, torch'
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    python3 -m pip install --quiet --disable-pip-version-check --no-index --target "$scratch" "$1"
+    export PATH=$scratch/samebits/bin:$PATH PYTHONPATH=$scratch${PYTHONPATH:+:$PYTHONPATH}
+    export SAMEBITS_LIBRARY=$scratch/samebits/libsamebits.so XLA_PYTHON_CLIENT_PREALLOCATE=false
+    cd "$scratch" || exit
+    expect_only_the_driver
+    cd "$root" || exit
+    # One of these fills the GPU, so they run alone.
+    run_gpu_job 'python3 -m pytest -q -p no:cacheprovider tests/bindings/python/gpu_faults_test.py'
+    list_gpu_jobs >"$scratch/jobs"
+    export -f run_gpu_job
+    # shellcheck disable=SC2016
+    xargs -a "$scratch/jobs" -d '\n' -n 1 -P "$(nproc)" bash -c 'run_gpu_job "$0"'
+    echo 'test-gpu: all passed'
+)
