@@ -1,7 +1,10 @@
 /* Fails, as on a full disk, one of the calls that make a temporary file or put it in place. With
- * the MUTATION no_exchange, the file system cannot exchange two names. */
+ * the MUTATION no_exchange, the file system cannot exchange two names. With signal, another thread
+ * takes SIGTERM after each exchange. */
 #include "scarce.h"
 
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -45,10 +48,22 @@ int rename(const char *old, const char *new) {
     return refuses_with(ENOSPC) ? -1 : REAL(rename)(old, new);
 }
 
+static void *take_signal(void *unused) {
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    (void)raise(SIGTERM);
+    return unused;
+}
+
 int renameat2(int oldfd, const char *old, int newfd, const char *new, unsigned int flags) {
     if (mutation_is("no_exchange")) {
         errno = EINVAL;
         return -1;
     }
-    return refuses_with(ENOSPC) ? -1 : REAL(renameat2)(oldfd, old, newfd, new, flags);
+    const int result = refuses_with(ENOSPC) ? -1 : REAL(renameat2)(oldfd, old, newfd, new, flags);
+    pthread_t other;
+    if (mutation_is("signal") && pthread_create(&other, NULL, take_signal, NULL) == 0)
+        pthread_join(other, NULL);
+    return result;
 }

@@ -1,8 +1,9 @@
-/* Fails one allocation of a process, be it the C library's own. */
+/* Fails one allocation or new thread of a process, be it the C library's own. */
 #include "scarce.h"
 
 #include <link.h>
 #include <locale.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 enum { MOST_SEGMENTS = 16 };
@@ -64,4 +65,9 @@ locale_t newlocale(int category_mask, const char *locale, locale_t base) {
 
 void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset) {
     FAIL_OR_CALL(MAP_FAILED, mmap, addr, len, prot, flags, fd, offset);
+}
+
+int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
+                   void *arg) {
+    FAIL_OR_CALL(EAGAIN, pthread_create, newthread, attr, start_routine, arg);
 }

@@ -1,17 +1,18 @@
-/* The tool while each allocation, or each use of the disk, fails in turn. */
+/* The tool while each allocation, new thread or use of the disk, fails in turn. */
 #include "npy_sample.h"
 #include "run_tool.h"
 #include "tests/mutants/mutant_run.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 typedef struct Shortage {
     const char *preload;
-    const char *causes[2]; /* a refusal has one of these words */
+    const char *causes[4]; /* a refusal has one of these words; NULL ends them */
 } Shortage;
 
 static const Shortage memory = {WITH_MUTANT("scarce_memory"), {"memory", "allocate"}};
-static const Shortage disk = {WITH_MUTANT("scarce_disk"), {"No space left", "No space left"}};
+static const Shortage disk = {WITH_MUTANT("scarce_disk"), {"No space left"}};
 
 /* A mask, and the same numbers in both byte orders, so that they are mapped and copied. The empty
  * driver hides a real one, whose allocations are not ours to fail. */
@@ -43,7 +44,10 @@ static ToolRun attempt(const Shortage *shortage, const char *command, int number
 }
 
 static bool names_cause(const Shortage *shortage, const char *text) {
-    return strstr(text, shortage->causes[0]) || strstr(text, shortage->causes[1]);
+    for (const char *const *cause = shortage->causes; *cause; cause++)
+        if (strstr(text, *cause))
+            return true;
+    return false;
 }
 
 static bool ends_with(const char *text, const char *end) {
@@ -88,6 +92,19 @@ Test(tool_shortage, memory_for_a_streamed_run) {
               "samebits run clip x.npy -1 2.5 --memory 256K -o out/new.npy");
 }
 
+/* A large file of the other byte order is copied by several threads. On a small input, bench would
+ * repeat its calls too often to fail each. */
+Test(tool_shortage, threads_for_a_large_file_and_for_bench) {
+    enum { COUNT = 4 << 20 };
+    static int32_t values[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = i;
+    write_npy("large.npy", ">i4", "(4194304,)", values, sizeof values);
+    const Shortage threads = {memory.preload, {"memory", "allocate", "thread"}};
+    FAIL_EACH(threads, "samebits run sum large.npy",
+              "samebits bench max --shape rows --size 32 >/dev/null");
+}
+
 /* The last column of `devices` quotes the loader on why the driver did not open. */
 Test(tool_shortage, memory_for_the_other_commands) {
     FAIL_EACH(memory, "samebits fold sum 0.1 0.2 --where pair.npy", "samebits emit fmax --lang c",
@@ -126,4 +143,13 @@ Test(tool_shortage, without_an_exchange_of_names_a_file_that_was_replaced_is_nam
     expect_contains(last_refusal.err, "cannot write out/b.npy: No space left on device\n"
                                       "samebits: out/a.npy already holds the new result\n");
     expect_output(run, attempt(&disk, strchr(command, ' '), 0).out);
+}
+
+Test(tool_shortage, a_signal_between_two_renames_waits_for_both) {
+    const char *command =
+        "MUTATION=signal samebits run minmax x.npy --axis 1 -o out/a.npy -o out/b.npy";
+    expect_output(run_tool("mkdir out"), "");
+    const ToolRun run = attempt(&disk, command, 0);
+    cr_expect_eq(run.status, 128 + SIGTERM);
+    cr_expect_str_eq(run.out, attempt(&disk, strchr(command, ' '), 0).out);
 }

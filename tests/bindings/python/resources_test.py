@@ -5,6 +5,7 @@ import sys
 import threading
 
 import numpy as np
+import pytest
 import samebits
 
 PEAK_GROWTH = """
@@ -56,6 +57,37 @@ read_max(1 << 26, 1), read_max(1, 1 << 26), read_max(1 << 13, 1 << 13, 1), read_
 read_max(1, 1, body_size=1 << 30)
 """
 
+# CPython's test hook fails one of the interpreter's allocations.
+EACH_ALLOCATION_FAILS = """
+import _testcapi, numpy, samebits
+
+x = numpy.arange(12.0).reshape(3, 4)
+state = samebits.partial("sum", x)
+calls = [
+    lambda: samebits.sum(x, (0, 1), where=x > 2, initial=0.5, dtype="float32"),
+    lambda: samebits.minmax(x, 1),
+    lambda: samebits.clip(x, 1, 2.5),
+    lambda: samebits.fold("minmax", *range(1000, 1010), 0.5),
+    lambda: samebits.finish(samebits.merge(state, samebits.partial("sum", x))),
+    lambda: samebits.State.from_bytes(state.to_bytes()).to_bytes(),
+    lambda: samebits.describe("sum"),
+    samebits.devices,
+]
+for call in calls:
+    wanted, refused = repr(call()), []
+    for number in range(400):
+        _testcapi.set_nomemory(number, number + 1)
+        try:
+            got = call()
+        except MemoryError:
+            got = None
+        finally:
+            _testcapi.remove_mem_hooks()
+        refused += [number] * (got is None)
+        assert repr(call() if got is None else got) == wanted
+    assert refused and max(refused) < 300, refused
+"""
+
 
 def peak_growth_kib(setup, work):
     code = PEAK_GROWTH.format(setup=setup, work=work)
@@ -78,6 +110,11 @@ def test_a_state_that_claims_more_than_it_holds_is_refused_in_little_memory():
     assert honest == "(1, 1)"
     assert ["more words than follow" in line for line in too_many_words] == [True] * 4
     assert "truncated" in too_long
+
+
+def test_each_allocation_of_the_extension_may_fail():
+    pytest.importorskip("_testcapi")
+    subprocess.run([sys.executable, "-c", EACH_ALLOCATION_FAILS], check=True)
 
 
 def test_other_threads_run_during_a_large_call():

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,15 +24,21 @@ static void remove_temporaries(void) {
             unlink(temporaries[i]);
 }
 
+static pthread_t writer;
+
+/* A driver's or a plugin's thread may take a signal that the writer is holding back. */
 static void remove_temporaries_and_die(int signal_number) {
-    remove_temporaries();
-    (void)raise(signal_number); /* SA_RESETHAND has restored the default action */
+    if (pthread_equal(pthread_self(), writer)) {
+        remove_temporaries();
+        (void)signal(signal_number, SIG_DFL);
+    }
+    pthread_kill(writer, signal_number);
 }
 
 static void remove_temporaries_on_signals(void) {
     static const int signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
-    const struct sigaction action = {.sa_handler = remove_temporaries_and_die,
-                                     .sa_flags = (int)SA_RESETHAND};
+    const struct sigaction action = {.sa_handler = remove_temporaries_and_die};
+    writer = pthread_self();
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
         struct sigaction old;
         if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)

@@ -23,6 +23,7 @@ static void print_help(void) {
            "Flags:\n"
            "  -o, --output FILE   write a .npy file instead, once for each output; on failure the\n"
            "                      old file is kept. --accumulate reads the old values from it\n"
+           "  --out FILE          the same\n"
            "  --device DEVICE     cpu (the default), cuda or cuda:N\n"
            "  --dtype TYPE        the type of files that NumPy saved as raw bytes: bfloat16,\n"
            "                      float8_e4m3fn or float8_e5m2\n"
