@@ -7,12 +7,13 @@ gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py distributed/ranks_gp
     emit/emit_cuda_test.py torch/torch_ops_test.py torch/torch_override_test.py
     jax/jax_ops_test.py jax/jax_gradients_test.py)
 
-# The main job, in an empty environment, may load nothing of NVIDIA's but the driver.
+# The main job may load nothing of NVIDIA's but the driver.
 expect_only_the_driver() {
-    expect_output "$main_job_result" env -i LD_DEBUG=files LD_DEBUG_OUTPUT=loaded \
-        "$(command -v samebits)" run max "$root/examples/nan_row.npy" --axis 1 --device cuda
-    grep -ohE 'file=[^ ]*lib(cu|nv)[^ .]*' loaded.* | grep -v libnvidia- | sort -u >libraries
-    expect_output file=libcuda cat libraries
+    expect_output "$main_job_result" env LD_DEBUG=files LD_DEBUG_OUTPUT=loaded \
+        samebits run max "$root/examples/nan_row.npy" --axis 1 --device cuda
+    sed -nE 's,.*calling init: .*/(lib(cu|nv)[^./]*)[^/]*$,\1,p' loaded.* |
+        grep -v libnvidia- >libraries
+    expect_output libcuda cat libraries
 }
 
 # Prints one command a line, the longest first.
@@ -21,6 +22,7 @@ list_gpu_jobs() {
     for path in "${gpu_test_paths[@]}"; do
         echo "$pytest tests/bindings/$path"
     done
+    echo "$pytest tests/bindings/audit/audit_runtimes_test.py -k on_a_gpu"
     [[ -z ${SAMEBITS_TEST_DATA:-} ]] || echo "$pytest tests/suites/suites_test.py -k cuda"
     echo 'samebits check --device cuda --large'
     types=$(python3 -c 'import samebits; print(*samebits.describe("max")["dtypes"])')
@@ -49,12 +51,14 @@ test_gpu() (
         echo "tools/dev: test-gpu wants one wheel; 'tools/dev test-packages wheel' makes it" >&2
         exit 2
     fi
-    python3 -c 'import cupy, jax, ml_dtypes, pytest, torch'
+    export XLA_PYTHON_CLIENT_PREALLOCATE=false
+    # Without these, tests would be skipped.
+    python3 -c 'import cupy, jax, torch; cupy.zeros(1), jax.devices("cuda"), torch.zeros(1).cuda()'
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     python3 -m pip install --quiet --disable-pip-version-check --no-index --target "$scratch" "$1"
     export PATH=$scratch/samebits/bin:$PATH PYTHONPATH=$scratch${PYTHONPATH:+:$PYTHONPATH}
-    export SAMEBITS_LIBRARY=$scratch/samebits/libsamebits.so XLA_PYTHON_CLIENT_PREALLOCATE=false
+    export SAMEBITS_LIBRARY=$scratch/samebits/libsamebits.so
     cd "$scratch" || exit
     expect_only_the_driver
     cd "$root" || exit

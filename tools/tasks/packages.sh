@@ -191,7 +191,11 @@ package_debian() {
     expect_output "$main_job_result" cat printed
     in_debian tools/dev test
     for wheel in "$root"/dist/*.whl; do
-        [[ ! -f $wheel ]] || check_wheel_in_debian "$wheel"
+        if [[ -f $wheel ]]; then
+            check_wheel_in_debian "$wheel"
+        else
+            echo "test-packages: skipped the wheel in Debian, as dist/ has none"
+        fi
     done
 }
 

@@ -58,6 +58,7 @@ def numbers(dtype):
 @pytest.mark.parametrize("at_end", [False, True])
 @pytest.mark.parametrize("dtype", TYPES)
 def test_reductions(dtype, at_end):
+    ops = [op for op in REDUCTIONS if dtype in samebits.describe(op)["dtypes"]]
     for length in LENGTHS:
         layouts = [((length,), 0)] + [(s, a) for s in ((length, 3), (5, length)) for a in (0, 1)]
         for shape, axis in layouts:
@@ -65,7 +66,7 @@ def test_reductions(dtype, at_end):
             placed = at_edge("x", x, at_end)
             mask = np.flip(x > -2).copy()
             placed_mask = at_edge("where", mask, at_end)
-            for op in REDUCTIONS:
+            for op in ops:
                 function = getattr(samebits, op)
                 call = functools.partial(function, placed, axis)
                 assert_same_at_edge(call, function(x, axis), at_end)
