@@ -121,11 +121,14 @@ static SamebitsStatus enqueue(const Call *call, int ordinal, Launches *launches)
     for (int i = 0; i < launches->count; i++)
         TRY(checked(call, "load its kernels",
                     cuda_kernel(launches->module, launches->list[i].kernel, &kernels[i])));
-    for (int i = 0; i < launches->count; i++)
+    for (int i = 0; i < launches->count; i++) {
+        if (!call->op->elementwise)
+            launches->job.is_followed = i + 1 < launches->count;
         TRY((i ? checked_late : checked)(call, "launch a kernel",
                                          launch_kernel(&launches->list[i], kernels[i],
                                                        &launches->job, call->context.stream,
                                                        cuda_driver()->gpus[ordinal].has_sm90)));
+    }
     return SAMEBITS_OK;
 }
 

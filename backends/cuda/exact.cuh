@@ -22,7 +22,7 @@ OUT_OF_LINE void finish_exactly(const GpuJob &job, int64_t *state, Pending pendi
 
 /* In settle_parts: this thread's slice, if it has one that is undecided. */
 INLINE bool find_pending(const GpuJob &job, Pending &pending) {
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
     int64_t slice = (int64_t)blockIdx.x * EXACT_GROUP + threadIdx.x;
     bool undecided =
         threadIdx.x < EXACT_GROUP && slice < job.plan.slice_count && job.undecided[slice];

@@ -6,11 +6,15 @@
 /* `blocks` must fit on a multiprocessor at once, which limits the registers. */
 #define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, blocks)
 
-/* From sm_90 on, a kernel is launched while the one before it on the stream still runs. Every
- * kernel must call this before it touches memory. */
-INLINE void await_earlier_kernels() {
+/* From sm_90 on, a kernel may start while the one before it on the stream still runs. Every kernel
+ * must call this before it touches memory.
+ *
+ * Only a kernel of the same call is let in early. A host's may read our result before its own
+ * wait, since ptxas can move a read-only load above that, and does so in XLA's kernels. */
+INLINE void await_earlier_kernels(bool is_followed) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-    asm volatile("griddepcontrol.launch_dependents;");
+    if (is_followed)
+        asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }

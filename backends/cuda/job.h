@@ -42,6 +42,7 @@ typedef struct GpuJob {
     int parts;
     int64_t part_length; /* the elements of a slice in each part */
     bool clustered;
+    bool is_followed; /* by another kernel of this call */
     Teams merge_teams;
     char *totals;       /* [part][slice] */
     int64_t *states;    /* [slice][exact_words] */

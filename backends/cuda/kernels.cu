@@ -126,7 +126,7 @@ INLINE Total fold_share(const GpuJob &job, int64_t slice, int member) {
 KERNEL(MIN_BLOCKS) fold_rows(const __grid_constant__ GpuJob job) {
     Seat seat = take_seat(job.teams);
     int64_t slice = seat.group;
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
     Total total =
         slice < job.plan.slice_count ? fold_share(job, slice, seat.member) : total_empty();
     settle_all(job, deliver(job, total, seat.member, slice, 0), 1, slice, 0);
@@ -205,7 +205,7 @@ fold_short_rows(const __grid_constant__ GpuJob job) {
         rows[k] = plan.input + start * step[INPUT] +
                   (unsigned)min(thread + k * BLOCK_THREADS, last) * step[INPUT];
     }
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
     with_variant(job.rule,
                  [&](auto variant) { step_short_rows<decltype(variant)>(lanes, rows, job); });
     unsigned undecided = 0;
@@ -269,7 +269,7 @@ KERNEL(MIN_BLOCKS) fold_columns(const __grid_constant__ GpuJob job) {
     for (Lanes &column : lanes)
         column = lanes_start();
     const char *data = plan.input + locate_slice(plan, first).of[INPUT] + row * step[INPUT];
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
     with_variant(job.rule, [&](auto variant) {
         fold_column_group<decltype(variant)>(lanes, data, team * step[INPUT], steps, job.rule);
     });

@@ -95,7 +95,7 @@ INLINE void map_all_packets(const GpuMap &job, int64_t first) {
 KERNEL(BYTES == 8 ? 2 : 3) map(const __grid_constant__ GpuMap job) {
     const MapPlan &plan = job.plan;
     int64_t first = (int64_t)blockIdx.x * (BLOCK_THREADS * MAP_LOADS) + threadIdx.x;
-    await_earlier_kernels();
+    await_earlier_kernels(false);
     if (job.packets && plan.input_count == 2)
         job.rule.variant ? map_all_packets<2, ORDER_FLOATS>(job, first)
                          : map_all_packets<2, 0>(job, first);

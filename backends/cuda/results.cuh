@@ -88,7 +88,7 @@ KERNEL(2) merge_parts(const __grid_constant__ GpuJob job) {
     Seat seat = take_seat(job.merge_teams);
     int64_t slice = seat.group, slices = job.plan.slice_count;
     Total total = total_empty();
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
     if (slice < slices)
         stream<(TOTAL_WORDS > 5 ? 2 : 4)>(
             seat.member, job.parts, 1 << job.merge_teams.team_bits,

@@ -17,7 +17,7 @@ KERNEL(2) add_pieces(const __grid_constant__ GpuJob job) {
     bool present = mine.slice < plan.slice_count * job.parts, whole = job.parts == 1;
     bool undecided = false;
     int64_t *state = state_of(mine.slice);
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
     if (present) {
         Total total =
             total_load(whole ? state : (const int64_t *)job.totals + mine.slice * TOTAL_WORDS, 1);
@@ -39,7 +39,7 @@ KERNEL(2) add_pieces(const __grid_constant__ GpuJob job) {
 }
 
 KERNEL(2) tidy_states(const __grid_constant__ GpuJob job) {
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
     if (thread_number() < job.plan.slice_count)
         state_tidy(output_state(job.plan, locate_slice(job.plan, thread_number())), &job.rule);
 }
@@ -47,7 +47,7 @@ KERNEL(2) tidy_states(const __grid_constant__ GpuJob job) {
 
 #if !FOLD_ONLY_STATES
 KERNEL(2) merge_states(const __grid_constant__ GpuJob job) {
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
     if (thread_number() >= job.plan.slice_count)
         return;
     int64_t at = thread_number() * job.rule.state_words;
@@ -61,7 +61,7 @@ KERNEL(2) merge_states(const __grid_constant__ GpuJob job) {
 
 KERNEL(2) finish_states(const __grid_constant__ GpuJob job) {
     const Plan &plan = job.plan;
-    await_earlier_kernels();
+    await_earlier_kernels(job.is_followed);
 #if FOLD_ROUNDS
     /* As many threads work as there is room for in shared memory. */
     int slots = state_slots(job.rule);

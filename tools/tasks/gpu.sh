@@ -3,9 +3,9 @@
 #
 # It tests a wheel, with the machine's own Python and frameworks, so it needs no build or network.
 
-gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py distributed/ranks_gpu_test.py
-    emit/emit_cuda_test.py torch/torch_ops_test.py torch/torch_override_test.py
-    jax/jax_ops_test.py jax/jax_gradients_test.py)
+gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_test.py
+    distributed/ranks_gpu_test.py emit/emit_cuda_test.py torch/torch_ops_test.py
+    torch/torch_override_test.py jax/jax_ops_test.py jax/jax_gradients_test.py)
 
 # The main job may load nothing of NVIDIA's but the driver.
 expect_only_the_driver() {
