@@ -101,7 +101,7 @@ static void add(int64_t *state, const int64_t *words, const Rule *rule) {
 #if !FOLD_ONLY_STATES
 static uint64_t finish_state(const int64_t *state, const char *output, int which,
                              const Rule *rule) {
-    int64_t words[MAX_EXACT_WORDS];
+    int64_t words[MAX_EXACT_WORDS] = {0};
     state_unpack(words, state, rule);
     return finish(words, output, state_hint(state), rule);
 }

@@ -103,7 +103,6 @@ INLINE void exact_realign(int64_t *into, const int64_t *words, Real old, Real la
 INLINE Long join_bins(int64_t *words, Real largest) {
     SHORT_LOOP
     for (int i = 0; i < BIN_DIGITS; i++) {
-        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): exact_words spans both bins
         words[LOWER_BIN + BIN_BINADES / 32 + i] += words[TOP_BIN + i];
         words[TOP_BIN + i] = 0;
     }
