@@ -9,8 +9,8 @@
 /* From sm_90 on, a kernel may start while the one before it on the stream still runs. Every kernel
  * must call this before it touches memory.
  *
- * Only a kernel of the same call is let in early. A host's may read our result before its own
- * wait, since ptxas can move a read-only load above that, and does so in XLA's kernels. */
+ * Only a kernel of the same call is let in early. A host's may read our result without
+ * waiting for it, as some of XLA's do. */
 INLINE void await_earlier_kernels(bool is_followed) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
