@@ -33,8 +33,18 @@ void fail_our_allocation(long number) {
     requests_left = number;
 }
 
+static _Thread_local bool is_spared __attribute__((tls_model("initial-exec")));
+
+/* Only a sanitizer calls this, as it starts a thread, and it aborts if an allocation here fails. */
+int pthread_getattr_np(pthread_t th, pthread_attr_t *attr) {
+    is_spared = true;
+    const int error = REAL(pthread_getattr_np)(th, attr);
+    is_spared = false;
+    return error;
+}
+
 static bool fails_for(const void *caller) {
-    if (requests_left <= 0)
+    if (requests_left <= 0 || is_spared)
         return false;
     bool counts = segment_count == 0;
     for (int i = 0; i < segment_count; i++)
