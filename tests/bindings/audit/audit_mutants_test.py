@@ -1,6 +1,7 @@
 """Kernels with a known flaw are caught, and the flaw is named."""
 
 import ctypes
+import itertools
 import shutil
 import subprocess
 import types
@@ -155,18 +156,28 @@ def test_another_divisor_is_not_rounding():
     assert "fault" not in {each.kind for each in found.values()}
 
 
-def test_an_output_left_unwritten():
-    outputs = {}
+@pytest.mark.parametrize("buffers", [1, 2, 3, 4])
+def test_an_output_left_unwritten(buffers):
+    """TVM takes two buffers in turn. A new one may hold zero, which is the right sum."""
 
-    def kernel(x, axis):
-        shape = x.sum(axis).shape
-        if x.size:
-            outputs[shape] = samebits.sum(x, axis)
-        return outputs[shape]
+    def new_kernel():
+        outputs = {}
 
-    found = findings_of(kernel, "sum")
+        def kernel(x, axis):
+            shape = x.sum(axis).shape
+            new = [np.zeros(shape, np.float32) for _ in range(buffers)]
+            output = next(outputs.setdefault(shape, itertools.cycle(new)))
+            if x.size:
+                output[...] = samebits.sum(x, axis)
+            return output.copy()
+
+        return kernel
+
+    found = findings_of(new_kernel(), "sum")
     assert {trait: each.kind for trait, each in found.items()} == {"empty": "fault"}
     assert "depends on the call before" in found["empty"].summary
+    with pytest.raises(AssertionError):
+        exec(found["empty"].reproducer, {"kernel": new_kernel()})
 
 
 def test_an_output_of_which_only_the_first_element_is_written():

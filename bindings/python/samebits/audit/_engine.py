@@ -14,7 +14,7 @@ from ._model import KINDS, TRAITS, Cell, Kind
 from ._numbers import Verdict
 from ._rounding import Rounding
 from ._rules import Trial
-from ._subject import ERROR, ONE_SLICE_LAYOUTS, Case, Subject, Unsupported
+from ._subject import EARLIER_CALLS, ERROR, ONE_SLICE_LAYOUTS, Case, Subject, Unsupported
 from ._targets import Target
 
 # A row's words, as what a target that follows it does.
@@ -110,10 +110,11 @@ def _judge(subject: Subject, trait: str, trials: list[Trial]) -> Verdict:
 
 
 def _empty_cases(subject: Subject, layout: str, earlier: tuple[int, ...]) -> list[Case]:
-    """Follows another call, whose result shows through if the output is never written."""
+    """Follows other calls, whose result shows through if the output is never written."""
     slices = 1 if layout in ONE_SLICE_LAYOUTS else _probes.slice_count(len(earlier))
     before = np.array([earlier] * slices, _dtypes.numpy_dtype(subject.dtype))
-    subject.run(before, layout)
+    for _ in range(EARLIER_CALLS):
+        subject.run(before, layout)
     x = before[:, :0]
     return [Case(x, i, layout, got, before) for i, got in enumerate(subject.run(x, layout))]
 

@@ -20,6 +20,8 @@ Matrix = NDArray[Any]
 
 ERROR = "an error"
 ONE_SLICE_LAYOUTS = ("alone", "broadcast")
+# How often a case's `before` is run: a runtime may take several output buffers in turn.
+EARLIER_CALLS = 4
 _BROADCAST_LENGTH = 37
 
 
@@ -31,7 +33,7 @@ class Case:
     index: int  # the row of x
     layout: str
     got: Any
-    before: Matrix | None = None  # the input of the call before, where that is part of the case
+    before: Matrix | None = None  # the input of the calls before, where that is part of the case
 
     @property
     def values(self) -> Matrix:

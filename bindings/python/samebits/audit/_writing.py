@@ -10,7 +10,7 @@ import numpy as np
 
 from ._model import Finding, Kind
 from ._probes import PERIOD
-from ._subject import ERROR, Case, Matrix, Subject
+from ._subject import EARLIER_CALLS, ERROR, Case, Matrix, Subject
 from ._targets import needs_ml_dtypes
 
 _LISTED_UP_TO = 12
@@ -94,7 +94,8 @@ def _statements(subject: Subject, case: Case, name: str, wanted: Any) -> str:
     if ERROR in (case.got, wanted):
         call = f"try:\n{textwrap.indent(call, '    ')}\nexcept Exception as error:\n"
         call += f"    {name} = {failure.format('error')}"
-    earlier = "" if case.before is None else f"{_assign(subject, case.before)}\n{result}\n"
+    repeated = f"for _ in range({EARLIER_CALLS}):\n    {result}"
+    earlier = "" if case.before is None else f"{_assign(subject, case.before)}\n{repeated}\n"
     return f"{earlier}{_assign(subject, case.x)}\n{call}"
 
 
