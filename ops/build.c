@@ -116,10 +116,25 @@ static bool are_tidy(const int64_t *digits, int count) {
     return (sign == 0 || sign == -1) && stray == 0;
 }
 
+#if FOLD_NEEDS_HINT
+/* The hint is the only counter. Without a term of its own, it is the only word. */
+static bool counters_are_sound(const int64_t *state, int64_t length, const Rule *rule) {
+    Real hint = state_hint(state);
+    int64_t stray = state[EXACT_COUNT];
+    int end = has_term(hint) ? EXACT_DIGITS : rule->state_words;
+    for (int word = EXACT_HINT + 1; word < end; word++)
+        stray |= state[word];
+    return stray == 0 && (!is_nan(hint) || state[EXACT_HINT] == NAN_BITS);
+}
+#else
+static bool counters_are_sound(const int64_t *state, int64_t length, const Rule *rule) {
+    return (uint64_t)state[EXACT_COUNT] <= (uint64_t)length && state[EXACT_NANS] == 0 &&
+           (uint64_t)(state[EXACT_PLUS_INFINITIES] | state[EXACT_MINUS_INFINITIES]) <= 1;
+}
+#endif
+
 static bool is_sound(const int64_t *state, int64_t length, const Rule *rule) {
-    return (uint64_t)state[EXACT_COUNT] <= (uint64_t)length &&
-           (FOLD_NEEDS_HINT || state[EXACT_NANS] == 0) &&
-           (uint64_t)(state[EXACT_PLUS_INFINITIES] | state[EXACT_MINUS_INFINITIES]) <= 1 &&
+    return counters_are_sound(state, length, rule) &&
            are_tidy(state + EXACT_DIGITS, rule->second_number - EXACT_DIGITS) &&
            are_tidy(state + rule->second_number, rule->state_words - rule->second_number);
 }

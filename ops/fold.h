@@ -26,7 +26,7 @@
  *   FOLD_COSTLY          a step is so long that registers matter more than threads in flight
  *   FOLD_TWO_OUTPUTS     total_finish is called for each
  *   FOLD_NEEDS_HINT      the exact path reads the head of the undecided Enclosure. For states it
- *                        provides total_hint, the same, and exact_realign
+ *                        provides total_hint, the same, has_term and exact_realign
  *   FOLD_ADDS_RUNS       exact_add_run may take the first of many elements faster, on the CPU. It
  *                        returns how many it took
  *   FOLD_EXACT_IN_ORDER  exact_add must get a slice's elements in logical order; it has no states

@@ -46,10 +46,10 @@ INLINE Real state_hint(const int64_t *state) {
 }
 
 #if FOLD_NEEDS_HINT
-/* Makes the state's hint at least `hint`. NaN is the highest. */
+/* Makes the state's hint at least `hint`. NaN is the highest, and +0 is above -0. */
 INLINE void state_raise_hint(int64_t *state, Real hint) {
     Real old = state_hint(state);
-    if (is_nan(old) || hint <= old)
+    if (is_nan(old) || hint < old || (hint == old && bits_of(hint) <= bits_of(old)))
         return;
     exact_realign(state, state, old, hint, false);
     state[EXACT_HINT] = is_nan(hint) ? NAN_BITS : bits_of(hint);

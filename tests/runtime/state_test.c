@@ -3,6 +3,7 @@
 #include "tests/support/kept.h"
 #include "tests/support/states.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -154,6 +155,44 @@ Test(states, a_count_or_index_out_of_range_is_refused) {
     }
     test_tensor_set(index.words, 1, 12345);
     assert_merge_refused(index, index, REFUSAL(VALUE, "damaged"));
+}
+
+enum { LOGSUMEXP_WORDS = 32, LARGEST_WORD = 1 };
+
+static TestState logsumexp_of(const char *type, long double element) {
+    TestTensor *x = keep(test_tensor(type_named(type), SHAPE(1, 1)));
+    test_tensor_set(x, 0, element_bits(type_named(type), element));
+    return made((Reduction){.op = "logsumexp", .input = x});
+}
+
+/* Merging would keep such a word from one side and drop it from the other. */
+Test(states, logsumexp_refuses_words_beside_an_element_without_a_term) {
+    const long double elements[] = {0x1p62, -0x1p62, INFINITY, -INFINITY, NAN};
+    for (int i = 0; i < 2 * COUNT_OF(elements); i++) {
+        const char *type = i % 2 ? "float32" : "float64";
+        TestState sound = logsumexp_of(type, 1), other = logsumexp_of(type, elements[i / 2]);
+        TestState out = blank(SHAPE(1, LOGSUMEXP_WORDS));
+        for (int word = 0; word < LOGSUMEXP_WORDS; word++) {
+            if (word == LARGEST_WORD && !isnan(elements[i / 2]))
+                continue;
+            uint64_t kept = test_tensor_get(other.words, word);
+            test_tensor_set(other.words, word, kept + 1);
+            assert_refusal(state_merge(&sound, &other, &out, NULL), out.words,
+                           REFUSAL(VALUE, "b is damaged"));
+            test_tensor_set(other.words, word, kept);
+        }
+        cr_assert_eq(state_merge(&sound, &other, &out, NULL), SAMEBITS_OK);
+        free_kept_tensors();
+    }
+}
+
+Test(states, logsumexp_merges_two_zeros_to_the_same_words_in_either_order) {
+    TestState a = logsumexp_of("float64", -0.0L), b = logsumexp_of("float64", 0);
+    TestState ab = blank(a.words->shape), ba = blank(a.words->shape);
+    cr_assert_eq(state_merge(&a, &b, &ab, NULL), SAMEBITS_OK);
+    cr_assert_eq(state_merge(&b, &a, &ba, NULL), SAMEBITS_OK);
+    for (int word = 0; word < LOGSUMEXP_WORDS; word++)
+        cr_assert_eq(test_tensor_get(ab.words, word), test_tensor_get(ba.words, word));
 }
 
 Test(states, merge_refuses_a_part_overlap) {
