@@ -10,8 +10,8 @@ option(SAMEBITS_PYTHON "Build the Python package" OFF)
 option(SAMEBITS_TESTS "Build the tests" OFF)
 option(SAMEBITS_WERROR "Treat warnings and register spills as errors" OFF)
 set(SAMEBITS_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined")
-set(SAMEBITS_CUDA_ARCHITECTURES 90 CACHE STRING
-    "GPUs to compile for, oldest first, such as 75;80;90. Newer ones compile the last one's PTX")
+set(SAMEBITS_CUDA_ARCHITECTURES native CACHE STRING
+    "GPUs to compile for, such as 75;80;90, or native for this machine's")
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -67,6 +67,9 @@ void rule_from_call(const Call *call, Rule *rule);
 /* Whether the op's folds accept that input, with each output type that its row allows. */
 bool reduction_takes(const SamebitsOp *op, Dtype input);
 
+/* Whether some call of the op may run that build. */
+bool reduction_may_use(const SamebitsOp *op, BuildId id);
+
 /* Sets everything but the plan, so it serves a query too. */
 void reduction_choose(const Call *call, Reduction *reduction);
 void reduction_prepare(const Call *call, Reduction *reduction);

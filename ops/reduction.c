@@ -52,6 +52,14 @@ bool reduction_takes(const SamebitsOp *op, Dtype input) {
     return true;
 }
 
+bool reduction_may_use(const SamebitsOp *op, BuildId id) {
+    Family family = ((const Definition *)op->definition)->family;
+    for (BuildId own = 0; own < BUILD_COUNT; own++)
+        if (builds[own].family == family && (own == id || builds[own].build->for_states == id))
+            return true;
+    return false;
+}
+
 void reduction_choose(const Call *call, Reduction *reduction) {
     Rule *rule = &reduction->rule;
     int id = find_build(call, rule);

@@ -69,7 +69,7 @@ static SamebitsStatus require_backend(SamebitsRegistrar *registrar, DLDeviceType
     const char *name = device_type_name(type);
     name = name ? name : arena_copy_text(arena, number);
     const PluginBackend made = {
-        {name, type, true, describe},
+        {name, type, true, describe, NULL},
         {sizeof(SamebitsBackend), name, name, arena_copy_text(arena, detail), 1, 1, 0}};
     const PluginBackend *kept = arena_copy(arena, &made, sizeof made);
     if (arena->has_failed)

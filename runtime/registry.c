@@ -193,19 +193,42 @@ static SamebitsStatus refuse_isa(const SamebitsOp *op, const char *isa) {
     return SAMEBITS_ERROR_NOT_FOUND;
 }
 
+/* -1 if there is none. */
+static int default_backend(DLDeviceType type) {
+    int index = live.backend_count - 1;
+    while (index >= 0 &&
+           !(live.backends[index]->device_type == type && live.backends[index]->is_default))
+        index--;
+    return index;
+}
+
 SamebitsStatus registry_find_kernel(const SamebitsOp *op, DLDevice device, const char *isa,
                                     Dtype dtype, const Kernel **kernel) {
     DLDeviceType type = device_home(device).device_type;
-    int index = live.backend_count - 1;
+    int index;
     if (isa && type == kDLCPU) {
         index = backend_named(&live, isa);
         if (index < 0 || live.backends[index]->device_type != kDLCPU)
             return refuse_isa(op, isa);
     } else {
-        while (index >= 0 &&
-               !(live.backends[index]->device_type == type && live.backends[index]->is_default))
-            index--;
+        index = default_backend(type);
     }
     *kernel = index >= 0 ? op->kernels[index][dtype] : NULL;
     return *kernel ? SAMEBITS_OK : refuse_missing_kernel(op, device, index, dtype);
+}
+
+SamebitsStatus samebits_preload(const SamebitsOp *op, DLDevice device) {
+    if (!op)
+        return FAIL(SAMEBITS_ERROR_VALUE, "samebits_preload",
+                    "op is a null pointer; wanted one from samebits_op_find");
+    int index = default_backend(device_home(device).device_type);
+    const Backend *backend = index >= 0 ? live.backends[index] : NULL;
+    if (backend && backend->preload)
+        return op->definition ? backend->preload(op, device.device_id) : SAMEBITS_OK;
+    if (backend && backend->describe(backend)->device_count > 0)
+        return SAMEBITS_OK;
+    error_set(op->row->name, "nothing runs on ");
+    error_append_device(device);
+    error_append(": %s", backend ? backend->describe(backend)->detail : "it has no back end");
+    return SAMEBITS_ERROR_UNSUPPORTED;
 }

@@ -34,6 +34,8 @@ typedef struct Backend {
     DLDeviceType device_type;
     bool is_default; /* among the back ends of its device type */
     const SamebitsBackend *(*describe)(const struct Backend *backend);
+    /* Does now what a built-in op's first calls on that device would. NULL if that is nothing. */
+    SamebitsStatus (*preload)(const SamebitsOp *op, int device_id);
 } Backend;
 
 typedef enum OutputType {

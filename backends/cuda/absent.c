@@ -15,6 +15,6 @@ static const SamebitsBackend *describe(const Backend *backend) {
 }
 
 void cuda_register(void) {
-    static const Backend backend = {"cuda", kDLCUDA, true, describe};
+    static const Backend backend = {"cuda", kDLCUDA, true, describe, NULL};
     (void)registry_add_backend(&backend);
 }

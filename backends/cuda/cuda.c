@@ -2,25 +2,14 @@
 #include "backends/cuda/cuda.h"
 
 #include "backends/cuda/resources.h"
+#include "backends/cuda/visit.h"
+#include "backends/cuda/workspace.h"
 #include "ops/table.h"
 #include "runtime/error.h"
 #include "runtime/overlap.h"
 
 #include <inttypes.h>
 #include <pthread.h>
-
-static SamebitsStatus checked(const Call *call, const char *action, CUresult result) {
-    if (result == CUDA_SUCCESS)
-        return SAMEBITS_OK;
-    return FAIL(result == CUDA_ERROR_OUT_OF_MEMORY ? SAMEBITS_ERROR_MEMORY : SAMEBITS_ERROR_DEVICE,
-                call->name, "CUDA could not %s: %s (error %d)", action, cuda_error_text(result),
-                (int)result);
-}
-
-/* Once work is enqueued, a failure is no refusal: the output may be written. */
-static SamebitsStatus checked_late(const Call *call, const char *action, CUresult result) {
-    return checked(call, action, result) == SAMEBITS_OK ? SAMEBITS_OK : SAMEBITS_ERROR_DEVICE;
-}
 
 /* A kernel that touches memory out of its reach, the host's or another GPU's, would end the host's
  * whole CUDA context. Memory that a graph under capture allocates has no attributes yet, and is
@@ -35,12 +24,12 @@ static SamebitsStatus check_pointer(const Call *call, const char *name, const vo
     if (result == CUDA_SUCCESS && reached == (CUdeviceptr)data)
         return SAMEBITS_OK;
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    TRY(checked(call, "inspect the stream",
-                driver->cuStreamIsCapturing(call->context.stream, &capture)));
+    TRY(cuda_checked(call->name, "inspect the stream",
+                     driver->cuStreamIsCapturing(call->context.stream, &capture)));
     if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
         return SAMEBITS_OK;
     if (result != CUDA_ERROR_INVALID_VALUE)
-        TRY(checked(call, "inspect a pointer", result));
+        TRY(cuda_checked(call->name, "inspect a pointer", result));
     return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                 "%s is at %p, which cuda:%d cannot reach; wanted memory of that GPU", name, data,
                 call->lead->device.device_id);
@@ -54,12 +43,12 @@ static SamebitsStatus check_stream(const Call *call, CUdevice wanted) {
         return SAMEBITS_OK;
     CUcontext context;
     CUdevice device;
-    TRY(checked(call, "inspect the stream",
-                driver->cuStreamGetCtx(call->context.stream, &context)));
-    TRY(checked(call, "enter the stream's context", driver->cuCtxPushCurrent(context)));
+    TRY(cuda_checked(call->name, "inspect the stream",
+                     driver->cuStreamGetCtx(call->context.stream, &context)));
+    TRY(cuda_checked(call->name, "enter the stream's context", driver->cuCtxPushCurrent(context)));
     CUresult found = driver->cuCtxGetDevice(&device);
-    TRY(checked(call, "leave the stream's context", driver->cuCtxPopCurrent(&context)));
-    TRY(checked(call, "find the stream's device", found));
+    TRY(cuda_checked(call->name, "leave the stream's context", driver->cuCtxPopCurrent(&context)));
+    TRY(cuda_checked(call->name, "find the stream's device", found));
     if (device == wanted)
         return SAMEBITS_OK;
     return FAIL(SAMEBITS_ERROR_VALUE, call->name,
@@ -98,36 +87,40 @@ static SamebitsStatus check_workspace(const Call *call, size_t wanted) {
     return check_pointer(call, "the workspace", context->workspace);
 }
 
+static CUlaunchConfig launch_config(const Launch *launch, CUstream stream) {
+    return (CUlaunchConfig){.gridDimX = launch->groups,
+                            .gridDimY = launch->parts,
+                            .gridDimZ = 1,
+                            .blockDimX = BLOCK_THREADS,
+                            .blockDimY = 1,
+                            .blockDimZ = 1,
+                            .hStream = stream};
+}
+
 static CUresult launch_kernel(const Launch *launch, CUkernel kernel, void *job, CUstream stream,
                               bool overlap) {
     CUlaunchAttribute attributes[] = {
         {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
          .value.programmaticStreamSerializationAllowed = 1},
         {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {1, launch->parts, 1}}};
-    CUlaunchConfig config = {.gridDimX = launch->groups,
-                             .gridDimY = launch->parts,
-                             .gridDimZ = 1,
-                             .blockDimX = BLOCK_THREADS,
-                             .blockDimY = 1,
-                             .blockDimZ = 1,
-                             .hStream = stream,
-                             .attrs = attributes,
-                             .numAttrs = overlap ? 1 + launch->clustered : 0};
+    CUlaunchConfig config = launch_config(launch, stream);
+    config.attrs = attributes;
+    config.numAttrs = overlap ? 1 + launch->clustered : 0;
     return cuda_driver()->cuLaunchKernelEx(&config, (CUfunction)kernel, &job, NULL);
 }
 
 static SamebitsStatus enqueue(const Call *call, int ordinal, Launches *launches) {
     CUkernel kernels[sizeof launches->list / sizeof *launches->list];
     for (int i = 0; i < launches->count; i++)
-        TRY(checked(call, "load its kernels",
-                    cuda_kernel(launches->module, launches->list[i].kernel, &kernels[i])));
+        TRY(cuda_checked(call->name, "load its kernels",
+                         cuda_kernel(launches->module, launches->list[i].kernel, &kernels[i])));
     for (int i = 0; i < launches->count; i++) {
         if (!call->op->elementwise)
             launches->job.is_followed = i + 1 < launches->count;
-        TRY((i ? checked_late : checked)(call, "launch a kernel",
-                                         launch_kernel(&launches->list[i], kernels[i],
-                                                       &launches->job, call->context.stream,
-                                                       cuda_driver()->gpus[ordinal].has_sm90)));
+        TRY((i ? cuda_checked_late : cuda_checked)(
+            call->name, "launch a kernel",
+            launch_kernel(&launches->list[i], kernels[i], &launches->job, call->context.stream,
+                          cuda_driver()->gpus[ordinal].has_sm90)));
     }
     return SAMEBITS_OK;
 }
@@ -140,11 +133,34 @@ static size_t workspace_bytes(const Call *call) {
     return launch_workspace_bound(&reduction, call->slice_count, call->slice_length);
 }
 
+/* A part of a GPU, such as a green context or a MIG slice, may launch only smaller clusters than
+ * the whole, or none. */
+static SamebitsStatus plan_reduction_launches(const Call *call, const Gpu *gpu,
+                                              Reduction *reduction, Launches *launches) {
+    Capacity capacity = {gpu->multiprocessors, gpu->has_sm90 ? MAX_CLUSTER : 1};
+    reduction_prepare(call, reduction);
+    launch_plan(reduction, capacity, launches);
+    const Launch *fold = launches->list;
+    if (!fold->clustered)
+        return SAMEBITS_OK;
+    CUkernel kernel;
+    CUlaunchConfig config = launch_config(fold, call->context.stream);
+    TRY(cuda_checked(call->name, "load its kernels",
+                     cuda_kernel(launches->module, fold->kernel, &kernel)));
+    TRY(cuda_checked(call->name, "find the largest cluster",
+                     cuda_driver()->cuOccupancyMaxPotentialClusterSize(
+                         &capacity.cluster_blocks, (CUfunction)kernel, &config)));
+    if (capacity.cluster_blocks < (int)fold->parts) {
+        reduction_prepare(call, reduction);
+        launch_plan(reduction, capacity, launches);
+    }
+    return SAMEBITS_OK;
+}
+
 static SamebitsStatus reduce(const Call *call, int ordinal) {
     Reduction reduction;
     Launches launches;
-    reduction_prepare(call, &reduction);
-    launch_plan(&reduction, cuda_driver()->gpus[ordinal], &launches);
+    TRY(plan_reduction_launches(call, &cuda_driver()->gpus[ordinal], &reduction, &launches));
     if (launches.workspace_bytes == 0)
         return enqueue(call, ordinal, &launches);
     if (call->context.workspace) {
@@ -152,21 +168,20 @@ static SamebitsStatus reduce(const Call *call, int ordinal) {
         launch_use_workspace(&launches, reduction.build, call->context.workspace);
         return enqueue(call, ordinal, &launches);
     }
-    const Driver *driver = cuda_driver();
-    CUmemoryPool pool;
-    CUdeviceptr workspace;
-    TRY(checked(call, "create a memory pool", cuda_pool(ordinal, &pool)));
-    TRY(checked(call, "allocate the workspace",
-                driver->cuMemAllocFromPoolAsync(&workspace, launches.workspace_bytes, pool,
-                                                call->context.stream)));
-    launch_use_workspace(&launches, reduction.build, (char *)workspace); // NOLINT(*-int-to-ptr)
+    Workspace workspace;
+    TRY(cuda_checked(
+        call->name, "allocate the workspace",
+        workspace_take(ordinal, call->context.stream, launches.workspace_bytes, &workspace)));
+    launch_use_workspace(&launches, reduction.build,
+                         (char *)workspace.memory); // NOLINT(*-int-to-ptr)
     SamebitsStatus status = enqueue(call, ordinal, &launches);
-    CUresult freed = driver->cuMemFreeAsync(workspace, call->context.stream);
-    return status != SAMEBITS_OK ? status : checked_late(call, "free the workspace", freed);
+    CUresult freed = workspace_give_back(&workspace);
+    return status != SAMEBITS_OK ? status
+                                 : cuda_checked_late(call->name, "free the workspace", freed);
 }
 
-static SamebitsStatus run_in_context(const Call *call, int ordinal, CUdevice device) {
-    TRY(check_stream(call, device));
+static SamebitsStatus run_on_gpu(const Call *call, const Visit *visit) {
+    TRY(check_stream(call, visit->device));
     const Tensor *tensors[MAX_TENSORS];
     for (int i = 0, count = list_tensors(call, tensors); i < count; i++)
         TRY(check_pointer(call, tensors[i]->name, tensors[i]->data));
@@ -176,33 +191,32 @@ static SamebitsStatus run_in_context(const Call *call, int ordinal, CUdevice dev
     else if (call->stage == STAGE_MERGE || call->stage == STAGE_FINISH)
         launch_plan_states(call, &launches);
     else
-        return reduce(call, ordinal);
-    return enqueue(call, ordinal, &launches);
+        return reduce(call, visit->ordinal);
+    return enqueue(call, visit->ordinal, &launches);
 }
 
-/* Uses the thread's context if it is on the tensor's device, and else that device's primary one. */
 static SamebitsStatus run(const Kernel *kernel, const Call *call) {
     (void)kernel;
-    const Driver *driver = cuda_driver();
-    int ordinal = call->lead->device.device_id;
-    if (ordinal < 0 || ordinal >= driver->device_count)
-        return FAIL(SAMEBITS_ERROR_UNSUPPORTED, call->name,
-                    "%s is on cuda:%d; wanted one of the %d GPUs here (%s)", call->lead->name,
-                    ordinal, driver->device_count, driver->detail);
     if (call->slice_count > MAX_GPU_OUTPUTS)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                     "out has %" PRId64 " elements; on a GPU, wanted at most 2^38",
                     call->slice_count);
-    CUdevice device, current;
-    TRY(checked(call, "find the device", driver->cuDeviceGet(&device, ordinal)));
-    if (driver->cuCtxGetDevice(&current) == CUDA_SUCCESS && current == device)
-        return run_in_context(call, ordinal, device);
-    CUcontext context;
-    TRY(checked(call, "open the device", cuda_primary_context(ordinal, device, &context)));
-    TRY(checked(call, "enter the device's context", driver->cuCtxPushCurrent(context)));
-    SamebitsStatus status = run_in_context(call, ordinal, device);
-    CUresult left = driver->cuCtxPopCurrent(&context);
-    return status != SAMEBITS_OK ? status : checked_late(call, "leave the device's context", left);
+    Visit visit;
+    TRY(visit_begin(call->name, call->lead->name, call->lead->device.device_id, &visit));
+    return visit_end(&visit, run_on_gpu(call, &visit));
+}
+
+static SamebitsStatus load_modules(const SamebitsOp *op, const Visit *visit) {
+    for (int module = 0; module < MODULE_COUNT; module++)
+        if (launch_may_use(op, module))
+            TRY(cuda_checked(visit->subject, "load its kernels", cuda_load_module(module)));
+    return SAMEBITS_OK;
+}
+
+static SamebitsStatus preload(const SamebitsOp *op, int ordinal) {
+    Visit visit;
+    TRY(visit_begin(op->row->name, "the work to preload", ordinal, &visit));
+    return visit_end(&visit, load_modules(op, &visit));
 }
 
 static SamebitsBackend description;
@@ -221,7 +235,7 @@ static const SamebitsBackend *describe(const Backend *backend) {
 }
 
 void cuda_register(void) {
-    static const Backend backend = {"cuda", kDLCUDA, true, describe};
+    static const Backend backend = {"cuda", kDLCUDA, true, describe, preload};
     static const Kernel kernel = {run, workspace_bytes, true};
     (void)registry_add_backend(&backend);
     table_register_kernels(&backend, &kernel);

@@ -3,7 +3,7 @@ if(NOT SAMEBITS_HAS_CUDA)
   return()
 endif()
 
-foreach(source cuda driver launch resources)
+foreach(source architectures cuda driver launch resources visit workspace)
   target_sources(samebits_objects PRIVATE backends/cuda/${source}.c)
 endforeach()
 target_include_directories(samebits_internal SYSTEM INTERFACE ${SAMEBITS_CUDA_INCLUDE_DIR})
@@ -18,5 +18,7 @@ foreach(bytes 1 2 4 8)
                       SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/map.cu)
 endforeach()
 
-list(GET SAMEBITS_CUDA_ARCHITECTURES -1 newest)
-target_compile_definitions(samebits_objects PRIVATE NEWEST_ARCHITECTURE=${newest})
+list(TRANSFORM SAMEBITS_MACHINE_CODE APPEND , OUTPUT_VARIABLE machine_code)
+list(JOIN machine_code "" machine_code)
+set_source_files_properties(backends/cuda/architectures.c PROPERTIES COMPILE_DEFINITIONS
+  "MACHINE_CODE_ARCHITECTURES=${machine_code};PTX_ARCHITECTURE=${SAMEBITS_PTX}")

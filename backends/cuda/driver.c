@@ -1,5 +1,7 @@
 #include "backends/cuda/driver.h"
 
+#include "backends/cuda/architectures.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -10,18 +12,24 @@ static Driver driver;
 #define EXPLAIN(...) (void)snprintf(driver.detail, sizeof driver.detail, __VA_ARGS__)
 
 const char *cuda_error_text(CUresult result) {
+    /* We always call cuInit first, so only a fork can have undone it. */
+    if (result == CUDA_ERROR_NOT_INITIALIZED)
+        return "this process was forked after its parent had started CUDA, which listing the "
+               "devices does too; fork earlier, or start the process with spawn";
     const char *text = NULL;
     return driver.cuGetErrorString(result, &text) == CUDA_SUCCESS && text ? text : "unknown error";
 }
 
 /* Machine code from any toolkit of one major version runs on any driver of that version or later.
- * PTX needs a driver as new as the toolkit, and an older one says so when the kernels load. */
+ */
 static bool is_recent(void *library) {
     __typeof__(cuDriverGetVersion) *get_version = dlsym(library, "cuDriverGetVersion");
     int version = 0;
     if (get_version && get_version(&version) == CUDA_SUCCESS &&
-        version / 1000 >= CUDA_VERSION / 1000)
+        version / 1000 >= CUDA_VERSION / 1000) {
+        driver.version = version;
         return true;
+    }
     EXPLAIN("the driver is for CUDA %d.%d; this build needs one for %d.0 or later", version / 1000,
             version % 1000 / 10, CUDA_VERSION / 1000);
     return false;
@@ -45,6 +53,54 @@ static bool find_functions(void *library) {
     return true;
 }
 
+enum { NAME_SIZE = 96 };
+
+static CUresult inspect_gpu(int ordinal, Gpu *gpu, char name[NAME_SIZE]) {
+    CUdevice device;
+    int major, minor, pools;
+    CUDA_TRY(driver.cuDeviceGet(&device, ordinal));
+    CUDA_TRY(driver.cuDeviceGetName(name, NAME_SIZE, device));
+    CUDA_TRY(
+        driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+    CUDA_TRY(
+        driver.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
+    CUDA_TRY(driver.cuDeviceGetAttribute(&gpu->multiprocessors,
+                                         CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
+    CUDA_TRY(
+        driver.cuDeviceGetAttribute(&pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, device));
+    gpu->capability = 10 * major + minor;
+    int architecture = architecture_for(gpu->capability, driver.version);
+    gpu->has_kernels = architecture != 0;
+    gpu->has_sm90 = architecture >= 90;
+    gpu->has_pools = pools;
+    return CUDA_SUCCESS;
+}
+
+/* The count stays 0 unless some GPU can run the kernels. Then it covers them all, since they keep
+ * their numbers. */
+static CUresult list_gpus(void) {
+    int count = 0;
+    CUDA_TRY(driver.cuInit(0));
+    CUDA_TRY(driver.cuDeviceGetCount(&count));
+    count = count < MAX_GPUS ? count : MAX_GPUS;
+    if (count == 0)
+        EXPLAIN("no usable GPU: the driver found none");
+    bool any_has_kernels = false;
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        Gpu *gpu = &driver.gpus[ordinal];
+        char name[NAME_SIZE], fault[EXPLANATION_SIZE] = "";
+        CUDA_TRY(inspect_gpu(ordinal, gpu, name));
+        if (!gpu->has_kernels)
+            architecture_explain(gpu->capability, driver.version, fault);
+        any_has_kernels |= gpu->has_kernels;
+        size_t used = strlen(driver.detail);
+        (void)snprintf(driver.detail + used, sizeof driver.detail - used, "%s%s%s%s",
+                       ordinal ? ", " : "", name, *fault ? " " : "", fault);
+    }
+    driver.device_count = any_has_kernels ? count : 0;
+    return CUDA_SUCCESS;
+}
+
 static void open_driver(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
@@ -53,31 +109,9 @@ static void open_driver(void) {
     }
     if (!is_recent(library) || !find_functions(library))
         return;
-    int count = 0;
-    CUresult result = driver.cuInit(0);
-    if (result == CUDA_SUCCESS)
-        result = driver.cuDeviceGetCount(&count);
-    if (result != CUDA_SUCCESS || count == 0) {
-        EXPLAIN("no usable GPU: %s", result ? cuda_error_text(result) : "the driver found none");
-        return;
-    }
-    driver.device_count = count < MAX_GPUS ? count : MAX_GPUS;
-    for (int ordinal = 0; ordinal < driver.device_count; ordinal++) {
-        CUdevice device;
-        char name[96] = "unnamed GPU";
-        int major = 0, multiprocessors = 1;
-        if (driver.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS) {
-            (void)driver.cuDeviceGetName(name, sizeof name, device);
-            (void)driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                                              device);
-            (void)driver.cuDeviceGetAttribute(&multiprocessors,
-                                              CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
-        }
-        driver.gpus[ordinal] = (Gpu){multiprocessors, major >= 9 && NEWEST_ARCHITECTURE >= 90};
-        size_t used = strlen(driver.detail);
-        (void)snprintf(driver.detail + used, sizeof driver.detail - used, "%s%s",
-                       ordinal ? ", " : "", name);
-    }
+    CUresult result = list_gpus();
+    if (result != CUDA_SUCCESS)
+        EXPLAIN("no usable GPU: %s", cuda_error_text(result));
 }
 
 const Driver *cuda_driver(void) {

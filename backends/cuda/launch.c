@@ -23,6 +23,11 @@ enum {
     MAX_STATE_BYTES = 16 << 20 /* exact states of all split slices together */
 };
 
+typedef struct Limits {
+    int64_t wave; /* the blocks that run at once */
+    int cluster_blocks;
+} Limits;
+
 /* The least b with 2^b >= count, kept within [0, most]. */
 static int bits_for(int64_t count, int most) {
     return (int)smaller(count > 1 ? bit_length((uint64_t)count - 1) : 0, most);
@@ -94,13 +99,13 @@ static int64_t evenest_parts(int64_t blocks, int64_t wave, int64_t most) {
     return best;
 }
 
-/* `wave` blocks run at once. On entry, job->clustered says whether the GPU has clusters. */
-static void choose_parts(GpuJob *job, int64_t blocks, int64_t wave) {
+static void choose_parts(GpuJob *job, int64_t blocks, Limits limits) {
+    int64_t wave = limits.wave;
     int64_t slices = job->plan.slice_count, length = job->plan.slice_length;
     int64_t block_bytes = slices * length * job->rule.input.bytes / blocks;
     int64_t useful = block_bytes / PART_BYTES, unsplit = UNSPLIT_BYTES / (job->load_bytes ? 1 : 4);
-    int64_t cluster = smaller(smaller(useful, wave / blocks), MAX_CLUSTER);
-    job->clustered &=
+    int64_t cluster = smaller(smaller(useful, wave / blocks), limits.cluster_blocks);
+    job->clustered =
         cluster > 1 && block_bytes <= cluster * unsplit / 2 && length <= EXACT_MAX_ADDS / 2;
     if (job->clustered) {
         job->parts = 1 << (bit_length((uint64_t)cluster) - 1);
@@ -134,7 +139,6 @@ static bool plan_short_rows(GpuJob *job, const Build *build, Launch *launch) {
         plan->axes[0].step.of[INPUT] != bytes || plan->slice_length * bytes > SHORT_ROW_BYTES)
         return false;
     job->load_bytes = alignment(plan, &plan->axes[0]);
-    job->clustered = false;
     job->part_length = plan->slice_length;
     int64_t blocks =
         divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * slices_per_thread(build));
@@ -142,7 +146,7 @@ static bool plan_short_rows(GpuJob *job, const Build *build, Launch *launch) {
     return true;
 }
 
-static bool plan_columns(GpuJob *job, const Build *build, int64_t wave, Launch *launch) {
+static bool plan_columns(GpuJob *job, const Build *build, Limits limits, Launch *launch) {
     const Plan *plan = &job->plan;
     const Axis *kept = kept_axes(plan);
     int bytes = job->rule.input.bytes;
@@ -156,7 +160,7 @@ static bool plan_columns(GpuJob *job, const Build *build, int64_t wave, Launch *
     job->teams.team_bits = choose_team_bits(groups, length, 0, BLOCK_BITS - adjacent_bits);
     job->teams.across_bits = adjacent_bits;
     int64_t blocks = blocks_for(groups, job->teams);
-    choose_parts(job, blocks, wave);
+    choose_parts(job, blocks, limits);
     job->share_length = job->part_length = divide_up(length, job->parts);
     *launch = (Launch){FOLD_COLUMNS, (unsigned)blocks, (unsigned)job->parts, job->clustered};
     /* More steps only widen the interval of a fold that rounds. */
@@ -164,7 +168,7 @@ static bool plan_columns(GpuJob *job, const Build *build, int64_t wave, Launch *
     return job->share_length >> job->teams.team_bits < smaller(most_steps, 1 << 30);
 }
 
-static void plan_rows(GpuJob *job, const Build *build, int64_t wave, Launch *launch) {
+static void plan_rows(GpuJob *job, const Build *build, Limits limits, Launch *launch) {
     const Plan *plan = &job->plan;
     const Axis *reduced = plan->axes, *kept = kept_axes(plan);
     int bytes = job->rule.input.bytes;
@@ -185,7 +189,7 @@ static void plan_rows(GpuJob *job, const Build *build, int64_t wave, Launch *lau
                                   bits_for(stretch_loads, (int)smaller(team_bits, WARP_BITS)));
     job->teams = (Teams){across_bits, team_bits};
     int64_t blocks = blocks_for(plan->slice_count, job->teams);
-    choose_parts(job, blocks, wave);
+    choose_parts(job, blocks, limits);
     int64_t shares = (int64_t)job->parts << (team_bits - job->squad_bits);
     int64_t unit = per_load << job->squad_bits;
     job->share_length = divide_up(divide_up(plan->slice_length, shares), unit) * unit;
@@ -244,7 +248,7 @@ static void start_job(const Reduction *reduction, Launches *launches) {
     launches->count = 1;
 }
 
-void launch_plan(Reduction *reduction, Gpu gpu, Launches *launches) {
+void launch_plan(Reduction *reduction, Capacity capacity, Launches *launches) {
     Plan *plan = &reduction->plan;
     if (plan->axes[0].extent < 8) /* each stretch of the first axis has a fixed cost */
         plan_put_longest_first(plan->axes, plan->reduced_rank);
@@ -252,12 +256,15 @@ void launch_plan(Reduction *reduction, Gpu gpu, Launches *launches) {
     start_job(reduction, launches);
     GpuJob *job = &launches->job;
     const Build *build = reduction->build;
+    Limits limits = {(int64_t)capacity.multiprocessors *
+                         RESIDENT_BLOCKS(build->rounds, build->costly),
+                     capacity.cluster_blocks};
     /* A cluster merges its parts' Totals, which would hide which of them were rounded. */
-    job->clustered = gpu.has_sm90 && !(build->rounds && job->rule.flags & PARTIAL);
-    int64_t wave = (int64_t)gpu.multiprocessors * RESIDENT_BLOCKS(build->rounds, build->costly);
+    if (build->rounds && job->rule.flags & PARTIAL)
+        limits.cluster_blocks = 1;
     if (!plan_short_rows(job, build, launches->list) &&
-        !plan_columns(job, build, wave, launches->list))
-        plan_rows(job, build, wave, launches->list);
+        !plan_columns(job, build, limits, launches->list))
+        plan_rows(job, build, limits, launches->list);
     bool split = job->parts > 1 && !job->clustered;
     if (split) {
         plan_merging(launches);
@@ -281,6 +288,12 @@ void launch_plan_states(const Call *call, Launches *launches) {
     start_job(&reduction, launches);
     launches->job.other_states = merges ? (const int64_t *)call->inputs[1].data : NULL;
     launches->list[0] = thread_for_each(merges ? MERGE_STATES : FINISH_STATES, call->slice_count);
+}
+
+bool launch_may_use(const SamebitsOp *op, int module) {
+    if (op->elementwise)
+        return module >= FIRST_MAP_MODULE;
+    return module < FIRST_MAP_MODULE && reduction_may_use(op, (BuildId)module);
 }
 
 static bool fits_packets(const MapPlan *plan, int bytes) {

@@ -2,7 +2,6 @@
 #ifndef SAMEBITS_BACKENDS_CUDA_LAUNCH_H
 #define SAMEBITS_BACKENDS_CUDA_LAUNCH_H
 
-#include "backends/cuda/driver.h"
 #include "backends/cuda/job.h"
 #include "ops/build.h"
 
@@ -46,12 +45,21 @@ typedef struct Launches {
 /* Enough for any strides and alignment. The reduction need only be chosen, not planned. */
 size_t launch_workspace_bound(const Reduction *reduction, int64_t slices, int64_t length);
 
-void launch_plan(Reduction *reduction, Gpu gpu, Launches *launches);
+/* What a stream can run. */
+typedef struct Capacity {
+    int multiprocessors;
+    int cluster_blocks; /* the most in one cluster; 1 if it has no clusters */
+} Capacity;
+
+void launch_plan(Reduction *reduction, Capacity capacity, Launches *launches);
 
 /* For a call that merges or finishes states. */
 void launch_plan_states(const Call *call, Launches *launches);
 
 void launch_plan_map(const Call *call, Launches *launches);
+
+/* Whether some call of the op may run kernels of the module. */
+bool launch_may_use(const SamebitsOp *op, int module);
 
 /* Points the job into a workspace of launches->workspace_bytes. */
 void launch_use_workspace(Launches *launches, const Build *build, char *workspace);

@@ -38,12 +38,6 @@ CUresult cuda_primary_context(int ordinal, CUdevice device, CUcontext *context) 
     return result;
 }
 
-/* A first call may come while a graph is being captured, which forbids such set-up by default.
- * Calling this again restores the thread's mode. */
-static CUresult swap_capture_mode(CUstreamCaptureMode *mode) {
-    return cuda_driver()->cuThreadExchangeStreamCaptureMode(mode);
-}
-
 CUresult cuda_pool(int ordinal, CUmemoryPool *pool) {
     *pool = pools[ordinal];
     if (*pool)
@@ -52,22 +46,15 @@ CUresult cuda_pool(int ordinal, CUmemoryPool *pool) {
     CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                  .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = ordinal}};
     cuuint64_t kept_bytes = 32 << 20;
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    CUresult result = swap_capture_mode(&mode);
-    if (result != CUDA_SUCCESS)
-        return result;
     CUmemoryPool made;
-    result = driver->cuMemPoolCreate(&made, &properties);
-    if (result == CUDA_SUCCESS) {
-        result =
-            driver->cuMemPoolSetAttribute(made, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes);
-        if (result == CUDA_SUCCESS && atomic_compare_exchange_strong(&pools[ordinal], pool, made))
-            *pool = made;
-        else
-            (void)driver->cuMemPoolDestroy(made);
-    }
-    CUresult restored = swap_capture_mode(&mode);
-    return result != CUDA_SUCCESS ? result : restored;
+    CUDA_TRY(driver->cuMemPoolCreate(&made, &properties));
+    CUresult result =
+        driver->cuMemPoolSetAttribute(made, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes);
+    if (result == CUDA_SUCCESS && atomic_compare_exchange_strong(&pools[ordinal], pool, made))
+        *pool = made;
+    else
+        (void)driver->cuMemPoolDestroy(made);
+    return result;
 }
 
 /* Streams and graphs may hold our kernels for any time, so nothing here can be given back on
@@ -84,10 +71,7 @@ static CUresult load_library(int module, CUlibrary *library) {
         return CUDA_SUCCESS;
     const Driver *driver = cuda_driver();
     CUlibrary made;
-    CUresult result =
-        driver->cuLibraryLoadData(&made, fatbins[module], NULL, NULL, 0, NULL, NULL, 0);
-    if (result != CUDA_SUCCESS)
-        return result;
+    CUDA_TRY(driver->cuLibraryLoadData(&made, fatbins[module], NULL, NULL, 0, NULL, NULL, 0));
     stay_loaded();
     if (atomic_compare_exchange_strong(&libraries[module], library, made))
         *library = made;
@@ -100,16 +84,22 @@ CUresult cuda_kernel(int module, GpuKernel which, CUkernel *kernel) {
     *kernel = kernels[module][which];
     if (*kernel)
         return CUDA_SUCCESS;
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    CUresult result = swap_capture_mode(&mode);
-    if (result != CUDA_SUCCESS)
-        return result;
     CUlibrary library;
-    result = load_library(module, &library);
-    if (result == CUDA_SUCCESS)
-        result = cuda_driver()->cuLibraryGetKernel(kernel, library, kernel_names[which]);
-    if (result == CUDA_SUCCESS)
-        kernels[module][which] = *kernel;
-    CUresult restored = swap_capture_mode(&mode);
-    return result != CUDA_SUCCESS ? result : restored;
+    CUDA_TRY(load_library(module, &library));
+    CUDA_TRY(cuda_driver()->cuLibraryGetKernel(kernel, library, kernel_names[which]));
+    kernels[module][which] = *kernel;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuda_load_module(int module) {
+    for (GpuKernel which = 0; which < GPU_KERNEL_COUNT; which++) {
+        CUkernel kernel;
+        CUfunction function;
+        CUresult result = cuda_kernel(module, which, &kernel);
+        if (result == CUDA_ERROR_NOT_FOUND) /* no module has every kernel */
+            continue;
+        CUDA_TRY(result);
+        CUDA_TRY(cuda_driver()->cuKernelGetFunction(&function, kernel));
+    }
+    return CUDA_SUCCESS;
 }

@@ -13,4 +13,8 @@ CUresult cuda_pool(int ordinal, CUmemoryPool *pool);
 
 CUresult cuda_kernel(int module, GpuKernel which, CUkernel *kernel);
 
+/* Puts the module's kernels into the current context, as their first launches would. The driver
+ * waits meanwhile for all work in that context. */
+CUresult cuda_load_module(int module);
+
 #endif

@@ -23,7 +23,7 @@ extern "C" {
 #define SAMEBITS_VERSION "0.1.0"
 /* Raised when something is added. A library serves programs built for its version or a lower one.
  */
-#define SAMEBITS_ABI_VERSION 2
+#define SAMEBITS_ABI_VERSION 3
 
 #define SAMEBITS_MAX_RANK 64
 /* The most elements in one tensor. Zero strides can describe more than any machine could visit. */
@@ -70,7 +70,8 @@ typedef struct SamebitsBackend {
     int32_t threads;      /* the default thread count on the CPU; 0 elsewhere */
 } SamebitsBackend;
 
-/* Lists the back ends from index 0. NULL past the end. Reaching "cuda" opens the driver. */
+/* Lists the back ends from index 0. NULL past the end. Reaching "cuda" starts the driver, and as
+ * after any use of CUDA, a child that is forked afterwards cannot use a GPU. */
 SAMEBITS_API const SamebitsBackend *samebits_backend_at(int32_t index);
 
 /* ---- The conformance table ---- */
@@ -168,6 +169,12 @@ SAMEBITS_API const SamebitsRow *samebits_op_row(const SamebitsOp *op);
 SAMEBITS_API int32_t samebits_op_has_kernel(const SamebitsOp *op, const char *backend,
                                             DLDataType dtype);
 
+/* Loads the op's kernels for every type onto the device, in the context that a call from this
+ * thread would use. Without this, a call on a GPU loads each kernel that it is the first to need,
+ * and the driver then waits for all work on that GPU. On the CPU, and for a plugin's kernels, there
+ * is nothing to load. Since ABI version 3. */
+SAMEBITS_API SamebitsStatus samebits_preload(const SamebitsOp *op, DLDevice device);
+
 /* ---- Packed calls ---- */
 
 /* The indices from 0 up are TVM FFI's. */
@@ -219,7 +226,8 @@ typedef struct SamebitsContext {
     void *pool; /* passed to parallel_for */
     /* CPU: the back end's name. If NULL, SAMEBITS_ISA or else the best that the processor has. */
     const char *isa;
-    /* CPU: the most threads to use. If 0, SAMEBITS_THREADS or else one for each usable core. */
+    /* CPU: the most threads to use. If 0, SAMEBITS_THREADS, or else the least of the cores that
+     * the process may run on, its cgroup's CPU quota and OMP_NUM_THREADS. */
     int64_t threads;
 } SamebitsContext;
 

@@ -9,7 +9,7 @@ TestSuite(cuda_driver, .init = load_fake_driver);
 
 static GpuCall call;
 static struct CUctx_st hosts_context = {.device = 0}, streams_context;
-static struct CUstream_st stream = {&streams_context};
+static struct CUstream_st stream = {.context = &streams_context};
 
 /* One slice so long that it is split, and so needs a workspace. */
 static void prepare_split(const char *op, int device) {
@@ -53,13 +53,6 @@ static void assert_refused(SamebitsStatus status) {
     cr_assert_eq(gpu_call_run(&call), status, "%s", samebits_last_error());
     cr_assert_eq(fake->log.launch_count, 0);
     assert_left_as_found(0);
-}
-
-static const SamebitsBackend *cuda_backend(void) {
-    int32_t index = 0;
-    while (strcmp(samebits_backend_at(index)->name, "cuda") != 0)
-        index++;
-    return samebits_backend_at(index);
 }
 
 static void assert_no_gpu_because(const char *reason) {
@@ -303,6 +296,12 @@ static void prepare_partial(void) {
     call.makes_state = true;
 }
 
+static void prepare_cluster(void) {
+    gpu_call_prepare(&call, "sum", type_named("float32"), SHAPE(1 << 16), ALL_AXES);
+    gpu_call_move(&call, 1);
+    call.context.stream = &stream;
+}
+
 static void prepare_in_workspace(void) {
     prepare_sum(1);
     call.context.workspace = gpu_address(16);
@@ -328,15 +327,16 @@ static bool recovers_from_failure(int number) {
         REQUIRE(gpu_call_run(&call) == SAMEBITS_OK && fake->log.launch_count > 0);
         REQUIRE(fake->log.launches[0].context == &fake->primary_contexts[1]);
     }
-    REQUIRE(fake->libraries == 1 && fake->pools == !call.context.workspace);
+    REQUIRE(fake->log.allocations == !(call.context.workspace || fake->log.launches[0].cluster[1]));
+    REQUIRE(fake->libraries == 1 && fake->pools == (fake->log.allocations > 0));
     return true;
 }
 
 Test(cuda_driver, recovers_from_each_failure_of_a_first_call) {
     cr_assert_eq(cuda_backend()->device_count, FAKE_DEVICES);
     enter_hosts_context();
-    void (*const preparations[])(void) = {prepare_masked_sum, prepare_partial,
-                                          prepare_in_workspace};
+    void (*const preparations[])(void) = {prepare_masked_sum, prepare_partial, prepare_in_workspace,
+                                          prepare_cluster};
     for (int i = 0; i < COUNT_OF(preparations); i++) {
         preparations[i]();
         cr_assert_gt(count_trials_in_children(recovers_from_failure), 15);
@@ -413,7 +413,8 @@ Test(cuda_driver, serves_two_streams_at_once_and_keeps_one_set_up, .timeout = 60
 }
 
 Test(cuda_driver, is_not_asked_for_more_after_dlclose_and_dlopen) {
-    prepare_sum(0);
+    fake->capabilities[FAKE_SM90] = built_architecture;
+    prepare_sum(FAKE_SM90);
     for (int round = 0; round < 3; round++) {
         void *library = dlopen(SAMEBITS_LIBRARY_PATH, RTLD_NOW);
         cr_assert_not_null(library, "%s", dlerror());

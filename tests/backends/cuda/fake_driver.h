@@ -11,18 +11,27 @@
 #include <pthread.h>
 
 enum { FAKE_SM80, FAKE_SM90, FAKE_DEVICES };
-enum { FAKE_MAX_LAUNCHES = 8, FAKE_MAX_CONTEXTS = 8, FAKE_MAX_KERNELS = 512 };
+enum {
+    FAKE_MAX_LAUNCHES = 8,
+    FAKE_MAX_CONTEXTS = 8,
+    FAKE_MAX_KERNELS = 1024,
+    FAKE_MAX_EVENTS = 16
+};
 
 /* Addresses from here up count as GPU memory. None can be read. */
 #define FAKE_MEMORY (UINT64_C(1) << 56)
 #define FAKE_POOL_MEMORY (4 * FAKE_MEMORY)
 
+#define FAKE_PLAIN_MEMORY (5 * FAKE_MEMORY)
+
 struct CUctx_st {
     int device;
+    int cluster_limit; /* in blocks, for a part of a GPU; 0 for a whole one */
 };
 
 struct CUstream_st {
     CUcontext context;
+    bool is_busy; /* the events recorded on it have not happened yet */
 };
 
 typedef struct FakeLaunch {
@@ -47,11 +56,19 @@ typedef struct FakeLog {
     size_t allocated_bytes;
     int allocated_device;
     CUstream allocated_on, freed_on;
+    int plain_allocations, event_waits;
+    int loads; /* of kernels into a context, each of which waits for the GPU */
 } FakeLog;
 
 typedef struct FakeDriver {
     int version, device_count;
-    bool is_capturing;
+    int capabilities[FAKE_DEVICES]; /* 86 for 8.6 */
+    const char *absent_kernel;      /* a name that no library has, or NULL */
+    bool lacks_pools;
+    bool is_capturing;     /* the call's stream is */
+    bool another_captures; /* another thread does, in the default mode */
+    bool ruined_a_capture;
+    bool is_forked_child;
 
     /* Of the calls that can fail, number `failing_call`, from 1, gives `failure`. */
     int calls, failing_call;

@@ -1,16 +1,34 @@
 #include "tests/backends/cuda/gpu_call.h"
 
+#include "backends/cuda/architectures.h"
 #include "tests/support/states.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 _Thread_local FakeDriver *fake;
+
+int built_architecture;
+
+static void claim_kernels_for_both_gpus(void) {
+    built_architecture = cuda_architectures.ptx;
+    cuda_architectures = (Architectures){{80, 90}, 90};
+}
 
 void load_fake_driver(void) {
     void *library = dlopen(SAMEBITS_FAKE_DRIVER_PATH, RTLD_NOW);
     cr_assert_not_null(library, "%s", dlerror());
     fake = dlsym(library, "fake");
     cr_assert_not_null(fake);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, claim_kernels_for_both_gpus);
+}
+
+const SamebitsBackend *cuda_backend(void) {
+    int32_t index = 0;
+    while (strcmp(samebits_backend_at(index)->name, "cuda") != 0)
+        index++;
+    return samebits_backend_at(index);
 }
 
 void *gpu_address(uint64_t offset) { return (void *)(uintptr_t)(FAKE_MEMORY + offset); }

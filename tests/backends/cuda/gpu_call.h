@@ -9,6 +9,12 @@
 extern _Thread_local FakeDriver *fake;
 void load_fake_driver(void);
 
+/* load_fake_driver tells the linked library that it was built for both fake GPUs. A copy from
+ * dlopen still needs a GPU of this architecture. */
+extern int built_architecture;
+
+const SamebitsBackend *cuda_backend(void);
+
 void *gpu_address(uint64_t offset);
 
 /* Makes `tensor` a compact one on GPU 0. */

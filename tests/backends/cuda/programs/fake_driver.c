@@ -4,12 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct CUctx_st primary_contexts[FAKE_DEVICES] = {{0}, {1}};
+static struct CUctx_st primary_contexts[FAKE_DEVICES] = {{.device = 0}, {.device = 1}};
 
-_Thread_local FakeDriver fake = {
-    .version = CUDA_VERSION, .device_count = FAKE_DEVICES, .primary_contexts = primary_contexts};
+_Thread_local FakeDriver fake = {.version = CUDA_VERSION,
+                                 .device_count = FAKE_DEVICES,
+                                 .capabilities = {[FAKE_SM80] = 80, [FAKE_SM90] = 90},
+                                 .primary_contexts = primary_contexts};
 
 static CUresult outcome(const char *function) {
+    if (fake.is_forked_child && strcmp(function, "cuDriverGetVersion") != 0)
+        return fake.failure = CUDA_ERROR_NOT_INITIALIZED;
     if (++fake.calls != fake.failing_call)
         return CUDA_SUCCESS;
     fake.failed_function = function;
@@ -25,7 +29,25 @@ static CUcontext current_context(void) {
 }
 
 static bool capture_forbids_set_up(void) {
-    return fake.is_capturing && fake.capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    bool forbids = (fake.is_capturing || fake.another_captures) &&
+                   fake.capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    fake.ruined_a_capture |= forbids;
+    return forbids;
+}
+
+/* For what is allowed on a stream that captures, but on no other while some stream does. */
+static bool capture_forbids_stream_memory(void) {
+    return !fake.is_capturing && capture_forbids_set_up();
+}
+
+static CUcontext context_of(CUstream stream) {
+    bool is_special = !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+    return is_special ? current_context() : stream->context;
+}
+
+static unsigned largest_cluster(CUstream stream) {
+    int limit = context_of(stream)->cluster_limit;
+    return limit ? (unsigned)limit : MAX_CLUSTER;
 }
 
 static void meet_other_threads(void) {
@@ -72,7 +94,11 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     MAY_FAIL();
     if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
-        *value = device == FAKE_SM90 ? 9 : 8;
+        *value = fake.capabilities[device] / 10;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+        *value = fake.capabilities[device] % 10;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)
+        *value = !fake.lacks_pools;
     else if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
         *value = device == FAKE_SM90 ? 132 : 108;
     else
@@ -91,6 +117,12 @@ CUresult cuCtxGetDevice(CUdevice *device) {
     if (!current_context())
         return CUDA_ERROR_INVALID_CONTEXT;
     *device = current_context()->device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
+    MAY_FAIL();
+    *id = (uintptr_t)context;
     return CUDA_SUCCESS;
 }
 
@@ -122,8 +154,7 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
     MAY_FAIL();
-    bool is_special = !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-    *context = is_special ? current_context() : stream->context;
+    *context = context_of(stream);
     return *context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
@@ -166,17 +197,38 @@ CUresult cuLibraryUnload(CUlibrary library) {
 struct CUkern_st {
     const void *fatbin;
     const char *name;
+    atomic_bool is_loaded[FAKE_DEVICES];
 };
+
+static void load_kernel(CUkernel kernel) {
+    fake.log.loads += !atomic_exchange(&kernel->is_loaded[current_context()->device], true);
+}
 
 CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
     static struct CUkern_st kernels[FAKE_MAX_KERNELS];
     static atomic_int count;
     MAY_FAIL();
+    if (fake.absent_kernel && strcmp(name, fake.absent_kernel) == 0)
+        return CUDA_ERROR_NOT_FOUND;
     int next = count++;
     if (!library || next >= FAKE_MAX_KERNELS)
         return CUDA_ERROR_INVALID_HANDLE;
-    kernels[next] = (struct CUkern_st){library, name};
+    kernels[next] = (struct CUkern_st){.fatbin = library, .name = name};
     *kernel = &kernels[next];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
+    MAY_FAIL();
+    load_kernel(kernel);
+    *function = (CUfunction)kernel;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int *blocks, CUfunction function,
+                                            const CUlaunchConfig *config) {
+    MAY_FAIL();
+    *blocks = (int)largest_cluster(config->hStream);
     return CUDA_SUCCESS;
 }
 
@@ -206,6 +258,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     for (unsigned i = 0; i < config->numAttrs; i++)
         if (!take_attribute(&launch, &config->attrs[i]))
             return CUDA_ERROR_NOT_SUPPORTED;
+    if (launch.cluster[1] > largest_cluster(config->hStream))
+        return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    load_kernel(kernel);
     if (strcmp(kernel->name, "map") == 0)
         launch.map = *(const GpuMap *)arguments[0];
     else
@@ -219,6 +274,8 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
     MAY_FAIL();
     if (capture_forbids_set_up())
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    if (fake.lacks_pools)
+        return CUDA_ERROR_NOT_SUPPORTED;
     meet_other_threads();
     *pool = (CUmemoryPool)&fake.primary_contexts[properties->location.id];
     fake.pools++;
@@ -237,6 +294,8 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
                                  CUstream stream) {
     MAY_FAIL();
+    if (capture_forbids_stream_memory())
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     *address = FAKE_POOL_MEMORY;
     fake.log.allocations++;
     fake.log.allocated_bytes = bytes;
@@ -248,9 +307,61 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPoo
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
     if (address != FAKE_POOL_MEMORY)
         return CUDA_ERROR_INVALID_VALUE;
+    if (capture_forbids_stream_memory())
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     fake.log.frees++;
     fake.log.freed_on = stream;
     return outcome(__func__);
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
+    static _Atomic CUdeviceptr next = FAKE_PLAIN_MEMORY;
+    MAY_FAIL();
+    if (capture_forbids_set_up())
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    *address = atomic_fetch_add(&next, (bytes + 255) / 256 * 256);
+    fake.log.plain_allocations++;
+    fake.log.allocated_bytes = bytes;
+    return CUDA_SUCCESS;
+}
+
+struct CUevent_st {
+    CUcontext context;
+    CUstream stream; /* where it was last recorded */
+};
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+    static struct CUevent_st events[FAKE_MAX_EVENTS];
+    static atomic_int count;
+    MAY_FAIL();
+    int next = count++;
+    if (next >= FAKE_MAX_EVENTS)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *event = &events[next];
+    (*event)->context = current_context();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) { return CUDA_SUCCESS; }
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+    MAY_FAIL();
+    if (event->context != context_of(stream))
+        return CUDA_ERROR_INVALID_HANDLE;
+    event->stream = stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event) {
+    if (capture_forbids_set_up())
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    return event->stream && event->stream->is_busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    MAY_FAIL();
+    fake.log.event_waits++;
+    return CUDA_SUCCESS;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,54 @@
+"""Which GPUs a build is for, on machines whose nvidia-smi and nvcc are stand-ins."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SCRIPT = Path(__file__).parents[2] / "cmake" / "architectures.cmake"
+
+
+def choose(folder, setting, gpus):
+    programs = {
+        "nvcc": "printf 'compute_%s\\n' 70 75 80 86 89 90 100 120 103",
+        "nvidia-smi": f"printf '%s\\n' {gpus}" if gpus else "echo 'Driver 580.1 failed'; exit 9",
+    }
+    for name, line in programs.items():
+        (folder / name).write_text(f"#!/bin/sh\n{line}\n")
+        (folder / name).chmod(0o755)
+    (folder / "show.cmake").write_text(
+        f'cmake_minimum_required(VERSION 3.21)\ninclude("{SCRIPT}")\n'
+        'message("${SAMEBITS_MACHINE_CODE} ${SAMEBITS_PTX}")'
+    )
+    options = ["-DSAMEBITS_NVCC=nvcc", f"-DSAMEBITS_CUDA_ARCHITECTURES={setting}"]
+    return subprocess.run(
+        ["cmake", *options, "-P", folder / "show.cmake"],
+        env=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+        check=False,
+    ).stderr.rstrip()
+
+
+@pytest.mark.parametrize(
+    ("setting", "gpus", "machine_code_and_ptx"),
+    [
+        ("native", "7.5", "75 75"),
+        ("native", "8.9 8.0 8.9", "80;89 89"),
+        ("native", "12.0 9.0", "90;120 120"),
+        ("native", "13.0", "120 120"),
+        ("native", "7.0 8.6", "86 86"),
+        ("native", "7.0", "90 90"),
+        ("native", "", "90 90"),
+        ("90;75", "8.0", "75;90 90"),
+        ("75-virtual", "9.0", " 75"),
+    ],
+)
+def test_the_build_serves_the_gpus_that_are_there(tmp_path, setting, gpus, machine_code_and_ptx):
+    assert choose(tmp_path, setting, gpus) == machine_code_and_ptx
+
+
+@pytest.mark.parametrize("setting", ["", "8.6", "sm_90", "75,80"])
+def test_a_setting_in_another_form_is_refused(tmp_path, setting):
+    assert "wanted native, or numbers" in " ".join(choose(tmp_path, setting, "9.0").split())
