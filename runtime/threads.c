@@ -1,7 +1,8 @@
 #include "runtime/threads.h"
 
+#include "runtime/openmp.h"
+
 #include <pthread.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -26,12 +27,9 @@ typedef struct Worker {
 
 static Worker workers[MAX_THREADS - 1];
 
-int threads_usable(void) {
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-        return 1;
-    return CPU_COUNT(&cores) < MAX_THREADS ? CPU_COUNT(&cores) : MAX_THREADS;
-}
+/* Where workers run if OpenMP pins the host's threads. Otherwise they inherit their starter's. */
+static cpu_set_t pool_cores;
+static bool has_pool_cores;
 
 /* Polls for some tens of microseconds first, about what falling asleep and waking would cost. */
 static void await(sem_t *signal) {
@@ -67,6 +65,8 @@ static bool start(Worker *worker) {
     pthread_sigmask(SIG_SETMASK, &all, &before);
     worker->started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (worker->started && has_pool_cores)
+        (void)pthread_setaffinity_np(worker->thread, sizeof pool_cores, &pool_cores);
     return worker->started;
 }
 
@@ -117,7 +117,8 @@ static void forget_workers(void) {
     }
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
+__attribute__((constructor)) static void prepare_pool(void) {
+    has_pool_cores = openmp_cores_before_binding(&pool_cores);
     pthread_atfork(NULL, NULL, forget_workers);
 }
 

@@ -8,9 +8,6 @@
 
 enum { MAX_THREADS = 256 };
 
-/* The cores that this process may run on. */
-int threads_usable(void);
-
 /* How many threads repay their start on that much input. */
 static inline int threads_for(int64_t bytes, int most) {
     int64_t wanted = bytes / (256 << 10);

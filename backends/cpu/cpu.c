@@ -4,6 +4,7 @@
 #include "backends/cpu/map.h"
 #include "backends/cpu/states.h"
 #include "ops/table.h"
+#include "runtime/cores.h"
 #include "runtime/error.h"
 #include "runtime/threads.h"
 
@@ -85,7 +86,7 @@ static const SamebitsBackend *describe(const Backend *backend) {
 static int default_threads(void) {
     const char *text = getenv("SAMEBITS_THREADS");
     if (!text || !*text)
-        return threads_usable();
+        return (int)smaller(cores_usable(), MAX_THREADS);
     char *end;
     long threads = strtol(text, &end, 10);
     if (end[strspn(end, " \t\r\n")] == '\0' && threads >= 1)
@@ -124,7 +125,7 @@ void cpu_register(void) {
         }
         backends[i] = (CpuBackend){
             {run, NULL, true},
-            {isas[i].name, kDLCPU, i == chosen, describe},
+            {isas[i].name, kDLCPU, i == chosen, describe, NULL},
             {sizeof(SamebitsBackend), isas[i].name, "cpu", detail, present, i == chosen, threads}};
         (void)registry_add_backend(&backends[i].backend);
         table_register_kernels(&backends[i].backend, &backends[i].kernel);
