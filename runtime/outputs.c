@@ -38,20 +38,31 @@ bool output_dtype_is_allowed(OutputType type, Dtype input, Dtype output) {
            (may_wrap(type, input) && output == input);
 }
 
-SamebitsStatus output_choose_dtype(Call *call, const char *name, Dtype chosen) {
+/* A refusal starts with `name` and `verb`. */
+static SamebitsStatus choose(Call *call, const char *name, const char *verb, Dtype chosen) {
     Dtype input = call->input_dtype;
     OutputType type = call->op->output_type;
     if (chosen == call->output_dtype || output_dtype_is_allowed(type, input, chosen)) {
         call->output_dtype = chosen;
         return SAMEBITS_OK;
     }
-    error_set(call->name, "%s has type %s; wanted %s", name, dtype_name(chosen),
+    error_set(call->name, "%s %s %s; wanted %s", name, verb, dtype_name(chosen),
               dtype_name(call->output_dtype));
     if (may_wrap(type, input) && input != call->output_dtype)
         error_append(", or %s", dtype_name(input));
     if (may_round(type))
         error_append(", or a choice of float16, bfloat16, float32 and float64");
     return SAMEBITS_ERROR_TYPE;
+}
+
+SamebitsStatus output_choose_dtype(Call *call, const char *name, Dtype chosen) {
+    return choose(call, name, "has type", chosen);
+}
+
+SamebitsStatus output_bind_dtype(Call *call, DLDataType type) {
+    Dtype chosen;
+    TRY(dtype_read(call->name, "dtype", type, &chosen));
+    return choose(call, "dtype", "is", chosen);
 }
 
 static SamebitsStatus refuse_overlap(const Call *call, const Tensor *output, const char *other,
@@ -91,28 +102,37 @@ SamebitsStatus output_check(const Call *call, const Tensor *output) {
     return SAMEBITS_OK;
 }
 
-SamebitsStatus outputs_bind(const SamebitsValue *values, Call *call) {
+static SamebitsStatus bind_tensor(const SamebitsValue *values, int i, Call *call) {
     const SamebitsRow *row = call->op->row;
+    Tensor *output = &call->outputs[i];
+    TRY(tensor_read(call->name, output_name(row, i), &values[i], true, output));
+    TRY(output_check(call, output));
+    if (i > 0 && output->dtype != call->output_dtype)
+        return FAIL(SAMEBITS_ERROR_TYPE, call->name, "%s has type %s; wanted %s, as %s has",
+                    output->name, dtype_name(output->dtype), dtype_name(call->output_dtype),
+                    output_name(row, 0));
+    return output_choose_dtype(call, output->name, output->dtype);
+}
+
+/* In a query, None or a dtype stands in each output's place. */
+static SamebitsStatus bind_stand_in(const SamebitsValue *values, int i, Call *call) {
+    if (values[i].type == SAMEBITS_VALUE_NONE)
+        return SAMEBITS_OK;
+    if (values[i].type != SAMEBITS_VALUE_DTYPE)
+        return FAIL(SAMEBITS_ERROR_TYPE, call->name, "%s is %s; in a query, wanted None or a dtype",
+                    output_name(call->op->row, i), value_kind_name(&values[i]));
+    const Dtype first = call->output_dtype;
+    TRY(output_bind_dtype(call, values[i].as.dtype));
+    if (i > 0 && values[0].type != SAMEBITS_VALUE_NONE && call->output_dtype != first)
+        return FAIL(SAMEBITS_ERROR_TYPE, call->name,
+                    "dtype is %s for one output and %s for the other; wanted the same",
+                    dtype_name(first), dtype_name(call->output_dtype));
+    return SAMEBITS_OK;
+}
+
+SamebitsStatus outputs_bind(const SamebitsValue *values, Call *call) {
     call->output_dtype = output_default_dtype(call->op->output_type, call->input_dtype);
-    for (int i = 0; i < row->output_count; i++) {
-        const char *name = output_name(row, i);
-        Dtype chosen = call->output_dtype;
-        if (!call->is_query) {
-            TRY(tensor_read(call->name, name, &values[i], true, &call->outputs[i]));
-            TRY(output_check(call, &call->outputs[i]));
-            chosen = call->outputs[i].dtype;
-        } else if (values[i].type == SAMEBITS_VALUE_DTYPE) {
-            TRY(dtype_read(call->name, name, values[i].as.dtype, &chosen));
-        } else if (values[i].type != SAMEBITS_VALUE_NONE) {
-            return FAIL(SAMEBITS_ERROR_TYPE, call->name,
-                        "%s is %s; in a query, wanted None or a dtype", name,
-                        value_kind_name(&values[i]));
-        }
-        if (i > 0 && values[0].type != SAMEBITS_VALUE_NONE && chosen != call->output_dtype)
-            return FAIL(SAMEBITS_ERROR_TYPE, call->name, "%s has type %s; wanted %s, as %s has",
-                        name, dtype_name(chosen), dtype_name(call->output_dtype),
-                        output_name(row, 0));
-        TRY(output_choose_dtype(call, name, chosen));
-    }
+    for (int i = 0; i < call->op->row->output_count; i++)
+        TRY(call->is_query ? bind_stand_in(values, i, call) : bind_tensor(values, i, call));
     return SAMEBITS_OK;
 }

@@ -12,6 +12,9 @@ bool output_dtype_is_allowed(OutputType type, Dtype input, Dtype output);
 /* Replaces call->output_dtype by the choice in argument `name`, where the op allows it. */
 SamebitsStatus output_choose_dtype(Call *call, const char *name, Dtype chosen);
 
+/* The same for a type that the caller passed by itself, which a refusal calls `dtype`. */
+SamebitsStatus output_bind_dtype(Call *call, DLDataType type);
+
 /* Checks the device, shape and memory of one of call->outputs. */
 SamebitsStatus output_check(const Call *call, const Tensor *output);
 

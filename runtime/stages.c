@@ -35,14 +35,13 @@ static SamebitsStatus run(const Kernel *kernel, Call *call) {
 enum { CHUNK, CHOSEN_DTYPE, OFFSET, WHOLE_SHAPE, FIRST_OPTION };
 
 static SamebitsStatus bind_dtype(const SamebitsValue *value, Call *call) {
-    Dtype chosen = call->output_dtype =
-        output_default_dtype(call->op->output_type, call->input_dtype);
-    if (value->type == SAMEBITS_VALUE_DTYPE)
-        TRY(dtype_read(call->name, "dtype", value->as.dtype, &chosen));
-    else if (value->type != SAMEBITS_VALUE_NONE)
+    call->output_dtype = output_default_dtype(call->op->output_type, call->input_dtype);
+    if (value->type == SAMEBITS_VALUE_NONE)
+        return SAMEBITS_OK;
+    if (value->type != SAMEBITS_VALUE_DTYPE)
         return FAIL(SAMEBITS_ERROR_TYPE, call->name, "dtype is %s; wanted None or a dtype",
                     value_kind_name(value));
-    return output_choose_dtype(call, "the result", chosen);
+    return output_bind_dtype(call, value->as.dtype);
 }
 
 static SamebitsStatus bind_offset(const SamebitsValue *value, Call *call) {

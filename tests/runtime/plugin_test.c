@@ -234,6 +234,7 @@ Test(plugin, a_kernel_gets_outputs_of_one_type_and_no_slice_that_its_row_refuses
     cr_assert_eq(
         samebits_query(op, ARGUMENTS(plain[0], DTYPE_VALUE(float64), DTYPE_VALUE(float32)), &needs),
         SAMEBITS_ERROR_TYPE);
+    ASSERT_MENTIONS(samebits_last_error(), "dtype is float64 for one output and float32 for");
     second.dtype = float64;
     cr_assert_eq(samebits_call(op, NULL, plain, 3, NULL), SAMEBITS_OK);
 

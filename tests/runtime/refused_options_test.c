@@ -40,6 +40,17 @@ static void assert_refused(const char *op, const SamebitsValue *arguments, int c
 #define ROWS_OF(type) zeros(type, SHAPE(4, 8)), INT_VALUE(1), NONE_VALUE
 #define OUT(type) tensor(type, SHAPE(4))
 
+Test(refused_options, a_type_is_named_as_it_was_passed) {
+    const SamebitsOp *max = samebits_op_find("max");
+    const SamebitsValue x = zeros("float32", SHAPE(4));
+    SamebitsNeeds needs = {.size = sizeof needs};
+    cr_assert_eq(samebits_query(max, ARGUMENTS(x, DTYPE_VALUE(type_named("int8")->dlpack)), &needs),
+                 SAMEBITS_ERROR_TYPE);
+    cr_assert_str_eq(samebits_last_error(), "max: dtype is int8; wanted float32");
+    assert_refused("max", ARGUMENTS(x, tensor("int8", SCALAR_SHAPE)),
+                   REFUSAL(TYPE, "max: out has type int8; wanted float32"));
+}
+
 /* ---- where ---- */
 
 static void assert_where_refused(SamebitsValue where, SamebitsStatus status,

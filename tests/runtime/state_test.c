@@ -62,7 +62,7 @@ Test(states, partial_refuses_bad_arguments) {
                    REFUSAL(TYPE, "dtype is an integer"));
     assert_refusal(PARTIAL_INTO(out, "argmax", DTYPE_VALUE(type_named("int8")->dlpack), NONE_VALUE,
                                 NONE_VALUE),
-                   REFUSAL(TYPE, "int8", "int64"));
+                   REFUSAL(TYPE, "dtype is int8; wanted int64"));
     assert_refusal(PARTIAL_INTO(out, "argmax", NONE_VALUE, INT_VALUE(-1), NONE_VALUE),
                    REFUSAL(VALUE, "offset is -1"));
     assert_refusal(PARTIAL_INTO(out, "argmax", NONE_VALUE, FLOAT_VALUE(1), NONE_VALUE),

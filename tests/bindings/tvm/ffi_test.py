@@ -193,7 +193,7 @@ def test_pytorch_tensors_give_pytorch_tensors(torch, dtype):
         ((X, 1, False, None, None, True), ValueError, "accumulate was given without out"),
         ((X, 1, False, None, None, False, 0), TypeError, "out is an integer"),
         ((X, 1, np.zeros(3, np.float32)), ValueError, r"out has shape \[3\]; wanted \[3, 5\]"),
-        ((X, 1, np.dtype("int32")), TypeError, "out has type int32"),
+        ((X, 1, np.dtype("int32")), TypeError, "dtype is int32"),
         ((X.astype(np.complex64),), TypeError, "x has .*complex64"),
         ((X[:0], 0), ValueError, "x has shape .* slices are empty"),
     ],
