@@ -30,8 +30,6 @@ Test(tool_fold, options_are_flags) {
     write_npy("mask.npy", "|b1", "(3,)", "\1\0\1", 3);
     const char *const cases[][2] = {
         {"argmax 7 1 7 --last", "2\n"},
-        {"max --initial -inf", "-inf\n"},
-        {"sum", "0.0\n"},
         {"--initial -1 sum -2 -3", "-6.0\n"},
         {"sum 1 2 4 --where mask.npy", "5.0\n"},
         {"--output-type int8 sum 100 100 --dtype int8", "-56\n"},
@@ -39,6 +37,16 @@ Test(tool_fold, options_are_flags) {
         {"sum $(seq 1000) --dtype int16", "500500\n"},
     };
     expect_folds(cases, sizeof cases / sizeof *cases);
+}
+
+Test(tool_fold, no_values_give_the_empty_result_and_a_warning) {
+    const char *const cases[][2] = {{"max --initial -inf", "-inf\n"}, {"sum", "0.0\n"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const ToolRun run = run_tool("echo 1 2 3 | samebits fold %s", cases[i][0]);
+        cr_expect_eq(run.status, 0);
+        cr_expect_str_eq(run.out, cases[i][1]);
+        expect_contains(run.err, "warning: no values were given");
+    }
 }
 
 Test(tool_fold, mistakes_are_named) {

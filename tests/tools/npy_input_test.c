@@ -78,6 +78,34 @@ Test(tool_npy, raw_bytes_need_a_type) {
                    "holds float32, not int32");
 }
 
+/* Each file holds [1, 2, 4], with the descr that NumPy 2.4 and ml_dtypes 0.7 give it. */
+Test(tool_npy, a_type_that_the_file_rules_out_is_refused) {
+    write_npy("e5m2.npy", "<f1", "(3,)", "\x3c\x40\x44", 3);
+    write_npy("e4m3.npy", "<V1", "(3,)", "\x38\x40\x48", 3);
+    write_npy("bf16.npy", ">V2", "(3,)", "\x3f\x80\x40\x00\x40\x80", 6);
+    expect_output(run_tool("samebits run sum e5m2.npy"), "7.0\n");
+    expect_output(run_tool("samebits run sum e4m3.npy --dtype float8_e4m3fn"), "7.0\n");
+    expect_output(run_tool("samebits run sum bf16.npy --dtype bfloat16"), "7.0\n");
+    const char *const cases[][2] = {
+        {"e5m2.npy --dtype float8_e4m3fn", "holds float8_e5m2, not float8_e4m3fn"},
+        {"e5m2.npy --dtype uint8", "holds float8_e5m2, not uint8"},
+        {"e4m3.npy", "as in --dtype float8_e4m3fn. Other"},
+        {"e4m3.npy --dtype float8_e5m2", "such as float8_e4m3fn, not float8_e5m2"},
+        {"e4m3.npy --dtype int8", "such as float8_e4m3fn, not int8"},
+        {"bf16.npy --dtype float16", "such as bfloat16, not float16"},
+        {"bf16.npy --dtype bfloat16 --axis= --output-type float16 --accumulate -o bf16.npy",
+         "such as bfloat16, not float16"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        expect_refusal(run_tool("samebits run sum %s", cases[i][0]), 1, cases[i][1]);
+}
+
+Test(tool_npy, bytes_without_an_order_may_be_any_type) {
+    write_npy("x.npy", "|V1", "(3,)", "\x3c\x40\x44", 3);
+    expect_output(run_tool("samebits run sum x.npy --dtype float8_e5m2"), "7.0\n");
+    expect_output(run_tool("samebits run sum x.npy --dtype uint8"), "192\n");
+    expect_refusal(run_tool("samebits run sum x.npy"), 1, "float8_e4m3fn or float8_e5m2");
+}
+
 Test(tool_npy, a_second_array_in_the_file_gets_a_warning) {
     const ToolRun run = run_tool("cat examples/nan_row.npy examples/nan_row.npy >x.npy; "
                                  "samebits run nanmax x.npy");

@@ -2,7 +2,10 @@
 #include "npy_sample.h"
 #include "run_tool.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 Test(tool_output, the_file_is_the_one_that_numpy_saves) {
     /* NumPy wrote the example, and the maximum over no axes changes no element. */
@@ -13,14 +16,52 @@ Test(tool_output, the_file_is_the_one_that_numpy_saves) {
 
 Test(tool_output, the_header_names_the_type_and_shape) {
     write_npy("raw.npy", "|V2", "(1,)", "\xc0\x3f", 2);
+    write_npy("byte.npy", "|V1", "()", "\x38", 1);
     write_npy("bool.npy", "|b1", "(0, 2)", "", 0);
     const char *const cases[][2] = {
         {"argmax examples/nan_row.npy", "'<i8', 'fortran_order': False, 'shape': (), }"},
         {"max raw.npy --dtype bfloat16 --keepdims", "'<V2', 'fortran_order': False, 'shape': (1,)"},
+        {"max byte.npy --dtype float8_e4m3fn", "'<V1'"},
+        {"max byte.npy --dtype float8_e5m2", "'|V1'"},
         {"max bool.npy --axis 1", "'|b1', 'fortran_order': False, 'shape': (0,), }"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         expect_contains(run_tool("samebits run %s -o /dev/stdout | tail -c +11", cases[i][0]).out,
                         cases[i][1]);
+}
+
+Test(tool_output, a_dash_is_standard_output) {
+    expect_output(run_tool("samebits run max examples/nan_row.npy --axis= -o - | "
+                           "cmp - examples/nan_row.npy && test ! -e ./-"),
+                  "");
+    expect_output(
+        run_tool("set -e; run='samebits run minmax examples/nan_row.npy --axis 0'; "
+                 "$run -o a.npy -o ./-; echo old | tee old >log; $run -o - --out=- >>log; "
+                 "cat old a.npy ./- | cmp - log"),
+        "");
+}
+
+Test(tool_output, a_standard_output_that_cannot_serve_is_named) {
+    const char *run = "samebits run max examples/nan_row.npy -o -";
+    expect_refusal(run_tool("%s >/dev/full", run), 1, "to standard output: No space left");
+    expect_refusal(run_tool("%s <&- >&-", run), 1, "to standard output: Bad file descriptor");
+    expect_refusal(run_tool("%s --accumulate", run), 2, "from a file; got -o -");
+    const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+    cr_assert(terminal >= 0 && unlockpt(terminal) == 0);
+    expect_refusal(run_tool("%s >%s", run, ptsname(terminal)), 1, "it is a terminal");
+    close(terminal);
+}
+
+Test(tool_output, the_name_of_another_format_gets_a_warning) {
+    const char *run = "samebits run max examples/nan_row.npy --axis= -o";
+    const char *const names[] = {"out.csv", "OUT.CSV", "out.txt", "out.npz"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const ToolRun done =
+            run_tool("%s %s && cmp %s examples/nan_row.npy", run, names[i], names[i]);
+        cr_expect_eq(done.status, 0);
+        expect_contains(done.err, names[i]);
+        expect_contains(done.err, "warning: -o writes the .npy format");
+    }
+    expect_output(run_tool("mkdir a.csv; %s a.csv/out; %s out.csv.npy", run, run), "");
 }
 
 Test(tool_output, it_may_replace_its_own_input) {

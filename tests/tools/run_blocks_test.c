@@ -233,7 +233,8 @@ Test(tool_blocks, the_ops_of_plugins_get_whole_slices) {
 }
 
 Test(tool_blocks, a_wrong_size_is_refused) {
-    const char *const sizes[] = {"0", "-1", "1.5G", "64MB", "M", "''", "99999999999999T"};
+    const char *const sizes[] = {"0",   "-1",  "1,5G", "1.5", "64MX", "1GBB",
+                                 "1iB", "nan", "inf",  "M",   "''",   "99999999999999T"};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         expect_refusal(run_tool("samebits run sum examples/nan_row.npy --memory %s", sizes[i]), 2,
                        "--memory wants bytes");

@@ -76,7 +76,7 @@ Test(tool_run, mistakes_are_named) {
     expect_refusal(run_tool("samebits run sum"), 2, "takes 1 .npy file; got 0");
     expect_refusal(run_tool("samebits run sum $(seq 40)"), 2, "takes 1 .npy file; got 40");
     expect_refusal(run_tool("samebits run sum cube.npy -o a -o b"), 2, "-o came 2 times");
-    expect_refusal(run_tool("samebits run sum cube.npy --dtype half"), 2, "float16");
+    expect_refusal(run_tool("samebits run sum cube.npy --dtype quarter"), 2, "float16");
     expect_refusal(run_tool("samebits run sum cube.npy --device tpu"), 2, "got 'tpu'");
     expect_refusal(run_tool("samebits run sum cube.npy --device cuda:-1"), 2, "got 'cuda:-1'");
 }
@@ -127,7 +127,8 @@ Test(tool_print, float8_is_read_as_numpy_saves_it) {
                   "[0.002, 1.1, 384.0, 448.0, nan, -0.0, -384.0]\n");
     expect_output(run_tool("samebits run max e5m2.npy --axis= --dtype float8_e5m2"),
                   "[2e-05, 0.6, inf, nan, nan, -0.0, -inf]\n");
-    expect_refusal(run_tool("samebits run max e5m2.npy"), 1, "--dtype float8_e4m3fn or");
+    expect_output(run_tool("samebits run max e5m2.npy --axis="),
+                  "[2e-05, 0.6, inf, nan, nan, -0.0, -inf]\n");
 }
 
 Test(tool_print, doubles_of_every_size_read_back) {

@@ -13,13 +13,15 @@ static const char help[] =
     "\n"
     "Evaluates an op on constants, with the kernels' own code. The values are an elementwise\n"
     "op's inputs, or the elements of a reduction's one slice. Each is rounded once to the type:\n"
-    "3, -0.5, 1e-45, 0x1p-149, -0, -inf, NaN, true. Integers are read exactly.\n"
+    "3, -0.5, 1e-45, 0x1p-149, -0, -inf, NaN, true. Integers are read exactly. A bound\n"
+    "of clip may be None.\n"
     "\n"
     "Flags:\n"
-    "  --dtype TYPE        the type of the values (default float64)\n"
+    "  --dtype TYPE        the type of the values (default float64); also bf16, half, ...\n"
     "  --output-type TYPE  the type of the result, where the op offers a choice\n"
     "\n"
     "An op's options are flags too, as for `samebits run`; `samebits describe OP` lists them.\n"
+    "NumPy's name --ddof also works for --correction.\n"
     "\n"
     "Examples:\n"
     "  $ samebits fold fmax 1 nan --dtype float32\n"
@@ -29,28 +31,32 @@ static const char help[] =
     "  $ samebits fold var 1 2 4 --correction 1\n"
     "  2.3333333333333335\n";
 
-static int fold(const Request *request) {
+static int fold(Request *request) {
     const Invocation *call = &request->call;
     const SamebitsRow *row = call->row;
     SamebitsValue *arguments =
         calloc((size_t)request->operand_count + INVOCATION_MAX_ARGUMENTS, sizeof *arguments);
     if (!arguments)
         return report_error("too little memory for %d values", request->operand_count);
+    const DLDataType dtype = request->names_dtype ? request->dtype : (DLDataType){kDLFloat, 64, 1};
     int32_t count = 0;
     for (; count < request->operand_count; count++)
-        arguments[count] = text_value(request->operands[count]);
+        arguments[count] = request_number(request, count, dtype);
     for (int32_t i = 0; i < row->option_count; i++)
         arguments[count++] = call->arguments[row->input_count + i];
     for (int32_t i = 0; i < row->output_count; i++)
         arguments[count++] = call->output_type;
 
-    const DLDataType dtype = request->names_dtype ? request->dtype : (DLDataType){kDLFloat, 64, 1};
     SamebitsFolded folded = {.size = sizeof folded};
     const SamebitsStatus status =
         samebits_fold(call->op, dtype, arguments, request->operand_count, count, &folded);
     free(arguments);
     if (status != SAMEBITS_OK)
-        return report_library_error();
+        return request_report_refusal(request);
+    if (request->operand_count == 0)
+        report_error("warning: no values were given, so this is the %s of an empty slice; fold "
+                     "reads its arguments, not standard input",
+                     row->name);
     for (int32_t i = 0; i < row->output_count; i++) {
         char text[ELEMENT_TEXT_SIZE];
         printf("%s\n", element_format(folded.dtype, &folded.bits[i], text));

@@ -196,18 +196,36 @@ static bool take_dict(Scanner *scanner, Fields *fields, NpyContents *contents) {
 
 /* ---- Element types ---- */
 
+/* NumPy's own raw bytes have no byte order ("|V2"), and may be anything. With one ("<V2") they are
+ * a type of ml_dtypes, though not float8_e5m2, which it saves as "<f1". */
+static bool is_saved_as_ordered_bytes(DLDataType dtype) {
+    return dtype.code == kDLBfloat || dtype.code == kDLFloat8_e4m3fn;
+}
+
+static const char *suggest_types(size_t size, bool is_ordered) {
+    if (size != 1)
+        return size == 2 ? ", as in --dtype bfloat16" : "";
+    return is_ordered ? ", as in --dtype float8_e4m3fn. Other types of ml_dtypes, such as "
+                        "float8_e4m3fnuz and int4, are saved alike but cannot be read"
+                      : ", as in --dtype float8_e4m3fn or float8_e5m2. The file does not say which";
+}
+
 static bool name_raw_bytes(const char *descr, size_t size, const DLDataType *named,
                            NpyContents *contents) {
+    const bool is_ordered = descr[0] == '<' || descr[0] == '>';
     if (!named)
         return refuse(contents,
                       "holds raw %zu-byte elements ('%s'); name their type with --dtype%s", size,
-                      descr,
-                      size == 1   ? ", as in --dtype float8_e4m3fn or float8_e5m2"
-                      : size == 2 ? ", as in --dtype bfloat16"
-                                  : "");
+                      descr, suggest_types(size, is_ordered));
     if (dtype_size(*named) != size)
         return refuse(contents, "holds %zu-byte elements ('%s'), but a %s has %zu bytes", size,
                       descr, dtype_name(*named), dtype_size(*named));
+    if (is_ordered && !is_saved_as_ordered_bytes(*named))
+        return refuse(contents, "holds a type of ml_dtypes ('%s')%s, not %s", descr,
+                      size == 1   ? ", such as float8_e4m3fn"
+                      : size == 2 ? ", such as bfloat16"
+                                  : "",
+                      dtype_name(*named));
     contents->array.dtype = *named;
     return true;
 }
@@ -225,9 +243,12 @@ static bool parse_descr(const char *descr, const DLDataType *named, NpyContents 
     }
     char *end = NULL;
     const size_t size = strtoul(kind + 1, &end, 10);
-    /* NumPy saves ml_dtypes' float8_e5m2 as "<f1", which does not say which float8 it is. */
-    if (!*end && (*kind == raw_kind || (*kind == 'f' && size == 1)))
+    if (!*end && *kind == raw_kind)
         return name_raw_bytes(descr, size, named, contents);
+    if (!*end && *kind == 'f' && size == 1) {
+        contents->array.dtype = (DLDataType){kDLFloat8_e5m2, 8, 1};
+        return true;
+    }
     for (size_t i = 0; i < sizeof numeric_kinds / sizeof *numeric_kinds; i++) {
         const DLDataType dtype = {numeric_kinds[i].code, (uint8_t)(8 * size), 1};
         if (*kind != numeric_kinds[i].letter || *end || size > 8 || !dtype_name(dtype))
@@ -302,11 +323,13 @@ size_t npy_format_header(const Array *array, char header[NPY_HEADER_SIZE]) {
             kind = numeric_kinds[i].letter;
     }
     const size_t size = dtype_size(array->dtype);
+    /* That leaves float8_e5m2 as "|V1", since numpy.load refuses the "<f1" of numpy.save. */
+    const char order = size > 1 || is_saved_as_ordered_bytes(array->dtype) ? '<' : '|';
     char shape[SHAPE_TEXT_SIZE];
     const int text_end =
         TEXT_START + snprintf(header + TEXT_START, NPY_HEADER_SIZE - TEXT_START,
-                              "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': %s, }",
-                              size == 1 ? '|' : '<', kind, size, array_format_shape(array, shape));
+                              "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': %s, }", order,
+                              kind, size, array_format_shape(array, shape));
     /* NumPy leaves room for the first extent to grow. Doing the same gives the same file. */
     const int spare =
         array->rank ? GROWTH_DIGITS - snprintf(NULL, 0, "%" PRId64, array->shape[0]) : 0;

@@ -1,9 +1,10 @@
 #include "request.h"
 
 #include "dtype.h"
-#include "element.h"
+#include "encoding.h"
 #include "report.h"
 #include "row.h"
+#include "size.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -16,13 +17,22 @@
 enum { MAX_OP_FLAGS = 32, DEFAULT_MEMORY = 96 << 20 };
 
 /* What getopt_long returns, besides letters. Op flag i gives FIRST_OP_FLAG + i. */
-enum { OPERAND = 1, DEVICE_FLAG = 256, MEMORY_FLAG, DTYPE_FLAG, OUTPUT_TYPE_FLAG, FIRST_OP_FLAG };
+enum {
+    OPERAND = 1,
+    DEVICE_FLAG = 256,
+    MEMORY_FLAG,
+    DTYPE_FLAG,
+    OUTPUT_TYPE_FLAG,
+    DDOF_FLAG,
+    FIRST_OP_FLAG
+};
 
 /* Those of `run` alone come last. */
 static const struct option fixed_flags[] = {
     {"help", no_argument, NULL, 'h'},
     {"dtype", required_argument, NULL, DTYPE_FLAG},
     {"output-type", required_argument, NULL, OUTPUT_TYPE_FLAG},
+    {"ddof", required_argument, NULL, DDOF_FLAG}, /* NumPy's name for correction */
     {"output", required_argument, NULL, 'o'},
     {"out", required_argument, NULL, 'o'}, /* NumPy's name, which as a prefix is ambiguous */
     {"device", required_argument, NULL, DEVICE_FLAG},
@@ -32,8 +42,8 @@ enum { FIXED_FLAG_COUNT = sizeof fixed_flags / sizeof *fixed_flags, RUN_FLAG_COU
 /* An option of some op, and what the command line said of it. */
 typedef struct OpFlag {
     const SamebitsOption *option;
-    bool given;
-    const char *text; /* a number, or the path of a mask */
+    const char *typed_name; /* NULL unless it was given */
+    const char *text;       /* a number, or the path of a mask */
     int32_t axis_count;
     int64_t axes[SAMEBITS_MAX_RANK];
 } OpFlag;
@@ -59,6 +69,16 @@ static void gather_op_flags(OpFlags *flags) {
     }
 }
 
+static bool is_correction(const SamebitsOption *option) {
+    return strcmp(option->name, "correction") == 0;
+}
+
+/* Python's None, where it can mean only one thing. */
+static bool is_none(const char *word) {
+    word += strspn(word, SPACES);
+    return strncasecmp(word, "None", 4) == 0 && !word[4 + strspn(word + 4, SPACES)];
+}
+
 void request_print_options(void) {
     OpFlags flags;
     gather_op_flags(&flags);
@@ -66,6 +86,8 @@ void request_print_options(void) {
         const SamebitsOption *option = flags.items[i].option;
         printf("  --%s%-*s %s\n", option->name, 17 - (int)strlen(option->name),
                option_placeholder(option), option->summary);
+        if (is_correction(option))
+            printf("  --ddof%-13s The same, by NumPy's name.\n", option_placeholder(option));
     }
 }
 
@@ -93,23 +115,28 @@ static bool looks_like_axes(const char *word) {
 /* Also takes the words after optarg, since the shell splits an unquoted "0, 2". */
 static int read_axes(OpFlag *flag, int argc, char **argv) {
     /* Python's None means all axes. A lower-case "none" could mean no axes, so it is refused. */
-    if (strcmp(optarg, "None") == 0 || strcasecmp(optarg, "all") == 0) {
+    if ((is_none(optarg) && strchr(optarg, 'N')) || strcasecmp(optarg, "all") == 0) {
         *flag = (OpFlag){.option = flag->option};
         return EXIT_SUCCESS;
     }
     for (const char *word = optarg;; word = argv[optind++]) {
         if (!append_axes(flag, word))
-            return report_usage(argv[0], "--%s wants up to %d whole numbers, as in 0,2; got '%s'",
+            return report_usage(argv[0],
+                                "--%s wants up to %d whole numbers, as in 0,2, or None for all "
+                                "axes, or '' for no axes; got '%s'",
                                 flag->option->name, SAMEBITS_MAX_RANK, word);
         if (optind == argc || !looks_like_axes(argv[optind]))
             return EXIT_SUCCESS;
     }
 }
 
-static int read_op_flag(OpFlag *flag, int argc, char **argv) {
+static int read_op_flag(OpFlag *flag, const char *typed_name, int argc, char **argv) {
+    if (flag->text && strcmp(flag->typed_name, typed_name) != 0)
+        return report_usage(argv[0], "--%s and --%s are the same; wanted one of them",
+                            flag->typed_name, typed_name);
     if (flag->text)
-        return report_usage(argv[0], "--%s came twice; wanted it once", flag->option->name);
-    flag->given = true;
+        return report_usage(argv[0], "--%s came twice; wanted it once", typed_name);
+    flag->typed_name = typed_name;
     if (flag->option->kind == SAMEBITS_OPTION_AXES)
         return read_axes(flag, argc, argv);
     if (flag->option->kind != SAMEBITS_OPTION_FLAG)
@@ -133,7 +160,8 @@ static bool apply_op_flag(const OpFlag *flag, Request *request) {
         request->mask_paths[position] = flag->text;
         return true;
     case SAMEBITS_OPTION_NUMBER:
-        call->arguments[position] = text_value(flag->text);
+        if (!is_none(flag->text))
+            call->arguments[position] = text_value(flag->text);
         return true;
     }
     return false;
@@ -161,14 +189,10 @@ static int read_device(const char *text, DLDevice *device) {
 }
 
 static int read_memory(const char *text, size_t *bytes) {
-    static const char *const units[] = {"", "K", "M", "G", "T"};
-    char *end = NULL;
-    const long long count = isdigit((unsigned char)*text) ? strtoll(text, &end, 10) : 0;
-    for (size_t i = 0; count > 0 && i < sizeof units / sizeof *units; i++)
-        if (strcasecmp(end, units[i]) == 0 &&
-            !__builtin_mul_overflow(count, INT64_C(1) << (10 * i), bytes))
-            return EXIT_SUCCESS;
-    return report_usage("run", "--memory wants bytes, as in 4096, 512K, 64M or 2G; got '%s'", text);
+    if (size_parse(text, 1, bytes))
+        return EXIT_SUCCESS;
+    return report_usage("run", "--memory wants bytes, as in 4096, 512K, 64MB or 1.5G; got '%s'",
+                        text);
 }
 
 static int read_dtype(const char *command, const char *flag, const char *text, DLDataType *dtype) {
@@ -224,8 +248,13 @@ static int read_word(int found, int argc, char **argv, OpFlags *op_flags, Reques
         return read_dtype(argv[0], "--output-type", optarg, &request->call.output_type.as.dtype);
     default:
         for (int i = 0; i < op_flags->count; i++) {
+            OpFlag *flag = &op_flags->items[i];
             if (found == FIRST_OP_FLAG + i)
-                return read_op_flag(&op_flags->items[i], argc, argv);
+                return read_op_flag(flag, flag->option->name, argc, argv);
+            if (found == DDOF_FLAG && is_correction(flag->option)) {
+                request->says_ddof = true;
+                return read_op_flag(flag, "ddof", argc, argv);
+            }
         }
         return report_bad_flag(found, argv);
     }
@@ -282,8 +311,38 @@ int request_parse(int argc, char **argv, bool has_run_flags, Request *request) {
         return report_usage(argv[0], "%s needs an op; `samebits list` names them", argv[0]);
     for (int i = 0; i < op_flags.count; i++) {
         const OpFlag *flag = &op_flags.items[i];
-        if (flag->given && !apply_op_flag(flag, request))
-            return report_usage(argv[0], "%s has no option --%s", row->name, flag->option->name);
+        if (flag->typed_name && !apply_op_flag(flag, request))
+            return report_usage(argv[0], "%s has no option --%s", row->name, flag->typed_name);
     }
     return EXIT_SUCCESS;
+}
+
+bool request_lacks_bound(const Request *request, int32_t index) {
+    const SamebitsRow *row = request->call.row;
+    return row_is_elementwise(row) && index < row->input_count &&
+           (strcmp(row->inputs[index], "min") == 0 || strcmp(row->inputs[index], "max") == 0) &&
+           is_none(request->operands[index]);
+}
+
+SamebitsValue request_number(Request *request, int32_t index, DLDataType dtype) {
+    Encoding type;
+    if (!request_lacks_bound(request, index) || !encoding_init(&type, dtype))
+        return text_value(request->operands[index]);
+    const bool is_lower = strcmp(request->call.row->inputs[index], "min") == 0;
+    return text_value(element_format(dtype, is_lower ? &type.lowest : &type.highest,
+                                     request->limit_texts[index]));
+}
+
+/* The library's messages start "OP: ARGUMENT is". */
+int request_report_refusal(const Request *request) {
+    const char *const flags[][2] = {{"dtype", "--output-type"},
+                                    {"correction", request->says_ddof ? "--ddof" : "--correction"}};
+    const char *message = samebits_last_error(), *op = request->call.row->name;
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        char start[ROW_TEXT_SIZE];
+        const size_t length = (size_t)snprintf(start, sizeof start, "%s: %s is", op, flags[i][0]);
+        if (strncmp(message, start, length) == 0)
+            return report_error("%s: %s is%s", op, flags[i][1], message + length);
+    }
+    return report_library_error();
 }

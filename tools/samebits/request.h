@@ -3,6 +3,7 @@
 #ifndef SAMEBITS_TOOL_REQUEST_H
 #define SAMEBITS_TOOL_REQUEST_H
 
+#include "element.h"
 #include "invoke.h"
 
 typedef struct Request {
@@ -15,6 +16,8 @@ typedef struct Request {
     char **operands; /* in argv, whose order is lost */
     bool names_dtype;
     DLDataType dtype;
+    bool says_ddof;
+    char limit_texts[INVOCATION_MAX_ARGUMENTS][ELEMENT_TEXT_SIZE]; /* for request_number */
 
     /* Only with `has_run_flags`. */
     int32_t output_count; /* of the paths given, which may pass the room for them */
@@ -26,6 +29,16 @@ typedef struct Request {
 /* argv[0] is the command's name. `has_run_flags` allows -o, --device and --memory. Returns
  * EXIT_SUCCESS, or the exit status after reporting what is wrong. */
 int request_parse(int argc, char **argv, bool has_run_flags, Request *request);
+
+/* Whether that operand is a bound, such as clip's, and is None. */
+bool request_lacks_bound(const Request *request, int32_t index);
+
+/* That operand as a plain number, which the request keeps. A bound of None is the type's limit. */
+SamebitsValue request_number(Request *request, int32_t index, DLDataType dtype);
+
+/* Reports why the library refused the call, naming the flags that were typed. Returns EXIT_FAILURE.
+ */
+int request_report_refusal(const Request *request);
 
 /* For --help: a line for each option that some op has. */
 void request_print_options(void);

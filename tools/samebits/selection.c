@@ -1,5 +1,6 @@
 #include "selection.h"
 
+#include "dtype.h"
 #include "report.h"
 
 #include <errno.h>
@@ -21,18 +22,21 @@ static void add_index(Selection *selection, int32_t index) {
         selection->indices[selection->count++] = index;
 }
 
-static int32_t find_name(NameAt *name_at, const char *name, size_t length) {
+static int32_t find_name(NameAt *name_at, const char *name) {
     for (int32_t i = 0; name_at(i); i++)
-        if (strlen(name_at(i)) == length && strncmp(name_at(i), name, length) == 0)
+        if (strcmp(name_at(i), name) == 0)
             return i;
     return -1;
 }
 
-bool selection_add(Selection *selection, const char *command, const char *noun, NameAt *name_at,
-                   const char *names) {
+/* `respell`, or NULL, turns what was typed into a name of the list. */
+static bool add_names(Selection *selection, const char *command, const char *noun, NameAt *name_at,
+                      const char *(*respell)(const char *typed), const char *names) {
     for (const char *name = names;; name++) {
         const size_t length = strcspn(name, ",");
-        const int32_t index = find_name(name_at, name, length);
+        char typed[256];
+        (void)snprintf(typed, sizeof typed, "%.*s", (int)length, name);
+        const int32_t index = find_name(name_at, respell ? respell(typed) : typed);
         if (index < 0) {
             char known[1024] = "";
             size_t used = 0;
@@ -47,6 +51,15 @@ bool selection_add(Selection *selection, const char *command, const char *noun, 
         if (*name == '\0')
             return true;
     }
+}
+
+bool selection_add(Selection *selection, const char *command, const char *noun, NameAt *name_at,
+                   const char *names) {
+    return add_names(selection, command, noun, name_at, NULL, names);
+}
+
+bool selection_add_dtypes(Selection *selection, const char *command, const char *names) {
+    return add_names(selection, command, "type", dtype_name_at, dtype_standard_name, names);
 }
 
 void selection_add_all(Selection *selection, NameAt *name_at) {

@@ -25,6 +25,9 @@ const char *op_name_at(int32_t index);
 bool selection_add(Selection *selection, const char *command, const char *noun, NameAt *name_at,
                    const char *names);
 
+/* The same for element types, in any spelling that dtype.h knows. */
+bool selection_add_dtypes(Selection *selection, const char *command, const char *names);
+
 void selection_add_all(Selection *selection, NameAt *name_at);
 
 /* Reads the value of `flag` as a whole number from `least` to `most`. */

@@ -5,6 +5,7 @@
 #include "../report.h"
 #include "../row.h"
 #include "../selection.h"
+#include "../size.h"
 #include "read.h"
 #include "rig.h"
 
@@ -24,8 +25,9 @@ static const char help[] =
     "  --dtype T,...      element types (default float32)\n"
     "  --shape S,...      shapes, from the list below (default rows,columns)\n"
     "  --device cpu|cuda  (default cpu; SAMEBITS_ISA picks the instruction set)\n"
-    "  --threads N        on the CPU (default: SAMEBITS_THREADS, or one for each core)\n"
-    "  --size MIB         of the input, which sets N (default 256 on the CPU, 1024 on a GPU)\n"
+    "  --threads N        on the CPU (default: as many as `samebits devices` shows)\n"
+    "  --size SIZE        of the input, which sets N: in MiB, or with a unit as in 1GB\n"
+    "                     (default 256 on the CPU, 1024 on a GPU)\n"
     "  --json             print JSON\n"
     "\n"
     "Shapes:\n"
@@ -174,11 +176,25 @@ static bool add_ops(Bench *bench, const char *names) {
 }
 
 static bool add_dtypes(Bench *bench, const char *names) {
-    return selection_add(&bench->dtypes, "bench", "type", dtype_name_at, names);
+    return selection_add_dtypes(&bench->dtypes, "bench", names);
 }
 
 static bool add_shapes(Bench *bench, const char *names) {
     return selection_add(&bench->shapes, "bench", "shape", bench_shape_name_at, names);
+}
+
+static bool read_size(Bench *bench, const char *text) {
+    const size_t mebibyte = 1 << 20;
+    size_t bytes = 0;
+    if (size_parse(text, mebibyte, &bytes) && bytes % mebibyte == 0 && bytes <= mebibyte << 20) {
+        bench->mebibytes = (int64_t)(bytes / mebibyte);
+        return true;
+    }
+    report_usage(
+        "bench",
+        "--size wants a whole number from 1 to 1048576 of MiB, as in 256, 64M or 1.5GB; got '%s'",
+        text);
+    return false;
 }
 
 /* Returns false after reporting a bad value. */
@@ -194,7 +210,7 @@ static bool read_flag(Bench *bench, int flag) {
     case 'n':
         return parse_count("bench", "--threads", optarg, 1, BENCH_MAX_THREADS, &bench->threads);
     case 'm':
-        return parse_count("bench", "--size", optarg, 1, 1 << 20, &bench->mebibytes);
+        return read_size(bench, optarg);
     default:
         bench->json = true;
         return true;

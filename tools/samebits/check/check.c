@@ -306,7 +306,7 @@ static bool read_flag(Check *check, int flag) {
         check->device = optarg;
         return parse_device("check", optarg);
     case 't':
-        return selection_add(&check->dtypes, "check", "type", dtype_name_at, optarg);
+        return selection_add_dtypes(&check->dtypes, "check", optarg);
     case 's':
         return parse_count("check", "--seed", optarg, 0, INT64_MAX, &check->results.seed);
     case 'c':

@@ -83,7 +83,7 @@ static int emit(const char *op_name, const Language *language, const char *dtype
     if (!emit_rule_exists(row))
         return report_error("emit has no code for %s; wanted one of %s", row->name,
                             names_join(op_names(), text));
-    const Spelling *spelling = find_spelling(language, dtype_text);
+    const Spelling *spelling = find_spelling(language, dtype_standard_name(dtype_text));
     DLDataType dtype;
     Encoding encoding;
     if (!spelling || !dtype_from_name(dtype_text, &dtype) || !encoding_init(&encoding, dtype))

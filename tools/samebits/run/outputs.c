@@ -1,10 +1,24 @@
 #include "outputs.h"
 
 #include "../npy_format.h"
+#include "../report.h"
 
 #include <assert.h>
+#include <string.h>
+#include <strings.h>
 
 static bool are_printed(const Outputs *outputs) { return outputs->replacement.count == 0; }
+
+static void warn_of_other_format(const char *path) {
+    static const char *const endings[] = {".csv",     ".tsv",         ".txt", ".json", ".xlsx",
+                                          ".npz",     ".mat",         ".h5",  ".hdf5", ".pt",
+                                          ".parquet", ".safetensors", ".gz"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            report_error("%s: warning: -o writes the .npy format, not %s; numpy.load reads it",
+                         path, ending);
+}
 
 bool outputs_open(Outputs *outputs, const Array *array, int32_t count, const char *const *paths) {
     assert(count <= MAX_OUTPUTS);
@@ -17,6 +31,8 @@ bool outputs_open(Outputs *outputs, const Array *array, int32_t count, const cha
                              outputs->header_bytes + array->bytes) ||
             !replacement_write(&outputs->replacement.files[i], 0, header, outputs->header_bytes))
             return false;
+    for (int32_t i = 0; paths && i < count; i++)
+        warn_of_other_format(paths[i]);
     return true;
 }
 

@@ -47,7 +47,7 @@ static void remove_temporaries_on_signals(void) {
 }
 
 static bool give_up(const NewFile *file, const char *cause) {
-    report_error("cannot write %s: %s", file->path, cause);
+    report_error("cannot write %s: %s", file->is_stdout ? "to standard output" : file->path, cause);
     return false;
 }
 
@@ -124,12 +124,23 @@ static bool open_spool(NewFile *file, size_t size, char temporary[PATH_MAX]) {
     return !error;
 }
 
+bool names_stdout(const char *path) { return strcmp(path, "-") == 0; }
+
+/* If it were closed, the spool could take its number and be copied onto itself. */
+static bool check_stdout(const NewFile *file) {
+    if (isatty(STDOUT_FILENO))
+        return give_up(file, "it is a terminal, and .npy is binary; leave out -o to print");
+    return errno != EBADF || give_up(file, strerror(errno));
+}
+
 bool replacement_add(Replacement *replacement, const char *path, size_t size) {
     assert(replacement->count < MAX_NEW_FILES);
     const int index = replacement->count++;
     NewFile *file = &replacement->files[index];
-    *file = (NewFile){.path = path, .descriptor = -1};
+    *file = (NewFile){.path = path, .is_stdout = names_stdout(path), .descriptor = -1};
     remove_temporaries_on_signals();
+    if (file->is_stdout)
+        return check_stdout(file) && open_spool(file, size, temporaries[index]);
     mode_t mode = 0;
     const int error = find_target(file, &mode);
     if (error)
@@ -170,6 +181,8 @@ static int copy_all(int source, int target) {
 }
 
 static int send_spool(const NewFile *file) {
+    if (file->is_stdout)
+        return copy_all(file->descriptor, STDOUT_FILENO);
     const int descriptor = open(file->path, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0)
         return errno;

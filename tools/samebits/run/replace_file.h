@@ -14,8 +14,9 @@ enum { MAX_NEW_FILES = 2 };
 
 typedef struct NewFile {
     const char *path;
-    char target[PATH_MAX]; /* the path without links; empty for a pipe or device */
-    int descriptor;        /* of the temporary file, or -1 */
+    char target[PATH_MAX]; /* the path without links; empty for a pipe, device or stdout */
+    bool is_stdout;
+    int descriptor; /* of the temporary file, or -1 */
 } NewFile;
 
 /* Starts as zeros, and needs replacement_end. A process has one at a time. */
@@ -23,6 +24,9 @@ typedef struct Replacement {
     int count;
     NewFile files[MAX_NEW_FILES];
 } Replacement;
+
+/* Whether the path is "-". Stdout is treated as a pipe, whatever it leads to. */
+bool names_stdout(const char *path);
 
 /* Adds a file that will have `size` bytes. */
 bool replacement_add(Replacement *replacement, const char *path, size_t size);

@@ -18,24 +18,26 @@ static void print_help(void) {
            "\n"
            "Runs an op on .npy files, and prints the result with the fewest digits that read\n"
            "back exactly. `samebits list` names the ops. For an elementwise op, any operand but\n"
-           "one may be a number.\n"
+           "one may be a number, and a bound of clip may be None.\n"
            "\n"
            "Flags:\n"
            "  -o, --output FILE   write a .npy file instead, once for each output; on failure the\n"
-           "                      old file is kept. --accumulate reads the old values from it\n"
+           "                      old file is kept. --accumulate reads the old values from it.\n"
+           "                      A FILE of - is standard output\n"
            "  --out FILE          the same\n"
            "  --device DEVICE     cpu (the default), cuda or cuda:N\n"
            "  --dtype TYPE        the type of files that NumPy saved as raw bytes: bfloat16,\n"
-           "                      float8_e4m3fn or float8_e5m2\n"
+           "                      float8_e4m3fn or float8_e5m2. It never converts\n"
            "  --output-type TYPE  the type of the result, where the op offers a choice\n"
-           "  --memory SIZE       for the block of the files that is worked on at a time; 96M by\n"
-           "                      default. It changes speed, never a result\n"
+           "  --memory SIZE       for the block of the files that is worked on at a time, as in\n"
+           "                      512K or 1GB; 96M by default. It changes speed, never a result\n"
            "\n"
            "Options of ops (`samebits describe OP` says which it takes):\n");
     request_print_options();
     printf(
         "\n"
         "AXES is an axis or a list: 1, -1, 0,2 or '(0, 2)'. An empty list, '', reduces nothing.\n"
+        "None is every axis. A TYPE may be in any case, or short: bf16, fp16, half, fp32, double.\n"
         "\n"
         "Examples:\n"
         "  $ samebits run max examples/nan_row.npy --axis 1\n"
@@ -63,6 +65,9 @@ static int check_counts(const Request *request) {
                             request->output_count, request->output_count == 1 ? "" : "s");
     if (!request->output_count && accumulates(&request->call))
         return report_usage("run", "--accumulate needs -o, whose file holds the old values");
+    for (int32_t i = 0; i < request->output_count && accumulates(&request->call); i++)
+        if (names_stdout(request->output_paths[i]))
+            return report_usage("run", "--accumulate reads the old values from a file; got -o -");
     return EXIT_SUCCESS;
 }
 
@@ -83,15 +88,24 @@ static bool open_argument(const char *path, const DLDataType *named_dtype, int32
     return true;
 }
 
-static int open_inputs(const Request *request, Job *job) {
+static bool is_number(const Request *request, int32_t index) {
+    return request_lacks_bound(request, index) ||
+           (row_is_elementwise(request->call.row) && is_number_text(request->operands[index]));
+}
+
+static int open_inputs(Request *request, Job *job) {
     const DLDataType *named_dtype = request->names_dtype ? &request->dtype : NULL;
+    DLDataType dtype = {kDLFloat, 64, 1};
     for (int32_t i = 0; i < request->operand_count; i++) {
-        const char *word = request->operands[i];
-        if (row_is_elementwise(job->call->row) && is_number_text(word))
-            job->call->arguments[i] = text_value(word);
-        else if (!open_argument(word, named_dtype, i, job))
+        if (is_number(request, i))
+            continue;
+        if (!open_argument(request->operands[i], named_dtype, i, job))
             return EXIT_FAILURE;
+        dtype = job->files[i].array.dtype;
     }
+    for (int32_t i = 0; i < request->operand_count; i++)
+        if (is_number(request, i))
+            job->call->arguments[i] = request_number(request, i, dtype);
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
         const char *path = request->mask_paths[i];
         if (path && !open_argument(path, NULL, i, job))
@@ -120,7 +134,7 @@ static int open_old_values(const char *path, const Array *result, NpyFile *old) 
 static int open_outputs(const Request *request, Job *job) {
     SamebitsNeeds needs;
     if (invocation_query(job->call, &needs) != SAMEBITS_OK)
-        return report_library_error();
+        return request_report_refusal(request);
     Array result = {.dtype = needs.dtype, .rank = needs.rank};
     memcpy(result.shape, needs.shape, sizeof needs.shape);
     char shape[SHAPE_TEXT_SIZE];
