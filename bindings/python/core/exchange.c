@@ -59,7 +59,7 @@ PyObject *exchange_stream(PyObject *Py_UNUSED(module), PyObject *array) {
     if (!api)
         return NULL;
     if (device.device_type != kDLCUDA && device.device_type != kDLCUDAManaged)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     void *stream = NULL;
     if (api->current_work_stream(device.device_type, device.device_id, &stream) != 0)
         return NULL;

@@ -19,7 +19,7 @@ PyObject *adopt_numpy(PyObject *Py_UNUSED(module), PyObject *arguments) {
     name_of_dtype = Py_NewRef(to_name);
     dtype_of_name = Py_NewRef(from_name);
     array_type = &PyArray_Type;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static bool find_dlpack_type(PyArray_Descr *descr, DLDataType *dtype) {

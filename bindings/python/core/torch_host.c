@@ -28,7 +28,7 @@ PyObject *adopt_torch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     quick_cuda_empty = Py_NewRef(on_cuda);
     current_gpu = Py_NewRef(gpu_getter);
     tensor_type = Py_NewRef(type);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* A tensor has a tangent only inside forward_ad.dual_level. */
