@@ -101,7 +101,7 @@ class TorchEngine(Engine):
         if "cpu" not in backends:
             gpu = gpu or self.group.bound_device_id or torch.device("cuda")
             self.control_device = self.data_device = gpu
-        elif backends.get("cuda") == "nccl":
+        elif backends.get("cuda", "").startswith("nccl"):  # Also nccl2, nccl-lazy and nccl-legacy.
             self.data_device = gpu
         self.round_bytes = 32 * MIB if self.data_device is None else 256 * MIB
 
