@@ -6,8 +6,12 @@ and accumulate, since a JAX array cannot be written to.
 
 import typing as _typing
 
+from .. import _versions
 from .._table import BUILT_IN_OPS as _BUILT_IN_OPS
-from . import _functions, _gradients, _primitives
+
+_versions.require("jax")
+
+from . import _functions, _gradients, _primitives  # noqa: E402
 
 _primitives.register_handlers()
 _gradients.register()

@@ -3,6 +3,10 @@
 Give rewrite(model) to a session whose options have register_custom_ops_library(library_path()).
 """
 
-from ._rewrite import library_path, rewrite
+from .. import _versions
+
+_versions.require("onnx")
+
+from ._rewrite import library_path, rewrite  # noqa: E402
 
 __all__ = ["library_path", "rewrite"]

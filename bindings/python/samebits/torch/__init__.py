@@ -1,5 +1,9 @@
 """PyTorch. Importing this defines torch.ops.samebits.NAME for each built-in op."""
 
-from ._override import override
+from .. import _versions
+
+_versions.require("torch")
+
+from ._override import override  # noqa: E402
 
 __all__ = ["override"]

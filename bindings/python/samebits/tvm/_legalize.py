@@ -4,7 +4,7 @@ import functools
 import importlib
 from typing import Any
 
-from .. import _core, _dtypes
+from .. import _core, _dtypes, _versions
 from .._fold import fold
 from .._table import BUILT_IN_OPS, describe, library_path
 
@@ -18,6 +18,7 @@ def legalize(mod: Any) -> Any:
     Every other call is left as it was, and so is a reduction that samebits cannot serve. Run this
     before LegalizeOps and FoldConstant, which would lower the reductions in TVM's own way.
     """
+    _versions.require("tvm")
     tvm = importlib.import_module("tvm")
     rules = {
         f"relax.{_RELAX_SPELLINGS.get(op, op)}": functools.partial(_lower, op)
