@@ -20,6 +20,7 @@ typedef struct Function {
     PyObject *slots;    /* keyword -> slot */
     PyObject *name_of_dtype;
     PyObject *general_call;
+    PyObject *reword;
 } Function;
 
 static void free_function(void *holder) {
@@ -28,6 +29,7 @@ static void free_function(void *holder) {
     Py_XDECREF(function->slots);
     Py_XDECREF(function->name_of_dtype);
     Py_XDECREF(function->general_call);
+    Py_XDECREF(function->reword);
 }
 
 static PyModuleDef holder_definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits",
@@ -90,6 +92,17 @@ static PyObject *call_in_python(const Function *function, PyObject *const *slots
     return result;
 }
 
+/* If rewording fails, the exception stays as it was. */
+static void reword_exception(const Function *function, PyObject *keywords) {
+    if (!PyErr_ExceptionMatches(PyExc_TypeError) && !PyErr_ExceptionMatches(PyExc_ValueError))
+        return;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    Py_XDECREF(PyObject_CallFunctionObjArgs(function->reword, error, keywords, NULL));
+    PyErr_Restore(type, error, traceback);
+}
+
 static PyObject *call(PyObject *holder, PyObject *const *given, Py_ssize_t positional_count,
                       PyObject *keywords) {
     const Function *function = PyModule_GetState(holder);
@@ -106,15 +119,17 @@ static PyObject *call(PyObject *holder, PyObject *const *given, Py_ssize_t posit
     if (dtype && direct_call(function->op, slots, dtype, out, &result) == READ_DECLINED)
         result = call_in_python(function, slots, count, dtype, out);
     Py_XDECREF(dtype);
+    if (!result && keywords)
+        reword_exception(function, keywords);
     return result;
 }
 
 PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *name;
     Function made = {.needs_out_slot = -1};
-    if (!PyArg_ParseTuple(arguments, "sUO!iiOO", &name, &made.doc, &PyDict_Type, &made.slots,
+    if (!PyArg_ParseTuple(arguments, "sUO!iiOOO", &name, &made.doc, &PyDict_Type, &made.slots,
                           &made.required_count, &made.positional_count, &made.name_of_dtype,
-                          &made.general_call))
+                          &made.general_call, &made.reword))
         return NULL;
     made.op = find_op(name);
     const char *doc = made.op ? PyUnicode_AsUTF8AndSize(made.doc, NULL) : NULL;
@@ -131,6 +146,7 @@ PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Py_INCREF(made.slots);
     Py_INCREF(made.name_of_dtype);
     Py_INCREF(made.general_call);
+    Py_INCREF(made.reword);
     Function *function = PyModule_GetState(holder);
     *function = made;
     PyObject *package = PyModule_GetNameObject(holder);

@@ -25,9 +25,13 @@ def make_function(
     positional_count: int,
     name_of_dtype: Callable[[Any], str],
     general_call: Callable[[list[Any], str | None, Any], Any],
+    reword: Callable[[BaseException, tuple[str, ...]], None],
     /,
 ) -> Callable[..., Any]:
-    """`slots` maps each keyword to its place among the inputs, options, dtype and out."""
+    """`slots` maps each keyword to its place among the inputs, options, dtype and out.
+
+    `reword` gets the exception and the keywords of a call that failed.
+    """
 
 def adopt_numpy(
     name_of_dtype: Callable[[Any], str], dtype_of_name: Callable[[str], Any], /

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any, SupportsFloat
 
-from . import _core, _dtypes, _formats, _general, _signature
+from . import _aliases, _core, _dtypes, _formats, _general
 from ._table import Row, describe
 
 
 def _option_values(row: Row, given: dict[str, Any]) -> list[Any]:
     """In the row's order."""
     names = [option["name"] for option in row["options"]]
-    for name, alias in _signature.ALIASES.items():
+    for name, alias in _aliases.ALIASES.items():
         if name in names and alias in given:
             if name in given:
                 raise TypeError(f"fold() got both {name} and its other name, {alias}")
@@ -51,13 +51,20 @@ def fold(
     row = describe(op)
     name = row["name"]
     numbers = [_general.plain(f"{name}: value {i}", value) for i, value in enumerate(values, 1)]
-    exported = _general.export_options(row, _option_values(row, options), None)
-    result_dtype, bits = _core.fold(
-        name,
-        _dtypes.name_of(dtype),
-        tuple(numbers),
-        (*[None] * len(row["inputs"]), *exported),
-        None if output_type is None else _dtypes.name_of(output_type),
-    )
+    keywords = list(options)
+    try:
+        exported = _general.export_options(row, _option_values(row, options), None)
+        result_dtype, bits = _core.fold(
+            name,
+            _dtypes.name_of(dtype),
+            tuple(numbers),
+            (*[None] * len(row["inputs"]), *exported),
+            None if output_type is None else _dtypes.name_of(output_type),
+        )
+    except (TypeError, ValueError) as error:
+        _aliases.reword(error, keywords)
+        if output_type is not None:  # The library's `dtype` is the result's, and ours the values'.
+            error.args = (str(error).replace(f"{name}: dtype is ", f"{name}: output_type is "),)
+        raise
     results = tuple(_formats.decode(result_dtype, each) for each in bits[: row["output_count"]])
     return results[0] if len(results) == 1 else results

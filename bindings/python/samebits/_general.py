@@ -180,6 +180,11 @@ def call(row: Row, arguments: list[Any], dtype: str | None, out: Any) -> Any:
         out_dtype = _core.dtype_of(targets[0])
         if dtype not in (None, out_dtype):
             raise TypeError(f"{op}: out has type {out_dtype}; wanted that of dtype, {dtype}")
-        _, _, workspace_bytes = _core.query(op, values, out_dtype if chooses_dtype(row) else None)
+        try:
+            workspace_bytes = _core.query(op, values, out_dtype if chooses_dtype(row) else None)[2]
+        except TypeError:
+            if dtype is not None:
+                raise
+            workspace_bytes = 0  # A query blames `dtype`. The call refuses too, and names `out`.
     launch(functools.partial(_core.call, op, values + targets), like, stream, workspace_bytes)
     return deliver(op, like, outputs, are_new=out is None)

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from . import _dtypes, _formats, _general
-from ._hosts.numpy_host import refuse_lazy
+from ._containers import refuse_lazy
 from ._table import Row, describe
 
 

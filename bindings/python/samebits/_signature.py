@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import _core, _dask, _dtypes, _general
+from . import _core, _dtypes, _general, _operands
+from ._aliases import ALIASES, reword
 from ._table import Row, chooses_dtype
 
-ALIASES = {"correction": "ddof", "min": "a_min", "max": "a_max"}
 _OPTION_ANNOTATIONS = {
     "axes": "SupportsIndex | Sequence[SupportsIndex] | None",
     "flag": "bool",
@@ -85,6 +85,7 @@ def docstring(row: Row) -> str:
 
 def make_function(name: str) -> Callable[..., Any]:
     row = _core.describe(name)
+    array_slots = [each.slot for each in parameters(row) if each.name in (*row["inputs"], "where")]
     return _core.make_function(
         name,
         f"{signature(row, annotated=False)}\n--\n\n{docstring(row)}",
@@ -92,5 +93,6 @@ def make_function(name: str) -> Callable[..., Any]:
         sum(not parameter.default for parameter in parameters(row)),
         _positional_count(row),
         _dtypes.name_of,
-        functools.partial(_dask.call, row),
+        functools.partial(_operands.call, row, array_slots),
+        reword,
     )

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, SupportsFloat, SupportsIndex, final
 
-from . import _core, _dtypes, _general, _masked
+from . import _aliases, _core, _dtypes, _general, _masked, _operands
 from ._hosts import host_of
 from ._hosts.base import is_on_gpu
 from ._hosts.numpy_host import numpy_host
@@ -182,6 +182,7 @@ def partial(
     """
     row = row_for(op)
     name = row["name"]
+    x, where = _operands.unpack_chunk(row, x, axis, where)
     has_mask = _masked.has_mask(x)
     if has_mask:
         where = _masked.join_masks(name, x, where)
@@ -271,12 +272,16 @@ def finish(
     host = host_of(like)
     stream = host.stream(like)
     words = _general.export(f"{op}: state", like, stream)
-    options = _export_options(row, given, stream)
     if out is None:
         outputs, targets = _general.new_outputs(row, like, stream, state.shape, state._label.output)
     else:
         outputs, targets = _general.given_outputs(row, out, stream)
-    _core.state_finish(words, state._label, options, targets, stream or 0)
+    try:
+        options = _export_options(row, given, stream)
+        _core.state_finish(words, state._label, options, targets, stream or 0)
+    except (TypeError, ValueError) as error:
+        _aliases.reword(error, () if ddof is None else ("ddof",))
+        raise
     if stream is not None:
         host.after_launch(stream)
     return _general.deliver(op, like, outputs, are_new=out is None)

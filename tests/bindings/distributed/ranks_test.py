@@ -321,6 +321,22 @@ def failures_midway(me):
 
 
 @case(3)
+def masks_and_nulls(me):
+    import pandas as pd
+
+    shard = pd.array([[2**60 + 1, None], [2**60 + 3], [None, -(2**61)]][me.rank], "Int64")
+    assert bits(reduce("nansum", shard, group=me.group)) == bits(np.int64(4))
+    assert reduce("nanargmax", shard, group=me.group) == 2
+    rows = [np.ma.masked_equal([2.0, -9999, 4], -9999)] * 2
+    me.refused(TypeError, "masked", reduce, "mean", rows)
+    me.refused(TypeError, "masked", all_reduce, rows)
+    me.refused(ValueError, "would be rounded", all_reduce, pd.array([2**60 + 1, None]), "nansum")
+    labelled = pd.Series([True, False], [1, 0])
+    me.refused(TypeError, "labels", reduce, "sum", np.ones(2), where=labelled)
+    me.refused(ValueError, "passed as ddof", reduce, "var", np.ones(2), ddof=-1)
+
+
+@case(3)
 def buffers_of_pytorch(me):
     """NCCL's way, with the CPU for its device."""
     if isinstance(engine := _engines.engine_of(me.group, None), _engines.TorchEngine):

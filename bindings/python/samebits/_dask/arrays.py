@@ -4,15 +4,14 @@ import math
 import operator
 from typing import Any
 
-import dask.array
 import numpy
 
 from .. import _dtypes, _general, _masked
-from .._hosts.numpy_host import numpy_host, refuse_lazy
+from .._containers import has_own_mask, refuse_lazy
+from .._hosts.numpy_host import numpy_host
 from .._table import Row
-
-# Dask's own annotations are partial, so it is used through this untyped name.
-da: Any = dask.array
+from . import is_array
+from .planning import adopted, da
 
 
 def is_known(sizes: tuple[float, ...]) -> bool:
@@ -22,9 +21,9 @@ def is_known(sizes: tuple[float, ...]) -> bool:
 
 def as_array(label: str, value: Any) -> Any:
     """An array in memory as one that Dask can cut. A Dask array stays as it is."""
-    if isinstance(value, da.Array | numpy.ndarray):
-        return value
-    if _general.is_instance(value, "cupy", "ndarray"):
+    if is_array(value):
+        return adopted(value)
+    if isinstance(value, numpy.ndarray) or _general.is_instance(value, "cupy", "ndarray"):
         return value
     return numpy_host().export(label, value, None, False)
 
@@ -38,7 +37,8 @@ def with_chunks(array: Any, chunks: Any) -> Any:
 
 
 def is_masked(array: Any) -> bool:
-    return _masked.is_masked(da.utils.meta_from_array(array))
+    meta = da.utils.meta_from_array(array)
+    return _masked.is_masked(meta) or has_own_mask(meta)
 
 
 def stand_in(array: Any) -> Any:
@@ -63,7 +63,7 @@ def bound_options(row: Row, values: list[Any]) -> dict[str, Any]:
 def plain_meta(array: Any, dtype: str) -> Any:
     """An empty array of the kind of `array`'s chunks, without a mask."""
     meta = da.utils.meta_from_array(array)
-    data = meta.data if _masked.is_masked(meta) else meta
+    data = numpy.asarray(meta) if is_masked(meta) else meta
     return numpy.empty_like(data, _dtypes.numpy_dtype(dtype), shape=(0,))
 
 

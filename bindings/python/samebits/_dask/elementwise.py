@@ -7,7 +7,8 @@ import numpy
 
 from .. import _general, _plugins
 from .._table import Row
-from .arrays import as_array, da, is_masked, plain_meta, split_outputs, stand_in, with_chunks
+from .arrays import as_array, is_masked, plain_meta, split_outputs, stand_in, with_chunks
+from .planning import da
 
 
 def _apply(op: str, numbers: dict[int, Any], *chunks: Any) -> Any:

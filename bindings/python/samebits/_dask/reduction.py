@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy
 from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
 
 from .. import _core, _general, _masked
 from .._states import WORD_BYTES
@@ -17,7 +16,6 @@ from . import tasks
 from .arrays import (
     as_array,
     bound_options,
-    da,
     is_known,
     is_masked,
     plain_meta,
@@ -25,6 +23,7 @@ from .arrays import (
     stand_in,
     with_chunks,
 )
+from .planning import array_of, da, settled
 
 # The most states that a task merges, and so holds at once.
 FAN_IN = 4
@@ -42,7 +41,7 @@ def _read_where(op: str, where: Any) -> Any:
         return None
     where = as_array(f"{op}: where", where)
     if is_masked(where):
-        _general.export(f"{op}: where", da.utils.meta_from_array(where), None)  # This refuses it.
+        _general.export(f"{op}: where", numpy.ma.array([]), None)  # This refuses it.
     return where
 
 
@@ -157,9 +156,11 @@ def _thickened(x: Any, axes: Index, state_bytes: int) -> Any:
     if slices * state_bytes < LARGE_STATE_BYTES or x.size == 0:
         return x
     for axis in axes:
-        layer_bytes = x.itemsize * math.prod(max(chunks[other]) for other in axes if other != axis)
+        layer_bytes = x.dtype.itemsize * math.prod(
+            max(chunks[other]) for other in axes if other != axis
+        )
         chunks[axis] = _joined(chunks[axis], state_bytes / layer_bytes)
-    room = max(JOINED_CHUNK_BYTES // x.itemsize, math.prod(x.chunksize))
+    room = max(JOINED_CHUNK_BYTES // x.dtype.itemsize, math.prod(map(max, x.chunks)))
     for axis in (each for each in range(x.ndim) if each not in axes):
         layer = math.prod(max(sizes) for other, sizes in enumerate(chunks) if other != axis)
         chunks[axis] = _divided(chunks[axis], max(1, room // layer))
@@ -231,16 +232,15 @@ def call(row: Row, arguments: list[Any], dtype: str | None) -> Any:
     given_chunks = x.chunks
     if _is_cut(x, axes):
         x = _thickened(x, axes, _state_bytes(row, x, axes, dtype))
-    where = None if where is None else _aligned(op, where, x)
+    x = settled(x)
+    where = None if where is None else settled(_aligned(op, where, x))
     options |= {"axis": axes} if "axis" in given else {}
     options |= {} if dtype is None else {"dtype": dtype}
 
     operands = [x] if where is None else [x, where]
     token = tokenize(op, [each.name for each in operands], options)
     name = f"samebits_{op}-{token}"
-    graph = HighLevelGraph.from_collections(
-        name, _graph(row, token, x, where, axes, options), operands
-    )
+    layer = _graph(row, token, x, where, axes, options)
     made, wanted = (
         tuple(
             (1,) if axis in axes else sizes
@@ -249,7 +249,7 @@ def call(row: Row, arguments: list[Any], dtype: str | None) -> Any:
         )
         for chunks in (x.chunks, given_chunks)
     )
-    results = split_outputs(row, da.Array(graph, name, made, meta=meta))
+    results = split_outputs(row, array_of(layer, name, operands, made, meta))
     if made == wanted:
         return results
     if isinstance(results, tuple):

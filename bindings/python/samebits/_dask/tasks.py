@@ -3,7 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
-from .. import _masked, _plugins, _states
+from .. import _masked, _operands, _plugins, _states
 from .._states import State
 
 
@@ -29,6 +29,7 @@ def reduce_part(
     where: Any = None,
 ) -> Piece:
     """`extents` are those of the whole array on the reduced axes, if the op counts positions."""
+    x, where = _operands.unpack_chunk(_states.row_of(op), x, options.get("axis"), where)
     shape = [extents.get(axis, own) for axis, own in enumerate(x.shape)] if extents else None
     state = _states.partial(op, x, offset=offset, shape=shape, where=where, **options)
     if not tracks_filled:

@@ -11,7 +11,7 @@ from .jax_host import JaxHost
 from .numpy_host import numpy_host
 from .torch_host import TorchHost
 
-__all__ = ["Host", "host_of"]
+__all__ = ["Host", "host_of", "host_of_type"]
 
 
 def _derives_from(array_type: type, module: str, name: str) -> bool:
@@ -20,11 +20,11 @@ def _derives_from(array_type: type, module: str, name: str) -> bool:
 
 def host_of(array: object) -> Host:
     array_type: type = type(array)
-    return _host_of_type(array_type)
+    return host_of_type(array_type)
 
 
 @functools.lru_cache(maxsize=256)
-def _host_of_type(array_type: type) -> Host:
+def host_of_type(array_type: type) -> Host:
     if _derives_from(array_type, "numpy", "ndarray"):
         return numpy_host()
     if _derives_from(array_type, "torch", "Tensor"):

@@ -5,17 +5,8 @@ import importlib
 import sys
 from typing import Any
 
-from .. import _core, _dtypes
+from .. import _containers, _core, _dtypes
 from .base import Host
-
-
-def refuse_lazy(label: str, value: Any) -> None:
-    """numpy.asarray would compute a Dask collection, such as a DataArray of a Dask array."""
-    if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
-        raise TypeError(
-            f"{label} is a lazy {type(value).__name__}, which would have to be computed here; "
-            "wanted what its compute() gives"
-        )
 
 
 class NumpyHost(Host):
@@ -23,16 +14,22 @@ class NumpyHost(Host):
         self.numpy = importlib.import_module("numpy")
         _core.adopt_numpy(_dtypes.name_of, _dtypes.numpy_dtype)
 
-    def export(self, label: str, array: Any, stream: int | None, writable: bool) -> Any:
+    def _plain(self, label: str, value: Any, writable: bool) -> Any:
+        if writable and not isinstance(value, self.numpy.ndarray):
+            raise TypeError(f"{label} is a {type(value).__name__}; wanted an array")
+        array = _containers.read(label, value)
+        if isinstance(array, _containers.Nullable):
+            array = _containers.exact_floats(label, array)
         if isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
             raise TypeError(
                 f"{label} is a masked array, whose mask would be ignored; "
                 "wanted a plain one, such as its filled() or compressed()"
             )
-        if writable and not isinstance(array, self.numpy.ndarray):
-            raise TypeError(f"{label} is a {type(array).__name__}; wanted an array")
-        refuse_lazy(label, array)
-        array = self.numpy.asarray(array)
+        return self.numpy.asarray(array)
+
+    def export(self, label: str, array: Any, stream: int | None, writable: bool) -> Any:
+        if type(array) is not self.numpy.ndarray:
+            array = self._plain(label, array, writable)
         if _dtypes.name_of(array.dtype) not in _dtypes.NAMES:
             raise TypeError(
                 f"{label} has type {array.dtype}; wanted one of {', '.join(_dtypes.NAMES)}"

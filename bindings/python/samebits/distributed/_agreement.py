@@ -5,9 +5,10 @@ import hashlib
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from .._aliases import reword
 from ._buffers import numpy
 from ._engines import Engine
 
@@ -54,8 +55,8 @@ def _explain(reports: list[dict[str, Any]]) -> Exception:
 class Agreement:
     """One collective call. Whatever may fail on one rank alone runs under `local()`."""
 
-    def __init__(self, engine: Engine, function: str) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, function: str, keywords: Collection[str] = ()) -> None:
+        self.engine, self.keywords = engine, keywords
         self.error: Exception | None = None
         # What must be equal on every rank. The first difference is the one reported.
         self.facts = {
@@ -69,6 +70,7 @@ class Agreement:
         try:
             yield
         except Exception as error:
+            reword(error, self.keywords)
             self.error = self.error or error
 
     def begin(self, length: int = 0, is_masked: bool = False) -> list[int]:

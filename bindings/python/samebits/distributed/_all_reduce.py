@@ -47,7 +47,7 @@ def all_reduce(
     The result is a new array. With `in_place`, it is written to x, whose type it must have.
     """
     engine = engine_of(group, x)
-    agreement, device = Agreement(engine, "all_reduce"), engine.data_device
+    agreement, device = Agreement(engine, "all_reduce", list(options)), engine.data_device
     with agreement.local():
         row = _arguments.reduction_row(op)
         array = _buffers.checked(f"{row['name']}: x", x, writable=in_place)

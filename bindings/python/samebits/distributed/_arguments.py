@@ -3,8 +3,9 @@
 from typing import Any
 
 from .. import _dtypes
+from .._aliases import ALIASES
 from .._general import plain
-from .._signature import ALIASES, parameters
+from .._signature import parameters
 from .._states import row_for
 from .._table import Row
 

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
+from .. import _nulls, _operands
+from .._containers import Nullable
 from .._states import WORD_BYTES, Label, State, finish, merge, partial
 from .._table import Row
 from . import _arguments, _buffers
@@ -147,10 +149,10 @@ def reduce(
     and `where` for this rank's shard.
     """
     engine = engine_of(group, local)
-    agreement, device = Agreement(engine, "reduce"), engine.data_device
+    agreement, device = Agreement(engine, "reduce", list(options)), engine.data_device
 
     def prepare(offset: int) -> tuple[State, Exchange | TeamExchange]:
-        state = partial(op, array, axes, offset, **options)
+        state = partial(op, shard, axes, offset, **options)
         rows = _buffers.rows_of(state.tensor, state.tensor.shape[-1] * WORD_BYTES, device)
         width = _buffers.size_of(state._label.output)
         results = [_buffers.empty(len(rows), width, device) for _ in range(row["output_count"])]
@@ -160,8 +162,15 @@ def reduce(
     length, is_masked = 0, False
     with agreement.local():
         row = _arguments.reduction_row(op)
-        array = _buffers.checked(f"{row['name']}: local", local)
+        (shard,), where = _operands.read(row, [local], options.get("where"), may_be_lazy=False)
+        values = shard.data if isinstance(shard, Nullable) else shard
+        array = _buffers.checked(f"{row['name']}: local", values)
         axes = _reduced_axes(row["name"], axis, array.ndim)
+        if isinstance(shard, Nullable):
+            shard = _nulls.for_reduction(row, shard, {"axis": axes, "where": where}, is_chunk=True)
+        else:
+            shard = array
+        options = options if where is None else options | {"where": where}
         options = _arguments.given_options(row, options, OPTIONS)
         extents = ("any" if i == axes[0] else str(n) for i, n in enumerate(array.shape))
         agreement.facts["the axes"] = str(tuple(axes))

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .. import _dtypes, _formats, _general, _signature
+from .. import _aliases, _containers, _dtypes, _formats, _general, _labels, _signature
 from .._table import Row
 from ._primitives import Call, add_axes, bind, row_of
 from ._query import constant, query
@@ -23,12 +23,27 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | float | str | np.generic)
 
 
+def _without_gaps(label: str, value: Any) -> Any:
+    """jnp.asarray would drop a container's mask, and round its integers to make room for NaN."""
+    if isinstance(value, jax.Array) or _is_number(value):
+        return value
+    if not hasattr(type(value), "__array__") or hasattr(type(value), "__cuda_array_interface__"):
+        return value
+    array = _containers.read(label, value)
+    if isinstance(array, _containers.Nullable | np.ma.MaskedArray):
+        raise TypeError(
+            f"{label} has masked elements or nulls, which a JAX array cannot hold; "
+            "wanted them filled, or left out by where"
+        )
+    return array
+
+
 def _as_array(label: str, value: Any) -> Any:
     if isinstance(value, jax.Array):
         return value
     if value is None or isinstance(value, str | np.ma.MaskedArray):
         raise TypeError(f"{label} is a {type(value).__name__}; wanted a plain array")
-    return jnp.asarray(value)
+    return jnp.asarray(jax.tree.map(functools.partial(_without_gaps, label), value))
 
 
 def _inputs(row: Row, given: dict[str, Any]) -> list[Any]:
@@ -66,7 +81,8 @@ def _inputs(row: Row, given: dict[str, Any]) -> list[Any]:
 def _static(label: str, value: Any) -> Any:
     if any(isinstance(each, jax.core.Tracer) for each in jax.tree.leaves(value)):
         raise TypeError(f"{label} is traced by jit, grad or vmap; wanted a static value")
-    return np.asarray(value)[()] if isinstance(value, jax.Array | np.ndarray) else value
+    is_array = isinstance(value, jax.Array | np.ndarray)
+    return np.asarray(_without_gaps(label, value))[()] if is_array else value
 
 
 def _text(number: Any) -> str:
@@ -123,7 +139,9 @@ def _run(call: Call, shape: tuple[int, ...], *operands: Any) -> Any:
 
 
 def _call(row: Row, given: dict[str, Any]) -> Any:
-    op, operands = row["name"], _inputs(row, given)
+    op = row["name"]
+    _labels.require_aligned(op, {name: given.get(name) for name in (*row["inputs"], "where")})
+    operands = _inputs(row, given)
     axis, options = None, {}
     for option in row["options"]:
         name, kind = option["name"], option["kind"]
@@ -181,12 +199,13 @@ def make_function(op: str) -> Callable[..., Any]:
             given = signature.bind(*args, **kwargs).arguments
         except TypeError as error:
             raise TypeError(f"{op}(): {error}") from None
-        for name, alias in _signature.ALIASES.items():
+        for name, alias in _aliases.ALIASES.items():
             if given.get(alias) is not None:
                 if given.get(name) is not None:
                     raise TypeError(f"{op}() got both {name} and its other name, {alias}")
                 given[name] = given[alias]
-        return _call(row, given)
+        with _aliases.rewording(kwargs):
+            return _call(row, given)
 
     function.__name__ = function.__qualname__ = op
     function.__module__ = "samebits.jax"

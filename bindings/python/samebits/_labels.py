@@ -1,0 +1,61 @@
+"""Arrays are paired by position, so a call is refused if their labels would pair them otherwise."""
+
+from typing import Any, NamedTuple
+
+
+class _Axis(NamedTuple):
+    name: Any  # xarray's dimension, or None
+    labels: Any  # a pandas index, or None
+
+    def is_positional(self) -> bool:
+        """Whether its labels are only 0, 1, 2..., as pandas gives by default."""
+        if self.labels is None or len(self.labels) == 0:
+            return True
+        labels = self.labels
+        is_sorted = (
+            labels.dtype.kind in "iu" and labels.is_monotonic_increasing and labels.is_unique
+        )
+        return bool(is_sorted and labels[0] == 0 and labels[-1] == len(labels) - 1)
+
+    def matches(self, other: "_Axis") -> bool:
+        if self.name is not None and other.name is not None:
+            if self.name != other.name:
+                return False
+        elif self.labels is None or other.labels is None:
+            return self.is_positional() and other.is_positional()
+        return self.labels is None or other.labels is None or bool(self.labels.equals(other.labels))
+
+
+def _axes_of(value: Any) -> list[_Axis]:
+    """Empty for a value without labels."""
+    kind = type(value)
+    if hasattr(kind, "dims") and hasattr(kind, "ndim"):
+        indexes = value.indexes if hasattr(kind, "indexes") else {}
+        return [_Axis(name, indexes.get(name)) for name in value.dims]
+    if hasattr(kind, "axes") and hasattr(kind, "reindex"):
+        return [_Axis(None, index) for index in value.axes]
+    return []
+
+
+def require_aligned(op: str, operands: dict[str, Any]) -> None:
+    """Takes the inputs and `where`, by name. Axes are paired from the last, as in broadcasting."""
+    labelled = {name: axes for name, value in operands.items() if (axes := _axes_of(value))}
+    names = list(labelled)
+    for i, name in enumerate(names):
+        for earlier in names[:i]:
+            pairs = zip(reversed(labelled[name]), reversed(labelled[earlier]), strict=False)
+            if not all(axis.matches(other) for axis, other in pairs):
+                raise ValueError(
+                    f"{op}: the labels of {name} differ from those of {earlier}, and samebits "
+                    "pairs elements by position; wanted them aligned first, as by reindex_like or "
+                    "broadcast_like, or their to_numpy()"
+                )
+    # DataArray.reduce takes the labels off x alone, so those of `where` cannot be checked.
+    if names == ["where"] and not all(
+        axis.name is None and axis.is_positional() for axis in labelled["where"]
+    ):
+        raise TypeError(
+            f"{op}: where is a {type(operands['where']).__name__}, whose labels would be ignored "
+            "since x has none; wanted an array in the order of x, such as "
+            "where.broadcast_like(x).data in xarray, or where.reindex_like(x).to_numpy() in pandas"
+        )
