@@ -26,8 +26,13 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
+def is_overriding() -> bool:
+    """Whether this thread is inside override(), even if its modes are off."""
+    return _thread.overrides > 0
+
+
 def _decompose(op: Any, theirs: Callable[..., Any] | None, *args: Any, **kwargs: Any) -> Any:
-    result = serve(op, args, kwargs)
+    result = serve(REPLACEMENTS[op], args, kwargs)
     return theirs(*args, **kwargs) if result is NotImplemented and theirs else result
 
 
@@ -39,7 +44,7 @@ def _wrap_tracer() -> None:
 
     @functools.wraps(trace)
     def trace_with_replacements(*args: Any, **kwargs: Any) -> Any:
-        if _thread.overrides:
+        if is_overriding():
             theirs = dict(kwargs.get("decompositions") or {})
             kwargs["decompositions"] = theirs | {
                 op: functools.partial(_decompose, op, theirs.get(op))

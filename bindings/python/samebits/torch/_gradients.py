@@ -1,13 +1,17 @@
-"""The gradients of torch.ops.samebits. Ties and NaN are PyTorch's, and every reduction is ours."""
+"""The gradients of torch.ops.samebits. Ties and NaN are PyTorch's, and every reduction is ours.
+
+A gradient is worked out from the input alone. The result has been rounded, and may have left its
+type's range or no longer match an input that a compiler computes again.
+"""
 
 import functools
-import itertools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 import samebits
@@ -17,15 +21,26 @@ from .._table import Row
 from ._shapes import axes_of, reduced_shape, working_dtype
 
 _ops: Any = torch.ops.samebits
+_FAR = 2.0**64
+
+
+def stored(x: Tensor) -> Tensor:
+    """`x`, with the same bits for each of its readers.
+
+    A compiler computes a tensor again inside each kernel that reads it, and rounds it differently
+    or not at all. It cannot see through our ops, and a clip without bounds is a copy.
+    """
+    copy: Tensor = x if get_proxy_mode() is None else _ops.clip.default(x)
+    return copy
 
 
 class _Slices:
     """A reduction's input, in the working type. Its results keep the reduced axes."""
 
     def __init__(self, row: Row, arguments: dict[str, Any], dtype: torch.dtype) -> None:
-        self.x: Tensor = arguments["x"].to(dtype)
+        self.x: Tensor = stored(arguments["x"]).to(dtype)
         self.axes = axes_of(row["name"], self.x, arguments["dim"])
-        self.initial = arguments.get("initial")
+        self.initial: Any = arguments.get("initial")
         self.correction = arguments.get("correction", 0)
         self.input_dtype: torch.dtype = arguments["x"].dtype
         # True for the elements that took part, or None if all did.
@@ -49,24 +64,43 @@ class _Slices:
             return self.x.new_full((), math.prod(self.x.shape[axis] for axis in self.axes))
         return self.count(self.used.expand(self.x.shape))
 
-    def share(self, grad: Tensor, winners: Tensor, result: Tensor) -> Tensor:
+    def share(self, grad: Tensor, winners: Tensor, best: Tensor) -> Tensor:
         """Splits `grad` evenly among the elements that tie, of which `initial` may be one."""
         ties = self.count(winners)
         if self.initial is not None:
-            ties = ties + (result == samebits.fold("max", self.initial, dtype=self.input_dtype))
+            ties = ties + (best == self._rounded_initial())
         return grad / ties * winners
 
+    def best(self, op: Any, identity: float) -> Tensor:
+        initial = identity if self.initial is None else self._rounded_initial()
+        return self.reduce(op, self.x.detach(), initial=initial)
 
-def _extreme(slices: _Slices, grad: Tensor, result: Tensor) -> Tensor:
-    return slices.share(grad, slices.x == result, result)
+    def _rounded_initial(self) -> Any:
+        return samebits.fold("max", self.initial, dtype=self.input_dtype)
+
+    def scale(self) -> Tensor:
+        """For each slice, a power of two that takes it away from the ends of the type's range."""
+        largest = self.reduce(_ops.absmax, self.x.detach())
+        ones = torch.ones_like(largest)
+        return ones.masked_fill(largest > _FAR, 1 / _FAR).masked_fill(largest < 1 / _FAR, _FAR)
 
 
-def _absmax(slices: _Slices, grad: Tensor, result: Tensor) -> Tensor:
-    x = slices.x
-    return x.sign() * slices.share(grad, (x.abs() == result) | x.isnan(), result)
+def _max(slices: _Slices, grad: Tensor) -> Tensor:
+    best = slices.best(_ops.max, -math.inf)
+    return slices.share(grad, slices.x == best, best)
 
 
-def _prod(slices: _Slices, grad: Tensor, result: None) -> Tensor:
+def _min(slices: _Slices, grad: Tensor) -> Tensor:
+    best = slices.best(_ops.min, math.inf)
+    return slices.share(grad, slices.x == best, best)
+
+
+def _absmax(slices: _Slices, grad: Tensor) -> Tensor:
+    x, best = slices.x, slices.best(_ops.absmax, 0)
+    return x.sign() * slices.share(grad, (x.abs() == best) | x.isnan(), best)
+
+
+def _prod(slices: _Slices, grad: Tensor) -> Tensor:
     """Each element's derivative is the product of the others. Zeros cannot be divided out."""
     is_zero = slices.x == 0
     nonzero, zeros = slices.x.masked_fill(is_zero, 1), slices.x.masked_fill(~is_zero, 0)
@@ -80,10 +114,18 @@ def _prod(slices: _Slices, grad: Tensor, result: None) -> Tensor:
     return grad * other_nonzero * torch.where(other_zero_count == 0, 1, other_zero)
 
 
-def _var(slices: _Slices, grad: Tensor, result: None) -> Tensor:
-    freedom = (slices.length() - slices.correction).relu()
-    scale: Tensor = 2 * grad / freedom
-    return scale * (slices.x - slices.reduce(_ops.mean, slices.x))
+def _half_variance_partials(slices: _Slices, x: Tensor) -> Tensor:
+    deviations = x - slices.reduce(_ops.mean, x)
+    # What is left of their mean is the rounding of the first, which may be as large as they are.
+    deviations = deviations - slices.reduce(_ops.mean, deviations)
+    freedom: Tensor = (slices.length() - slices.correction).relu()
+    return deviations / freedom
+
+
+def _var(slices: _Slices, grad: Tensor) -> Tensor:
+    scale = slices.scale()
+    partials: Tensor = 2 / scale * _half_variance_partials(slices, slices.x * scale)
+    return grad * partials
 
 
 def _over(values: Tensor, root: Tensor) -> Tensor:
@@ -91,39 +133,57 @@ def _over(values: Tensor, root: Tensor) -> Tensor:
     return (values / root.masked_fill(root == 0, 1)).masked_fill(root == 0, 0)
 
 
-# By the row's `computes`, so that an op and its NaN-skipping sibling share a formula.
-_FORMULAS: dict[str, Callable[[_Slices, Tensor, Any], Tensor]] = {
-    "max": _extreme,
-    "min": _extreme,
-    "minmax": _extreme,
-    "absmax": _absmax,
-    "sum": lambda slices, grad, result: grad.expand(slices.x.shape),
-    "sum_abs": lambda slices, grad, result: grad * slices.x.sign(),
-    "sum_squares": lambda slices, grad, result: 2 * grad * slices.x,
-    "mean": lambda slices, grad, result: (grad / slices.length()).expand(slices.x.shape),
-    "prod": _prod,
-    "var": _var,
-    "std": lambda slices, grad, result: _var(slices, _over(grad, 2 * result), None),
-    "norm": lambda slices, grad, result: grad * _over(slices.x, result),
-    "logsumexp": lambda slices, grad, result: grad * (slices.x - result).exp(),
+def _std(slices: _Slices, grad: Tensor) -> Tensor:
+    x = slices.x * slices.scale()
+    deviation = slices.reduce(_ops.std, x, correction=slices.correction)
+    return grad * _over(_half_variance_partials(slices, x), deviation)
+
+
+def _norm(slices: _Slices, grad: Tensor) -> Tensor:
+    x = slices.x * slices.scale()
+    return grad * _over(x, slices.reduce(_ops.norm, x))
+
+
+def _logsumexp(slices: _Slices, grad: Tensor) -> Tensor:
+    largest = slices.best(_ops.max, -math.inf)
+    shifted = slices.x - largest
+    if slices.used is not None:  # Or the power of one that was left out might overflow.
+        shifted = torch.where(slices.used, shifted, 0)
+    powers = shifted.exp()
+    # As in PyTorch, beside +inf a finite element has the gradient 0.
+    return grad * (powers / slices.reduce(_ops.sum, powers).masked_fill(largest == math.inf, 1))
+
+
+# By the row's `computes`, so that an op and its NaN-skipping sibling share them. One an output.
+_FORMULAS: dict[str, list[Callable[[_Slices, Tensor], Tensor]]] = {
+    "max": [_max],
+    "min": [_min],
+    "minmax": [_min, _max],
+    "absmax": [_absmax],
+    "sum": [lambda slices, grad: grad.expand(slices.x.shape)],
+    "sum_abs": [lambda slices, grad: grad * slices.x.sign()],
+    "sum_squares": [lambda slices, grad: 2 * grad * slices.x],
+    "mean": [lambda slices, grad: (grad / slices.length()).expand(slices.x.shape)],
+    "prod": [_prod],
+    "var": [_var],
+    "std": [_std],
+    "norm": [_norm],
+    "logsumexp": [_logsumexp],
 }
-# These formulas get None for the result, which is not saved, so the caller may change it in place.
-_WITHOUT_RESULT = ("sum", "sum_abs", "sum_squares", "mean", "prod", "var")
 
 
-def _of_reduction(
-    row: Row, arguments: dict[str, Any], results: list[Tensor], grads: tuple[Tensor | None, ...]
-) -> Tensor:
+def _of_reduction(row: Row, arguments: dict[str, Any], grads: tuple[Tensor | None, ...]) -> Tensor:
     if row["computes"] not in _FORMULAS:
         raise NotImplementedError(f"{row['name']}: samebits.torch has no formula for its gradient")
     x = arguments["x"]
     dtype = working_dtype(x.dtype, *(grad.dtype for grad in grads if grad is not None))
+    if row["computes"] == "prod":  # It may be out of range, though that of all but one is not.
+        dtype = torch.float64
     slices = _Slices(row, arguments, dtype)
     shape = reduced_shape(x, slices.axes, keepdim=True)
-    results = [result.to(dtype).reshape(shape) for result in results]
     terms = [
-        _FORMULAS[row["computes"]](slices, grad.to(dtype).reshape(shape), result)
-        for grad, result in itertools.zip_longest(grads, results)
+        formula(slices, grad.to(dtype).reshape(shape))
+        for formula, grad in zip(_FORMULAS[row["computes"]], grads, strict=True)
         if grad is not None
     ]
     gradient = functools.reduce(torch.add, terms)
@@ -162,7 +222,7 @@ def _of_elementwise(row: Row, operands: dict[str, Any], grad: Tensor) -> list[Te
             if name in BOUNDS:  # PyTorch's rule for a plain bound is not its rule for a tensor.
                 return samebits.fold("max", operand, dtype=first.dtype)
             operand = first.new_full((), operand)
-        return operand.detach().to(grad.device, dtype).expand(grad.shape).requires_grad_()
+        return stored(operand.detach()).to(grad.device, dtype).expand(grad.shape).requires_grad_()
 
     leaves = {name: spread(name, operand) for name, operand in operands.items()}
     tensors = {name: each for name, each in operands.items() if isinstance(each, Tensor)}
@@ -178,28 +238,22 @@ def _of_elementwise(row: Row, operands: dict[str, Any], grad: Tensor) -> list[Te
     return [by_name.get(name) for name in operands]
 
 
-def save(
-    row: Row, ctx: Any, arguments: dict[str, Any], output: Tensor | tuple[Tensor, ...]
-) -> None:
+def save(ctx: Any, arguments: dict[str, Any]) -> None:
     tensors = {name: each for name, each in arguments.items() if isinstance(each, Tensor)}
     ctx.tensor_names = list(tensors)
     ctx.arguments = arguments | dict.fromkeys(tensors)
-    results = output if isinstance(output, tuple) else (output,)
-    if row["kind"] == "elementwise" or row["computes"] in _WITHOUT_RESULT:
-        results = ()
-    ctx.save_for_backward(*tensors.values(), *results)
+    ctx.save_for_backward(*tensors.values())
     ctx.set_materialize_grads(False)
 
 
 def backward(row: Row, ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
-    saved = ctx.saved_tensors
-    arguments = ctx.arguments | dict(zip(ctx.tensor_names, saved, strict=False))
+    arguments = ctx.arguments | dict(zip(ctx.tensor_names, ctx.saved_tensors, strict=True))
     found: list[Tensor | None] = []
     if row["kind"] == "elementwise":
         if grads[0] is not None:
             found = _of_elementwise(row, arguments, grads[0])
     elif any(grad is not None for grad in grads):
-        found = [_of_reduction(row, arguments, saved[len(ctx.tensor_names) :], grads)]
+        found = [_of_reduction(row, arguments, grads)]
     return tuple(
         found[i] if wanted and found else None for i, wanted in enumerate(ctx.needs_input_grad)
     )

@@ -122,7 +122,7 @@ def _define(row: Row, overload: str, parameters: list[str]) -> None:
         return lambda *args, **kwargs: function(row, **by_name(*args, **kwargs))
 
     def setup_context(ctx: Any, inputs: Any, output: Any, keyword_only_inputs: Any = None) -> None:
-        _gradients.save(row, ctx, by_name(*inputs, **(keyword_only_inputs or {})), output)
+        _gradients.save(ctx, by_name(*inputs, **(keyword_only_inputs or {})))
 
     kernel, fake = (_reduce, _fake_reduce) if row["kind"] == "reduction" else (_map, _fake_map)
     kernel = functools.partial(_on_values, kernel)

@@ -8,12 +8,20 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._C import DispatchKey
-from torch.autograd import forward_ad
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
-from . import _compiling, _layers, _losses, _reductions  # noqa: F401 (they fill REPLACEMENTS)
-from ._serving import REPLACEMENTS, NotServed, aten, is_served, serve, tensors_in
+from . import _compiling, _layers, _losses, _recording, _reductions  # noqa: F401 (for REPLACEMENTS)
+from ._serving import (
+    REPLACEMENTS,
+    NotServed,
+    aten,
+    is_plain,
+    is_served,
+    is_transformed,
+    serve,
+    tensors_in,
+)
 from ._writing import writing_forms
 
 REPLACEMENTS.update(writing_forms())
@@ -26,10 +34,6 @@ _COMPOSITE_KEYS = (
     DispatchKey.Negative,
     DispatchKey.ZeroTensor,
 )
-
-
-def _is_plain(x: Tensor) -> bool:
-    return type(x).__torch_dispatch__ is Tensor.__torch_dispatch__
 
 
 @functools.cache
@@ -62,12 +66,12 @@ class _Kernels(TorchDispatchMode):  # type: ignore[no-untyped-call]
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if op in REPLACEMENTS:
-            if all(map(_is_plain, tensors_in(args, kwargs))):
-                result = serve(op, args, kwargs)
+            if all(map(is_plain, tensors_in(args, kwargs))):
+                result = serve(REPLACEMENTS[op], args, kwargs)
                 if result is not NotImplemented:
                     return result
         elif _is_composite(op) and all(
-            _is_plain(each) and is_served(each) for each in tensors_in(args, kwargs)
+            is_plain(each) and is_served(each) for each in tensors_in(args, kwargs)
         ):
             return self._take_apart(op, args, kwargs)
         return op(*args, **kwargs)
@@ -84,9 +88,7 @@ def _nanmean(args: Any, kwargs: dict[str, Any]) -> Any:
     """ATen divides a rounded nansum by a count, so nanmean must be caught before it gets there."""
     options = {_NUMPY_KEYWORDS.get(name, name): value for name, value in kwargs.items()}
     x = args[0] if args else options["input"]
-    # torch.func and forward-mode autograd cannot differentiate a torch.library op.
-    is_transformed = torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
-    if is_transformed or options.pop("out", None) is not None:
+    if is_transformed() or options.pop("out", None) is not None:
         return NotImplemented
     if type(x) not in (Tensor, torch.nn.Parameter) or not is_served(x):
         return NotImplemented
@@ -134,6 +136,13 @@ def _wrap_engine() -> None:
     autograd._engine_run_backward = run_with_functions
 
 
+def _is_inside() -> bool:
+    """Autograd's threads have only the mode, and a thread that is compiling has only the count."""
+    return _compiling.is_overriding() or any(
+        isinstance(mode, _Kernels) for mode in _get_current_dispatch_mode_stack()
+    )
+
+
 @contextlib.contextmanager
 def override() -> Iterator[None]:
     """Gives samebits the reductions that this thread asks of PyTorch. Also a decorator.
@@ -143,5 +152,6 @@ def override() -> Iterator[None]:
     PyTorch's, and so does any call that samebits cannot serve.
     """
     _wrap_engine()
+    _recording.wrap_autograd(_is_inside)
     with _compiling.overriding(), _Functions(), _Kernels():  # type: ignore[no-untyped-call]
         yield

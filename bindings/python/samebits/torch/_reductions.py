@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,8 +12,9 @@ from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dty
 from torch.fx.experimental.symbolic_shapes import guard_or_true
 
 from ._ops import ops
+from ._power_norm import power_norm
 from ._serving import DTYPES, FLOATS, aten, has_elements, replaces, require, served_axes
-from ._shapes import Dims, working_dtype
+from ._shapes import Dims
 
 
 def _cast(x: Tensor, dtype: torch.dtype) -> Tensor:
@@ -106,13 +108,14 @@ def _logsumexp(x: Tensor, dim: list[int], keepdim: bool = False) -> Any:
     aten.norm.ScalarOpt_dtype,
     aten.norm.ScalarOpt_dim_dtype,
 )
-def _vector_norm(
+def vector_norm(
     x: Tensor,
     order: float | None = 2,
     dim: Dims = None,
     keepdim: bool = False,
     *,
     dtype: torch.dtype | None = None,
+    of_other_order: Callable[..., Any] = power_norm,
 ) -> Any:
     dtype = dtype or x.dtype
     require(x.dtype in FLOATS and dtype in FLOATS and torch.promote_types(x.dtype, dtype) == dtype)
@@ -128,14 +131,13 @@ def _vector_norm(
         return ops.absmax(x, axes, keepdim).to(dtype)
     if order == -math.inf:
         return ops.min(x.abs(), axes, keepdim).to(dtype)
-    powers = x.to(working_dtype(dtype)).abs() ** order
-    return (ops.sum(powers, axes, keepdim) ** (1 / order)).to(dtype)
+    return of_other_order(x, order, axes, keepdim, dtype)
 
 
 @replaces(aten._foreach_norm.Scalar)
 def _each_norm(tensors: list[Tensor], order: float = 2, dtype: torch.dtype | None = None) -> Any:
     require(tensors)
-    return [_vector_norm(each, order, dtype=dtype) for each in tensors]
+    return [vector_norm(each, order, dtype=dtype) for each in tensors]
 
 
 def _holds(dtype: torch.dtype, number: object) -> bool:

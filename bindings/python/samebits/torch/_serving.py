@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import guard_or_true
 
 from .._core import MAX_RANK
@@ -51,6 +52,15 @@ def is_served(x: Tensor) -> bool:
     )
 
 
+def is_plain(x: Tensor) -> bool:
+    return type(x).__torch_dispatch__ is Tensor.__torch_dispatch__
+
+
+def is_transformed() -> bool:
+    """Inside torch.func or forward-mode autograd, which cannot differentiate a torch.library op."""
+    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+
+
 def served_axes(x: Tensor, dim: Dims) -> list[int]:
     """To most ATen ops, an empty list means every axis."""
     try:
@@ -66,14 +76,14 @@ def tensors_in(args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Tensor]:
     return [each for values in lists for each in values if isinstance(each, Tensor)]
 
 
-def serve(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Our result for a call of one of REPLACEMENTS, or NotImplemented."""
+def serve(replacement: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Our result for a call of an ATen op, or NotImplemented."""
     tensors = tensors_in(args, kwargs)
     # Rank 0 may be a number on the CPU, beside a GPU's tensor.
     devices = {each.device for each in tensors if each.ndim or not each.is_cpu}
     if len(devices) > 1 or not all(map(is_served, tensors)):
         return NotImplemented
     try:
-        return REPLACEMENTS[op](*args, **kwargs)
+        return replacement(*args, **kwargs)
     except NotServed:
         return NotImplemented
