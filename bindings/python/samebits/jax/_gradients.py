@@ -11,10 +11,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.interpreters import ad
 
 from ._primitives import Call, bind, call_p, spread, total
 from ._query import constant
+
+_FAR = 2.0**64
 
 
 def _select(condition: Any, x: Any, otherwise: float = 0) -> Any:
@@ -114,29 +117,54 @@ def _absmax(slices: _Slices, tangent: Any) -> Any:
     return slices.weigh(_select(shares > 0, tangent), shares * _signs(slices))
 
 
+def _scaled(slices: _Slices) -> tuple[Any, Any]:
+    """The values times a power of two that takes each slice from the range's ends; that power."""
+    x = slices.values()
+    fixed = jax.lax.stop_gradient(x)
+    largest = bind(Call("absmax", slices.call.axes), fixed)[0]
+    is_small = largest < 1 / _FAR
+    scale = jnp.where(largest > _FAR, 1 / _FAR, jnp.where(is_small, _FAR, 1)).astype(x.dtype)
+    # XLA takes a subnormal for zero, so its product is made from its bits.
+    info = np.finfo(x.dtype)
+    bits = jax.lax.bitcast_convert_type(fixed, f"int{info.bits}")
+    steps = bits & np.iinfo(bits.dtype).max
+    exact = jnp.where(bits < 0, -steps, steps).astype(x.dtype) * (
+        float(info.smallest_subnormal) * _FAR
+    )
+    is_subnormal = is_small & (steps < 1 << info.nmant)
+    return jnp.where(is_subnormal, exact + (x - fixed) * scale, x * scale), scale
+
+
 def _over_root(x: Any, root: Any) -> Any:
     """Where a norm or deviation is zero it has no derivative, and 0 is a subgradient."""
-    # XLA multiplies by the reciprocal, and would flush that of a huge root to zero.
-    scale = jnp.where(root > 2.0**64, 2.0**-4, 1).astype(root.dtype)
-    return _select(root != 0, x * scale / _select(root != 0, root * scale, 1))
+    return _select(root != 0, x / _select(root != 0, root, 1))
 
 
 def _norm(slices: _Slices, tangent: Any) -> Any:
-    x = slices.values()
+    x, _ = _scaled(slices)
     return slices.weigh(tangent, _over_root(x, slices.reduce("norm", x)))
 
 
-def _half_variance_partials(slices: _Slices) -> Any:
-    x, divisor = slices.values(), slices.length()
+def _half_variance_partials(slices: _Slices, x: Any) -> Any:
+    divisor = slices.length()
     if (correction := slices.number("correction", slices.dtype)) is not None:
         divisor -= correction
-    return slices.keep(x - slices.reduce("mean", x)) / _select(divisor > 0, divisor, math.nan)
+    deviations = slices.keep(x - slices.reduce("mean", x))
+    # What is left of their mean is the rounding of the first, which may be as large as they are.
+    deviations = slices.keep(deviations - slices.reduce("mean", deviations))
+    return deviations / _select(divisor > 0, divisor, math.nan)
+
+
+def _var(slices: _Slices, tangent: Any) -> Any:
+    x, scale = _scaled(slices)
+    return slices.weigh(tangent, _half_variance_partials(slices, x) * (2 / scale))
 
 
 def _std(slices: _Slices, tangent: Any) -> Any:
     options = {name: str(text) for name, text in slices.call.options}
-    deviation = slices.reduce("std", slices.values(), **options)
-    return slices.weigh(tangent, _over_root(_half_variance_partials(slices), deviation))
+    x, _ = _scaled(slices)
+    deviation = slices.reduce("std", x, **options)
+    return slices.weigh(tangent, _over_root(_half_variance_partials(slices, x), deviation))
 
 
 def _prod(slices: _Slices, tangent: Any) -> Any:
@@ -173,7 +201,7 @@ _REDUCTIONS: dict[str, Callable[[_Slices, Any], Any]] = {
     "sum_abs": lambda slices, tangent: slices.weigh(tangent, _signs(slices)),
     "sum_squares": lambda slices, tangent: slices.weigh(tangent, 2 * slices.values()),
     "norm": _norm,
-    "var": lambda slices, tangent: slices.weigh(tangent, 2 * _half_variance_partials(slices)),
+    "var": _var,
     "std": _std,
     "prod": _prod,
     "logsumexp": _logsumexp,
