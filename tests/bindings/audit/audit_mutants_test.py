@@ -113,6 +113,86 @@ def test_a_tail_that_is_never_read(compiled):
     assert "the last 1 of 33 elements" in found["values"].summary
 
 
+def replacing_at(position, is_lost, substitute, op, *, only=lambda x: True):
+    """The op, but for one position, at which it misreads some values."""
+
+    def kernel(x, axis):
+        rows = np.moveaxis(x, axis, -1).copy()
+        if only(x) and rows.shape[-1] > position:
+            place = rows[..., position : position + 1]
+            place[is_lost(place)] = substitute
+        return getattr(samebits, op)(rows, -1)
+
+    return kernel
+
+
+@pytest.mark.parametrize("position", [63, 128, 161, 255, 768, 1024, 2048, 4095, 32769, 39936])
+def test_a_nan_lost_at_one_edge(position):
+    found = findings_of(replacing_at(position, np.isnan, 1, "max"), "max")
+    assert {trait: each.kind for trait, each in found.items()} == {"nan": "fault"}
+    assert f"nan at {position}] gives 1.0" in found["nan"].input
+
+
+def test_a_nan_lost_at_one_edge_of_a_whole_tensor():
+    kernel = replacing_at(128, np.isnan, 1, "max", only=lambda x: x.ndim == 1)
+    assert "nan at 128] alone gives 1.0" in findings_of(kernel, "max")["nan"].input
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "trait", "is_lost"),
+    [
+        ("min", "float32", "zeros", lambda x: x == 0),
+        ("sum", "float32", "infinity", np.isinf),
+        ("any", "bool", "values", lambda x: x),
+    ],
+)
+def test_another_value_lost_at_one_edge(op, dtype, trait, is_lost):
+    found = findings_of(replacing_at(256, is_lost, 0, op), op, LIKE.astype(dtype))[trait]
+    assert found.kind == "fault" and " at 256]" in found.input
+
+
+def sum_in_parts(parts_for):
+    """Adds in float32, from left to right within each part, and then the parts."""
+
+    def kernel(x, axis):
+        rows = np.insert(np.moveaxis(x, axis, -1).astype(np.float32), 0, 0, -1)
+        count = min(parts_for(rows[..., 0].size, rows.shape[-1], axis), rows.shape[-1])
+        parts = np.array_split(rows, count, -1)
+        return sum(part.cumsum(-1)[..., -1] for part in parts).astype(x.dtype)
+
+    return kernel
+
+
+@pytest.mark.parametrize(
+    ("trait", "dtype", "parts_for"),
+    [
+        ("batch", "float32", lambda slices, length, axis: max(1, 8 // slices)),
+        ("batch", "float32", lambda slices, length, axis: 4 if slices < 132 else 1),
+        ("batch", "float32", lambda slices, length, axis: 1 + (slices < 132 and length > 8192)),
+        ("batch", "float16", lambda slices, length, axis: 4 if slices < 132 else 1),
+        ("layout", "float16", lambda slices, length, axis: 1 + (axis == 0 and slices > 1)),
+    ],
+    ids=["by_batch", "unless_full", "if_long", "narrow_output", "down_columns"],
+)
+def test_a_split_sum_is_caught_where_the_same_bits_are_demanded(trait, dtype, parts_for):
+    kernel, like = sum_in_parts(parts_for), LIKE.astype(dtype)
+    check(kernel, "sum", like, allow=["rounding"])
+    with pytest.raises(AssertionError, match="rounding: The bits change with the") as raised:
+        check(kernel, "sum", like, allow=["rounding"], same_bits=[trait])
+    assert ("layout." if trait == "layout" else "number of slices") in str(raised.value)
+    reproducer = str(raised.value).partition("To reproduce the first:\n")[2]
+    assert len(reproducer) < 5000
+    with pytest.raises(AssertionError, match="should be the same"):
+        exec(reproducer, {"kernel": kernel})
+
+
+def test_a_sum_in_a_fixed_order_has_the_same_bits_though_it_rounds():
+    kernel = sum_in_parts(lambda slices, length, axis: 4)
+    cell = check(kernel, "sum", LIKE, allow=["rounding"], same_bits=["batch", "layout"])
+    assert cell["traits"]["batch"] == cell["traits"]["layout"] == "same bits"
+    assert cell["worst_ulps"] > 1
+
+
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
 def test_a_float16_accumulator_only_rounds(dtype):
     def kernel(x, axis):
@@ -308,3 +388,5 @@ def test_refusals():
         check(np.max, "max", LIKE.astype(np.complex64))
     with pytest.raises(ValueError, match="allow"):
         check(np.max, "max", LIKE, allow=["ulps"])
+    with pytest.raises(ValueError, match="same_bits is 'batch'; wanted a list"):
+        check(np.max, "max", LIKE, same_bits="batch")

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _dtypes
 from .._table import describe
-from ._model import KINDS, Cell, Kind
+from ._model import INVARIANTS, KINDS, Cell, Invariant, Kind
 
 
 def check(
@@ -14,6 +14,7 @@ def check(
     like: Any,
     *,
     allow: Collection[Kind] = (),
+    same_bits: Collection[Invariant] = (),
 ) -> Cell:
     """Raises AssertionError where a kernel departs from an op's row, and else returns what it does.
 
@@ -28,6 +29,8 @@ def check(
         A NumPy, PyTorch, CuPy or JAX array. The inputs have its kind, element type and device.
     allow
         The kinds of finding to let pass: "fault", "other rule" or "rounding".
+    same_bits
+        What must not change a slice's bits, whatever `allow` holds: "batch", "layout" or both.
     """
     # These need NumPy, which the command's parent process can do without.
     from ._engine import audit
@@ -38,16 +41,23 @@ def check(
         raise TypeError(f"check(): kernel is a {type(kernel).__name__}; wanted a callable")
     if isinstance(allow, str) or not set(allow) <= set(KINDS):
         raise ValueError(f"check(): allow is {allow!r}; wanted a list drawn from {KINDS}")
+    if isinstance(same_bits, str) or not set(same_bits) <= set(INVARIANTS):
+        raise ValueError(
+            f"check(): same_bits is {same_bits!r}; wanted a list drawn from {INVARIANTS}"
+        )
     row = describe(op)
     target = wrap(kernel, like)
     dtype = _dtypes.name_of(like.dtype)
     if dtype not in row["dtypes"]:
         raise TypeError(f"check(): like has type {dtype}; {row['name']} takes {row['dtypes']}")
-    cell = audit(target, row["name"], dtype)
+    cell = audit(target, row["name"], dtype, same_bits)
     subject = f"{target.name}, as {row['name']} of {dtype},"
     if cell["status"] == "unsupported":
         raise AssertionError(f"{subject} fails on ordinary numbers: {cell['detail']}")
-    if findings := [each for each in cell["findings"] if each["kind"] not in allow]:
+    findings = [
+        each for each in cell["findings"] if each["kind"] not in allow or each["trait"] in same_bits
+    ]
+    if findings:
         parts = [f"{each['kind']}: {each['summary']}\n{each['input']}" for each in findings]
         parts.append(f"To reproduce the first:\n{findings[0]['reproducer']}")
         raise AssertionError("\n\n".join([f"{subject} departs from the row.", *parts]))

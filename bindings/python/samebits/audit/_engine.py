@@ -3,14 +3,14 @@
 import hashlib
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
 from .. import _dtypes
 from .._table import describe
-from . import _numbers, _probes, _writing
-from ._model import KINDS, TRAITS, Cell, Kind
+from . import _invariance, _numbers, _probes, _writing
+from ._model import KINDS, TRAITS, Cell, Invariant, Kind
 from ._numbers import Verdict
 from ._rounding import Rounding
 from ._rules import Trial
@@ -36,8 +36,11 @@ _ZEROS = {
 _EARLIER_SLICES = ((3, 2, 4), (0, 0, 0))
 
 
-def audit(target: Target, op: str, dtype: str) -> Cell:
-    """What the target raises ends up in the cell, but it can still crash or hang the process."""
+def audit(target: Target, op: str, dtype: str, same_bits: Collection[Invariant] = ()) -> Cell:
+    """What the target raises ends up in the cell, but it can still crash or hang the process.
+
+    The traits in `same_bits` get a longer search.
+    """
     row = describe(op)
     cell = Cell(
         target=target.name,
@@ -58,13 +61,13 @@ def audit(target: Target, op: str, dtype: str) -> Cell:
     else:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             try:
-                _fill(cell, Subject(target, source, row, dtype))
+                _fill(cell, Subject(target, source, row, dtype), same_bits)
             except (Unsupported, ModuleNotFoundError) as error:
                 cell["detail"] = str(error)
     return cell
 
 
-def _fill(cell: Cell, subject: Subject) -> None:
+def _fill(cell: Cell, subject: Subject, same_bits: Collection[Invariant]) -> None:
     scenarios = _probes.scenarios(subject)
     rounding = Rounding(subject)
     trials = defaultdict(list)
@@ -73,6 +76,7 @@ def _fill(cell: Cell, subject: Subject) -> None:
     survey = _numbers.Survey(subject, rounding)
     verdicts = [_judge(subject, trait, each) for trait, each in trials.items()]
     verdicts += [survey.accuracy(), *survey.changes(), *_empty(subject)]
+    verdicts += _invariance.changes(subject, rounding, same_bits)
     if subject.can_fold and "rows" in subject.layouts:
         verdicts.append(_numbers.folding(subject, rounding, scenarios))
 

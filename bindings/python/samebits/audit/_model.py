@@ -7,6 +7,10 @@ from typing import Literal, TypedDict
 Kind = Literal["fault", "other rule", "rounding"]
 KINDS: tuple[Kind, ...] = ("fault", "other rule", "rounding")
 
+# The traits in which `check` can demand the same bits.
+Invariant = Literal["batch", "layout"]
+INVARIANTS: tuple[Invariant, ...] = ("batch", "layout")
+
 # The keys of Cell.traits, in the order to show them. A cell has those that apply to it.
 TRAITS = (
     "nan",

@@ -128,9 +128,9 @@ class Survey:
                     )
                     if repr(got) != repr(other)
                 )
-                yield _change(self._subject, self._rounding, trait, pairs)
+                yield change(self._subject, self._rounding, trait, pairs)
             elif trait == "batch" and first not in ONE_SLICE_LAYOUTS:
-                yield _change(self._subject, self._rounding, trait, self._smaller_batch(first))
+                yield change(self._subject, self._rounding, trait, self._smaller_batch(first))
 
     def _smaller_batch(self, layout: str) -> Iterator[tuple[Case, Case]]:
         for x, results in self._results[-2:]:
@@ -149,7 +149,7 @@ def _kind_of_change(subject: Subject, rounding: Rounding, first: Case, second: C
     return "rounding" if _is_finite(first.got) and _is_finite(second.got) else "fault"
 
 
-def _change(
+def change(
     subject: Subject, rounding: Rounding, trait: str, pairs: Iterable[tuple[Case, Case]]
 ) -> Verdict:
     """Reports the first of the worst kind, among pairs that differ."""
@@ -177,4 +177,4 @@ def folding(subject: Subject, rounding: Rounding, scenarios: list[_probes.Scenar
         for i in range(len(x))
         if repr(folded[i]) != repr(run[i])
     ]
-    return _change(subject, rounding, "folding", pairs)
+    return change(subject, rounding, "folding", pairs)

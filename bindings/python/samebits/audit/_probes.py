@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,10 +19,14 @@ _FEW_LENGTHS = (2, 3, 37, 1031)
 # Long enough to be split among threads or blocks.
 LONG = 40009
 EVERY_POSITION_UP_TO = 40
+_NARROWEST_VECTOR, _WARP, _LARGEST_BLOCK = 4, 32, 1024
 # Longer random slices repeat, so that a reproducer stays short. A prime, to cut across vectors.
 PERIOD = 41
 # The significant bits of the types that a target may compute in. Narrowest first.
 PRECISIONS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
+# The edges of vectors, warps and blocks that a scenario's one mark also visits. All of them would
+# take too long in every scenario.
+Edges = Literal["few", "all"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,7 @@ class Scenario:
     # Short enough that rounding cannot move the result by a tenth.
     is_short: bool = False
     is_long: bool = False
+    edges: Edges = None
 
 
 def float_info(dtype: str) -> Any:
@@ -60,8 +65,8 @@ def scenarios(subject: Subject) -> list[Scenario]:
 def _for_reduction(subject: Subject) -> Iterator[Scenario]:
     dtype, nan, inf = subject.dtype, math.nan, math.inf
     lowest, highest = _finite_limits(dtype)
-    yield Scenario("values", 0, (1,), is_long=True)
-    yield Scenario("values", 1, (0,), is_long=True)
+    yield Scenario("values", 0, (1,), is_long=True, edges="few")
+    yield Scenario("values", 1, (0,), is_long=True, edges="few")
     if dtype != "bool":
         yield Scenario("values", 1, (-3 if lowest else 3, 6), is_short=True)
     if subject.gives_index:
@@ -79,13 +84,14 @@ def _for_reduction(subject: Subject) -> Iterator[Scenario]:
             yield Scenario("range", lowest + 1, (lowest,))
     if not _formats.is_float(dtype):
         return
-    yield Scenario("nan", 1, (nan,), is_long=True)
+    yield Scenario("nan", 1, (nan,), is_long=True, edges="all")
     yield Scenario("nan", 0, (-nan,))
     if subject.gives_index:
         yield Scenario("nan", 1, (nan, nan))
     yield Scenario("all nan", nan)
-    yield Scenario("zeros", -0.0, (0.0,))
-    yield Scenario("zeros", 0.0, (-0.0,))
+    zero_edges: Edges = "few" if subject.row["signed_zeros"] in ("ordered", "product") else None
+    yield Scenario("zeros", -0.0, (0.0,), edges=zero_edges)
+    yield Scenario("zeros", 0.0, (-0.0,), edges=zero_edges)
     yield Scenario("zeros", -0.0)
     tiny = float(float_info(dtype).smallest_subnormal)
     yield Scenario("subnormals", 0, (tiny,))
@@ -94,7 +100,7 @@ def _for_reduction(subject: Subject) -> Iterator[Scenario]:
         yield Scenario("nan", 1, (nan, inf))
         yield Scenario("infinity", -inf)
         yield Scenario("infinity", inf)
-        yield Scenario("infinity", 0, (inf,))
+        yield Scenario("infinity", 0, (inf,), edges="few")
         yield Scenario("infinity", 1, (inf, -inf))
 
 
@@ -180,6 +186,32 @@ def matrix(subject: Subject, scenario: Scenario, length: int) -> Matrix:
     return x
 
 
+@functools.cache
+def _positions(edges: Edges, length: int) -> list[int]:
+    """Those before, at and after the start of a vector, a warp, a block or a tail."""
+    widths = [2**i for i in range(length.bit_length()) if 2**i >= _NARROWEST_VECTOR]
+    tails = {length // width * width for width in widths if width <= _LARGEST_BLOCK}
+    if edges is None or length <= EVERY_POSITION_UP_TO:
+        starts = set()
+    elif length > _LENGTHS[-1]:
+        blocks = {width for width in widths if width > _LARGEST_BLOCK}
+        starts = blocks | tails if edges == "all" else set()
+    else:
+        warps = range(_WARP, length, _WARP) if edges == "all" else ()
+        starts = {*warps, *tails, *(width for width in widths if width >= _WARP)}
+    return sorted({at for start in starts for at in (start - 1, start, start + 1) if at < length})
+
+
+def edge_matrices(subject: Subject, scenario: Scenario, length: int) -> Iterator[Matrix]:
+    """The scenario's mark at each edge, in matrices of the usual shape: a new one may compile."""
+    kind, count = _dtypes.numpy_dtype(subject.dtype), slice_count(length)
+    positions = _positions(scenario.edges, length)
+    for places in np.resize(positions, (-(-len(positions) // count), count)):
+        x = np.full((count, length), np.array(scenario.background, kind))
+        x[range(count), places] = np.array(scenario.marks, kind)
+        yield x
+
+
 def random_matrix(subject: Subject, length: int) -> Matrix:
     """Numbers that neither cancel nor overflow, so that an error in ulps means something."""
     if not subject.reduces:
@@ -204,6 +236,20 @@ def _random(subject: Subject, shape: tuple[int, int], length: int) -> Matrix:
         numbers[:, 5::8] *= -1
     result: Matrix = numbers.astype(_dtypes.numpy_dtype(subject.dtype))
     return result
+
+
+def cancelling_matrix(subject: Subject, length: int) -> Matrix:
+    """Floats of many sizes, of which all but one in each period cancel.
+
+    What is left of their sum is mostly the accumulator's rounding, which a narrow output would
+    otherwise hide.
+    """
+    random = np.random.default_rng(length)
+    reach = min(40, float_info(subject.dtype).maxexp - 6)
+    halves = 2 ** random.uniform(-reach, reach, (slice_count(length), PERIOD // 2))
+    period = np.hstack([halves, -halves, np.full((len(halves), 1), 2.0**-reach)])
+    x = np.tile(random.permuted(period, axis=1), length // PERIOD)
+    return x.astype(_dtypes.numpy_dtype(subject.dtype))
 
 
 def absorbing_matrices(subject: Subject) -> Iterator[tuple[str, Matrix]]:

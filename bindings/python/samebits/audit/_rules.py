@@ -7,7 +7,7 @@ are a contradiction.
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,7 @@ _SUBJECTS = {
 @dataclass(eq=False)
 class _Call:
     length: int
-    first_slice: int  # where x starts in the scenario's matrix
+    first_slice: int  # where x starts among the scenario's slices of that length
     x: Matrix
     layout: str
     got: list[Any]
@@ -84,16 +84,26 @@ class Trial:
         self.kind = self._kind()
 
     def _run(self, length: int) -> Iterator[_Call]:
+        x = _probes.matrix(self._subject, self._scenario, length)
+        yield from self._calls(length, 0, x, sorted({0, 1, len(x) - 1}))
+        first = len(x)
+        for more in _probes.edge_matrices(self._subject, self._scenario, length):
+            singly = range(len(more)) if self._scenario.edges == "all" else ()
+            yield from self._calls(length, first, more, singly)
+            first += len(more)
+
+    def _calls(self, length: int, first: int, x: Matrix, singly: Sequence[int]) -> Iterator[_Call]:
+        """In every layout. Those for one slice get the rows `singly`."""
         subject = self._subject
-        x = _probes.matrix(subject, self._scenario, length)
         wanted = subject.wanted(x)
         for layout in subject.layouts:
             if layout not in ONE_SLICE_LAYOUTS:
-                yield _Call(length, 0, x, layout, subject.run(x, layout), wanted)
+                yield _Call(length, first, x, layout, subject.run(x, layout), wanted)
             elif subject.reduces or length == 2:
-                for i in sorted({0, 1, len(x) - 1}):
+                for i in singly:
                     one = x[i : i + 1]
-                    yield _Call(length, i, one, layout, subject.run(one, layout), wanted[i : i + 1])
+                    got = subject.run(one, layout)
+                    yield _Call(length, first + i, one, layout, got, wanted[i : i + 1])
 
     def _explain(self, calls: list[_Call]) -> list[_Result]:
         results = []
@@ -231,7 +241,8 @@ class Trial:
     def _tail(self, results: list[_Result], pair: _Pair) -> str:
         """Says so if the row is followed except at the end of the slice, as after a vector loop."""
         length, layout = pair[1].length, pair[1].case.layout
-        if not self._subject.reduces or len(self._scenario.marks) != 1:
+        tries_each_position = self._subject.reduces and length <= _probes.EVERY_POSITION_UP_TO
+        if not tries_each_position or len(self._scenario.marks) != 1:
             return ""
         departs = [r.departs for r in results if (r.length, r.case.layout) == (length, layout)]
         count = sum(departs)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ._probes import PERIOD, least_length
+from ._probes import EVERY_POSITION_UP_TO, PERIOD, least_length
 from ._subject import Case, Matrix, Subject
 
 _MOST_TRIES = 200
@@ -15,9 +15,8 @@ _PREFIXES = (4, 16, 64, 256)
 def fewer_slices(subject: Subject, case: Case) -> Case:
     """The same result from the fewest copies of the case's slice, and no other."""
     count, least = len(case.x), subject.target.least_extent
-    counts = list(range(least, count))
-    if subject.target.compiles_each_shape:
-        counts = [rows for rows in counts if rows.bit_count() == 1]
+    stepwise = 0 if subject.target.compiles_each_shape else EVERY_POSITION_UP_TO
+    counts = [rows for rows in range(least, count) if rows <= stepwise or rows.bit_count() == 1]
     for rows in (*counts, count):
         x = np.tile(case.values, (rows, 1))
         for index, got in enumerate(subject.run(x, case.layout)):
