@@ -4,6 +4,7 @@
 # It tests a wheel, with the machine's own Python and frameworks, so it needs no build or network.
 
 gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_test.py
+    torch/torch_accuracy_test.py torch/torch_writing_test.py
     distributed/ranks_gpu_test.py emit/emit_cuda_test.py torch/torch_ops_test.py
     torch/torch_override_test.py jax/jax_ops_test.py jax/jax_gradients_test.py)
 
@@ -62,7 +63,8 @@ test_gpu() (
     cd "$scratch" || exit
     expect_only_the_driver
     cd "$root" || exit
-    # One of these fills the GPU, so they run alone.
+    # One of these fills the GPU, and others watch what is still running, so they run alone.
+    run_gpu_job 'python3 -m pytest -q -p no:cacheprovider tests/bindings/python/gpu_guest_test.py'
     run_gpu_job 'python3 -m pytest -q -p no:cacheprovider tests/bindings/python/gpu_faults_test.py'
     list_gpu_jobs >"$scratch/jobs"
     export -f run_gpu_job
@@ -70,3 +72,18 @@ test_gpu() (
     xargs -a "$scratch/jobs" -d '\n' -n 1 -P "$(nproc)" bash -c 'run_gpu_job "$0"'
     echo 'test-gpu: all passed'
 )
+
+# The code of the oldest GPU that we serve, compiled by this machine's driver for whichever it has.
+test_oldest_gpu() {
+    local folder=$root/build-oldest-gpu
+    need_build_tools
+    configure "$folder" -DSAMEBITS_CUDA_ARCHITECTURES=75-virtual
+    cmake --build "$folder" --target samebits_tool
+    check_each_op_on_gpu "$folder/samebits"
+}
+
+# check_each_op_on_gpu TOOL. A process for each, so that the driver compiles on every core.
+check_each_op_on_gpu() {
+    "$1" table --json | python3 -c 'import json, sys; print(*(row["name"] for row in json.load(sys.stdin)))' |
+        xargs -n 1 -P "$(nproc)" "$1" check --device cuda --quick
+}

@@ -135,12 +135,27 @@ static PyObject *load_plugin(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return status_is_ok(status) ? Py_NewRef(Py_None) : NULL;
 }
 
+/* Without the GIL, since the driver may wait for the GPU. */
+static PyObject *preload(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *name;
+    int type, id;
+    const SamebitsOp *op =
+        PyArg_ParseTuple(arguments, "sii", &name, &type, &id) ? find_op(name) : NULL;
+    if (!op)
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    SamebitsStatus status = samebits_preload(op, (DLDevice){(DLDeviceType)type, id});
+    PyEval_RestoreThread(thread);
+    return status_is_ok(status) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyMethodDef functions[] = {
     {"op_names", op_names, METH_NOARGS, NULL},
     {"dtype_names", dtype_names, METH_NOARGS, NULL},
     {"describe", describe, METH_VARARGS, NULL},
     {"backends", backends, METH_NOARGS, NULL},
     {"load_plugin", load_plugin, METH_VARARGS, NULL},
+    {"preload", preload, METH_VARARGS, NULL},
     {"make_function", make_function, METH_VARARGS, NULL},
     {"adopt_numpy", adopt_numpy, METH_VARARGS, NULL},
     {"adopt_torch", adopt_torch, METH_VARARGS, NULL},

@@ -6,6 +6,7 @@ Each name in ops() is a function of this package, and describe() says what it re
 from . import _core, _plugins
 from ._fold import fold
 from ._plugins import load_plugin
+from ._preload import preload
 from ._states import State, finish, merge, partial
 from ._table import describe, devices, include_path, library_path, ops
 
@@ -22,6 +23,7 @@ __all__ = [
     "merge",
     "ops",
     "partial",
+    "preload",
 ]
 
 _plugins.define_new_ops()

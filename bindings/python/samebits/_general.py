@@ -2,11 +2,12 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from . import _core, _dtypes, _formats
 from ._hosts import host_of
+from ._hosts.waiting import wait_for
 from ._table import Row, chooses_dtype
 
 # Inputs that may be None, which stands for the lowest and the highest value.
@@ -139,17 +140,31 @@ def given_outputs(
     return outputs, tuple(export(f"{op}: out", each, stream, writable=True) for each in outputs)
 
 
+def after_launch(like: Any, stream: int | None, others: Iterable[Any]) -> None:
+    """Waits for the stream if the framework of `like`, or of an array among `others`, would not.
+
+    Its next work might else read a result too early, or change an input that is still being read.
+    """
+    if stream is None:
+        return
+    foreign = [a for a in others if type(a) is not type(like) and hasattr(a, "__dlpack__")]
+    if not all(host_of(array).follows(array, stream) for array in (like, *foreign)):
+        wait_for(stream, like.__dlpack_device__()[1])
+
+
 def launch(
-    run: Callable[[int, int, int], _Result], like: Any, stream: int | None, size: int
+    run: Callable[[int, int, int], _Result],
+    like: Any,
+    stream: int | None,
+    size: int,
+    others: Iterable[Any],
 ) -> _Result:
-    """`run` takes a stream, and the address and size of a workspace."""
-    host = host_of(like)
+    """`run` takes a stream, and the address and size of a workspace. `others` are its arguments."""
     # `memory` keeps the workspace until the work is on the stream.
-    memory, address = host.workspace(like, size) if size else (None, 0)
+    memory, address = host_of(like).workspace(like, size) if size else (None, 0)
     result = run(stream or 0, address, size if address else 0)
     del memory
-    if stream is not None:
-        host.after_launch(stream)
+    after_launch(like, stream, others)
     return result
 
 
@@ -186,5 +201,6 @@ def call(row: Row, arguments: list[Any], dtype: str | None, out: Any) -> Any:
             if dtype is not None:
                 raise
             workspace_bytes = 0  # A query blames `dtype`. The call refuses too, and names `out`.
-    launch(functools.partial(_core.call, op, values + targets), like, stream, workspace_bytes)
+    run = functools.partial(_core.call, op, values + targets)
+    launch(run, like, stream, workspace_bytes, (*arguments, *outputs))
     return deliver(op, like, outputs, are_new=out is None)

@@ -207,7 +207,7 @@ def partial(
     _require_options("partial", row, given)
     words, target = _general.allocate(name, x, stream, words_shape, _WORD)
     run = functools.partial(_core.state_partial, name, chunk, options, target)
-    label = Label(*_general.launch(run, x, stream, workspace_bytes))
+    label = Label(*_general.launch(run, x, stream, workspace_bytes, [where]))
     if has_mask and _masked.is_extreme(row):
         # As in the single call, a mask that empties no slice does not call for `initial`.
         empties_a_slice = x.size and not _masked.filled_slices(where, x.shape, axis).all()
@@ -238,8 +238,7 @@ def merge(a: State, b: State) -> State:
     second = _general.export(f"{op}: b", other, stream)
     words, target = _general.allocate(op, like, stream, tuple(like.shape), _WORD)
     label = _core.state_merge(first, a._label, second, b._label, target, stream or 0)
-    if stream is not None:
-        host.after_launch(stream)
+    _general.after_launch(like, stream, [other])
     return State._from(host.finish_state(like, words), label)
 
 
@@ -282,6 +281,5 @@ def finish(
     except (TypeError, ValueError) as error:
         _aliases.reword(error, () if ddof is None else ("ddof",))
         raise
-    if stream is not None:
-        host.after_launch(stream)
+    _general.after_launch(like, stream, outputs)
     return _general.deliver(op, like, outputs, are_new=out is None)

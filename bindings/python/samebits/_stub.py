@@ -12,6 +12,7 @@ from typing import Any, SupportsFloat, SupportsIndex
 
 from ._fold import fold as fold
 from ._plugins import load_plugin as load_plugin
+from ._preload import preload as preload
 from ._states import State as State
 from ._states import finish as finish
 from ._states import merge as merge

@@ -76,7 +76,11 @@ def describe(op: str | Callable[..., Any]) -> Row:
 
 
 def devices() -> list[Backend]:
-    """The back ends, and the hardware that each found. This opens the CUDA driver."""
+    """The back ends, and the hardware that each found.
+
+    This starts CUDA, so a child that is forked afterwards cannot use a GPU, through any framework.
+    Call it after forking, or ask another process: `samebits devices --json`.
+    """
     return _core.backends()
 
 

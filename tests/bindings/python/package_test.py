@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import samebits
 
@@ -56,3 +57,22 @@ def test_examples(page, monkeypatch):
     examples = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("device", ["cpu", " CPU:0", np.zeros(1)])
+def test_the_cpu_has_nothing_to_preload(device):
+    assert samebits.preload(device, "sum", samebits.max) is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["cuda"], "wanted a GPU's number"),
+        (["cuda:99"], "cuda:99"),
+        ([99, "sum"], "sum: .*cuda:99"),
+        (["cpu", "summ"], "did you mean 'sum'"),
+    ],
+)
+def test_preload_names_what_is_not_there(arguments, words):
+    with pytest.raises(ValueError, match=words):
+        samebits.preload(*arguments)

@@ -43,9 +43,9 @@ class Host(ABC):
         """GPU memory and its address, or address 0 to leave it to the library."""
         return None, 0
 
-    def after_launch(self, stream: int) -> None:
-        """Called once work is on the GPU's stream, while every array is still held."""
-        return
+    def follows(self, array: Any, stream: int) -> bool:
+        """Whether the framework's next use of the array waits by itself for work on `stream`."""
+        return self.stream(array) in (None, stream)
 
     def finish(self, op: str, like: Any, output: Any) -> Any:
         """What the caller gets for a filled output from `empty`."""

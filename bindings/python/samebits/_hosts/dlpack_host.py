@@ -13,6 +13,10 @@ class DlpackHost(Host):
     def stream(self, like: Any) -> int | None:
         return LEGACY_DEFAULT_STREAM if is_on_gpu(like) else None
 
+    def follows(self, array: Any, stream: int) -> bool:
+        """DLPack does not say which stream the producer works on."""
+        return not is_on_gpu(array)
+
     def export(self, label: str, array: Any, stream: int | None, writable: bool) -> Any:
         return to_capsule(array, stream)
 
@@ -49,6 +53,9 @@ class ExchangeHost(DlpackHost):
 
     def stream(self, like: Any) -> int | None:
         return _core.exchange_stream(like)
+
+    def follows(self, array: Any, stream: int) -> bool:
+        return Host.follows(self, array, stream)
 
     def export(self, label: str, array: Any, stream: int | None, writable: bool) -> Any:
         return array if self.stream(array) in (None, stream) else to_capsule(array, stream)

@@ -1,18 +1,11 @@
 """Concrete JAX arrays on one device."""
 
-import ctypes
-import functools
 import sys
 from typing import Any
 
 from .. import _dtypes
 from .base import Host, is_on_gpu, to_capsule
 from .numpy_host import numpy_host
-
-
-@functools.cache
-def _driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
 
 
 class JaxHost(Host):
@@ -63,11 +56,9 @@ class JaxHost(Host):
     def export_new(self, op: str, output: Any, stream: int | None) -> Any:
         return output if stream is None else to_capsule(output, stream)
 
-    def after_launch(self, stream: int) -> None:
+    def follows(self, array: Any, stream: int) -> bool:
         """JAX does not know of the work, and could read the output or free the input under it."""
-        status = _driver().cuStreamSynchronize(ctypes.c_void_p(stream))
-        if status != 0:
-            raise RuntimeError(f"samebits: waiting for the GPU failed with CUDA error {status}")
+        return not is_on_gpu(array)
 
     def finish(self, op: str, like: Any, output: Any) -> Any:
         narrow = self._narrowed(output.dtype)
