@@ -39,8 +39,9 @@ target_include_directories(samebits_internal INTERFACE ${PROJECT_SOURCE_DIR} inc
 target_include_directories(samebits_internal SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
 target_link_libraries(samebits_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
-add_library(samebits_objects OBJECT ${runtime_sources} ops/reduction.c ops/table.c backends/load.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.c ops/*.c)
+list(FILTER sources EXCLUDE REGEX "/ops/reduction/build\\.c$") # compiled for each fold, below
+add_library(samebits_objects OBJECT ${sources} library/load.c)
 target_link_libraries(samebits_objects PRIVATE samebits_internal)
 target_compile_definitions(samebits_objects PRIVATE _GNU_SOURCE)
 # A large frame on too small a stack must fault, and not step over the guard page.
@@ -48,7 +49,7 @@ target_compile_options(samebits_objects PRIVATE -fstack-clash-protection)
 
 include(cmake/folds.cmake)
 foreach(build IN LISTS SAMEBITS_FOLDS)
-  samebits_compile_fold(build_${build} ops/build.c ${build})
+  samebits_compile_fold(build_${build} ops/reduction/build.c ${build})
 endforeach()
 include(backends/cpu/cpu.cmake)
 include(backends/cuda/cuda.cmake)

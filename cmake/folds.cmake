@@ -1,15 +1,24 @@
-# Sources that are compiled many times: once for each fold, instruction set, or both.
+# Sources that are compiled many times: once for each fold or function, instruction set, or both.
 
-# SAMEBITS_FOLDS: the lines of ops/folds.def, each as FILE_BYTES_PAIR.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/folds.def)
-file(STRINGS ops/folds.def SAMEBITS_FOLDS REGEX "^FOLD\\(")
-list(TRANSFORM SAMEBITS_FOLDS REPLACE "^FOLD\\([A-Z_]+, ([a-z_]+), (.), (.)\\).*" "\\1_\\2_\\3")
+# SAMEBITS_FOLDS: the lines of folds.def, each as FILE_BYTES_PAIR. SAMEBITS_FOLD_<that>: the
+# definitions that it is compiled with.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/reduction/folds.def)
+file(STRINGS ops/reduction/folds.def lines REGEX "^FOLD\\(")
+set(SAMEBITS_FOLDS "")
+set(inputs_of_reduction 1)
+set(inputs_of_binary_reduction 2)
+foreach(line IN LISTS lines)
+  string(REGEX MATCH "^FOLD\\(([a-z_]+), ([a-z_]+), (.), (.), (.)," _ "${line}")
+  set(build ${CMAKE_MATCH_2}_${CMAKE_MATCH_3}_${CMAKE_MATCH_4})
+  list(APPEND SAMEBITS_FOLDS ${build})
+  set(SAMEBITS_FOLD_${build} "FOLD_HEADER=\"ops/${CMAKE_MATCH_1}/folds/${CMAKE_MATCH_2}.h\""
+      FOLD_INPUTS=${inputs_of_${CMAKE_MATCH_1}} FOLD_LANE_BYTES=${CMAKE_MATCH_3}
+      FOLD_PAIR=${CMAKE_MATCH_4} FOLD_IS_HEAVY=${CMAKE_MATCH_5})
+endforeach()
 
-function(samebits_fold_definitions result build)
-  string(REGEX MATCH "^(.*)_(.)_(.)$" _ ${build})
-  set(${result} "FOLD_HEADER=\"ops/folds/${CMAKE_MATCH_1}.h\"" FOLD_LANE_BYTES=${CMAKE_MATCH_2}
-      FOLD_PAIR=${CMAKE_MATCH_3} PARENT_SCOPE)
-endfunction()
+# SAMEBITS_FUNCTIONS: the names of the headers in ops/function/bodies.
+file(GLOB SAMEBITS_FUNCTIONS CONFIGURE_DEPENDS ops/function/bodies/*.h)
+list(TRANSFORM SAMEBITS_FUNCTIONS REPLACE "^.*/(.+)\\.h$" "\\1")
 
 # Adds the object to SAMEBITS_VARIANT_OBJECTS. Further arguments are compiler options.
 # Results depend on the floating-point options, so they hold in every build type. A fold's functions
@@ -26,6 +35,5 @@ endmacro()
 
 macro(samebits_compile_fold symbol source build)
   samebits_compile_variant(${symbol} ${source} ${ARGN})
-  samebits_fold_definitions(definitions ${build})
-  target_compile_definitions(samebits_${symbol} PRIVATE ${definitions} FOLD_SYMBOL=${symbol})
+  target_compile_definitions(samebits_${symbol} PRIVATE ${SAMEBITS_FOLD_${build}} FOLD_SYMBOL=${symbol})
 endmacro()

@@ -1,11 +1,10 @@
 /* From packed arguments to a kernel. Every refusal comes before the first write. */
 #include "runtime/call.h"
 
-#include "runtime/constant.h"
+#include "runtime/arguments/constant.h"
+#include "runtime/arguments/options.h"
+#include "runtime/arguments/outputs.h"
 #include "runtime/error.h"
-#include "runtime/inputs.h"
-#include "runtime/options.h"
-#include "runtime/outputs.h"
 #include "runtime/sized.h"
 
 #include <inttypes.h>
@@ -36,6 +35,7 @@ SamebitsStatus call_begin(const SamebitsOp *op, const SamebitsContext *context, 
     call->op = op;
     call->name = op->row->name;
     call->stage = stage;
+    call->input_count = op->row->input_count;
     call->offset = 0;
     call->whole_shape = NULL;
     return read_context(context, call);
@@ -73,9 +73,9 @@ SamebitsStatus call_read_initial(Call *call) {
                          &options->initial_bits);
 }
 
-void needs_fill(const Call *call, const Kernel *kernel, Dtype dtype, SamebitsNeeds *needs) {
-    bool has_work = kernel && kernel->workspace_bytes && call->slice_count > 0;
-    needs->workspace_bytes = has_work ? kernel->workspace_bytes(call) : 0;
+void needs_fill(const Call *call, const Runner *runner, Dtype dtype, SamebitsNeeds *needs) {
+    bool has_work = runner && runner->workspace_bytes && call->slice_count > 0;
+    needs->workspace_bytes = has_work ? runner->workspace_bytes(call) : 0;
     needs->dtype = dtype_to_dlpack(dtype);
     needs->rank = call->output_rank;
     for (int axis = 0; axis < call->output_rank; axis++)
@@ -84,16 +84,15 @@ void needs_fill(const Call *call, const Kernel *kernel, Dtype dtype, SamebitsNee
 
 static SamebitsStatus bind(const SamebitsOp *op, const SamebitsContext *context,
                            const SamebitsValue *arguments, int32_t count, Call *call,
-                           const Kernel **kernel) {
+                           const Runner **runner) {
     TRY(call_begin(op, context, STAGE_WHOLE, call));
     const SamebitsRow *row = op->row;
     int least = row->input_count + row->output_count;
     TRY(call_check_count(call, arguments, count, least, row->option_count, NULL));
-    TRY(inputs_bind(arguments, call));
-    call->input_dtype = call->lead->dtype;
-    TRY(registry_find_kernel(op, call->lead->device, call->context.isa, call->input_dtype, kernel));
+    TRY(op->kind->bind_inputs(arguments, call));
+    TRY(registry_find_runner(op, call->lead->device, call->context.isa, call->input_dtype, runner));
     TRY(options_bind(arguments + row->input_count, count - least, call));
-    TRY(inputs_derive_shape(call));
+    TRY(op->kind->infer_outputs(call));
     TRY(outputs_bind(arguments + count - row->output_count, call));
     return call_read_initial(call);
 }
@@ -101,11 +100,11 @@ static SamebitsStatus bind(const SamebitsOp *op, const SamebitsContext *context,
 SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *context,
                              const SamebitsValue *arguments, int32_t count, SamebitsValue *result) {
     Call call;
-    const Kernel *kernel = NULL;
+    const Runner *runner = NULL;
     call.is_query = false;
-    TRY(bind(op, context, arguments, count, &call, &kernel));
+    TRY(bind(op, context, arguments, count, &call, &runner));
     if (call.slice_count > 0)
-        TRY(kernel->run(kernel, &call));
+        TRY(runner->run(runner, &call));
     if (result)
         *result = (SamebitsValue){0};
     return SAMEBITS_OK;
@@ -115,9 +114,9 @@ SamebitsStatus samebits_query(const SamebitsOp *op, const SamebitsValue *argumen
                               SamebitsNeeds *needs) {
     TRY(sized_check("samebits_query", "needs", needs, SIZED_NEEDS));
     Call call;
-    const Kernel *kernel = NULL;
+    const Runner *runner = NULL;
     call.is_query = true;
-    TRY(bind(op, NULL, arguments, count, &call, &kernel));
-    needs_fill(&call, kernel, call.output_dtype, needs);
+    TRY(bind(op, NULL, arguments, count, &call, &runner));
+    needs_fill(&call, runner, call.output_dtype, needs);
     return SAMEBITS_OK;
 }

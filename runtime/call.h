@@ -2,28 +2,27 @@
 #ifndef SAMEBITS_RUNTIME_CALL_H
 #define SAMEBITS_RUNTIME_CALL_H
 
+#include "runtime/arguments/tensor.h"
 #include "runtime/registry.h"
-#include "runtime/tensor.h"
-
-enum { MAX_INPUTS = 3, MAX_OUTPUTS = 2 };
 
 typedef struct Options {
-    uint64_t axes; /* bit i: axis i is reduced */
+    uint64_t axes;       /* bit i: axis i is reduced */
+    bool has_front_axis; /* one of them was counted from the front */
     bool keepdims;
     bool last;
     bool accumulate;
     bool has_mask;
     const SamebitsValue *initial; /* or NULL; `initial_bits` is set once the output type is known */
     uint64_t initial_bits;
-    uint64_t correction; /* the bits of a float64 */
+    uint64_t real_bits; /* of the option that is a float64, if the row has one */
 } Options;
 
 /* A state is a tensor of words, among the call's inputs or outputs. */
 typedef enum Stage {
     STAGE_WHOLE,
     STAGE_PARTIAL, /* every output is the state */
-    STAGE_MERGE,   /* two inputs, whatever the row says, and every output is the state */
-    STAGE_FINISH   /* the input's last axis is the one reduced */
+    STAGE_MERGE,   /* the inputs are two states, and every output is the state */
+    STAGE_FINISH   /* the input is a state, whose last axis is the one reduced */
 } Stage;
 
 struct Call {
@@ -33,17 +32,26 @@ struct Call {
     Stage stage;
     SamebitsContext context;
     Options options;
-    int64_t slice_count, slice_length; /* elementwise: the outputs, and 1 */
+    int64_t slice_count, slice_length; /* without slices: the outputs, and 1 */
+    /* The shape to which the inputs are broadcast. */
+    int rank;
+    const int64_t *shape;
     /* Where a chunk lies, for indices: the first element's, and the whole's shape or NULL. */
     int64_t offset;
     const int64_t *whole_shape;
-    Dtype input_dtype, output_dtype; /* of the elements and the result, at every stage */
+    /* Of the elements and the result, at every stage. If the inputs differ in type, input_dtype is
+     * one with the range of them all. */
+    Dtype input_dtype, output_dtype;
     int output_rank;
     int64_t output_shape[SAMEBITS_MAX_RANK];
     const Tensor *lead; /* the input that gives the call its device and type */
+    int input_count;
     Tensor inputs[MAX_INPUTS];
     Tensor mask;
     Tensor outputs[MAX_OUTPUTS];
+    /* Room for shapes that no tensor has: `shape`, and that of an input which was given more axes.
+     */
+    int64_t common_shape[SAMEBITS_MAX_RANK], widened_shape[SAMEBITS_MAX_RANK];
 };
 
 /* Starts a call, whose `is_query` is set. `context` may be NULL. */
@@ -57,7 +65,7 @@ SamebitsStatus call_check_count(const Call *call, const SamebitsValue *arguments
 /* Sets options.initial_bits, once the output type is known. */
 SamebitsStatus call_read_initial(Call *call);
 
-/* Describes the call's output, of that type, and its workspace. `kernel` may be NULL. */
-void needs_fill(const Call *call, const Kernel *kernel, Dtype dtype, SamebitsNeeds *needs);
+/* Describes the call's output, of that type, and its workspace. `runner` may be NULL. */
+void needs_fill(const Call *call, const Runner *runner, Dtype dtype, SamebitsNeeds *needs);
 
 #endif

@@ -7,11 +7,13 @@
 #define OUT_OF_LINE static __device__ __noinline__ __attribute__((unused))
 /* Before a loop that is seldom long. Unrolled, it would take registers from the whole kernel. */
 #define SHORT_LOOP _Pragma("unroll 1")
+#define UNROLLED_LOOP _Pragma("unroll")
 #else
 /* Always inlined, so that constant arguments specialise the body. */
 #define INLINE static inline __attribute__((always_inline, unused))
 #define OUT_OF_LINE static __attribute__((noinline, unused))
 #define SHORT_LOOP
+#define UNROLLED_LOOP _Pragma("GCC unroll 16")
 #endif
 
 #endif

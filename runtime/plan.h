@@ -1,21 +1,22 @@
-/* The loops of a call, in memory order, for every back end.
+/* The loops of a call, in memory order, for every kind and back end.
  *
  * Axes of extent 1 are dropped, reversed ones are walked forwards, and neighbours that continue
  * each other are joined. So a transposed or reversed view runs as the tensor it was made from. */
 #ifndef SAMEBITS_RUNTIME_PLAN_H
 #define SAMEBITS_RUNTIME_PLAN_H
 
-#include "runtime/format.h"
+#include "runtime/numbers/format.h"
 
 /* 42 axes of extent 2 reach SAMEBITS_MAX_ELEMENTS. A loop nest with none gets one of extent 1. */
 enum { MAX_PLAN_AXES = 44 };
 
-/* What moves along an axis: byte offsets, and for INDEX the position in the slice. Reduced axes
- * move no output and kept axes no index, so those two share a place. */
-enum { INPUT, MASK, OUTPUT, SECOND_OUTPUT, OPERAND_COUNT, INDEX = OUTPUT };
+/* An operand is a tensor that the loops move through. Each kind says which has which place, and
+ * the axes are sorted by the first. Raise this if a kind needs more. */
+enum { MAX_OPERANDS = 6 };
 
+/* In bytes, for each operand. */
 typedef struct Offsets {
-    int64_t of[OPERAND_COUNT];
+    int64_t of[MAX_OPERANDS];
 } Offsets;
 
 typedef struct Axis {
@@ -24,26 +25,15 @@ typedef struct Axis {
 } Axis;
 
 typedef struct Plan {
-    const char *input;
-    const uint8_t *mask; /* NULL if every element counts */
-    char *outputs[2];
-    int64_t first_index; /* of the element at `input` */
+    char *data[MAX_OPERANDS]; /* NULL for one that is absent, empty or a constant */
+    int64_t first_index;      /* in its slice, of the first element of the loops */
     int64_t slice_count, slice_length;
-    int reduced_rank, kept_rank; /* each at least 1 */
-    /* The reduced axes, then the kept ones. In each group the smallest input step comes first. */
+    /* Each is at least 1, but a kind without slices has no reduced axes. */
+    int reduced_rank, kept_rank;
+    /* The reduced axes, then the kept ones. In each group the first operand's smallest step comes
+     * first. */
     Axis axes[MAX_PLAN_AXES];
 } Plan;
-
-/* The operands of an elementwise call. Its axes are sorted by the first. */
-enum { MAP_OUTPUT, MAP_INPUT };
-
-typedef struct MapPlan {
-    char *data[OPERAND_COUNT]; /* NULL for an input that is a constant */
-    uint64_t constants[OPERAND_COUNT];
-    int64_t count;
-    int input_count, rank;
-    Axis axes[MAX_PLAN_AXES];
-} MapPlan;
 
 INLINE const Axis *kept_axes(const Plan *plan) { return plan->axes + plan->reduced_rank; }
 
@@ -54,34 +44,29 @@ INLINE Offsets locate(const Axis *axes, int rank, int64_t number) {
     for (; rank > 1; rank--, axes++) {
         int64_t position = number % axes->extent;
         number /= axes->extent;
-        for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        for (int operand = 0; operand < MAX_OPERANDS; operand++)
             at.of[operand] += position * axes->step.of[operand];
     }
-    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+    for (int operand = 0; operand < MAX_OPERANDS; operand++)
         at.of[operand] += number * axes->step.of[operand];
     return at;
 }
 
-/* Where the element with that index is, from the start of its slice. The plan must have indices. */
-INLINE Offsets locate_index(const Plan *plan, int64_t index) {
-    Offsets at = {{0}};
-    for (const Axis *axis = plan->axes; axis < kept_axes(plan) && axis->extent > 1; axis++) {
-        int64_t step = axis->step.of[INDEX];
-        int64_t position = index / larger(step, -step) % axis->extent;
-        position = step < 0 ? axis->extent - 1 - position : position;
-        at.of[INPUT] += position * axis->step.of[INPUT];
-        at.of[MASK] += position * axis->step.of[MASK];
-    }
-    return at;
-}
-
 #ifndef __CUDACC__
+typedef struct PlanRequest {
+    const struct Tensor *operands[MAX_OPERANDS]; /* each is broadcast, or NULL */
+    /* Bit k: operand k has an element for each slice, and no reduced axis moves it. */
+    unsigned results;
+    /* If not 0, the place of such an operand. On the reduced axes, its steps then count positions
+     * in the slice. That keeps more axes from being joined. */
+    int index_place;
+    /* The reduced axes are neither sorted nor reversed, so a slice is walked in its own order. */
+    bool keeps_order;
+} PlanRequest;
+
 struct Call;
 
-/* Without `needs_index`, INDEX never moves, and more axes can be joined. */
-void plan_reduction(const struct Call *call, bool needs_index, Plan *plan);
-
-void plan_map(const struct Call *call, MapPlan *plan);
+void plan_make(const struct Call *call, const PlanRequest *request, Plan *plan);
 
 /* For a loop nest whose nearest axis is too short to make a loop worth starting. */
 void plan_put_longest_first(Axis *axes, int rank);

@@ -1,19 +1,21 @@
 #include "runtime/registry.h"
 
+#include "runtime/arguments/tensor.h"
 #include "runtime/draft.h"
 #include "runtime/error.h"
-#include "runtime/tensor.h"
 #include "samebits/plugin.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static Registry live;
+static const Kind *kinds[MAX_KINDS];
+static int built_in_count;
 
 int32_t samebits_abi_version(void) { return SAMEBITS_ABI_VERSION; }
 
 const SamebitsOp *samebits_op_at(int32_t index) {
-    return index >= 0 && index < live.op_count ? &live.ops[index] : NULL;
+    return index >= 0 && index < live.listed_count ? &live.ops[live.listed[index]] : NULL;
 }
 
 const SamebitsRow *samebits_op_row(const SamebitsOp *op) { return op ? op->row : NULL; }
@@ -33,11 +35,34 @@ const char *samebits_device_at(int32_t index) {
     return NULL;
 }
 
-SamebitsOp *draft_find_op(Registry *draft, const char *name) {
-    for (int i = 0; i < draft->op_count; i++)
-        if (strcmp(draft->ops[i].row->name, name) == 0)
-            return &draft->ops[i];
+void registry_add_kind(const Kind *kind) {
+    int index = 0;
+    while (index < MAX_KINDS - 1 && kinds[index])
+        index++;
+    kinds[index] = kind;
+}
+
+const Kind *registry_kind_at(int index) { return index < MAX_KINDS ? kinds[index] : NULL; }
+
+const SamebitsOp *registry_find_built_in(const char *name) {
+    for (int i = 0; i < built_in_count; i++)
+        if (strcmp(live.ops[i].row->name, name) == 0)
+            return &live.ops[i];
     return NULL;
+}
+
+/* listed_count if there is none. */
+static int place_in_list(const Registry *registry, const char *name) {
+    int place = 0;
+    while (place < registry->listed_count &&
+           strcmp(registry->ops[registry->listed[place]].row->name, name) != 0)
+        place++;
+    return place;
+}
+
+SamebitsOp *draft_find_op(Registry *draft, const char *name) {
+    int place = place_in_list(draft, name);
+    return place < draft->listed_count ? &draft->ops[draft->listed[place]] : NULL;
 }
 
 /* -1 if there is none. */
@@ -51,17 +76,20 @@ static int backend_named(const Registry *registry, const char *name) {
 int32_t samebits_op_has_kernel(const SamebitsOp *op, const char *backend, DLDataType type) {
     int index = op && backend ? backend_named(&live, backend) : -1;
     Dtype dtype = dtype_from_dlpack(type);
-    return index >= 0 && dtype != DTYPE_COUNT && op->kernels[index][dtype];
+    return index >= 0 && dtype != DTYPE_COUNT && op->runners[index][dtype];
 }
 
-SamebitsStatus draft_add_op(Registry *draft, const SamebitsRow *row, const void *definition) {
+SamebitsStatus draft_add_op(Registry *draft, const SamebitsOp *added) {
     static const char *const output_types[] = {
         [OUTPUT_INPUT] = "input", [OUTPUT_INT64] = "int64", [OUTPUT_BOOL] = "bool",
         [OUTPUT_TOTAL] = "total", [OUTPUT_REAL] = "real",   NULL};
-    if (draft_find_op(draft, row->name))
+    const SamebitsRow *row = added->row;
+    int place = place_in_list(draft, row->name);
+    if (place < draft->listed_count && !draft->ops[draft->listed[place]].yields_name)
         return FAIL(SAMEBITS_ERROR_VALUE, row->name, "an op of that name is registered already");
-    if (draft->op_count == MAX_OPS)
-        return FAIL(SAMEBITS_ERROR_MEMORY, row->name, "the registry is full, at %d ops", MAX_OPS);
+    if (draft->op_count == smaller(built_in_count + MAX_PLUGIN_OPS, MAX_OPS))
+        return FAIL(SAMEBITS_ERROR_MEMORY, row->name,
+                    "the registry is full, at %d ops from plugins", MAX_PLUGIN_OPS);
     int type = 0;
     while (output_types[type] && strcmp(output_types[type], row->output_type) != 0)
         type++;
@@ -70,11 +98,14 @@ SamebitsStatus draft_add_op(Registry *draft, const SamebitsRow *row, const void 
                     row->output_type);
     SamebitsOp *op = &draft->ops[draft->op_count];
     op->row = row;
-    op->definition = definition;
+    op->kind = added->kind;
+    op->definition = added->definition;
+    op->states = added->states;
+    op->yields_name = added->yields_name;
     op->output_type = type;
     op->refuses_empty = strcmp(row->empty, "error") == 0;
-    op->elementwise = strcmp(row->kind, "elementwise") == 0;
-    draft->op_count++;
+    draft->listed[place] = draft->op_count++;
+    draft->listed_count += place == draft->listed_count;
     return SAMEBITS_OK;
 }
 
@@ -89,18 +120,18 @@ SamebitsStatus draft_add_backend(Registry *draft, const Backend *backend) {
     return SAMEBITS_OK;
 }
 
-SamebitsStatus draft_add_kernel(Registry *draft, SamebitsOp *op, int backend, Dtype dtype,
-                                const Kernel *kernel) {
+SamebitsStatus draft_add_runner(Registry *draft, SamebitsOp *op, int backend, Dtype dtype,
+                                const Runner *runner) {
     const Backend *owner = draft->backends[backend];
-    if (op->kernels[backend][dtype])
+    if (op->runners[backend][dtype])
         return FAIL(SAMEBITS_ERROR_VALUE, op->row->name, "%s has a kernel for %s already",
                     owner->device_type == kDLCPU ? "cpu" : owner->name, dtype_name(dtype));
-    op->kernels[backend][dtype] = kernel;
+    op->runners[backend][dtype] = runner;
     return SAMEBITS_OK;
 }
 
 /* Gives `target` what `source` has beyond it. What a reader of `target` can reach is whole: a back
- * end comes before its kernels, and new ops come last, together. */
+ * end comes before its kernels, and ops are listed last of all. */
 static void catch_up(Registry *target, const Registry *source) {
     for (int i = target->backend_count; i < source->backend_count; i++)
         target->backends[i] = source->backends[i];
@@ -108,11 +139,14 @@ static void catch_up(Registry *target, const Registry *source) {
     for (int i = 0; i < target->op_count; i++)
         for (int backend = 0; backend < source->backend_count; backend++)
             for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
-                if (!target->ops[i].kernels[backend][dtype])
-                    target->ops[i].kernels[backend][dtype] = source->ops[i].kernels[backend][dtype];
+                if (!target->ops[i].runners[backend][dtype])
+                    target->ops[i].runners[backend][dtype] = source->ops[i].runners[backend][dtype];
     for (int i = target->op_count; i < source->op_count; i++)
         target->ops[i] = source->ops[i];
     target->op_count = source->op_count;
+    for (int i = 0; i < source->listed_count; i++)
+        target->listed[i] = source->listed[i];
+    target->listed_count = source->listed_count;
 }
 
 Registry *draft_create(void) {
@@ -125,10 +159,9 @@ Registry *draft_create(void) {
 void draft_publish(const Registry *draft) { catch_up(&live, draft); }
 
 /* The built-in entries need no draft: nobody can call while the library loads. */
-SamebitsStatus registry_add_op(const SamebitsRow *row, const void *definition,
-                               const StateLayout *states) {
-    TRY(draft_add_op(&live, row, definition));
-    live.ops[live.op_count - 1].states = states;
+SamebitsStatus registry_add_op(const SamebitsOp *op) {
+    TRY(draft_add_op(&live, op));
+    built_in_count++;
     return SAMEBITS_OK;
 }
 
@@ -136,19 +169,19 @@ SamebitsStatus registry_add_backend(const Backend *backend) {
     return draft_add_backend(&live, backend);
 }
 
-SamebitsStatus registry_add_kernel(const SamebitsOp *op, const Backend *backend, Dtype dtype,
-                                   const Kernel *kernel) {
+SamebitsStatus registry_add_runner(const SamebitsOp *op, const Backend *backend, Dtype dtype,
+                                   const Runner *runner) {
     int index = backend_named(&live, backend->name);
     if (index < 0)
         return FAIL(SAMEBITS_ERROR_NOT_FOUND, op->row->name, "no back end is named '%s'",
                     backend->name);
-    return draft_add_kernel(&live, &live.ops[op - live.ops], index, dtype, kernel);
+    return draft_add_runner(&live, &live.ops[op - live.ops], index, dtype, runner);
 }
 
 static unsigned kernel_types(const SamebitsOp *op, int backend) {
     unsigned types = 0;
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
-        types |= op->kernels[backend][dtype] ? 1U << dtype : 0;
+        types |= op->runners[backend][dtype] ? 1U << dtype : 0;
     return types;
 }
 
@@ -202,8 +235,8 @@ static int default_backend(DLDeviceType type) {
     return index;
 }
 
-SamebitsStatus registry_find_kernel(const SamebitsOp *op, DLDevice device, const char *isa,
-                                    Dtype dtype, const Kernel **kernel) {
+SamebitsStatus registry_find_runner(const SamebitsOp *op, DLDevice device, const char *isa,
+                                    Dtype dtype, const Runner **runner) {
     DLDeviceType type = device_home(device).device_type;
     int index;
     if (isa && type == kDLCPU) {
@@ -213,8 +246,8 @@ SamebitsStatus registry_find_kernel(const SamebitsOp *op, DLDevice device, const
     } else {
         index = default_backend(type);
     }
-    *kernel = index >= 0 ? op->kernels[index][dtype] : NULL;
-    return *kernel ? SAMEBITS_OK : refuse_missing_kernel(op, device, index, dtype);
+    *runner = index >= 0 ? op->runners[index][dtype] : NULL;
+    return *runner ? SAMEBITS_OK : refuse_missing_kernel(op, device, index, dtype);
 }
 
 SamebitsStatus samebits_preload(const SamebitsOp *op, DLDevice device) {

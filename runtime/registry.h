@@ -1,25 +1,25 @@
-/* The ops, the back ends, and the kernel for each (op, back end, input type).
+/* The ops, the back ends, and the Runner for each (op, back end, input type).
  *
  * Entries are only ever added, and are published with release stores, so readers take no lock.
  * Writers must not run at the same time as each other. The registry keeps the pointers it gets. */
 #ifndef SAMEBITS_RUNTIME_REGISTRY_H
 #define SAMEBITS_RUNTIME_REGISTRY_H
 
-#include "runtime/dtype.h"
+#include "runtime/kind.h"
+#include "runtime/numbers/dtype.h"
 
 #include <stdatomic.h>
 
-enum { MAX_BACKENDS = 8, MAX_NAME = 64, MAX_STATE_WORDS = 256 };
+enum { MAX_KINDS = 16, MAX_BACKENDS = 8, MAX_NAME = 64, MAX_STATE_WORDS = 256 };
 
-typedef struct Call Call;
-
-typedef struct Kernel {
+/* How to run the kernels of one kind, or one kernel of a plugin, on one back end. */
+typedef struct Runner {
     /* Gets a call that passed every check and has at least one output element. */
-    SamebitsStatus (*run)(const struct Kernel *kernel, const Call *call);
+    SamebitsStatus (*run)(const struct Runner *runner, const Call *call);
     /* NULL if it never needs any. Reads no data and asks no driver. */
     size_t (*workspace_bytes)(const Call *call);
     bool has_states; /* `run` takes calls of every Stage */
-} Kernel;
+} Runner;
 
 /* What the runtime must know of an op's states. Of the call, these read only the op, the types and
  * the options. */
@@ -48,23 +48,33 @@ typedef enum OutputType {
 
 struct SamebitsOp {
     const SamebitsRow *row;
-    const void *definition;    /* for its kernels */
+    const Kind *kind;
+    const void *definition;    /* for its kernels; NULL if a plugin added it */
     const StateLayout *states; /* or NULL */
     /* The row's words that a call needs, parsed once. */
     OutputType output_type;
     bool refuses_empty;
-    bool elementwise;
-    const Kernel *_Atomic kernels[MAX_BACKENDS][DTYPE_COUNT];
+    bool yields_name; /* a plugin's op may take its name and its place in the list */
+    const Runner *_Atomic runners[MAX_BACKENDS][DTYPE_COUNT];
 };
 
-SamebitsStatus registry_add_op(const SamebitsRow *row, const void *definition,
-                               const StateLayout *states);
+void registry_add_kind(const Kind *kind);
+
+/* NULL if there is none. */
+const Kind *registry_kind_at(int index);
+
+/* Of `op`, these fields are read: row, kind, definition, states and yields_name. */
+SamebitsStatus registry_add_op(const SamebitsOp *op);
+
+/* NULL if there is none. It finds one whose name a plugin has taken too. */
+const SamebitsOp *registry_find_built_in(const char *name);
+
 SamebitsStatus registry_add_backend(const Backend *backend);
-SamebitsStatus registry_add_kernel(const SamebitsOp *op, const Backend *backend, Dtype dtype,
-                                   const Kernel *kernel);
+SamebitsStatus registry_add_runner(const SamebitsOp *op, const Backend *backend, Dtype dtype,
+                                   const Runner *runner);
 
 /* `isa` names a CPU back end, or is NULL for the default. */
-SamebitsStatus registry_find_kernel(const SamebitsOp *op, DLDevice device, const char *isa,
-                                    Dtype dtype, const Kernel **kernel);
+SamebitsStatus registry_find_runner(const SamebitsOp *op, DLDevice device, const char *isa,
+                                    Dtype dtype, const Runner **runner);
 
 #endif

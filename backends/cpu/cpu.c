@@ -1,20 +1,23 @@
 #include "backends/cpu/cpu.h"
 
-#include "backends/cpu/job.h"
-#include "backends/cpu/map.h"
-#include "backends/cpu/states.h"
+#include "backends/cpu/kinds.h"
 #include "ops/table.h"
-#include "runtime/cores.h"
 #include "runtime/error.h"
-#include "runtime/threads.h"
+#include "runtime/threads/cores.h"
+#include "runtime/threads/threads.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+static CpuKind *const kinds[KIND_COUNT] = {[KIND_reduction] = cpu_run_reduction,
+                                           [KIND_elementwise] = cpu_run_elementwise,
+                                           [KIND_function] = cpu_run_function,
+                                           [KIND_binary_reduction] = cpu_run_reduction};
+
 typedef struct CpuBackend {
-    Kernel kernel; /* first, so that a pointer to it leads back here */
+    Runner runner; /* first, so that a pointer to it leads back here */
     Backend backend;
     SamebitsBackend description;
 } CpuBackend;
@@ -59,23 +62,16 @@ static CpuBackend backends[ISA_COUNT];
 /* A bad setting cannot be reported while the library loads, so each call reports it. */
 static char bad_setting[256];
 
-static SamebitsStatus run(const Kernel *kernel, const Call *call) {
-    const CpuBackend *cpu = (const CpuBackend *)kernel;
+static SamebitsStatus run(const Runner *runner, const Call *call) {
+    const CpuBackend *cpu = (const CpuBackend *)runner;
     if (*bad_setting)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name, "%s", bad_setting);
     if (!cpu->description.device_count)
         return FAIL(SAMEBITS_ERROR_UNSUPPORTED, call->name, "the isa %s cannot run here: %s",
                     cpu->backend.name, cpu->description.detail);
     int64_t threads = call->context.threads ? call->context.threads : cpu->description.threads;
-    threads = smaller(threads, MAX_THREADS);
-    const CpuIsa *isa = isas[cpu - backends].isa;
-    if (call->op->elementwise)
-        cpu_map(call, isa, (int)threads);
-    else if (call->stage == STAGE_MERGE || call->stage == STAGE_FINISH)
-        cpu_use_states(call, (int)threads);
-    else
-        return cpu_reduce(call, isa, (int)threads);
-    return SAMEBITS_OK;
+    return kinds[kind_id_of(call->op)](call, isas[cpu - backends].isa,
+                                       (int)smaller(threads, MAX_THREADS));
 }
 
 static const SamebitsBackend *describe(const Backend *backend) {
@@ -128,6 +124,8 @@ void cpu_register(void) {
             {isas[i].name, kDLCPU, i == chosen, describe, NULL},
             {sizeof(SamebitsBackend), isas[i].name, "cpu", detail, present, i == chosen, threads}};
         (void)registry_add_backend(&backends[i].backend);
-        table_register_kernels(&backends[i].backend, &backends[i].kernel);
+        for (KindId kind = 0; kind < KIND_COUNT; kind++)
+            if (kinds[kind])
+                table_register_runner(&backends[i].backend, kind, &backends[i].runner);
     }
 }

@@ -11,14 +11,21 @@ set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 foreach(isa IN LISTS isas)
   samebits_compile_variant(cpu_${isa} backends/cpu/isa.c -DISA_SYMBOL=cpu_${isa} ${${isa}_options})
   foreach(bytes 1 2 4 8)
-    samebits_compile_variant(cpu_${isa}_map_${bytes} backends/cpu/map_loop.c
-      -DMAP_SYMBOL=cpu_${isa}_map_${bytes} -DFOLD_LANE_BYTES=${bytes} ${${isa}_options})
+    samebits_compile_variant(cpu_${isa}_elementwise_${bytes} backends/cpu/elementwise/loop.c
+      -DMAP_SYMBOL=cpu_${isa}_elementwise_${bytes} -DFOLD_LANE_BYTES=${bytes} ${${isa}_options})
+  endforeach()
+  foreach(function IN LISTS SAMEBITS_FUNCTIONS)
+    set(symbol cpu_${isa}_function_${function})
+    samebits_compile_variant(${symbol} backends/cpu/function/loop.c ${${isa}_options})
+    target_compile_definitions(samebits_${symbol} PRIVATE MAP_SYMBOL=${symbol}
+      "FUNCTION_HEADER=\"ops/function/bodies/${function}.h\"")
   endforeach()
   foreach(build IN LISTS SAMEBITS_FOLDS)
-    samebits_compile_fold(cpu_${isa}_${build} backends/cpu/loops.c ${build} ${${isa}_options})
+    samebits_compile_fold(cpu_${isa}_${build} backends/cpu/reduction/loops.c ${build} ${${isa}_options})
   endforeach()
 endforeach()
 
-foreach(source cpu exact_path gather job map partial states walk)
-  target_sources(samebits_objects PRIVATE backends/cpu/${source}.c)
-endforeach()
+# All but the sources above are compiled once.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS backends/cpu/*.c)
+list(FILTER sources EXCLUDE REGEX "/(isa|loops?)\\.c$")
+target_sources(samebits_objects PRIVATE ${sources})

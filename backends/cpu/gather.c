@@ -1,11 +1,10 @@
 #include "backends/cpu/gather.h"
 
 #include "backends/cpu/prefetch.h"
-#include "runtime/format.h"
+#include "backends/cpu/tuning.h"
+#include "runtime/numbers/format.h"
 
 #include <string.h>
-
-enum { PREFETCH_BYTES = 4096 };
 
 /* Every supported processor has 16-byte vectors, and their shuffles are the cheapest. */
 enum { TILE_BYTES = 16 };
@@ -63,7 +62,8 @@ INLINE int64_t transpose(char *to, int64_t to_step, Strided from, int64_t rows, 
     bool packed = from.column_step == rows * bytes && (rows == 2 || rows == 4 || rows == 8);
     if (rows < side && !packed)
         return 0;
-    int64_t column = 0, ahead = from.column_step < PREFETCH_BYTES / 4 ? PREFETCH_BYTES : 0;
+    int64_t column = 0,
+            ahead = from.column_step < GATHER_PREFETCH_BYTES / 4 ? GATHER_PREFETCH_BYTES : 0;
     for (; column + side <= width; column += side, to += TILE_BYTES) {
         const char *at = from.data + column * from.column_step;
         prefetch(at, ahead);

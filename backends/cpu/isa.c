@@ -3,8 +3,8 @@
 #define FOLD_PAIR 0
 #include "backends/cpu/lanes.h"
 
-#include "backends/cpu/kernels.h"
-#include "ops/round.h"
+#include "backends/cpu/isa.h"
+#include "ops/math/round.h"
 
 _Static_assert(sizeof(Enclosure) / WIDE_LANES == ENCLOSURE_BYTES, "the walk lays Enclosures out");
 
@@ -51,23 +51,34 @@ static void store(char *output, int64_t step, int bytes, const int64_t *bits, in
 #define NAME_IN(isa, suffix) isa##suffix
 #define NAME(isa, suffix) NAME_IN(isa, suffix)
 
-#define FOLD(family, file, bytes, pair)                                                            \
+#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
     extern const CpuFold NAME(ISA_SYMBOL, _##file##_##bytes##_##pair);
-#include "ops/folds.def"
+#include "ops/reduction/folds.def"
 #undef FOLD
 
-#define MAP(bytes) NAME(ISA_SYMBOL, _map_##bytes)
-CpuMap MAP(1), MAP(2), MAP(4), MAP(8);
+#define ELEMENTWISE(bytes) NAME(ISA_SYMBOL, _elementwise_##bytes)
+CpuMap ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8);
+
+#define OP(op, ...) CpuMap NAME(ISA_SYMBOL, _function_##op);
+#include "ops/function/rows.def"
+#undef OP
 
 const CpuIsa ISA_SYMBOL = {
-    .maps = {MAP(1), MAP(2), MAP(4), MAP(8)},
+    .elementwise = {ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8)},
+    .functions =
+        {
+#define OP(op, ...) NAME(ISA_SYMBOL, _function_##op),
+#include "ops/function/rows.def"
+#undef OP
+        },
     .wide_lanes = WIDE_LANES,
     .round = round_lanes,
     .store = store,
     .folds =
         {
-#define FOLD(family, file, bytes, pair) &NAME(ISA_SYMBOL, _##file##_##bytes##_##pair),
-#include "ops/folds.def"
+#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
+    &NAME(ISA_SYMBOL, _##file##_##bytes##_##pair),
+#include "ops/reduction/folds.def"
 #undef FOLD
         },
 };

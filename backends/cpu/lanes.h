@@ -7,7 +7,7 @@
 #if CPU_VECTORS
 #include "backends/cpu/vector.h"
 #else
-#include "ops/lane.h"
+#include "ops/math/lane.h"
 #define KEY_LANES 1
 #define WIDE_LANES 1
 #endif

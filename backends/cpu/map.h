@@ -1,9 +1,11 @@
+/* Runs a map: cuts it into pieces of adjacent elements, and shares those among threads. */
 #ifndef SAMEBITS_BACKENDS_CPU_MAP_H
 #define SAMEBITS_BACKENDS_CPU_MAP_H
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/isa.h"
+#include "ops/map.h"
 
-/* Runs an elementwise call. */
-void cpu_map(const Call *call, const CpuIsa *isa, int threads);
+/* `loop` runs with rounding to nearest if it `rounds`, and otherwise in the caller's mode. */
+void cpu_map(const Call *call, Map *map, CpuMap *loop, bool rounds, int threads);
 
 #endif

@@ -1,10 +1,10 @@
-/* The lane vocabulary of ops/lane.h, on the widest vectors that the compiler's flags allow.
+/* The lane vocabulary of ops/math/lane.h, on the widest vectors that the compiler's flags allow.
  *
  * Masks are vectors on every instruction set, so that all of them share this one source. */
 #ifndef SAMEBITS_BACKENDS_CPU_VECTOR_H
 #define SAMEBITS_BACKENDS_CPU_VECTOR_H
 
-#include "runtime/format.h"
+#include "runtime/numbers/format.h"
 
 #include <string.h>
 
@@ -92,7 +92,7 @@ INLINE Real negate(Real real) { return (Real)((Wide)real ^ INT64_MIN); }
 #include "backends/cpu/x86.h"
 #endif
 
-#include "ops/real.h"
+#include "ops/math/real.h"
 
 #ifndef HAS_KEY_WITH_SIGN
 INLINE Key key_with_sign(Key magnitude, Key sign) {

@@ -3,19 +3,24 @@ if(NOT SAMEBITS_HAS_CUDA)
   return()
 endif()
 
-foreach(source architectures cuda driver launch resources visit workspace)
-  target_sources(samebits_objects PRIVATE backends/cuda/${source}.c)
-endforeach()
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS backends/cuda/*.c)
+list(FILTER sources EXCLUDE REGEX "/absent\\.c$")
+target_sources(samebits_objects PRIVATE ${sources})
 target_include_directories(samebits_internal SYSTEM INTERFACE ${SAMEBITS_CUDA_INCLUDE_DIR})
 
 foreach(build IN LISTS SAMEBITS_FOLDS)
-  samebits_fold_definitions(definitions ${build})
-  samebits_embed_cuda(TARGET samebits_objects NAME ${build} DEFINITIONS ${definitions}
-                      SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/kernels.cu)
+  samebits_embed_cuda(TARGET samebits_objects NAME ${build} DEFINITIONS ${SAMEBITS_FOLD_${build}}
+                      SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/reduction/kernels.cu)
 endforeach()
 foreach(bytes 1 2 4 8)
-  samebits_embed_cuda(TARGET samebits_objects NAME map_${bytes} DEFINITIONS FOLD_LANE_BYTES=${bytes}
-                      SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/map.cu)
+  samebits_embed_cuda(TARGET samebits_objects NAME elementwise_${bytes}
+                      DEFINITIONS FOLD_LANE_BYTES=${bytes}
+                      SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/elementwise/kernel.cu)
+endforeach()
+foreach(function IN LISTS SAMEBITS_FUNCTIONS)
+  samebits_embed_cuda(TARGET samebits_objects NAME function_${function}
+                      DEFINITIONS "FUNCTION_HEADER=\"ops/function/bodies/${function}.h\""
+                      SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/function/kernel.cu)
 endforeach()
 
 list(TRANSFORM SAMEBITS_MACHINE_CODE APPEND , OUTPUT_VARIABLE machine_code)

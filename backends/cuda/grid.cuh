@@ -1,7 +1,7 @@
 /* How a kernel starts. */
 #pragma once
 
-#include "backends/cuda/job.h"
+#include "backends/cuda/block.h"
 
 /* `blocks` must fit on a multiprocessor at once, which limits the registers. */
 #define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, blocks)

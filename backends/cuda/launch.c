@@ -1,338 +1,54 @@
 #include "backends/cuda/launch.h"
 
-#include "ops/exact.h"
-#include "ops/order_rule.h"
+#include "backends/cuda/block.h"
+#include "backends/cuda/resources.h"
+#include "runtime/error.h"
 
-#include <string.h>
-
-/* These change speed, never a result. */
-enum {
-    SHORT_ROW_BYTES = 128,
-    LOADS_PER_THREAD = 32,  /* enough to repay merging its Total */
-    MOST_LOADS = 64,        /* beyond this a team grows, so that the last wave is short */
-    PART_BYTES = 32 << 10,  /* the least that a block of a split slice reads */
-    EXACT_SHARE = 32 << 10, /* elements for a block of the exact path, if all slices need it */
-    MOST_WAVES = 6,
-    BUSY_PERCENT = 92,
-    MAX_PARTS = 2048,
-    BUSY_BLOCKS = 1024,        /* enough to fill a large GPU twice */
-    UNSPLIT_BYTES = 512 << 10, /* a block reads this much in the time that splitting costs */
-    MIN_SPLIT_LENGTH = 512,
-    FEW_SLICES = 1 << 15,      /* at a thread each, too few to fill a large GPU */
-    MAX_TOTALS = 1 << 17,      /* parts of all slices together */
-    MAX_STATE_BYTES = 16 << 20 /* exact states of all split slices together */
-};
-
-typedef struct Limits {
-    int64_t wave; /* the blocks that run at once */
-    int cluster_blocks;
-} Limits;
-
-/* The least b with 2^b >= count, kept within [0, most]. */
-static int bits_for(int64_t count, int most) {
-    return (int)smaller(count > 1 ? bit_length((uint64_t)count - 1) : 0, most);
+static CUlaunchConfig launch_config(const Launch *launch, CUstream stream) {
+    return (CUlaunchConfig){.gridDimX = launch->groups,
+                            .gridDimY = launch->parts,
+                            .gridDimZ = 1,
+                            .blockDimX = BLOCK_THREADS,
+                            .blockDimY = 1,
+                            .blockDimZ = 1,
+                            .hStream = stream};
 }
 
-static int64_t most_parts(const Rule *rule, int64_t slices, int64_t length) {
-    if (length < MIN_SPLIT_LENGTH || slices * length * rule->input.bytes <= UNSPLIT_BYTES ||
-        slices * rule->exact_words * 8 > MAX_STATE_BYTES)
-        return 1;
-    int64_t parts = smaller(smaller(MAX_TOTALS / slices, MAX_PARTS), length / 64);
-    return larger(parts, divide_up(length, EXACT_MAX_ADDS / 2));
+static CUresult launch_kernel(const Launch *launch, CUkernel kernel, void *job, CUstream stream,
+                              bool overlap) {
+    CUlaunchAttribute attributes[] = {
+        {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+         .value.programmaticStreamSerializationAllowed = 1},
+        {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {1, launch->parts, 1}}};
+    CUlaunchConfig config = launch_config(launch, stream);
+    config.attrs = attributes;
+    config.numAttrs = overlap ? 1 + launch->clustered : 0;
+    return cuda_driver()->cuLaunchKernelEx(&config, (CUfunction)kernel, &job, NULL);
 }
 
-typedef struct Layout {
-    size_t states, hints, arrivals, undecided, end; /* the Totals come first */
-} Layout;
-
-static Layout lay_out(const Build *build, const Rule *rule, int64_t slices, int64_t parts) {
-    Layout at = {0};
-    if (parts > 1) {
-        at.states = (size_t)(slices * parts * build->total_bytes);
-        at.hints = at.states + (size_t)(slices * rule->exact_words) * sizeof(int64_t);
-        at.arrivals = at.hints + (size_t)slices * sizeof(double);
-        at.undecided = at.arrivals + (size_t)divide_up(slices, EXACT_GROUP) * sizeof(uint32_t);
-        at.end = at.undecided + (size_t)slices;
+SamebitsStatus launch_all(const Call *call, const Visit *visit, int module, const Launch *launches,
+                          int count, void *job, bool *is_followed) {
+    CUkernel kernels[MAX_LAUNCHES];
+    for (int i = 0; i < count; i++)
+        TRY(cuda_checked(call->name, "load its kernels",
+                         cuda_kernel(module, launches[i].kernel, &kernels[i])));
+    bool overlap = cuda_driver()->gpus[visit->ordinal].has_sm90;
+    for (int i = 0; i < count; i++) {
+        if (is_followed)
+            *is_followed = i + 1 < count;
+        CUresult result =
+            launch_kernel(&launches[i], kernels[i], job, call->context.stream, overlap);
+        TRY((i ? cuda_checked_late : cuda_checked)(call->name, "launch a kernel", result));
     }
-    return at;
+    return SAMEBITS_OK;
 }
 
-size_t launch_workspace_bound(const Reduction *reduction, int64_t slices, int64_t length) {
-    const Rule *rule = &reduction->rule;
-    return lay_out(reduction->build, rule, slices, most_parts(rule, slices, length)).end;
-}
-
-void launch_use_workspace(Launches *launches, const Build *build, char *workspace) {
-    GpuJob *job = &launches->job;
-    Layout at = lay_out(build, &job->rule, job->plan.slice_count, job->parts);
-    job->totals = workspace;
-    job->states = (int64_t *)(workspace + at.states);
-    job->hints = (double *)(workspace + at.hints);
-    job->arrivals = (uint32_t *)(workspace + at.arrivals);
-    job->undecided = (bool *)(workspace + at.undecided);
-}
-
-/* The largest power of two, up to LOAD_BYTES, that divides the input's address and the steps of
- * every axis but `except`. */
-static int alignment(const Plan *plan, const Axis *except) {
-    uint64_t bits = (uintptr_t)plan->input | LOAD_BYTES;
-    for (const Axis *axis = plan->axes; axis < kept_axes(plan) + plan->kept_rank; axis++)
-        bits |= (uint64_t)axis->step.of[INPUT] * (axis == except ? (uint64_t)axis->extent : 1);
-    return (int)(bits & -bits);
-}
-
-static int64_t blocks_for(int64_t groups, Teams teams) {
-    return divide_up(groups, BLOCK_THREADS >> teams.team_bits);
-}
-
-/* Of 1 to `most` parts, the count that leaves the least of the last wave of blocks idle. */
-static int64_t evenest_parts(int64_t blocks, int64_t wave, int64_t most) {
-    int64_t best = 1, best_busy = 0;
-    for (int64_t waves = 1; waves <= MOST_WAVES && best_busy < BUSY_PERCENT; waves++) {
-        int64_t parts = larger(1, smaller(waves * wave / blocks, most));
-        int64_t busy = 100 * blocks * parts / (divide_up(blocks * parts, wave) * wave);
-        if (busy > best_busy) {
-            best = parts;
-            best_busy = busy;
-        }
-    }
-    return best;
-}
-
-static void choose_parts(GpuJob *job, int64_t blocks, Limits limits) {
-    int64_t wave = limits.wave;
-    int64_t slices = job->plan.slice_count, length = job->plan.slice_length;
-    int64_t block_bytes = slices * length * job->rule.input.bytes / blocks;
-    int64_t useful = block_bytes / PART_BYTES, unsplit = UNSPLIT_BYTES / (job->load_bytes ? 1 : 4);
-    int64_t cluster = smaller(smaller(useful, wave / blocks), limits.cluster_blocks);
-    job->clustered =
-        cluster > 1 && block_bytes <= cluster * unsplit / 2 && length <= EXACT_MAX_ADDS / 2;
-    if (job->clustered) {
-        job->parts = 1 << (bit_length((uint64_t)cluster) - 1);
-        return;
-    }
-    int64_t most = most_parts(&job->rule, slices, length);
-    int64_t parts = block_bytes <= unsplit ? 1 : evenest_parts(blocks, wave, smaller(useful, most));
-    /* Blocks can share the exact path of a state only where its slice is split. */
-    if (job->rule.flags & PARTIAL && job->rule.exact_words && slices < FEW_SLICES)
-        parts = larger(parts, 2);
-    job->parts = (int)smaller(larger(parts, divide_up(length, EXACT_MAX_ADDS / 2)), most);
-}
-
-/* Grows a team while the GPU has idle room, or its threads have much to do. */
-static int choose_team_bits(int64_t groups, int64_t loads, int least, int most) {
-    int bits = least;
-    while (bits < most &&
-           loads >> bits > (groups << bits < (int64_t)BUSY_BLOCKS * BLOCK_THREADS ? 4 : MOST_LOADS))
-        bits++;
-    return bits;
-}
-
-static int slices_per_thread(const Build *build) {
-    return SLICES_PER_THREAD(build->rounds, build->lane_bytes, build->running_bytes);
-}
-
-static bool plan_short_rows(GpuJob *job, const Build *build, Launch *launch) {
-    const Plan *plan = &job->plan;
-    int bytes = job->rule.input.bytes;
-    if (plan->mask || plan->reduced_rank > 1 || plan->kept_rank > 1 || plan->slice_length == 0 ||
-        plan->axes[0].step.of[INPUT] != bytes || plan->slice_length * bytes > SHORT_ROW_BYTES)
-        return false;
-    job->load_bytes = alignment(plan, &plan->axes[0]);
-    job->part_length = plan->slice_length;
-    int64_t blocks =
-        divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * slices_per_thread(build));
-    *launch = (Launch){FOLD_SHORT_ROWS, (unsigned)blocks, 1, false};
-    return true;
-}
-
-static bool plan_columns(GpuJob *job, const Build *build, Limits limits, Launch *launch) {
-    const Plan *plan = &job->plan;
-    const Axis *kept = kept_axes(plan);
-    int bytes = job->rule.input.bytes;
-    int columns = slices_per_thread(build);
-    if (plan->mask || plan->reduced_rank > 1 || kept->step.of[INPUT] != bytes ||
-        alignment(plan, kept) < columns * bytes)
-        return false;
-    int64_t groups = plan->slice_count / columns, length = plan->slice_length;
-    int adjacent_bits = bits_for(kept->extent / columns, WARP_BITS);
-    job->load_bytes = columns * bytes;
-    job->teams.team_bits = choose_team_bits(groups, length, 0, BLOCK_BITS - adjacent_bits);
-    job->teams.across_bits = adjacent_bits;
-    int64_t blocks = blocks_for(groups, job->teams);
-    choose_parts(job, blocks, limits);
-    job->share_length = job->part_length = divide_up(length, job->parts);
-    *launch = (Launch){FOLD_COLUMNS, (unsigned)blocks, (unsigned)job->parts, job->clustered};
-    /* More steps only widen the interval of a fold that rounds. */
-    int64_t most_steps = build->max_steps * (build->rounds ? 16 : 1);
-    return job->share_length >> job->teams.team_bits < smaller(most_steps, 1 << 30);
-}
-
-static void plan_rows(GpuJob *job, const Build *build, Limits limits, Launch *launch) {
-    const Plan *plan = &job->plan;
-    const Axis *reduced = plan->axes, *kept = kept_axes(plan);
-    int bytes = job->rule.input.bytes;
-    job->load_bytes = !plan->mask && reduced->step.of[INPUT] == bytes ? LOAD_BYTES : 0;
-    int64_t per_load = job->load_bytes ? LOAD_BYTES / bytes : 1;
-    int64_t stretch_loads = reduced->extent / per_load;
-    bool slices_are_nearer =
-        kept->step.of[INPUT] > 0 && kept->step.of[INPUT] < reduced->step.of[INPUT];
-    int across_bits = slices_are_nearer ? bits_for(kept->extent, WARP_BITS) : 0;
-    int64_t squad = stretch_loads / (build->costly ? 2 * LOADS_PER_THREAD : LOADS_PER_THREAD);
-    squad = larger(squad, smaller(stretch_loads / 8, 4)); /* enough to read whole sectors */
-    job->squad_bits = bits_for(squad, WARP_BITS - across_bits);
-    int team_bits = choose_team_bits(plan->slice_count, plan->slice_length / per_load,
-                                     job->squad_bits, BLOCK_BITS - across_bits);
-    /* Only a broadcast input has so many long slices that the grid could overflow. */
-    team_bits = (int)smaller(team_bits, larger(0, 38 - bits_for(plan->slice_count, 38)));
-    job->squad_bits = (int)larger(smaller(job->squad_bits, team_bits),
-                                  bits_for(stretch_loads, (int)smaller(team_bits, WARP_BITS)));
-    job->teams = (Teams){across_bits, team_bits};
-    int64_t blocks = blocks_for(plan->slice_count, job->teams);
-    choose_parts(job, blocks, limits);
-    int64_t shares = (int64_t)job->parts << (team_bits - job->squad_bits);
-    int64_t unit = per_load << job->squad_bits;
-    job->share_length = divide_up(divide_up(plan->slice_length, shares), unit) * unit;
-    job->part_length = job->share_length << (team_bits - job->squad_bits);
-    *launch = (Launch){FOLD_ROWS, (unsigned)blocks, (unsigned)job->parts, job->clustered};
-}
-
-static void plan_merging(Launches *launches) {
-    GpuJob *job = &launches->job;
-    int64_t slices = job->plan.slice_count;
-    int team_bits = bits_for(job->parts / 2, BLOCK_BITS - bits_for(slices / 128, 3));
-    job->merge_teams = (Teams){BLOCK_BITS - team_bits, team_bits};
-    launches->list[launches->count++] =
-        (Launch){MERGE_PARTS, (unsigned)blocks_for(slices, job->merge_teams), 1, false};
-}
-
-/* A grid for the exact path. Each `group` of the `count` slices or parts gets blocks that share
- * their `length` elements. */
-static Launch exact_launch(GpuKernel kernel, int64_t count, int64_t group, int64_t length) {
-    int64_t groups = divide_up(count, group);
-    int64_t parts = smaller(divide_up(BUSY_BLOCKS, groups), divide_up(length * group, EXACT_SHARE));
-    parts = larger(parts, divide_up(length, EXACT_MAX_ADDS));
-    return (Launch){kernel, (unsigned)groups, (unsigned)parts, false};
-}
-
-static Launch thread_for_each(GpuKernel kernel, int64_t count) {
-    return (Launch){kernel, (unsigned)divide_up(count, BLOCK_THREADS), 1, false};
-}
-
-/* What follows the fold, or merge_parts, where the fold rounds. */
-static void plan_exactness(Launches *launches, bool split) {
-    const GpuJob *job = &launches->job;
-    int64_t slices = job->plan.slice_count;
-    Launch *next = launches->list + launches->count;
-    if (job->rule.flags & PARTIAL && split) {
-        *next++ = exact_launch(ADD_PIECES, slices * job->parts, BLOCK_THREADS, job->part_length);
-        *next++ = thread_for_each(TIDY_STATES, slices);
-    } else if (job->rule.flags & PARTIAL) {
-        *next++ = thread_for_each(ADD_PIECES, slices);
-    } else if (split) {
-        *next++ = exact_launch(SETTLE_PARTS, slices, EXACT_GROUP, job->plan.slice_length);
-    }
-    launches->count = (int)(next - launches->list);
-}
-
-static void start_job(const Reduction *reduction, Launches *launches) {
-    const Plan *plan = &reduction->plan;
-    GpuJob *job = &launches->job;
-    memset(job, 0, offsetof(GpuJob, plan));
-    job->rule = reduction->rule;
-    size_t axes = (size_t)plan->reduced_rank + (size_t)plan->kept_rank;
-    memcpy(&job->plan, plan, offsetof(Plan, axes) + axes * sizeof(Axis));
-    job->parts = 1;
-    launches->module = (int)reduction->id;
-    launches->workspace_bytes = 0;
-    launches->count = 1;
-}
-
-void launch_plan(Reduction *reduction, Capacity capacity, Launches *launches) {
-    Plan *plan = &reduction->plan;
-    if (plan->axes[0].extent < 8) /* each stretch of the first axis has a fixed cost */
-        plan_put_longest_first(plan->axes, plan->reduced_rank);
-    reduction_orient(reduction);
-    start_job(reduction, launches);
-    GpuJob *job = &launches->job;
-    const Build *build = reduction->build;
-    Limits limits = {(int64_t)capacity.multiprocessors *
-                         RESIDENT_BLOCKS(build->rounds, build->costly),
-                     capacity.cluster_blocks};
-    /* A cluster merges its parts' Totals, which would hide which of them were rounded. */
-    if (build->rounds && job->rule.flags & PARTIAL)
-        limits.cluster_blocks = 1;
-    if (!plan_short_rows(job, build, launches->list) &&
-        !plan_columns(job, build, limits, launches->list))
-        plan_rows(job, build, limits, launches->list);
-    bool split = job->parts > 1 && !job->clustered;
-    if (split) {
-        plan_merging(launches);
-        launches->workspace_bytes = lay_out(build, &job->rule, plan->slice_count, job->parts).end;
-    }
-    if (build->rounds)
-        plan_exactness(launches, split);
-}
-
-void launch_plan_states(const Call *call, Launches *launches) {
-    Reduction reduction;
-    bool merges = call->stage == STAGE_MERGE;
-    if (merges) {
-        reduction_choose(call, &reduction);
-        reduction.plan = (Plan){.input = call->inputs[0].data,
-                                .outputs = {call->outputs[0].data},
-                                .slice_count = call->slice_count};
-    } else {
-        reduction_prepare(call, &reduction);
-    }
-    start_job(&reduction, launches);
-    launches->job.other_states = merges ? (const int64_t *)call->inputs[1].data : NULL;
-    launches->list[0] = thread_for_each(merges ? MERGE_STATES : FINISH_STATES, call->slice_count);
-}
-
-bool launch_may_use(const SamebitsOp *op, int module) {
-    if (op->elementwise)
-        return module >= FIRST_MAP_MODULE;
-    return module < FIRST_MAP_MODULE && reduction_may_use(op, (BuildId)module);
-}
-
-static bool fits_packets(const MapPlan *plan, int bytes) {
-    uint64_t offsets = 0;
-    for (int operand = 0; operand <= plan->input_count; operand++) {
-        int64_t step = plan->axes[0].step.of[operand];
-        if (step == 0 && operand != MAP_OUTPUT)
-            continue;
-        offsets |= (uintptr_t)plan->data[operand] | (step != bytes);
-        for (int axis = 1; axis < plan->rank; axis++)
-            offsets |= (uint64_t)plan->axes[axis].step.of[operand];
-    }
-    return offsets % LOAD_BYTES == 0;
-}
-
-void launch_plan_map(const Call *call, Launches *launches) {
-    GpuMap *map = &launches->map;
-    MapPlan *plan = &map->plan;
-    rule_from_call(call, &map->rule);
-    order_set(&map->rule);
-    plan_map(call, plan);
-    int bytes = map->rule.input.bytes, elements = LOAD_BYTES / bytes;
-    map->only_first_moves = true;
-    for (int axis = 0; axis < plan->rank; axis++)
-        for (int i = 1; i < plan->input_count; i++)
-            map->only_first_moves &= plan->axes[axis].step.of[MAP_INPUT + i] == 0;
-    map->packets = fits_packets(plan, bytes);
-    if (map->packets) {
-        Axis *first = plan->axes;
-        int64_t packets = divide_up(first->extent, elements);
-        map->last_packet_elements = (int)(first->extent - (packets - 1) * elements);
-        plan->count = plan->count / first->extent * packets;
-        first->extent = packets;
-        for (int operand = 0; operand < OPERAND_COUNT; operand++)
-            first->step.of[operand] *= elements;
-    }
-    int64_t blocks = divide_up(plan->count, (int64_t)BLOCK_THREADS * MAP_LOADS);
-    launches->module = FIRST_MAP_MODULE + __builtin_ctz((unsigned)bytes);
-    launches->workspace_bytes = 0;
-    launches->count = 1;
-    launches->list[0] = (Launch){MAP, (unsigned)blocks, 1, false};
+SamebitsStatus launch_largest_cluster(const Call *call, int module, const Launch *launch,
+                                      int *blocks) {
+    CUkernel kernel;
+    CUlaunchConfig config = launch_config(launch, call->context.stream);
+    TRY(cuda_checked(call->name, "load its kernels", cuda_kernel(module, launch->kernel, &kernel)));
+    return cuda_checked(
+        call->name, "find the largest cluster",
+        cuda_driver()->cuOccupancyMaxPotentialClusterSize(blocks, (CUfunction)kernel, &config));
 }

@@ -2,18 +2,28 @@
 
 #include <dlfcn.h>
 
-#define FOLD(family, file, bytes, pair)                                                            \
+#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
     extern const unsigned char samebits_fatbin_##file##_##bytes##_##pair[];
-#include "ops/folds.def"
+#include "ops/reduction/folds.def"
 #undef FOLD
-extern const unsigned char samebits_fatbin_map_1[], samebits_fatbin_map_2[],
-    samebits_fatbin_map_4[], samebits_fatbin_map_8[];
+extern const unsigned char samebits_fatbin_elementwise_1[], samebits_fatbin_elementwise_2[],
+    samebits_fatbin_elementwise_4[], samebits_fatbin_elementwise_8[];
+#define OP(op, ...) extern const unsigned char samebits_fatbin_function_##op[];
+#include "ops/function/rows.def"
+#undef OP
 
 static const unsigned char *const fatbins[MODULE_COUNT] = {
-#define FOLD(family, file, bytes, pair) samebits_fatbin_##file##_##bytes##_##pair,
-#include "ops/folds.def"
+#define FOLD(kind, file, bytes, pair, heavy, families) samebits_fatbin_##file##_##bytes##_##pair,
+#include "ops/reduction/folds.def"
 #undef FOLD
-    samebits_fatbin_map_1, samebits_fatbin_map_2, samebits_fatbin_map_4, samebits_fatbin_map_8};
+    samebits_fatbin_elementwise_1,
+    samebits_fatbin_elementwise_2,
+    samebits_fatbin_elementwise_4,
+    samebits_fatbin_elementwise_8,
+#define OP(op, ...) samebits_fatbin_function_##op,
+#include "ops/function/rows.def"
+#undef OP
+};
 
 static const char *const kernel_names[GPU_KERNEL_COUNT] = {
     [FOLD_ROWS] = "fold_rows",         [FOLD_SHORT_ROWS] = "fold_short_rows",

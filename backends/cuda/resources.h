@@ -4,7 +4,7 @@
 #define SAMEBITS_BACKENDS_CUDA_RESOURCES_H
 
 #include "backends/cuda/driver.h"
-#include "backends/cuda/launch.h"
+#include "backends/cuda/modules.h"
 
 CUresult cuda_primary_context(int ordinal, CUdevice device, CUcontext *context);
 

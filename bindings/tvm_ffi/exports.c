@@ -1,5 +1,7 @@
 /* Each op as a TVM FFI packed function: (inputs, options, outputs) gives None, and
  * (inputs, options) gives new outputs. */
+#include "exports.h"
+
 #include "arguments.h"
 #include "host.h"
 #include "outputs.h"
@@ -76,7 +78,7 @@ static int run_into_new_outputs(const SamebitsOp *op, Arguments *arguments, TvmV
     return failed;
 }
 
-static int call_packed(const char *name, const TvmValue *given, int32_t count, TvmValue *result) {
+int tvm_call(const char *name, const TvmValue *given, int32_t count, TvmValue *result) {
     if (!tvm_host())
         return TVM_RAISED; /* There is nobody to tell why. */
     const SamebitsOp *op = samebits_op_find(name);
@@ -91,13 +93,3 @@ static int call_packed(const char *name, const TvmValue *given, int32_t count, T
         return run(op, &arguments);
     return run_into_new_outputs(op, &arguments, result);
 }
-
-#define EXPORT(op)                                                                                 \
-    SAMEBITS_API int __tvm_ffi_##op(void *handle, const TvmValue *given, int32_t count,            \
-                                    TvmValue *result) {                                            \
-        (void)handle;                                                                              \
-        return call_packed(#op, given, count, result);                                             \
-    }
-
-/* An EXPORT for each row of the table, written by adapter.cmake. */
-#include "exported_ops.def"

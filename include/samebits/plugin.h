@@ -18,14 +18,14 @@ typedef struct SamebitsPluginApi SamebitsPluginApi;
 /* A call that passed every check and has at least one output element. It, and all that it points
  * to but tensor data, lasts until the kernel returns.
  *
- * The inputs and `where` are views with one shape. An elementwise op's is that of the outputs. A
- * reduction's has the kept axes and then the reduced ones, each in the caller's order, and its
- * outputs have the kept axes alone. So in row-major order, element i of slice s has the index
- * s * slice_length + i, and its result has the index s.
+ * The inputs and `where` are views with one shape. Where the shape rule is "broadcast", it is
+ * that of the outputs. A reduction's has the kept axes and then the reduced ones, each in the
+ * caller's order, and its outputs have the kept axes alone. So in row-major order, element i of
+ * slice s has the index s * slice_length + i, and its result has the index s.
  *
  * `strides` is never NULL and `byte_offset` is 0. Strides may be negative or zero. Only CUDA data
  * is sure to be aligned. An operand given as a number is a CPU tensor whatever the device, and
- * lasts only as long as the call. An elementwise output may lie exactly on an input. */
+ * lasts only as long as the call. Under "broadcast", an output may lie exactly on an input. */
 typedef struct SamebitsKernelCall {
     size_t size;
     const SamebitsPluginApi *api;
@@ -60,7 +60,7 @@ typedef struct SamebitsKernel {
     const char *op;
     /* kDLCPU serves every instruction set. A type that has no back end yet gets one. */
     DLDeviceType device_type;
-    DLDataType dtype; /* of the inputs */
+    DLDataType dtype; /* of all the inputs */
     /* Many threads may call it at once. It starts in the default floating-point
      * environment, and the caller's is restored after it. Once it has written to an output, it may
      * fail only with SAMEBITS_ERROR_DEVICE. */

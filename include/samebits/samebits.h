@@ -92,7 +92,22 @@ typedef struct SamebitsOption {
     const char *name;
     const char *summary;
     SamebitsOptionKind kind;
+    /* Since ABI version 3. What a call gets if it leaves the option out, as text; empty if that is
+     * the same as None. The axis of vecdot has "-1". */
+    const char *default_value;
 } SamebitsOption;
+
+/* What an op wants of one input. Since ABI version 3. */
+typedef struct SamebitsInput {
+    size_t size;
+    const char *name;
+    /* "data"; or "lower_bound" or "upper_bound", for which the type's lowest or highest value means
+     * that there is none. */
+    const char *role;
+    /* "shared": all such inputs have one type, and any but one may be a plain number, which is
+     * rounded once to that type. "own": a tensor of any type for which the op has a kernel. */
+    const char *type_rule;
+} SamebitsInput;
 
 /* What a simplifier may rely on, for f(a, b): an elementwise op, or a reduction of [a, b]. Two
  * values count as equal if they are both NaN, or the same number with the same sign. */
@@ -128,7 +143,7 @@ typedef struct SamebitsRow {
     /* The result for an empty slice: "error", "nan", or a number, such as "-inf". */
     const char *empty;
     /* "ordered" (-0 < +0), "equal" (they tie), "positive" (an exact zero result is +0), or
-     * "product" (of the signs). */
+     * "product" (of the signs), or "kept" (a zero gives a zero of the same sign). */
     const char *signed_zeros;
     /* "identical" (tied elements have the same bits), "first" (the lowest index; with `last`, the
      * highest), or "even" (rounding). */
@@ -139,7 +154,9 @@ typedef struct SamebitsRow {
     /* "input", "int64", "bool", "total" (floats keep their type; integers give int64, or uint64 if
      * unsigned), or "real" (floats keep their type; integers give float64); float8 gives float32.
      * For the last two the caller may choose float16, bfloat16, float32 or float64 instead, by the
-     * type of the output tensor. An integer "total" may also keep the input's type, and wrap. */
+     * type of the output tensor. An integer "total" may also keep the input's type, and wrap.
+     * Inputs of two types count as one: the wider float (float32 for float16 with bfloat16), or for
+     * two integers int64, or uint64 if both are unsigned. */
     const char *output_type;
 
     const char *sibling; /* the op with the other NaN rule */
@@ -147,10 +164,28 @@ typedef struct SamebitsRow {
     const char *pytorch;
     const char *onnx;
 
-    /* "reduction", or "elementwise": the inputs are broadcast together and share one type, and any
-     * but one may be a plain number, which is rounded once to that type. */
+    /* "reduction": of one input.
+     * "elementwise": the inputs are broadcast together and share one type, and any but one may be a
+     *     plain number, which is rounded once to that type.
+     * "function": a rounded function of each element, such as exp.
+     * "binary_reduction": a reduction of two inputs, such as vecdot. */
     const char *kind;
     const SamebitsLaws *float_laws, *integer_laws;
+
+    /* Since ABI version 3: all that an adapter needs to serve an op of any kind. One that meets a
+     * word that it does not know should skip the op. A plugin leaves these out. */
+
+    const SamebitsInput *const *input_rules; /* one for each input */
+    /* "broadcast": the inputs are broadcast together, and the outputs have that shape. An output
+     *     may lie exactly on an input.
+     * "reduce": the inputs are broadcast together, and the outputs lack the axes in `axis`. With
+     *     one such axis, an input of rank 1 lies along it. Other inputs of unequal rank need
+     *     negative axes, or all of them. */
+    const char *shape_rule;
+    /* Where the inputs may be cut into pieces, with no change to a result. "kept": along the axes
+     * that the outputs have, with a call for each piece. "states": along the reduced axes too,
+     * through state.h. */
+    const char *cuts;
 } SamebitsRow;
 
 typedef struct SamebitsOp SamebitsOp;
@@ -158,7 +193,9 @@ typedef struct SamebitsOp SamebitsOp;
 /* Lists the ops from index 0. NULL past the end. */
 SAMEBITS_API const SamebitsOp *samebits_op_at(int32_t index);
 
-/* NULL if there is none; samebits_last_error then suggests the nearest name. */
+/* NULL if there is none; samebits_last_error then suggests the nearest name. A plugin may take the
+ * name of a built-in op that is newer than ABI version 2, and its place in the list. With the
+ * prefix "samebits.", a name always means the built-in op. */
 SAMEBITS_API const SamebitsOp *samebits_op_find(const char *name);
 
 /* NULL for a NULL op. */
@@ -241,7 +278,7 @@ typedef struct SamebitsNeeds {
 } SamebitsNeeds;
 
 /* Arguments are the inputs, then the options in the row's order, then the outputs. None gives an
- * option its default, and trailing options may be left out.
+ * option its default, but an axis of None always means all axes. Trailing options may be left out.
  *
  * Tensors may have any strides and byte_offset. kDLCPU and kDLCUDAHost (pinned) memory is reduced
  * on the CPU; kDLCUDA and kDLCUDAManaged memory on that GPU, where the call only enqueues work.
@@ -263,10 +300,10 @@ typedef struct SamebitsFolded {
 } SamebitsFolded;
 
 /* Evaluates an op on constants, with the kernels' own code. The first `operand_count` of the
- * `count` arguments are plain numbers, each rounded once to `dtype`: an elementwise op's inputs, or
- * the elements of a reduction's one slice. The rest are as for samebits_query. Text is read as
- * strtod reads it in the C locale ("NaN", "-inf", "-0", "1e-45", "0x1p-149"), or is "true" or
- * "false". */
+ * `count` arguments are plain numbers, each rounded once to `dtype`: one for each input where the
+ * shape rule is "broadcast", or else the elements of each input's one slice in turn. The rest are
+ * as for samebits_query. Text is read as strtod reads it in the C locale ("NaN", "-inf", "-0",
+ * "1e-45", "0x1p-149"), or is "true" or "false". */
 SAMEBITS_API SamebitsStatus samebits_fold(const SamebitsOp *op, DLDataType dtype,
                                           const SamebitsValue *arguments, int32_t operand_count,
                                           int32_t count, SamebitsFolded *folded);

@@ -18,7 +18,7 @@ typedef struct SamebitsState {
     /* int64, compact and in C order: the result's shape, then one axis of words. */
     const DLTensor *tensor;
     const SamebitsOp *op;
-    DLDataType input, output; /* the types of the elements and of the result */
+    DLDataType input, output; /* the types of the elements and of the result; see below */
     int32_t last;             /* it was made with `last` */
     int32_t masked;           /* some chunk had `where` */
     int64_t length;           /* the elements of each slice, left out by `where` or not */
@@ -26,9 +26,10 @@ typedef struct SamebitsState {
 
 /* Reduces one chunk, which may be empty, to a state on the chunk's device. The arguments are:
  *
- *   x
+ *   inputs   x, or as many as the row has. If their types differ, the state's `input` is one with
+ *            the range of both: float32, float64, int64 or uint64
  *   dtype    None, or the chosen type of the result
- *   offset   None for 0, or an Int: the index that the first element of each of x's slices has in
+ *   offset   None for 0, or an Int: the index that the first element of each of the slices has in
  *            the whole slice. Only the index ops use it
  *   shape    None, or the shape of the tensor that x is cut from, as a CPU tensor of integers. The
  *            index ops need it if x is cut on any reduced axis but the first

@@ -1,5 +1,5 @@
 /* The search for a shared byte, against a list of every byte, and on views too large to list. */
-#include "runtime/overlap.h"
+#include "runtime/arguments/overlap.h"
 #include "tests/support/random.h"
 
 #include <criterion/criterion.h>

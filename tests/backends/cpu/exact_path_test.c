@@ -1,5 +1,5 @@
 /* The exact path is slow, so it must be taken when it is needed and hardly ever otherwise. */
-#include "backends/cpu/exact_path.h"
+#include "backends/cpu/reduction/exact_path.h"
 #include "tests/support/calls.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/oracle.h"

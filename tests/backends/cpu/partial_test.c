@@ -1,5 +1,5 @@
 /* Making states: everyday data stays on the fast path, and hard data still gives the right bits. */
-#include "backends/cpu/exact_path.h"
+#include "backends/cpu/reduction/exact_path.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"

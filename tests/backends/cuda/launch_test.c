@@ -1,7 +1,7 @@
 /* The launch plan, as the driver receives it. Nothing here depends on how the plan is tuned. */
 #include "tests/backends/cuda/gpu_call.h"
 
-#include "ops/exact.h"
+#include "ops/math/exact.h"
 #include "tests/backends/cuda/modules.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
@@ -46,7 +46,7 @@ static int64_t teams_per_block(Teams teams) {
 static bool loads_are_aligned(const GpuJob *job, const Axis *along, int bytes) {
     const Plan *plan = &job->plan;
     bool aligned =
-        along->step.of[INPUT] == job->rule.input.bytes && (uintptr_t)plan->input % bytes == 0;
+        along->step.of[INPUT] == job->rule.input.bytes && (uintptr_t)plan->data[INPUT] % bytes == 0;
     for (const Axis *axis = plan->axes; axis < kept_axes(plan) + plan->kept_rank; axis++)
         aligned &= axis->step.of[INPUT] * (axis == along ? axis->extent : 1) % bytes == 0;
     return aligned;
@@ -58,12 +58,12 @@ static void check_fold(const FakeLaunch *launch, const FoldModule *fold) {
     REQUIRE((int)launch->grid[1] == job->parts);
     if (runs(launch, "fold_short_rows")) {
         REQUIRE(plan->reduced_rank == 1 && plan->kept_rank == 1 && job->parts == 1);
-        REQUIRE(!plan->mask && plan->slice_length > 0);
+        REQUIRE(!plan->data[MASK] && plan->slice_length > 0);
         REQUIRE(covers(launch, BLOCK_THREADS * fold->slices_per_thread));
         REQUIRE(loads_are_aligned(job, plan->axes, job->load_bytes));
     } else if (runs(launch, "fold_columns")) {
         int columns = fold->slices_per_thread;
-        REQUIRE(plan->reduced_rank == 1 && !plan->mask);
+        REQUIRE(plan->reduced_rank == 1 && !plan->data[MASK]);
         REQUIRE(job->load_bytes == columns * job->rule.input.bytes);
         REQUIRE(covers(launch, teams_per_block(job->teams) * columns));
         REQUIRE(loads_are_aligned(job, kept_axes(plan), job->load_bytes));
@@ -79,7 +79,7 @@ static void check_fold(const FakeLaunch *launch, const FoldModule *fold) {
         int64_t shares = (int64_t)job->parts << (job->teams.team_bits - job->squad_bits);
         REQUIRE(job->share_length * shares >= plan->slice_length);
         REQUIRE(!job->load_bytes || plan->axes[0].step.of[INPUT] == job->rule.input.bytes);
-        REQUIRE(!job->load_bytes || !plan->mask);
+        REQUIRE(!job->load_bytes || !plan->data[MASK]);
     }
 }
 
@@ -117,9 +117,9 @@ static void check_workspace(const GpuJob *job, const FoldModule *fold) {
 static void check_operands(const Plan *plan) {
     REQUIRE(plan->slice_count == shape_count(&call.outputs[0].shape));
     REQUIRE(plan->slice_length == reduction_slice_length(&call.reduction));
-    REQUIRE(!plan->mask == !call.reduction.where);
+    REQUIRE(!plan->data[MASK] == !call.reduction.where);
     if (oracle_output_count(call.reduction.op) == 2)
-        REQUIRE(plan->outputs[1] - plan->outputs[0] ==
+        REQUIRE(plan->data[OUTPUT + 1] - plan->data[OUTPUT] ==
                 (char *)call.outputs[1].dl.data - (char *)call.outputs[0].dl.data);
 }
 

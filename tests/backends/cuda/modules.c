@@ -1,13 +1,13 @@
-/* Apart from the tests, because ops/build.h and tests/support each have a Reduction. */
+/* Apart from the tests, because ops/reduction/build.h and tests/support each have a Reduction. */
 #include "tests/backends/cuda/modules.h"
 
-#include "backends/cuda/job.h"
-#include "ops/build.h"
+#include "backends/cuda/reduction/job.h"
+#include "ops/reduction/build.h"
 
-#define FOLD(family, file, bytes, pair)                                                            \
+#define FOLD(kind, file, bytes, pair, heavy, families)                                                            \
     extern const Build build_##file##_##bytes##_##pair;                                            \
     extern const unsigned char samebits_fatbin_##file##_##bytes##_##pair[];
-#include "ops/folds.def"
+#include "ops/reduction/folds.def"
 #undef FOLD
 extern const unsigned char samebits_fatbin_map_1[], samebits_fatbin_map_2[],
     samebits_fatbin_map_4[], samebits_fatbin_map_8[];
@@ -16,9 +16,9 @@ static const struct {
     const void *fatbin;
     const Build *build;
 } folds[] = {
-#define FOLD(family, file, bytes, pair)                                                            \
+#define FOLD(kind, file, bytes, pair, heavy, families)                                                            \
     {samebits_fatbin_##file##_##bytes##_##pair, &build_##file##_##bytes##_##pair},
-#include "ops/folds.def"
+#include "ops/reduction/folds.def"
 #undef FOLD
 };
 

@@ -95,7 +95,7 @@ def test_adapters_keep_to_the_built_in_ops(folder, needs, adapter):
 
 
 def test_the_library_reserves_every_name_that_an_op_would_shadow():
-    words = set((ROOT / "runtime/plugin_row.c").read_text().replace('"', " ").split())
+    words = set((ROOT / "runtime/plugins/plugin_row.c").read_text().replace('"', " ").split())
     modules = [module.name for module in pkgutil.iter_modules(samebits.__path__)]
     modules = [name for name in modules if not name.startswith("libsamebits")]  # Not Python's.
     names = {*samebits.__all__, *modules, *keyword.kwlist} - {*samebits.ops()}

@@ -1,0 +1,26 @@
+/* What is compiled once for each instruction set. */
+#ifndef SAMEBITS_BACKENDS_CPU_ISA_H
+#define SAMEBITS_BACKENDS_CPU_ISA_H
+
+#include "backends/cpu/reduction/loops.h"
+#include "ops/function/kind.h"
+
+/* The most bytes that one step of a CpuMap reads or writes. */
+enum { MAP_STEP_BYTES = 64 };
+
+/* A map on `bytes` of adjacent outputs, a multiple of MAP_STEP_BYTES. Input i is either
+ * adjacent too, or if moves[i] is false, one step's worth of the same element. */
+typedef void CpuMap(const Rule *rule, char *output, const char *const *inputs, const bool *moves,
+                    int input_count, int64_t bytes);
+
+typedef struct CpuIsa {
+    int wide_lanes;
+    const CpuFold *folds[BUILD_COUNT];
+    CpuMap *elementwise[4];            /* for elements of 1, 2, 4 and 8 bytes */
+    CpuMap *functions[FUNCTION_COUNT]; /* these need rounding to nearest */
+    /* Needs rounding to nearest. Returns whether any of the bits may be UNDECIDED. */
+    bool (*round)(const void *enclosures, int64_t lanes, const Format *format, int64_t *bits);
+    void (*store)(char *output, int64_t step, int bytes, const int64_t *bits, int64_t count);
+} CpuIsa;
+
+#endif

@@ -1,0 +1,48 @@
+/* A fold's loops for one instruction set, as the walk (walk.c) sees them.
+ *
+ * Totals are stored as arrays of the fold's Total: `wide_lanes` slices each, field by field. */
+#ifndef SAMEBITS_BACKENDS_CPU_REDUCTION_LOOPS_H
+#define SAMEBITS_BACKENDS_CPU_REDUCTION_LOOPS_H
+
+#include "ops/reduction/build.h"
+
+/* One lane of an Enclosure. They are stored as Totals are, and the head is the first field. */
+enum { ENCLOSURE_BYTES = 24 };
+
+/* Rows of adjacent elements, in each input. */
+typedef struct Block {
+    const char *data[MAX_FOLD_INPUTS];
+    int64_t row_steps[MAX_FOLD_INPUTS];
+    /* A row of the second input is all one element, and `data` has only one step's worth of it. */
+    bool second_repeats;
+    const uint8_t *mask; /* NULL, or a byte an element, with zeros after each row's end */
+    int64_t mask_step;
+    int64_t rows, width;
+    /* The index of the first element folded, and the change from one to the next. */
+    int64_t first_index, index_step;
+    const int64_t *column_index; /* NULL, or what each column adds to its indices */
+    bool fresh;                  /* the totals hold nothing yet, and are to be overwritten */
+} Block;
+
+typedef struct CpuFold {
+    int key_lanes;    /* the elements of one step */
+    int group_lanes;  /* the columns that `down` reads together */
+    int column_bytes; /* the scratch that `down` needs for each column */
+
+    /* Folds row r into every lane of the r-th Total. With a mask, a row must be readable up to a
+     * multiple of key_lanes. */
+    void (*along)(const Rule *rule, const Block *block, void *totals);
+    /* After `along`: leaves row r in lane r. */
+    void (*collapse)(const Rule *rule, void *totals, int64_t rows);
+    /* Folds column c into lane c. Rows must be readable up to a multiple of group_lanes. */
+    void (*down)(const Rule *rule, const Block *block, void *totals, void *scratch);
+
+    void (*clear)(void *totals, int64_t lanes);
+    void (*merge)(const Rule *rule, void *into, const void *from, int64_t lanes);
+    /* Writes the bits of each result as an int64, or for a fold that rounds, its Enclosure. `old`
+     * has the outputs' bits if the rule accumulates, and may be `results`. */
+    void (*finish)(const Rule *rule, const void *totals, int64_t lanes, const int64_t *old,
+                   int output, void *results);
+} CpuFold;
+
+#endif

@@ -1,0 +1,37 @@
+#include "backends/cuda/map.h"
+
+static bool fits_packets(const Map *map, int bytes) {
+    const Plan *plan = &map->plan;
+    uint64_t offsets = 0;
+    for (int operand = 0; operand <= map->input_count; operand++) {
+        int64_t step = plan->axes[0].step.of[operand];
+        if (step == 0 && operand != MAP_OUTPUT)
+            continue;
+        offsets |= (uintptr_t)plan->data[operand] | (step != bytes);
+        for (int axis = 1; axis < plan->kept_rank; axis++)
+            offsets |= (uint64_t)plan->axes[axis].step.of[operand];
+    }
+    return offsets % LOAD_BYTES == 0;
+}
+
+SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap *job) {
+    Plan *plan = &job->map.plan;
+    int bytes = job->map.rule.input.bytes, elements = LOAD_BYTES / bytes;
+    job->only_first_moves = true;
+    for (int axis = 0; axis < plan->kept_rank; axis++)
+        for (int i = 1; i < job->map.input_count; i++)
+            job->only_first_moves &= plan->axes[axis].step.of[MAP_INPUT + i] == 0;
+    job->packets = fits_packets(&job->map, bytes);
+    if (job->packets) {
+        Axis *first = plan->axes;
+        int64_t packets = divide_up(first->extent, elements);
+        job->last_packet_elements = (int)(first->extent - (packets - 1) * elements);
+        plan->slice_count = plan->slice_count / first->extent * packets;
+        first->extent = packets;
+        for (int operand = 0; operand < MAP_OPERANDS; operand++)
+            first->step.of[operand] *= elements;
+    }
+    int64_t blocks = divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * MAP_LOADS);
+    return launch_all(call, visit, module, &(Launch){MAP, (unsigned)blocks, 1, false}, 1, job,
+                      NULL);
+}

@@ -1,0 +1,110 @@
+/* Reading elements from each of the fold's inputs, and stepping through them. */
+#pragma once
+
+#include "backends/cuda/packets.cuh"
+#include "backends/cuda/reduction/variants.cuh"
+
+/* A place in each input. */
+struct Cursor {
+    const char *of[FOLD_INPUTS];
+
+    /* `steps` has an operand's at its place in the plan. */
+    template <class Times>
+    __device__ Cursor moved(const int64_t *steps, Times times) const {
+        Cursor at = *this;
+#pragma unroll
+        for (int input = 0; input < FOLD_INPUTS; input++)
+            at.of[input] += times * steps[INPUT + input];
+        return at;
+    }
+};
+
+INLINE Cursor plan_cursor(const Plan &plan) { return {{EACH_INPUT(plan.data + INPUT)}}; }
+
+template <class Variant>
+INLINE int input_bytes(const Rule &rule, int input) {
+    return Variant::bytes ? (input ? Variant::last_bytes : Variant::bytes)
+                          : input_format(&rule, input)->bytes;
+}
+
+/* For inputs whose elements are adjacent. */
+template <class Variant, class Count>
+INLINE Cursor skip_elements(Cursor at, Count count, const Rule &rule) {
+#pragma unroll
+    for (int input = 0; input < FOLD_INPUTS; input++)
+        at.of[input] += count * input_bytes<Variant>(rule, input);
+    return at;
+}
+
+/* One element of each input, zero-extended. */
+struct Bits {
+    uint64_t of[FOLD_INPUTS];
+};
+
+template <class Variant>
+INLINE Bits load_element(Cursor at, const Rule &rule) {
+    Bits bits;
+#pragma unroll
+    for (int input = 0; input < FOLD_INPUTS; input++)
+        bits.of[input] = load_bits(at.of[input], input_bytes<Variant>(rule, input));
+    return bits;
+}
+
+/* COUNT adjacent elements of each input. If the second REPEATS, it has one for them all. */
+template <class Variant, int COUNT, bool REPEATS = false>
+struct Batch {
+    Packet<Variant::bytes * COUNT> first;
+#if FOLD_INPUTS == 2
+    Packet<REPEATS ? (Variant::last_bytes + 3) / 4 * 4 : Variant::last_bytes * COUNT> second;
+#endif
+
+    static __device__ Cursor skip(Cursor at, unsigned batches) {
+#pragma unroll
+        for (int input = 0; input < FOLD_INPUTS; input++)
+            at.of[input] += batches * (COUNT * (input ? Variant::last_bytes : Variant::bytes));
+        return at;
+    }
+
+    static __device__ Batch load(Cursor at) {
+        Batch batch = {load_packet<Variant::bytes * COUNT>(at.of[0])};
+#if FOLD_INPUTS == 2
+        if constexpr (REPEATS && Variant::last_bytes < 4)
+            batch.second = {{(uint32_t)load_bits(at.of[1], Variant::last_bytes)}};
+        else
+            batch.second = load_packet<sizeof batch.second>(at.of[1]);
+#endif
+        return batch;
+    }
+
+    __device__ Bits element(int i) const {
+        Bits bits = {{first.template bits<Variant::bytes>(i)}};
+#if FOLD_INPUTS == 2
+        bits.of[1] = second.template bits<Variant::last_bytes>(REPEATS ? 0 : i);
+#endif
+        return bits;
+    }
+};
+
+template <class Variant>
+INLINE Element element_of(Bits bits, const Rule &rule) {
+    Element element;
+#pragma unroll
+    for (int input = 0; input < FOLD_INPUTS; input++)
+        element.of[input] = value_from_bits(bits.of[input], Variant::value(rule), input, &rule);
+    return element;
+}
+
+template <class Variant>
+INLINE void step_bits(Lanes &lanes, Bits bits, int tag, const Rule &rule) {
+    Element element = element_of<Variant>(bits, rule);
+    lanes_take(&lanes, &element, 1, {&rule, Variant::value(rule), tag});
+}
+
+template <class Variant, int COUNT>
+INLINE void step_batch(Lanes &lanes, Batch<Variant, COUNT> batch, int first_tag, const Rule &rule) {
+    Element elements[COUNT];
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        elements[i] = element_of<Variant>(batch.element(i), rule);
+    lanes_take(&lanes, elements, COUNT, {&rule, Variant::value(rule), first_tag});
+}

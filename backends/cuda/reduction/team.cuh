@@ -1,0 +1,76 @@
+/* Threads that share a slice: who they are, and how their Totals become one. */
+#pragma once
+
+enum { ARENA_WORDS = FOLD_CLASS == CLASS_ORDERED ? 3072 : FOLD_ROUNDS ? 2048 : 0 };
+
+/* A block's shared memory: Totals while a team merges, then exact states. */
+__shared__ int64_t
+    arena[ARENA_WORDS > BLOCK_THREADS *TOTAL_WORDS ? ARENA_WORDS : BLOCK_THREADS *TOTAL_WORDS];
+
+struct Seat {
+    int64_t group; /* the slice, or in the column kernel the group of neighbouring slices */
+    int member;    /* 0 leads the team */
+};
+
+INLINE Seat take_seat(Teams teams) {
+    unsigned thread = threadIdx.x, across = thread & ((1U << teams.across_bits) - 1);
+    unsigned further = thread >> (teams.across_bits + teams.team_bits);
+    return {((int64_t)blockIdx.x << (BLOCK_BITS - teams.team_bits)) +
+                (further << teams.across_bits | across),
+            (int)(thread >> teams.across_bits & ((1U << teams.team_bits) - 1))};
+}
+
+INLINE void share_total(Total total) { total_store(arena + threadIdx.x, BLOCK_THREADS, total); }
+INLINE Total shared_total(const int64_t *words) { return total_load(words, BLOCK_THREADS); }
+
+/* Every thread of the block must call this. Each team's leader gets the team's Total. */
+INLINE Total merge_team(Total total, Teams teams, int member, const Rule *rule) {
+#pragma unroll 1
+    for (int bit = teams.across_bits; bit < teams.across_bits + teams.team_bits; bit++) {
+        TotalWords other = {total};
+        if (bit < WARP_BITS) {
+            for (int64_t &word : other.words)
+                word = __shfl_xor_sync(~0U, word, 1 << bit);
+        } else { /* A thread gives its Total away once, so its place is never written twice. */
+            int place = threadIdx.x & ((2 << bit) - (1 << max(teams.across_bits, (int)WARP_BITS)));
+            if (place == 1 << bit)
+                share_total(total);
+            __syncthreads();
+            if (place != 0)
+                continue;
+            other.total = shared_total(arena + threadIdx.x + (1 << bit));
+        }
+        total = total_merge(total, other.total, rule);
+    }
+    if (teams.team_bits > 0 && teams.across_bits + teams.team_bits > WARP_BITS)
+        __syncthreads();
+    return total;
+}
+
+/* The same for the blocks of a cluster, whose leaders have their teams' Totals. Those of its first
+ * block get the result. */
+INLINE Total merge_cluster(Total total, bool leads, const Rule *rule) {
+#if __CUDA_ARCH__ >= 900
+    auto barrier = [] {
+        __cluster_barrier_arrive();
+        __cluster_barrier_wait();
+    };
+    if (leads)
+        share_total(total);
+    barrier();
+    if (leads && blockIdx.y == 0)
+        stream<2>(
+            1, gridDim.y, 1,
+            [](int part) {
+                return shared_total(
+                    (int64_t *)__cluster_map_shared_rank(arena + threadIdx.x, part));
+            },
+            [&](Total part, int) { total = total_merge(total, part, rule); });
+    barrier();
+#endif
+    return total;
+}
+
+INLINE Offsets locate_slice(const Plan &plan, int64_t slice) {
+    return locate(kept_axes(&plan), plan.kept_rank, slice);
+}

@@ -1,0 +1,44 @@
+/* Every number that tunes the GPU's kernels and their launches. They change speed, never a result.
+ *
+ * They were chosen with `samebits bench --device cuda`, on the H200 and H100 of
+ * docs/performance.md. Each comment names the shapes to measure after a change, and what limits it.
+ */
+#ifndef SAMEBITS_BACKENDS_CUDA_TUNING_H
+#define SAMEBITS_BACKENDS_CUDA_TUNING_H
+
+// clang-format off
+enum {
+    /* ---- Kernels ---- */
+    LOADS_IN_FLIGHT = 4, /* rows, columns: of 16 bytes, by each thread; more would spill */
+    MAP_LOADS = 4,       /* maps: of each input, by each thread */
+
+    /* ---- Teams ---- */
+    SHORT_ROW_BYTES = 128, /* short rows: up to here a thread takes a whole one */
+    LOADS_PER_THREAD = 32, /* rows: enough to repay merging its Total */
+    MOST_LOADS = 64,       /* rows, columns: beyond this a team grows, so that the last wave is short */
+    BUSY_BLOCKS = 1024,    /* mid-sized tensors: enough to fill a large GPU twice */
+
+    /* ---- Splitting slices ---- */
+    PART_BYTES = 32 << 10,     /* whole tensors: the least that a block of a split slice reads */
+    UNSPLIT_BYTES = 512 << 10, /* the same: a block reads this much in the time that splitting costs */
+    MIN_SPLIT_LENGTH = 512,    /* many short columns: a shorter slice is never split */
+    MOST_WAVES = 6,            /* few long slices: of blocks, among which to look for an even fill */
+    BUSY_PERCENT = 92,         /* the same: a fill that ends that search */
+    FEW_SLICES = 1 << 15,      /* `partial`: at a thread each, too few to fill a large GPU */
+    EXACT_SHARE = 32 << 10,    /* hard data: elements for a block of the exact path */
+
+    /* ---- The workspace's size ---- */
+    MAX_PARTS = 2048,          /* of one slice */
+    MAX_TOTALS = 1 << 17,      /* parts of all slices together */
+    MAX_STATE_BYTES = 16 << 20 /* exact states of all split slices together */
+};
+// clang-format on
+
+/* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */
+#define RESIDENT_BLOCKS(rounds, is_heavy) ((is_heavy) ? 2 : (rounds) ? 3 : 4)
+
+/* In the column and short-row kernels: as many as the registers hold. */
+#define SLICES_PER_THREAD(rounds, inputs, lane_bytes, running_bytes)                               \
+    ((inputs) > 1 || ((rounds) ? (running_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
+
+#endif

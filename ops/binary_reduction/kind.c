@@ -1,0 +1,110 @@
+/* The kind "binary_reduction": each result comes from the same slice of two inputs, which are
+ * broadcast together and may differ in type. Its folds run in the loops of ops/reduction. */
+#include "ops/columns.h"
+#include "ops/reduction/build.h"
+#include "ops/reduction/options.h"
+#include "runtime/arguments/inputs.h"
+#include "runtime/arguments/outputs.h"
+#include "runtime/arguments/shapes.h"
+#include "runtime/error.h"
+
+#include <inttypes.h>
+
+static const char *const names[] = {"x1", "x2"};
+static const SamebitsInput *const rules[] = {INPUT_RULE("x1", "data", "own"),
+                                             INPUT_RULE("x2", "data", "own")};
+
+static const SamebitsOption *const term_options[] = {
+    &option_last_axis.declared, &option_keepdims.declared, &option_where.declared,
+    &option_initial.declared, &option_accumulate.declared};
+
+// clang-format off
+#define OP(op, family, flags, ...) {family, flags, {.size = sizeof(SamebitsRow), .name = #op, \
+    .kind = "binary_reduction", .shape_rule = "reduce", .cuts = "states", INPUTS(names, rules), \
+    .output_count = 1, .float_laws = NO_LAWS, .integer_laws = NO_LAWS, __VA_ARGS__}},
+// clang-format on
+
+static const Definition definitions[] = {
+#include "ops/binary_reduction/rows.def"
+};
+
+static bool is_float(const Format *format) { return format->category == CATEGORY_FLOAT; }
+
+/* For two different types: the one whose result the op gives. */
+static Dtype promoted(const Format *a, const Format *b) {
+    if (!is_float(a) && !is_float(b))
+        return a->category == CATEGORY_UNSIGNED && b->category == CATEGORY_UNSIGNED ? DTYPE_UINT64
+                                                                                    : DTYPE_INT64;
+    if (!is_float(a) || !is_float(b))
+        return is_float(a) ? a->dtype : b->dtype;
+    if (a->bytes == b->bytes)
+        return DTYPE_FLOAT32;
+    return a->bytes > b->bytes ? a->dtype : b->dtype;
+}
+
+static SamebitsStatus bind_inputs(const SamebitsValue *values, Call *call) {
+    TRY(inputs_bind_tensors(values, call));
+    if (call->inputs[0].dtype == call->inputs[1].dtype)
+        return SAMEBITS_OK;
+    Dtype type = promoted(dtype_format(call->inputs[0].dtype), dtype_format(call->inputs[1].dtype));
+    call->output_dtype = output_default_dtype(call->op->output_type, type);
+    /* float32 has the range of every type but float64. */
+    bool is_narrow_float = is_float(dtype_format(type)) && type != DTYPE_FLOAT64;
+    call->input_dtype = is_narrow_float ? DTYPE_FLOAT32 : type;
+    return SAMEBITS_OK;
+}
+
+/* Gives the vector trailing axes of extent 1, so that it is broadcast along `axis` of `other`. */
+static SamebitsStatus lay_along(Call *call, Tensor *vector, const Tensor *other, int axis) {
+    int64_t length = vector->shape[0], extent = other->shape[axis];
+    if (length != extent && length != 1 && extent != 1) {
+        error_set(call->name,
+                  "%s has %" PRId64 " elements; wanted as many as axis %d of %s, whose shape is ",
+                  vector->name, length, axis, other->name);
+        error_append_shape(other->shape, other->rank);
+        return SAMEBITS_ERROR_VALUE;
+    }
+    vector->rank = other->rank - axis;
+    vector->shape = call->widened_shape;
+    call->widened_shape[0] = length;
+    for (int i = 1; i < vector->rank; i++) {
+        call->widened_shape[i] = 1;
+        vector->strides[i] = 0;
+    }
+    return SAMEBITS_OK;
+}
+
+/* Counted from the front, one number would mean different axes in inputs of unequal rank. */
+static SamebitsStatus line_up(Call *call) {
+    int lower = call->inputs[1].rank < call->inputs[0].rank;
+    Tensor *low = &call->inputs[lower];
+    const Tensor *high = &call->inputs[1 - lower];
+    if (low->rank == high->rank)
+        return SAMEBITS_OK;
+    uint64_t all = UINT64_MAX >> (64 - call->rank), axes = call->options.axes & all;
+    if (low->rank == 1 && __builtin_popcountll(axes) == 1)
+        return lay_along(call, low, high, __builtin_ctzll(axes));
+    if (!call->options.has_front_axis || axes == all)
+        return SAMEBITS_OK;
+    return FAIL(SAMEBITS_ERROR_VALUE, call->name,
+                "%s has rank %d and %s has rank %d, so an axis counted from the front is "
+                "ambiguous; wanted negative axes, or all",
+                low->name, low->rank, high->name, high->rank);
+}
+
+static SamebitsStatus infer_outputs(Call *call) {
+    TRY(line_up(call));
+    TRY(shapes_broadcast(call, call->common_shape));
+    return shapes_infer_reduced(call);
+}
+
+const BuiltInKind binary_reduction_kind = {.kind = {.name = "binary_reduction",
+                                                    .has_slices = true,
+                                                    .bind_inputs = bind_inputs,
+                                                    .infer_outputs = infer_outputs,
+                                                    .export_options = reduction_export_options},
+                                           .id = KIND_binary_reduction,
+                                           .definitions = definitions,
+                                           .count = LENGTH(definitions),
+                                           .takes = reduction_takes,
+                                           .states = &reduction_states};

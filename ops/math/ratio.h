@@ -1,0 +1,86 @@
+/* Rounding a ratio of long numbers, or its square root, for the exact path. */
+#ifndef SAMEBITS_OPS_MATH_RATIO_H
+#define SAMEBITS_OPS_MATH_RATIO_H
+
+#include "ops/math/exact.h"
+
+/* Carried digits with no leading zero, times 2^exponent. */
+typedef struct Long {
+    const int64_t *digits;
+    int count, exponent;
+} Long;
+
+INLINE Long long_of(const int64_t *digits, int count, int exponent) {
+    return (Long){digits, digits_used(digits, count), exponent};
+}
+
+/* The least t with x < 2^t, for x other than 0. */
+INLINE int long_top(Long x) {
+    return x.exponent + 32 * (x.count - 1) + bit_length((uint64_t)x.digits[x.count - 1]);
+}
+
+/* The 32 bits of x whose lowest has the weight 2^exponent. */
+INLINE uint32_t long_bits(Long x, int exponent) {
+    int position = exponent - x.exponent, digit = position >> 5;
+    uint64_t low = digit >= 0 && digit < x.count ? (uint64_t)x.digits[digit] : 0;
+    uint64_t high = digit >= -1 && digit + 1 < x.count ? (uint64_t)x.digits[digit + 1] : 0;
+    return (uint32_t)((high << 32 | low) >> (position & 31));
+}
+
+/* The sign of a - b. Neither may be 0. */
+INLINE int long_compare(Long a, Long b) {
+    int top = long_top(a);
+    if (top != long_top(b))
+        return top < long_top(b) ? -1 : 1;
+    SHORT_LOOP
+    for (; top > smaller(a.exponent, b.exponent); top -= 32) {
+        uint32_t a_bits = long_bits(a, top - 32), b_bits = long_bits(b, top - 32);
+        if (a_bits != b_bits)
+            return a_bits < b_bits ? -1 : 1;
+    }
+    return 0;
+}
+
+/* The digits that a product with a candidate has beyond the denominator's. */
+enum { CANDIDATE_DIGITS = 4 };
+
+/* Sets count + spare digits. `product` may be `digits`. */
+INLINE void digits_multiply(int64_t *product, const int64_t *digits, int count, int spare,
+                            uint64_t factor) {
+    Bits128 carry = 0;
+    SHORT_LOOP
+    for (int i = 0; i < count + spare; i++, carry >>= 32) {
+        carry += (Bits128)factor * (uint64_t)(i < count ? digits[i] : 0);
+        product[i] = (int64_t)(uint32_t)carry;
+    }
+}
+
+/* Rounds numerator / denominator, or its root. Bit patterns are ordered as their values, so a
+ * binary search finds the result, in a format with one more bit: that bit marks the ties. `scratch`
+ * has CANDIDATE_DIGITS more digits than the denominator. */
+OUT_OF_LINE uint64_t round_ratio(Long numerator, Long denominator, bool root, int64_t *scratch,
+                                 const Format *format) {
+    if (numerator.count == 0)
+        return 0;
+    uint64_t found = 0;
+    bool exact = false;
+    SHORT_LOOP
+    for (uint64_t bit = (uint64_t)format->sign; bit && !exact; bit >>= 1) {
+        uint64_t candidate = found | bit;
+        if (candidate > 2 * (uint64_t)format->largest)
+            continue;
+        int binade = (int)larger((int64_t)(candidate >> format->precision) - 1, 0);
+        uint64_t significand = candidate - ((uint64_t)binade << format->precision);
+        int exponent = (lowest_exponent(format) - 1 + binade) * (1 + root);
+        digits_multiply(scratch, denominator.digits, denominator.count, 2, significand);
+        digits_multiply(scratch, scratch, denominator.count + 2, 2, root ? significand : 1);
+        int order = long_compare(
+            long_of(scratch, denominator.count + CANDIDATE_DIGITS, denominator.exponent + exponent),
+            numerator);
+        found = order <= 0 ? candidate : found;
+        exact = order == 0;
+    }
+    return (found >> 1) + (found & 1 && (!exact || found & 2));
+}
+
+#endif

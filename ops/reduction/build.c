@@ -1,0 +1,155 @@
+/* Compiled once for each line of folds.def: that fold's Build, named FOLD_SYMBOL. */
+#include "ops/reduction/build.h"
+
+#include "ops/math/lane.h"
+
+#include "ops/reduction/fold.h"
+
+static bool prepare(Rule *rule) {
+    if (!FOLD_ROUNDS)
+        rule->state_words = TOTAL_WORDS;
+    return fold_prepare(rule);
+}
+
+/* ---- The exact path ---- */
+
+#if FOLD_CLASS == CLASS_ORDERED
+static void add_in_order(int64_t *words, const Plan *plan, Offsets slice, const Rule *rule) {
+    exact_add_in_order(words, plan, slice, rule);
+}
+#elif FOLD_ROUNDS
+INLINE void add_elements(int64_t *restrict words, Run run, Format first, Format second,
+                         const Rule *rule) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < run.length; i++) {
+        if (run.mask && !run.mask[i * run.mask_step])
+            continue;
+        Number numbers[FOLD_INPUTS];
+        for (int input = 0; input < FOLD_INPUTS; input++) {
+            const Format *format = input ? &second : &first;
+            numbers[input] = number_from_bits(
+                load_bits(run.data[input] + i * run.steps[input], format->bytes), format);
+        }
+        exact_add(words, EACH_INPUT(numbers), run.hint, rule);
+        count++;
+    }
+    words[EXACT_COUNT] += count;
+}
+
+static void add_run(int64_t *words, const Run *whole, const Rule *rule) {
+    Run run = *whole;
+#if FOLD_CLASS == CLASS_ROUNDED && FOLD_INPUTS == 1
+    for (int64_t taken; !run.mask && (taken = exact_add_run(words, run.data[0], run.steps[0],
+                                                            run.length, rule));) {
+        words[EXACT_COUNT] += taken;
+        run.length -= taken;
+        if (run.length == 0)
+            return;
+        run.data[0] += taken * run.steps[0];
+    }
+#endif
+    Dtype commonest = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+    const Format *last = input_format(rule, FOLD_INPUTS - 1);
+    if (rule->input.dtype == commonest && last->dtype == commonest && !run.mask)
+        add_elements(words, run, format_of(commonest), format_of(commonest), rule);
+    else
+        add_elements(words, run, rule->input, *last, rule);
+}
+#endif
+
+#if FOLD_ROUNDS && FOLD_CLASS != CLASS_STATE_MAKER
+static uint64_t finish(int64_t *words, const char *output, double hint, const Rule *rule) {
+    return exact_answer(words, output, hint, rule);
+}
+#endif
+
+/* ---- States ---- */
+
+#if !FOLD_ROUNDS
+static bool take(int64_t *state, const int64_t *total, int64_t gap, bool fresh, const Rule *rule) {
+    Total next = total_load(total, gap);
+    total_store(state, 1, fresh ? next : total_merge(total_load(state, 1), next, rule));
+    return true;
+}
+
+static uint64_t finish_state(const int64_t *state, const char *output, int which,
+                             const Rule *rule) {
+    Wide old = rule->flags & ACCUMULATE ? (Wide)load_bits(output, rule->output.bytes) : 0;
+    return (uint64_t)answer_of(total_load(state, 1), &old, which, rule);
+}
+
+static bool is_sound(const int64_t *state, int64_t length, const Rule *rule) {
+    return total_is_sound(total_load(state, 1), length, rule);
+}
+#elif FOLD_CLASS != CLASS_ORDERED
+static bool take(int64_t *state, const int64_t *total, int64_t gap, bool fresh, const Rule *rule) {
+    Total next = total_load(total, gap);
+    state_expect(state, next, fresh, rule);
+    if (!total_is_exact(next, rule))
+        return false;
+    exact_add_total(state, next, state_hint(state), rule);
+    state_tidy(state, rule);
+    return true;
+}
+
+static void add(int64_t *state, const int64_t *words, const Rule *rule) {
+    state_add_words(state, words, rule);
+    state_tidy(state, rule);
+}
+
+#if FOLD_CLASS != CLASS_STATE_MAKER
+static uint64_t finish_state(const int64_t *state, const char *output, int which,
+                             const Rule *rule) {
+    int64_t words[MAX_EXACT_WORDS] = {0};
+    state_unpack(words, state, rule);
+    return finish(words, output, state_hint(state), rule);
+}
+
+/* Carried, and with nothing but the sign in the last two, which digits_for keeps spare. */
+static bool are_tidy(const int64_t *digits, int count) {
+    if (count == 0)
+        return true;
+    int64_t sign = digits[count - 1], stray = digits[count - 2] ^ (sign & DIGIT_MASK);
+    for (int i = 0; i < count - 2; i++)
+        stray |= digits[i] & ~DIGIT_MASK;
+    return (sign == 0 || sign == -1) && stray == 0;
+}
+
+static bool is_sound(const int64_t *state, int64_t length, const Rule *rule) {
+    return counters_are_sound(state, length, rule) &&
+           are_tidy(state + EXACT_DIGITS, rule->second_number - EXACT_DIGITS) &&
+           are_tidy(state + rule->second_number, rule->state_words - rule->second_number);
+}
+#endif
+#endif
+
+#if FOLD_CLASS != CLASS_ORDERED
+static void merge(int64_t *into, const int64_t *from, const Rule *rule) {
+    state_merge(into, from, rule);
+}
+#endif
+
+const Build FOLD_SYMBOL = {
+    .prepare = prepare,
+    .input_count = FOLD_INPUTS,
+    .running_bytes = sizeof(Lanes),
+    .total_bytes = sizeof(Total),
+    .lane_bytes = FOLD_LANE_BYTES,
+    .rounds = FOLD_ROUNDS,
+    .is_heavy = FOLD_IS_HEAVY,
+    .only_makes_states = FOLD_CLASS == CLASS_STATE_MAKER,
+    .max_steps = FOLD_MAX_STEPS,
+#if FOLD_CLASS == CLASS_ORDERED
+    .exact_add_in_order = add_in_order,
+    .exact_finish = finish,
+#elif FOLD_CLASS == CLASS_STATE_MAKER
+    .exact_add = add_run,
+    .states = {take, add, merge, NULL, NULL},
+#elif FOLD_ROUNDS
+    .exact_add = add_run,
+    .exact_finish = finish,
+    .states = {take, add, merge, finish_state, is_sound},
+#else
+    .states = {take, NULL, merge, finish_state, is_sound},
+#endif
+};

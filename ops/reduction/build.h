@@ -1,0 +1,95 @@
+/* One build of a fold, as host code sees it, and the choice among them. */
+#ifndef SAMEBITS_OPS_REDUCTION_BUILD_H
+#define SAMEBITS_OPS_REDUCTION_BUILD_H
+
+#include "ops/reduction/operands.h"
+#include "ops/rule.h"
+#include "runtime/call.h"
+
+/* The folds that serve an op: its Definition's body. A fold may be in several families. */
+typedef enum Family {
+    FAMILY_EXTREME = 1 << 0,
+    FAMILY_INDEX = 1 << 1,
+    FAMILY_SUM = 1 << 2,
+    FAMILY_RANGE = 1 << 3,
+    FAMILY_COUNT = 1 << 4,
+    FAMILY_VARIANCE = 1 << 5,
+    FAMILY_PRODUCT = 1 << 6,
+    FAMILY_LOGSUMEXP = 1 << 7,
+    FAMILY_DOT = 1 << 8
+} Family;
+
+enum { MAX_FOLD_INPUTS = 2 };
+
+#define FOLD(kind, file, bytes, pair, heavy, families) BUILD_##file##_##bytes##_##pair,
+typedef enum BuildId {
+#include "ops/reduction/folds.def"
+    BUILD_COUNT
+} BuildId;
+#undef FOLD
+
+/* Elements for the exact path. */
+typedef struct Run {
+    const char *data[MAX_FOLD_INPUTS];
+    int64_t steps[MAX_FOLD_INPUTS];
+    const char *mask; /* or NULL */
+    int64_t mask_step;
+    int64_t length;
+    double hint; /* the head of the slice's undecided Enclosure */
+} Run;
+
+/* A fold's states on the CPU. Those of a fold that rounds need rounding upwards. */
+typedef struct StateOps {
+    /* Takes in a Total whose fields lie `gap` words apart; if `fresh`, in place of what the state
+     * held. False if the Total's elements are still to be given to exact_add, and then to `add`. */
+    bool (*take)(int64_t *state, const int64_t *total, int64_t gap, bool fresh, const Rule *rule);
+    void (*add)(int64_t *state, const int64_t *words, const Rule *rule);
+    void (*merge)(int64_t *into, const int64_t *from, const Rule *rule);
+    /* `output` is where result number `which` will go, for ACCUMULATE. */
+    uint64_t (*finish)(const int64_t *state, const char *output, int which, const Rule *rule);
+    /* Whether `length` elements could have left these words, as far as the others rely on it. */
+    bool (*is_sound)(const int64_t *state, int64_t length, const Rule *rule);
+} StateOps;
+
+typedef struct Build {
+    bool (*prepare)(Rule *rule);
+    int input_count;
+    int running_bytes, total_bytes; /* a Lanes and a Total, of one lane */
+    int lane_bytes;                 /* FOLD_LANE_BYTES */
+    bool rounds, is_heavy;
+    bool only_makes_states;
+    int64_t max_steps; /* for one lane */
+    /* The exact path on the CPU; NULL for a fold that does not round. */
+    void (*exact_add)(int64_t *words, const Run *run, const Rule *rule);
+    /* `output` is where the result will go, for ACCUMULATE. */
+    uint64_t (*exact_finish)(int64_t *words, const char *output, double hint, const Rule *rule);
+    /* If not NULL, it replaces exact_add, and takes a whole slice. */
+    void (*exact_add_in_order)(int64_t *words, const Plan *plan, Offsets slice, const Rule *rule);
+    StateOps states;
+} Build;
+
+/* All that a back end needs to run a reduction. */
+typedef struct Reduction {
+    BuildId id;
+    const Build *build;
+    Rule rule;
+    Plan plan;
+} Reduction;
+
+/* Whether the op's folds accept that input, with each output type that its row allows. */
+bool reduction_takes(const SamebitsOp *op, Dtype input);
+
+/* Whether some call of the op may run that build. */
+bool reduction_may_use(const SamebitsOp *op, BuildId id);
+
+/* Sets everything but the plan, so it serves a query too. */
+void reduction_choose(const Call *call, Reduction *reduction);
+void reduction_prepare(const Call *call, Reduction *reduction);
+
+/* For the ops that have states. */
+extern const StateLayout reduction_states;
+
+/* To be called once the back end has settled which reduced axis comes first. */
+void reduction_orient(Reduction *reduction);
+
+#endif

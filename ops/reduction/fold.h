@@ -1,0 +1,61 @@
+/* The fold being compiled. A back end includes its lane vocabulary, then this file.
+ *
+ * The build compiles each line of folds.def once for each back end, and defines FOLD_HEADER,
+ * FOLD_INPUTS, FOLD_LANE_BYTES, FOLD_PAIR and FOLD_IS_HEAVY from it. Every fold's header provides:
+ *
+ *   FOLD_READS         READS_KEYS, READS_INTEGERS or READS_REALS: the form of its elements
+ *   FOLD_MAX_STEPS     how many steps one Lanes may take
+ *   FOLD_VARIANTS(X)   X(variant) for each value of rule->variant that deserves loops of its own
+ *   fold_prepare       completes the rule; false if another build must serve it
+ *
+ *   Lanes              the running state. Every field has lanes as wide as a Key's
+ *   lanes_start, lanes_step (which takes an element of each input)
+ *   Total              the state of any number of elements. Every field is a Real or a Wide
+ *   total_empty, total_of_lanes, total_merge (commutative and associative)
+ *
+ * Its last line includes its class, a header in classes/ that lists what else it must provide. A
+ * class calls all that its folds need, and itself defines whatever they must not have. So a fold
+ * that mixes two classes does not compile. The back ends see only what every class defines:
+ *
+ *   FOLD_CLASS, and the constants FOLD_OUTPUTS, TAKES_TERMS and HAS_HINT
+ *   lanes_take         takes several Elements
+ *   answer_of          from a Total to the output's bits, or for a fold that rounds an Enclosure */
+#ifndef SAMEBITS_OPS_REDUCTION_FOLD_H
+#define SAMEBITS_OPS_REDUCTION_FOLD_H
+
+#include "ops/reduction/operands.h"
+#include "ops/rule.h"
+
+#define READS_KEYS 0
+#define READS_INTEGERS 1
+#define READS_REALS 2
+
+#define CLASS_EXACT 1
+#define CLASS_COUNTING 2
+#define CLASS_ROUNDED 3
+#define CLASS_ADAPTIVE 4
+#define CLASS_ORDERED 5
+#define CLASS_STATE_MAKER 6
+
+/* What a step knows besides the element. */
+typedef struct Step {
+    const Rule *rule;
+    int variant; /* rule->variant, as a constant where the loop is specialised */
+    Count tag;   /* 0 or more, and higher at each step of one Lanes */
+} Step;
+
+/* What the back end knows of the steps that a Lanes took. */
+typedef struct Taken {
+    Wide count;
+    Wide first_tag; /* of the first step offered, masked or not */
+    /* If the rule needs it: an element's index is first_index + tag * index_step. */
+    Wide first_index, index_step;
+} Taken;
+
+#include FOLD_HEADER
+
+#ifndef FOLD_CLASS
+#error "a fold must end by including its class, from ops/reduction/classes/"
+#endif
+
+#endif

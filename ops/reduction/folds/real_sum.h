@@ -1,0 +1,152 @@
+/* Correctly rounded sums of elements, magnitudes or squares; means; and norm. */
+#include "ops/math/ratio.h"
+#include "ops/reduction/sum_total.h"
+
+#define FOLD_READS READS_REALS
+#define FOLD_MAX_STEPS 4096 /* an interval widens with the square of its steps */
+#define FOLD_VARIANTS(X)                                                                           \
+    FLOAT_VARIANTS(X, 0)                                                                           \
+    FLOAT_VARIANTS(X, SKIP_NAN) FLOAT_VARIANTS(X, ABSOLUTE) FLOAT_VARIANTS(X, SQUARE)
+
+/* The exact state ends with room for round_ratio: the denominator 1, and its scratch. */
+enum { ROOT_WORDS = 2 + CANDIDATE_DIGITS };
+
+INLINE bool fold_prepare(Rule *rule) {
+    if (!precision_fits(rule))
+        return false;
+    rule->variant = real_variant(rule, SKIP_NAN | ABSOLUTE | SQUARE);
+    int power = rule->flags & SQUARE ? 2 : 1;
+    int lowest = power * lowest_exponent(&rule->input),
+        limit = power * exponent_limit(&rule->input);
+    exact_lay_out_sum(rule, lowest, limit, !(rule->flags & (AVERAGE | ROOT)));
+    rule->exact_words += rule->flags & ROOT ? ROOT_WORDS : 0;
+    return true;
+}
+
+typedef struct Lanes {
+    Running sum;
+    Count skipped;
+#if FOLD_PAIR
+    Real witness;
+#endif
+} Lanes;
+
+INLINE Lanes lanes_start(void) {
+    Lanes lanes;
+    lanes.sum = running_zero();
+    lanes.skipped = count_of(0);
+#if FOLD_PAIR
+    lanes.witness = witness_start();
+#endif
+    return lanes;
+}
+
+INLINE void lanes_step(Lanes *lanes, Real x, Step step) {
+    if (step.variant & SKIP_NAN) {
+        Mask nan = is_nan(x);
+        lanes->skipped = count_if(lanes->skipped, nan);
+        x = real_select(nan, real_of(0), x);
+    }
+    if (step.variant & (FOLD_PAIR ? ABSOLUTE | SQUARE : ABSOLUTE))
+        x = real_abs(x);
+    lanes->sum =
+        step.variant & SQUARE ? running_add_square(lanes->sum, x) : running_add(lanes->sum, x);
+#if FOLD_PAIR
+    lanes->witness = witness_add(lanes->witness, x);
+#endif
+}
+
+INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rule *rule) {
+    Enclosure sum = running_enclosure(lanes->sum);
+#if FOLD_PAIR
+    Real witness = lanes->witness;
+#else
+    Real witness = sum.head; /* narrow elements cannot overflow it */
+#endif
+    Real special = real_select(is_finite(witness), real_of(0), witness);
+    return (Total){sum, special, taken.count - count_part(&lanes->skipped, part)};
+}
+
+INLINE Enclosure total_finish(Total total, const Rule *rule) {
+    Enclosure result = is_precise(rule) ? total.sum : enclosure_flatten(total.sum);
+    if (rule->flags & AVERAGE) {
+        result = enclosure_divide(result, real_from_integer(total.count), is_precise(rule));
+        total.special = real_select(total.count == 0, real_nan(), total.special);
+    }
+    if (rule->flags & ROOT)
+        result = enclosure_root(result, is_precise(rule));
+    return enclosure_answer(result, total.special, rule->input.category == CATEGORY_FLOAT);
+}
+
+#ifdef ONE_LANE
+INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {
+    x.negative &= !(rule->flags & ABSOLUTE);
+    if (rule->flags & SQUARE)
+        exact_add_moments(words, x, rule);
+    else
+        exact_add_term(words, x, rule);
+}
+
+#if !FOLD_PAIR && !defined(__CUDACC__)
+enum { BINS = 16, BINNED_RUN = 1 << 13 };
+
+/* Elements within 16 binades of each other add up exactly in a Real, BINNED_RUN of them. */
+INLINE void add_binned(int64_t *words, const char *at, int64_t step, int64_t count, int bytes,
+                       const Rule *rule) {
+    Real bins[4][BINS] = {{0}}; /* in turn, so that an add seldom waits for the one before */
+    uint64_t kept = rule->flags & ABSOLUTE ? INT32_MAX : UINT32_MAX;
+    Format single = format_of(DTYPE_FLOAT32);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++, at += step) {
+        uint64_t bits = load_bits(at, bytes) << (32 - 8 * bytes) & kept;
+        if (__builtin_expect((int64_t)(bits & INT32_MAX) >= single.largest, 0))
+            exact_note_special(words, number_from_bits(bits, &single));
+        else
+            bins[i & 3][bits >> 27 & (BINS - 1)] += real_element(bits, DTYPE_FLOAT32, &single);
+    }
+    for (int bin = 0; bin < BINS; bin++)
+        digits_add_real(words + EXACT_DIGITS, rule->exact_exponent,
+                        (bins[0][bin] + bins[1][bin]) + (bins[2][bin] + bins[3][bin]));
+}
+
+INLINE int64_t exact_add_run(int64_t *words, const char *at, int64_t step, int64_t count,
+                             const Rule *rule) {
+    Dtype dtype = rule->input.dtype;
+    if (rule->flags & SQUARE || count < BINS || (dtype != DTYPE_FLOAT32 && dtype != DTYPE_BFLOAT16))
+        return 0;
+    count = smaller(count, BINNED_RUN);
+    if (dtype == DTYPE_FLOAT32)
+        add_binned(words, at, step, count, 4, rule);
+    else
+        add_binned(words, at, step, count, 2, rule);
+    return count;
+}
+#else
+INLINE int64_t exact_add_run(int64_t *words, const char *at, int64_t step, int64_t count,
+                             const Rule *rule) {
+    return 0;
+}
+#endif
+
+/* Among integers, a NaN marks one that a Real could not hold. */
+INLINE bool total_is_exact(Total total, const Rule *rule) {
+    return is_finite(total.special) ? is_point(total.sum) : rule->input.category == CATEGORY_FLOAT;
+}
+
+INLINE uint64_t exact_finish(int64_t *words, Real hint, const Rule *rule) {
+    const Format *output = &rule->output;
+    int64_t divisor = rule->flags & AVERAGE ? words[EXACT_COUNT] - words[EXACT_NANS] : 1;
+    if (divisor == 0)
+        return (uint64_t)output->nan;
+    if (!(rule->flags & ROOT) || exact_special_sum(words, rule))
+        return exact_round_sum(words, (uint64_t)divisor, rule);
+    int64_t *digits = words + EXACT_DIGITS;
+    int count = rule->state_words - EXACT_DIGITS;
+    digits_carry(digits, count);
+    digits[count] = 1;
+    return round_ratio(long_of(digits, count, rule->exact_exponent), long_of(digits + count, 1, 0),
+                       true, digits + count + 1, output);
+}
+#endif
+
+#include "ops/reduction/classes/rounded.h"

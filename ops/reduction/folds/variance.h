@@ -1,0 +1,235 @@
+/* Correctly rounded variances and standard deviations, in one pass.
+ *
+ * Each lane measures its elements from its first one, so a large mean costs no precision. */
+#include "ops/math/enclosure.h"
+#include "ops/math/ratio.h"
+
+#define FOLD_READS READS_REALS
+#define FOLD_MAX_STEPS 1024
+#define FOLD_VARIANTS(X) FLOAT_VARIANTS(X, 0) FLOAT_VARIANTS(X, SKIP_NAN)
+
+/* With no trailing zeros in its magnitude, unless it is a whole number. */
+INLINE Number correction_of(const Rule *rule) {
+    Format format = format_of(DTYPE_FLOAT64);
+    Number correction = number_from_bits(load_bits(&rule->correction, 8), &format);
+    if (correction.magnitude == 0)
+        correction.exponent = 0;
+    SHORT_LOOP
+    for (; correction.exponent < 0 && correction.magnitude % 2 == 0; correction.exponent++)
+        correction.magnitude /= 2;
+    return correction;
+}
+
+/* The exact state's digits, in order: the sum, the sum of squares, then for finishing the
+ * denominator and round_ratio's scratch. */
+INLINE bool fold_prepare(Rule *rule) {
+    if (!precision_fits(rule))
+        return false;
+    rule->variant = real_variant(rule, SKIP_NAN);
+    rule->exact_exponent = lowest_exponent(&rule->input);
+    int bits = exponent_limit(&rule->input) + EXACT_COUNT_BITS - rule->exact_exponent;
+    rule->digits.sum = digits_for(bits);
+    rule->digits.squares = digits_for(2 * bits);
+    rule->digits.denominator =
+        digits_for(2 * EXACT_COUNT_BITS - (int)smaller(correction_of(rule).exponent, 0));
+    rule->second_number = EXACT_DIGITS + rule->digits.sum;
+    rule->state_words = rule->second_number + rule->digits.squares;
+    rule->exact_words = rule->state_words + 2 * rule->digits.denominator + CANDIDATE_DIGITS;
+    return true;
+}
+
+typedef struct Lanes {
+    Real origin; /* NaN until the first number */
+    Running sum, squares;
+    Count skipped;
+#if FOLD_PAIR
+    Real witness;
+#endif
+} Lanes;
+
+INLINE Lanes lanes_start(void) {
+    Lanes lanes;
+    lanes.origin = real_nan();
+    lanes.sum = lanes.squares = running_zero();
+    lanes.skipped = count_of(0);
+#if FOLD_PAIR
+    lanes.witness = witness_start();
+#endif
+    return lanes;
+}
+
+/* Where the squares of a type so narrow nearly cancel, they add up exactly: it needs no origin. */
+INLINE bool from_zero(int variant) {
+    return !FOLD_PAIR && DTYPE_BYTES(variant & VARIANT_DTYPE) <= 2;
+}
+
+INLINE Mask lanes_must_adapt(const Lanes *lanes, Real x, Step step) {
+    return is_nan(from_zero(step.variant) ? real_of(0) : lanes->origin);
+}
+
+INLINE void lanes_adapt(Lanes *lanes, Real x, Step step) {
+    lanes->origin = real_select(is_nan(lanes->origin), x, lanes->origin);
+}
+
+INLINE void lanes_step(Lanes *lanes, Real x, Step step) {
+    Real origin = lanes->origin;
+    if (step.variant & SKIP_NAN) {
+        Mask nan = is_nan(x);
+        lanes->skipped = count_if(lanes->skipped, nan);
+        x = real_select(nan, real_of(0), x);
+        origin = real_select(nan, real_of(0), origin);
+    }
+#if FOLD_PAIR
+    Enclosure distance = sum_of(x, negate(origin));
+    lanes->sum = enclosure_add(lanes->sum, distance);
+    lanes->squares = enclosure_add(lanes->squares, enclosure_multiply(distance, distance));
+    lanes->witness = witness_add(lanes->witness, x);
+#else
+    if (from_zero(step.variant)) {
+        lanes->sum = running_add(lanes->sum, x);
+        lanes->squares = running_add_square(lanes->squares, x);
+        return;
+    }
+    Real distance = subtract_up(x, origin); /* total_of_lanes allows for this rounding */
+    lanes->sum.upper = add_up(lanes->sum.upper, distance);
+    lanes->sum.negated_lower = add_up(lanes->sum.negated_lower, subtract_aside(origin, x));
+    lanes->squares = running_add_square(lanes->squares, distance);
+#endif
+}
+
+/* A pair has bits to spare for narrow elements, whose Totals are measured from 0. */
+typedef struct Total {
+    Enclosure sum, squares;
+    Real count; /* NaN if an element was NaN or infinite */
+#if FOLD_PAIR
+    Real origin;
+#endif
+} Total;
+
+INLINE Total total_empty(void) {
+    Total total;
+    memset(&total, 0, sizeof total);
+    return total;
+}
+
+/* Adds `offset` to every distance. */
+INLINE Total moved_by(Total total, Enclosure offset) {
+    Enclosure sum = enclosure_add(total.sum, enclosure_scale(offset, total.count));
+    total.squares =
+        enclosure_add(total.squares, enclosure_multiply(offset, enclosure_add(total.sum, sum)));
+    total.sum = sum;
+    return total;
+}
+
+INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rule *rule) {
+    Total total;
+    total.sum = running_enclosure(lanes->sum);
+    total.squares = running_enclosure(lanes->squares);
+    Real count = real_from_integer(taken.count - count_part(&lanes->skipped, part));
+    Real origin = real_select(is_nan(lanes->origin), real_of(0), lanes->origin);
+#if FOLD_PAIR
+    total.count = real_select(is_finite(lanes->witness), count, real_nan());
+    total.origin = origin;
+    total.sum = enclosure_tighten(total.sum);
+    total.squares = enclosure_tighten(total.squares);
+    return total;
+#else
+    total.count = real_select(is_finite(total.sum.head), count, real_nan());
+    if (from_zero(rule->variant))
+        return total;
+    /* The errors in the distances add up to at most the width of their sum. */
+    Real width = total.sum.below;
+    if (any_lane(width > 0)) {
+        Real slack = multiply_up(width, fma_up(real_of(2), sqrt_up(total.squares.head), width));
+        total.squares.above = slack;
+        total.squares.below = add_up(total.squares.below, slack);
+    }
+    return moved_by(total, enclosure_of(origin));
+#endif
+}
+
+INLINE Total total_merge(Total a, Total b, const Rule *rule) {
+#if FOLD_PAIR
+    a.origin = real_select(a.count > 0, a.origin, b.origin);
+    b = moved_by(b, sum_of(b.origin, negate(a.origin)));
+#endif
+    a.sum = enclosure_add(a.sum, b.sum);
+    a.squares = enclosure_add(a.squares, b.squares);
+    a.count = add_up(a.count, b.count);
+    return a;
+}
+
+/* (n * squares - sum^2) / (n * (n - correction)) */
+INLINE Enclosure total_finish(Total total, const Rule *rule) {
+    bool precise = is_precise(rule);
+    Real count = total.count, correction = real_of(rule->correction);
+    Enclosure result = enclosure_add(enclosure_scale(total.squares, count),
+                                     enclosure_negate(enclosure_multiply(total.sum, total.sum)));
+    Real divisor = subtract_up(count, correction), negated_divisor = subtract_up(correction, count);
+    if (precise) {
+        result = enclosure_divide(result, count, true);
+    } else {
+        result = enclosure_flatten(result);
+        divisor = multiply_up(divisor, count);
+        negated_divisor = multiply_up(negated_divisor, count);
+    }
+    result = enclosure_divide(result, divisor, precise);
+    Real excess = add_up(divisor, negated_divisor);
+    if (any_lane(excess > 0)) /* the divisor was rounded up, so the result may be higher */
+        result.above = fma_up(upper_bound(result), divide_upward(excess, negate(negated_divisor)),
+                              result.above);
+    if (rule->flags & ROOT)
+        result = enclosure_root(result, precise);
+    return enclosure_answer(result, real_select(count > correction, real_of(0), real_nan()),
+                            rule->input.category == CATEGORY_FLOAT);
+}
+
+#ifdef ONE_LANE
+INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {
+    exact_add_moments(words, x, rule);
+}
+
+INLINE void subtract_square(int64_t *from, const int64_t *digits, int count) {
+    count = digits_used(digits, count);
+    SHORT_LOOP
+    for (int i = 0; i < count; i++) {
+        SHORT_LOOP
+        for (int j = 0; j < count && digits[i]; j++) {
+            uint64_t product = (uint64_t)digits[i] * (uint64_t)digits[j];
+            from[i + j] -= (int64_t)product & DIGIT_MASK;
+            from[i + j + 1] -= (int64_t)(product >> 32);
+        }
+    }
+}
+
+INLINE uint64_t exact_finish(int64_t *words, Real hint, const Rule *rule) {
+    int64_t count = words[EXACT_COUNT] - words[EXACT_NANS];
+    if (words[EXACT_PLUS_INFINITIES] || words[EXACT_MINUS_INFINITIES] ||
+        (words[EXACT_NANS] && !(rule->flags & SKIP_NAN)) || (Real)count <= rule->correction)
+        return (uint64_t)rule->output.nan;
+    int sum_digits = rule->digits.sum, square_digits = rule->digits.squares;
+    int denominator_digits = rule->digits.denominator;
+    int64_t *sum = words + EXACT_DIGITS, *numerator = sum + sum_digits;
+    int64_t *denominator = numerator + square_digits;
+
+    digits_take_sign(sum, sum_digits);
+    digits_carry(numerator, square_digits);
+    digits_multiply(numerator, numerator, square_digits, 0, (uint64_t)count);
+    subtract_square(numerator, sum, sum_digits);
+    digits_carry(numerator, square_digits);
+
+    Number correction = correction_of(rule); /* below the count, so its exponent is 0 or less */
+    digits_add(denominator, -correction.exponent, (uint64_t)count, false);
+    digits_add(denominator, 0, correction.magnitude, true);
+    digits_carry(denominator, denominator_digits);
+    digits_multiply(denominator, denominator, denominator_digits, 0, (uint64_t)count);
+
+    return round_ratio(long_of(numerator, square_digits, 2 * rule->exact_exponent),
+                       long_of(denominator, denominator_digits, correction.exponent),
+                       rule->flags & ROOT, denominator + denominator_digits, &rule->output);
+}
+#endif
+
+#include "ops/reduction/states/sums.h"
+
+#include "ops/reduction/classes/adaptive.h"

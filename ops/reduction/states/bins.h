@@ -1,0 +1,58 @@
+/* The state of a fold whose exact path adds into the two bins of term_bins.h. Which bins those are
+ * follows from the hint: the largest element, which the fold gives by total_hint. The undecided
+ * Enclosure of such a fold has the hint as its head.
+ *
+ * Users store these words (docs/states.md), so their meaning must not change. */
+#ifndef SAMEBITS_OPS_REDUCTION_STATES_BINS_H
+#define SAMEBITS_OPS_REDUCTION_STATES_BINS_H
+
+#include "ops/reduction/states/digits.h"
+#include "ops/reduction/term_bins.h"
+
+enum { HAS_HINT = true };
+
+#ifdef ONE_LANE
+INLINE Real state_hint(const int64_t *state) { return real_with_bits(state[EXACT_HINT]); }
+
+/* Makes the state's hint at least `hint`. NaN is the highest, and +0 is above -0. */
+INLINE void state_raise_hint(int64_t *state, Real hint) {
+    Real old = state_hint(state);
+    if (is_nan(old) || hint < old || (hint == old && bits_of(hint) <= bits_of(old)))
+        return;
+    exact_realign(state, state, old, hint, false);
+    state[EXACT_HINT] = is_nan(hint) ? NAN_BITS : bits_of(hint);
+}
+
+/* Makes the state ready for the elements of `total`; if `fresh`, for those alone. */
+INLINE void state_expect(int64_t *state, Total total, bool fresh, const Rule *rule) {
+    if (fresh) {
+        state_clear(state, 0, rule);
+        state[EXACT_HINT] = bits_of(-REAL_INFINITY);
+    }
+    state_raise_hint(state, total_hint(total));
+}
+
+/* Carries, and forgets what no result depends on. */
+INLINE void state_tidy(int64_t *state, const Rule *rule) {
+    state[EXACT_COUNT] = 0;
+    exact_carry(state, rule);
+}
+
+INLINE void state_merge(int64_t *into, const int64_t *from, const Rule *rule) {
+    state_raise_hint(into, state_hint(from));
+    exact_realign(into, from, state_hint(from), state_hint(into), true);
+    state_tidy(into, rule);
+}
+
+/* The hint is the only counter. Without a term of its own, it is the only word. */
+INLINE bool counters_are_sound(const int64_t *state, int64_t length, const Rule *rule) {
+    Real hint = state_hint(state);
+    int64_t stray = state[EXACT_COUNT];
+    int end = has_term(hint) ? EXACT_DIGITS : rule->state_words;
+    for (int word = EXACT_HINT + 1; word < end; word++)
+        stray |= state[word];
+    return stray == 0 && (!is_nan(hint) || state[EXACT_HINT] == NAN_BITS);
+}
+#endif
+
+#endif

@@ -1,0 +1,77 @@
+#include "runtime/arguments/inputs.h"
+
+#include "runtime/arguments/constant.h"
+#include "runtime/arguments/outputs.h"
+#include "runtime/error.h"
+
+static void make_constant(Tensor *tensor, const char *name, const Tensor *lead) {
+    tensor->name = name;
+    tensor->is_constant = true;
+    tensor->data = (char *)&tensor->constant;
+    tensor->device = lead->device;
+    tensor->dtype = lead->dtype;
+    tensor->rank = 0;
+    tensor->shape = NULL;
+    tensor->count = 1;
+}
+
+/* A rank-0 CPU tensor beside tensors on another device is a typed number. */
+static bool is_typed_number(const Tensor *tensor) {
+    return tensor->rank == 0 && tensor_is_on_cpu(tensor);
+}
+
+static void take_lead(Call *call, const Tensor *lead) {
+    call->lead = lead;
+    call->input_dtype = lead->dtype;
+    call->output_dtype = output_default_dtype(call->op->output_type, lead->dtype);
+}
+
+SamebitsStatus inputs_bind_tensors(const SamebitsValue *values, Call *call) {
+    call->rank = 0;
+    for (int i = 0; i < call->input_count; i++) {
+        Tensor *input = &call->inputs[i];
+        TRY(tensor_read(call->name, call->op->row->inputs[i], &values[i], !call->is_query, input));
+        if (i > 0)
+            TRY(tensor_require_device(call->name, input, call->inputs));
+        call->rank = (int)larger(call->rank, input->rank);
+    }
+    take_lead(call, call->inputs);
+    return SAMEBITS_OK;
+}
+
+SamebitsStatus inputs_bind_shared(const SamebitsValue *values, Call *call) {
+    const SamebitsRow *row = call->op->row;
+    const Tensor *lead = NULL;
+    for (int i = 0; i < row->input_count; i++) {
+        if (value_is_number(&values[i]))
+            continue;
+        TRY(tensor_read(call->name, row->inputs[i], &values[i], !call->is_query, &call->inputs[i]));
+        if (!lead || (is_typed_number(lead) && !is_typed_number(&call->inputs[i])))
+            lead = &call->inputs[i];
+    }
+    if (!lead)
+        return FAIL(SAMEBITS_ERROR_TYPE, call->name,
+                    "every input is a plain number; wanted a tensor among them, or else fold them "
+                    "with a dtype");
+    take_lead(call, lead);
+    call->rank = 0;
+    for (int i = 0; i < row->input_count; i++) {
+        Tensor *input = &call->inputs[i];
+        if (!value_is_number(&values[i])) {
+            if (input->dtype != lead->dtype)
+                return FAIL(SAMEBITS_ERROR_TYPE, call->name,
+                            "%s has type %s; wanted the type of %s, %s", input->name,
+                            dtype_name(input->dtype), lead->name, dtype_name(lead->dtype));
+            if (!is_typed_number(input) || tensor_is_on_cpu(lead)) {
+                TRY(tensor_require_device(call->name, input, lead));
+                call->rank = (int)larger(call->rank, input->rank);
+                continue;
+            }
+        }
+        if (!call->is_query || value_is_number(&values[i]))
+            TRY(constant_read(call->name, row->inputs[i], &values[i], lead->dtype,
+                              &input->constant));
+        make_constant(input, row->inputs[i], lead);
+    }
+    return SAMEBITS_OK;
+}

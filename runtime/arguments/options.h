@@ -1,0 +1,21 @@
+/* Binding a call's options. The kinds define them. */
+#ifndef SAMEBITS_RUNTIME_ARGUMENTS_OPTIONS_H
+#define SAMEBITS_RUNTIME_ARGUMENTS_OPTIONS_H
+
+#include "runtime/call.h"
+
+typedef struct Option {
+    SamebitsOption declared; /* first, so that a row's pointer to it leads back here */
+    /* Gets a value other than None, once the call has its inputs. */
+    SamebitsStatus (*bind)(const SamebitsValue *value, Call *call);
+    Stage stage; /* the one that takes it, where a reduction is made in stages */
+    const SamebitsValue *default_value; /* for a call that leaves it out; NULL for None */
+} Option;
+
+/* Its place among the row's options, or -1. */
+int options_find(const SamebitsRow *row, const char *name);
+
+/* Sets call->options from the first `count` options of the op's row. */
+SamebitsStatus options_bind(const SamebitsValue *values, int count, Call *call);
+
+#endif

@@ -1,0 +1,96 @@
+#include "runtime/arguments/shapes.h"
+
+#include "runtime/error.h"
+
+static SamebitsStatus refuse_shapes(const Call *call, const char *wanted) {
+    error_set(call->name, "got ");
+    for (int i = 0; i < call->op->row->input_count; i++) {
+        error_append("%s%s of shape ", i ? ", " : "", call->inputs[i].name);
+        error_append_shape(call->inputs[i].shape, call->inputs[i].rank);
+    }
+    error_append("; wanted shapes that broadcast %s", wanted);
+    return SAMEBITS_ERROR_VALUE;
+}
+
+SamebitsStatus shapes_broadcast(Call *call, int64_t *shape) {
+    const Tensor *end = call->inputs + call->input_count;
+    /* As for a tensor, zero extents are left out, so that no product can overflow later. */
+    int64_t product = 1;
+    bool empty = false, overflow = false;
+    for (int axis = 0; axis < call->rank; axis++) {
+        int64_t extent = 1;
+        for (const Tensor *input = call->inputs; input < end; input++) {
+            int own_axis = axis - (call->rank - input->rank);
+            int64_t own = own_axis >= 0 ? input->shape[own_axis] : 1;
+            if (own != 1 && extent != 1 && own != extent)
+                return refuse_shapes(call, "together");
+            extent = own != 1 ? own : extent;
+        }
+        shape[axis] = extent;
+        empty |= extent == 0;
+        overflow |= __builtin_mul_overflow(product, larger(extent, 1), &product);
+    }
+    call->shape = shape;
+    call->slice_count = empty ? 0 : product;
+    call->slice_length = 1;
+    return overflow || call->slice_count > SAMEBITS_MAX_ELEMENTS
+               ? refuse_shapes(call, "to at most 2^42 elements")
+               : SAMEBITS_OK;
+}
+
+SamebitsStatus shapes_infer_broadcast(Call *call) {
+    call->options.axes = 0;
+    call->output_rank = call->rank;
+    return shapes_broadcast(call, call->output_shape);
+}
+
+static SamebitsStatus require_mask_fits(const Call *call) {
+    const Tensor *mask = &call->mask;
+    bool fits = mask->rank <= call->rank;
+    for (int back = 1; fits && back <= mask->rank; back++) {
+        int64_t extent = mask->shape[mask->rank - back];
+        fits = extent == 1 || extent == call->shape[call->rank - back];
+    }
+    if (fits)
+        return SAMEBITS_OK;
+    error_set(call->name, "%s has shape ", mask->name);
+    error_append_shape(mask->shape, mask->rank);
+    error_append("; wanted one that broadcasts to ");
+    error_append_shape(call->shape, call->rank);
+    return SAMEBITS_ERROR_VALUE;
+}
+
+SamebitsStatus shapes_infer_reduced(Call *call) {
+    if (call->options.has_mask)
+        TRY(require_mask_fits(call));
+    call->output_rank = 0;
+    call->slice_count = call->slice_length = 1;
+    for (int axis = 0; axis < call->rank; axis++) {
+        bool reduced = call->options.axes >> axis & 1;
+        *(reduced ? &call->slice_length : &call->slice_count) *= call->shape[axis];
+        if (!reduced || call->options.keepdims)
+            call->output_shape[call->output_rank++] = reduced ? 1 : call->shape[axis];
+    }
+    if (call->stage != STAGE_WHOLE)
+        return SAMEBITS_OK;
+    return shapes_refuse_empty(call, call->options.has_mask, call->slice_length);
+}
+
+SamebitsStatus shapes_refuse_empty(const Call *call, bool masked, int64_t length) {
+    const Tensor *input = &call->inputs[0];
+    if (!call->op->refuses_empty || call->options.initial || call->options.accumulate)
+        return SAMEBITS_OK;
+    if (masked && call->op->output_type != OUTPUT_INT64)
+        return FAIL(
+            SAMEBITS_ERROR_VALUE, call->name, "%s, so a slice may be empty; wanted initial too",
+            call->stage == STAGE_FINISH ? "a chunk had where or a mask" : "where was given");
+    if (length > 0)
+        return SAMEBITS_OK;
+    if (call->stage == STAGE_FINISH)
+        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
+                    "the state's slices are empty; wanted at least one element in some chunk");
+    error_set(call->name, "%s has shape ", input->name);
+    error_append_shape(input->shape, input->rank);
+    error_append(", so its slices are empty; wanted at least one element on each reduced axis");
+    return SAMEBITS_ERROR_VALUE;
+}

@@ -1,0 +1,19 @@
+/* The steps from the shapes of a call's inputs to the shape of its outputs. */
+#ifndef SAMEBITS_RUNTIME_ARGUMENTS_SHAPES_H
+#define SAMEBITS_RUNTIME_ARGUMENTS_SHAPES_H
+
+#include "runtime/call.h"
+
+/* Writes to `shape` what the inputs broadcast to, and makes that the call's shape. */
+SamebitsStatus shapes_broadcast(Call *call, int64_t *shape);
+
+/* A Kind's infer_outputs for the shape rule "broadcast". */
+SamebitsStatus shapes_infer_broadcast(Call *call);
+
+/* The same for "reduce", once the call's shape is set. */
+SamebitsStatus shapes_infer_reduced(Call *call);
+
+/* Refuses slices of `length` that are or may be empty, if the op has no result for those. */
+SamebitsStatus shapes_refuse_empty(const Call *call, bool masked, int64_t length);
+
+#endif
