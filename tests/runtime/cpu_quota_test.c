@@ -1,5 +1,5 @@
 /* The quota is read from files that each test lays out in its scratch folder, as Linux would. */
-#include "runtime/cpu_quota.h"
+#include "runtime/threads/cpu_quota.h"
 #include "tests/tools/run_tool.h"
 
 #include <sched.h>

@@ -1,6 +1,6 @@
 /* The library beside OpenMP's variables and real runtimes. Both read the variables as they load, so
  * each test sets them and then loads the shared library. */
-#include "runtime/cpu_quota.h"
+#include "runtime/threads/cpu_quota.h"
 #include "tests/support/calls.h"
 
 #include <dirent.h>

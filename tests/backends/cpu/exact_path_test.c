@@ -1,6 +1,6 @@
 /* The exact path is slow, so it must be taken when it is needed and hardly ever otherwise. */
-#include "backends/cpu/reduction/exact_path.h"
 #include "tests/support/calls.h"
+#include "tests/support/exact_slices.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/oracle.h"
 
@@ -23,10 +23,10 @@ static TestTensor *make_input(const ElementType *type, int layout, DataKind kind
 
 static int64_t count_redone(const Reduction *reduction, const char *isa, TestTensor *output) {
     SamebitsContext context = cpu_context(isa, 1);
-    int64_t before = cpu_exact_slice_count();
+    int64_t before = exact_slice_count();
     if (call_reduction(reduction, &context, output) != SAMEBITS_OK)
         cr_assert_fail("%s", samebits_last_error());
-    return cpu_exact_slice_count() - before;
+    return exact_slice_count() - before;
 }
 
 static void expect_taken(const char *isa, const char *op, const char *type, DataKind kind) {

@@ -40,17 +40,24 @@ TestSuite(page_edges, .init = map_rooms);
 static const char *const ops[] = {"max",  "minmax", "argmax", "count_nonzero", "sum",
                                   "mean", "var",    "prod",   "logsumexp"};
 
-static Family family_of(const SamebitsOp *op) {
-    return ((const Definition *)op->definition)->family;
+/* These have tests of their own in this file. */
+static const char *const other_ops[] = {"clip"};
+
+static bool shares_loops(const SamebitsOp *op, const char *const *names, int count) {
+    for (int i = 0; i < count; i++) {
+        const SamebitsOp *other = samebits_op_find(names[i]);
+        if (other->kind == op->kind && definition_of(other)->body == definition_of(op)->body)
+            return true;
+    }
+    return false;
 }
 
 Test(page_edges, every_family_of_the_table_is_tried) {
-    uint64_t tried = UINT64_C(1) << family_of(samebits_op_find("clip"));
-    for (int i = 0; i < COUNT_OF(ops); i++)
-        tried |= UINT64_C(1) << family_of(samebits_op_find(ops[i]));
     const SamebitsOp *op;
     for (int i = 0; (op = samebits_op_at(i)); i++)
-        cr_expect(tried >> family_of(op) & 1, "ops[] has none of %s's family", op->row->name);
+        cr_expect(shares_loops(op, ops, COUNT_OF(ops)) ||
+                      shares_loops(op, other_ops, COUNT_OF(other_ops)),
+                  "no test has an op of %s's family", op->row->name);
 }
 
 static const int64_t lengths[] = {1, 2, 3, 7, 8, 9, 15, 17, 31, 33, 63, 64, 65, 127, 129, 257};

@@ -1,5 +1,5 @@
 /* Making states: everyday data stays on the fast path, and hard data still gives the right bits. */
-#include "backends/cpu/reduction/exact_path.h"
+#include "tests/support/exact_slices.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
@@ -9,9 +9,9 @@
 static int64_t count_redone(const char *op, const TestTensor *input, uint64_t axes,
                             const char *isa) {
     SamebitsContext context = cpu_context(isa, 1);
-    int64_t before = cpu_exact_slice_count();
+    int64_t before = exact_slice_count();
     state_free(state_of(&(Reduction){.op = op, .input = input, .axes = axes}, &context, 0, NULL));
-    return cpu_exact_slice_count() - before;
+    return exact_slice_count() - before;
 }
 
 TEST_EACH_ISA(partial, seldom_takes_the_exact_path_on_everyday_data) {
