@@ -3,6 +3,8 @@
 #include "host.h"
 #include "needs.h"
 
+#include <string.h>
+
 typedef struct Direct {
     const Host *host; /* of the first array, which is `like` */
     PyObject *like;
@@ -51,7 +53,13 @@ static Reading add_argument(Direct *call, PyObject *object) {
     if (role == ROLE_MASK)
         return call->host ? read_array(call, object, position) : READ_DECLINED;
     Reading reading = role == ROLE_ARRAY ? read_array(call, object, position) : READ_DECLINED;
-    return reading == READ_DECLINED ? operand_read_plain(object, operand, value) : reading;
+    if (reading != READ_DECLINED)
+        return reading;
+    /* For an input with a type of its own, Python makes an array of a number. */
+    if (role == ROLE_ARRAY &&
+        strcmp(call->packed.row->input_rules[position]->type_rule, "shared") != 0)
+        return READ_DECLINED;
+    return operand_read_plain(object, operand, value);
 }
 
 static Reading add_new_output(Direct *call, const SamebitsNeeds *needs, PyObject **output) {

@@ -4,6 +4,8 @@
 #include "direct.h"
 #include "packed.h"
 
+#include <string.h>
+
 /* A call's slots are the inputs and options, then `dtype` and `out`. */
 enum { MAX_SLOTS = MAX_ARGUMENTS + 2 };
 
@@ -15,9 +17,12 @@ typedef struct Function {
     const SamebitsRow *row;
     int required_count;
     int positional_count;
-    int needs_out_slot; /* of the flag that reads the old output, or -1 */
-    PyObject *doc;      /* owns definition.ml_doc */
-    PyObject *slots;    /* keyword -> slot */
+    int needs_out_slot;            /* of the flag that reads the old output, or -1 */
+    PyObject *name;                /* owns definition.ml_name */
+    PyObject *doc;                 /* owns definition.ml_doc */
+    PyObject *defaults;            /* owns left_out */
+    PyObject *left_out[MAX_SLOTS]; /* what each slot gets if the call does not fill it */
+    PyObject *slots;               /* keyword -> slot */
     PyObject *name_of_dtype;
     PyObject *general_call;
     PyObject *reword;
@@ -25,7 +30,9 @@ typedef struct Function {
 
 static void free_function(void *holder) {
     Function *function = PyModule_GetState(holder);
+    Py_XDECREF(function->name);
     Py_XDECREF(function->doc);
+    Py_XDECREF(function->defaults);
     Py_XDECREF(function->slots);
     Py_XDECREF(function->name_of_dtype);
     Py_XDECREF(function->general_call);
@@ -35,17 +42,16 @@ static void free_function(void *holder) {
 static PyModuleDef holder_definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits",
                                         .m_size = sizeof(Function), .m_free = free_function};
 
-/* Fills each slot with a borrowed reference, None where nothing was given. */
+/* Fills each slot with a borrowed reference. */
 static bool bind(const Function *function, PyObject *const *given, Py_ssize_t positional_count,
                  PyObject *keywords, PyObject **slots) {
-    const SamebitsRow *row = function->row;
+    const char *name = function->definition.ml_name;
     if (positional_count > function->positional_count) {
         PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional arguments (%zd given)",
-                     row->name, function->positional_count, positional_count);
+                     name, function->positional_count, positional_count);
         return false;
     }
-    for (int i = 0; i < MAX_SLOTS; i++)
-        slots[i] = Py_None;
+    memcpy(slots, function->left_out, sizeof function->left_out);
     for (int i = 0; i < positional_count; i++)
         slots[i] = given[i];
     unsigned filled = (1U << positional_count) - 1;
@@ -54,7 +60,7 @@ static bool bind(const Function *function, PyObject *const *given, Py_ssize_t po
         PyObject *found = PyDict_GetItem(function->slots, keyword);
         long slot = found ? PyLong_AsLong(found) : -1;
         if (slot < 0 || filled >> slot & 1) {
-            PyErr_Format(PyExc_TypeError, "%s() got %s argument %R", row->name,
+            PyErr_Format(PyExc_TypeError, "%s() got %s argument %R", name,
                          slot < 0 ? "an unexpected keyword" : "multiple values for", keyword);
             return false;
         }
@@ -63,8 +69,8 @@ static bool bind(const Function *function, PyObject *const *given, Py_ssize_t po
     }
     for (int i = 0; i < function->required_count; i++) {
         if (!(filled >> i & 1)) {
-            PyErr_Format(PyExc_TypeError, "%s() missing required argument '%s'", row->name,
-                         row->inputs[i]);
+            PyErr_Format(PyExc_TypeError, "%s() missing required argument '%s'", name,
+                         function->row->inputs[i]);
             return false;
         }
     }
@@ -124,32 +130,46 @@ static PyObject *call(PyObject *holder, PyObject *const *given, Py_ssize_t posit
     return result;
 }
 
+static void read_slots(Function *function) {
+    const SamebitsRow *row = function->row;
+    function->needs_out_slot = -1;
+    for (int i = 0; i < row->option_count; i++)
+        if (strcmp(row->options[i]->name, "accumulate") == 0)
+            function->needs_out_slot = row->input_count + i;
+    for (int i = 0; i < MAX_SLOTS; i++)
+        function->left_out[i] =
+            i < PyTuple_Size(function->defaults) ? PyTuple_GetItem(function->defaults, i) : Py_None;
+}
+
 PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    const char *name;
-    Function made = {.needs_out_slot = -1};
-    if (!PyArg_ParseTuple(arguments, "sUO!iiOOO", &name, &made.doc, &PyDict_Type, &made.slots,
-                          &made.required_count, &made.positional_count, &made.name_of_dtype,
-                          &made.general_call, &made.reword))
+    const char *key;
+    Function made = {0};
+    if (!PyArg_ParseTuple(arguments, "sUUO!O!iiOOO", &key, &made.name, &made.doc, &PyDict_Type,
+                          &made.slots, &PyTuple_Type, &made.defaults, &made.required_count,
+                          &made.positional_count, &made.name_of_dtype, &made.general_call,
+                          &made.reword))
         return NULL;
-    made.op = find_op(name);
-    const char *doc = made.op ? PyUnicode_AsUTF8AndSize(made.doc, NULL) : NULL;
+    made.op = find_op(key);
+    const char *name = made.op ? PyUnicode_AsUTF8AndSize(made.name, NULL) : NULL;
+    const char *doc = name ? PyUnicode_AsUTF8AndSize(made.doc, NULL) : NULL;
     PyObject *holder = doc ? PyModule_Create(&holder_definition) : NULL;
     if (!holder)
         return NULL;
     made.row = samebits_op_row(made.op);
-    made.definition = (PyMethodDef){made.row->name, (PyCFunction)(void (*)(void))call,
-                                    METH_FASTCALL | METH_KEYWORDS, doc};
-    PyObject *accumulate = PyDict_GetItemString(made.slots, "accumulate");
-    if (accumulate)
-        made.needs_out_slot = (int)PyLong_AsLong(accumulate);
+    made.definition =
+        (PyMethodDef){name, (PyCFunction)(void (*)(void))call, METH_FASTCALL | METH_KEYWORDS, doc};
+    read_slots(&made);
+    Py_INCREF(made.name);
     Py_INCREF(made.doc);
+    Py_INCREF(made.defaults);
     Py_INCREF(made.slots);
     Py_INCREF(made.name_of_dtype);
     Py_INCREF(made.general_call);
     Py_INCREF(made.reword);
     Function *function = PyModule_GetState(holder);
     *function = made;
-    PyObject *package = PyModule_GetNameObject(holder);
+    bool has_key = PyModule_AddStringConstant(holder, "op_key", key) == 0;
+    PyObject *package = has_key ? PyModule_GetNameObject(holder) : NULL;
     PyObject *result = package ? PyCFunction_NewEx(&function->definition, holder, package) : NULL;
     Py_XDECREF(package);
     Py_DECREF(holder);

@@ -1,9 +1,9 @@
 /* samebits._core: its functions, and the library's tables as Python values. _core.pyi says what
  * each one does. */
+#include "constants.h"
 #include "convert.h"
 #include "exchange.h"
 #include "exported.h"
-#include "fold.h"
 #include "function.h"
 #include "host.h"
 #include "packed.h"
@@ -24,6 +24,12 @@ static PyObject *op_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)
     for (int i = 0; names && samebits_op_at(i); i++)
         append(&names, PyUnicode_FromString(samebits_op_row(samebits_op_at(i))->name));
     return names;
+}
+
+static PyObject *is_built_in(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *name;
+    const SamebitsOp *op = PyArg_ParseTuple(arguments, "s", &name) ? find_op(name) : NULL;
+    return op ? PyBool_FromLong(op == built_in_named(samebits_op_row(op)->name)) : NULL;
 }
 
 /* The CPU's back ends all take the same types. */
@@ -74,6 +80,16 @@ static PyObject *list_inputs(const SamebitsRow *row) {
     return names;
 }
 
+static PyObject *list_input_rules(const SamebitsRow *row) {
+    PyObject *rules = PyList_New(0);
+    for (int i = 0; rules && i < row->input_count; i++) {
+        const SamebitsInput *input = row->input_rules[i];
+        append(&rules, Py_BuildValue("{ss ss ss}", "name", input->name, "role", input->role,
+                                     "type_rule", input->type_rule));
+    }
+    return rules;
+}
+
 static PyObject *list_options(const SamebitsRow *row) {
     static const char *const kinds[] = {
         [ROLE_AXES] = "axes", [ROLE_FLAG] = "flag", [ROLE_MASK] = "mask", [ROLE_NUMBER] = "number"};
@@ -81,9 +97,9 @@ static PyObject *list_options(const SamebitsRow *row) {
     for (int i = 0; options && i < row->option_count; i++) {
         const SamebitsOption *option = row->options[i];
         bool known = (size_t)option->kind < sizeof kinds / sizeof *kinds;
-        append(&options,
-               Py_BuildValue("{ssssss}", "name", option->name, "kind",
-                             known ? kinds[option->kind] : "other", "summary", option->summary));
+        append(&options, Py_BuildValue("{ss ss ss ss}", "name", option->name, "kind",
+                                       known ? kinds[option->kind] : "other", "summary",
+                                       option->summary, "default_value", option->default_value));
     }
     return options;
 }
@@ -102,14 +118,15 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     const SamebitsRow *row = samebits_op_row(op);
     return Py_BuildValue(
-        "{ss ss ss ss ss ss ss ss ss ss ss ss ss ss sN sN sN si sN ss sN sN}", "name", row->name,
-        "summary", row->summary, "computes", row->computes, "nan", row->nan, "all_nan",
+        "{ss ss ss ss ss ss ss ss ss ss ss ss ss ss sN sN sN si sN ss sN sN sN ss ss}", "name",
+        row->name, "summary", row->summary, "computes", row->computes, "nan", row->nan, "all_nan",
         row->all_nan, "empty", row->empty, "signed_zeros", row->signed_zeros, "ties", row->ties,
         "accuracy", row->accuracy, "output_type", row->output_type, "sibling", row->sibling,
         "numpy", row->numpy, "pytorch", row->pytorch, "onnx", row->onnx, "dtypes", list_dtypes(op),
         "devices", list_devices(op), "inputs", list_inputs(row), "output_count", row->output_count,
         "options", list_options(row), "kind", row->kind, "float_laws",
-        describe_laws(row->float_laws), "integer_laws", describe_laws(row->integer_laws));
+        describe_laws(row->float_laws), "integer_laws", describe_laws(row->integer_laws),
+        "input_rules", list_input_rules(row), "shape_rule", row->shape_rule, "cuts", row->cuts);
 }
 
 static PyObject *backends(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
@@ -151,6 +168,7 @@ static PyObject *preload(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyMethodDef functions[] = {
     {"op_names", op_names, METH_NOARGS, NULL},
+    {"is_built_in", is_built_in, METH_VARARGS, NULL},
     {"dtype_names", dtype_names, METH_NOARGS, NULL},
     {"describe", describe, METH_VARARGS, NULL},
     {"backends", backends, METH_NOARGS, NULL},
@@ -161,7 +179,7 @@ static PyMethodDef functions[] = {
     {"adopt_torch", adopt_torch, METH_VARARGS, NULL},
     {"query", exported_query, METH_VARARGS, NULL},
     {"call", exported_call, METH_VARARGS, NULL},
-    {"fold", fold, METH_VARARGS, NULL},
+    {"fold", evaluate_constants, METH_VARARGS, NULL},
     {"state_query", state_query, METH_VARARGS, NULL},
     {"state_partial", state_partial, METH_VARARGS, NULL},
     {"state_merge", state_merge, METH_VARARGS, NULL},

@@ -2,6 +2,8 @@
 
 #include "convert.h"
 
+#include <stdio.h>
+
 const SamebitsOp *find_op(const char *name) {
     const SamebitsOp *op = samebits_op_find(name);
     const SamebitsRow *row = samebits_op_row(op);
@@ -12,6 +14,12 @@ const SamebitsOp *find_op(const char *name) {
     else
         return op;
     return NULL;
+}
+
+const SamebitsOp *built_in_named(const char *name) {
+    char key[128];
+    (void)snprintf(key, sizeof key, "samebits.%s", name);
+    return samebits_op_find(key);
 }
 
 bool packed_query(Packed *packed, PyObject *dtype, SamebitsNeeds *needs) {

@@ -25,6 +25,9 @@ typedef struct Packed {
 /* NULL, with an exception set, if there is no such op or its arguments would not fit. */
 const SamebitsOp *find_op(const char *name);
 
+/* The built-in op of that name, even if a plugin has taken the name. NULL if there is none. */
+const SamebitsOp *built_in_named(const char *name);
+
 static inline Role role_at(const SamebitsRow *row, int position) {
     int option = position - row->input_count;
     return option >= 0 && option < row->option_count ? (Role)row->options[option]->kind

@@ -3,8 +3,8 @@
 #include "convert.h"
 #include "exported.h"
 
-/* The arguments of samebits_partial that come before the options. */
-enum { CHUNK_X, CHUNK_DTYPE, CHUNK_OFFSET, CHUNK_SHAPE, CHUNK_COUNT };
+/* The arguments of samebits_partial that lie between the inputs and the options. */
+enum { CHUNK_DTYPE, CHUNK_OFFSET, CHUNK_SHAPE, CHUNK_COUNT };
 
 typedef SamebitsStatus StateFunction(const SamebitsOp *op, const SamebitsContext *context,
                                      const SamebitsValue *arguments, int32_t count);
@@ -26,9 +26,10 @@ static int read_label(PyObject *label, void *address) {
     if (!PyArg_ParseTuple(label, "sOOppL", &name, &input, &output, &last, &masked, &length))
         return false;
     SamebitsState *state = address;
-    *state = (SamebitsState){.op = find_op(name), .last = last, .masked = masked, .length = length};
-    return state->op && dtype_from_name(input, &state->input) &&
-           dtype_from_name(output, &state->output);
+    const SamebitsOp *op = built_in_named(name); /* No other op has states. */
+    *state = (SamebitsState){.op = op, .last = last, .masked = masked, .length = length};
+    return status_is_ok(op ? SAMEBITS_OK : SAMEBITS_ERROR_NOT_FOUND) &&
+           dtype_from_name(input, &state->input) && dtype_from_name(output, &state->output);
 }
 
 /* Adds `state` as the next argument, with an exported array as its tensor. */
@@ -51,19 +52,24 @@ static bool add_options(Packed *packed, PyObject *options) {
 }
 
 static bool add_chunk(Packed *packed, PyObject *chunk, PyObject *options) {
-    PyObject *x, *dtype, *offset, *shape;
-    if (!PyArg_ParseTuple(chunk, "OOOO", &x, &dtype, &offset, &shape))
+    int count = packed->row->input_count;
+    PyObject *shape = PyTuple_GetItem(chunk, count + CHUNK_SHAPE);
+    if (!shape)
         return false;
-    if (CHUNK_COUNT + packed->row->option_count >= MAX_ARGUMENTS) {
+    if (count + CHUNK_COUNT + packed->row->option_count >= MAX_ARGUMENTS) {
         PyErr_Format(PyExc_SystemError, "%s has too many options", packed->row->name);
         return false;
     }
-    return exported_add(packed, x, ROLE_ARRAY) &&
-           read_dtype_choice(dtype, &packed->values[packed_add(packed)]) &&
+    for (int i = 0; i < count; i++)
+        if (!exported_add(packed, PyTuple_GetItem(chunk, i), ROLE_ARRAY))
+            return false;
+    PyObject *dtype = PyTuple_GetItem(chunk, count + CHUNK_DTYPE);
+    PyObject *offset = PyTuple_GetItem(chunk, count + CHUNK_OFFSET);
+    return read_dtype_choice(dtype, &packed->values[packed_add(packed)]) &&
            exported_add(packed, offset, ROLE_NUMBER) &&
            operand_read_integers(packed->row->name, "shape", shape,
                                  &packed->operands[packed_add(packed)],
-                                 &packed->values[CHUNK_SHAPE]) == READ_DONE &&
+                                 &packed->values[count + CHUNK_SHAPE]) == READ_DONE &&
            add_options(packed, options);
 }
 

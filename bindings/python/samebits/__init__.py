@@ -4,7 +4,7 @@ Each name in ops() is a function of this package, and describe() says what it re
 """
 
 from . import _core, _plugins
-from ._fold import fold
+from ._constants import fold
 from ._plugins import load_plugin
 from ._preload import preload
 from ._states import State, finish, merge, partial

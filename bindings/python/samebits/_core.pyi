@@ -2,6 +2,8 @@
 
 An exported argument is a plain value, a DLPack capsule, a pair of a capsule and its true strides,
 a native NumPy array, or an array with the DLPack exchange API.
+
+An `op` is whatever samebits_op_find takes, so "samebits.exp" is always the built-in exp.
 """
 
 from collections.abc import Callable
@@ -13,6 +15,7 @@ VERSION: str
 MAX_RANK: int
 
 def op_names() -> list[str]: ...
+def is_built_in(op: str, /) -> bool: ...
 def dtype_names() -> list[str]: ...
 def describe(op: str, /) -> Row: ...
 def backends() -> list[Backend]: ...
@@ -20,8 +23,10 @@ def preload(op: str, device_type: int, device_id: int, /) -> None: ...
 def load_plugin(path: bytes, /) -> None: ...
 def make_function(
     op: str,
+    name: str,
     doc: str,
     slots: dict[str, int],
+    defaults: tuple[Any, ...],
     required_count: int,
     positional_count: int,
     name_of_dtype: Callable[[Any], str],
@@ -31,7 +36,9 @@ def make_function(
 ) -> Callable[..., Any]:
     """`slots` maps each keyword to its place among the inputs, options, dtype and out.
 
-    `reword` gets the exception and the keywords of a call that failed.
+    `defaults` has what the first slots get if a call leaves them out; the others get None.
+    `reword` gets the exception and the keywords of a call that failed. The function keeps `op` as
+    `__self__.op_key`.
     """
 
 def adopt_numpy(
@@ -72,7 +79,7 @@ def fold(
 ) -> tuple[str, tuple[int, int]]:
     """`exported` is None for each input, then the options. Gives the outputs' type and bits."""
 
-# A state is an exported tensor and a label. A chunk is x, dtype, offset and shape.
+# A state is an exported tensor and a label. A chunk is the inputs, dtype, offset and shape.
 _Label = tuple[str, str, str, bool, bool, int]
 
 def state_query(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from . import _core, _dtypes, _general, _operands
 from ._aliases import ALIASES, reword
-from ._table import Row, chooses_dtype
+from ._table import Row, chooses_dtype, default_of
 
 _OPTION_ANNOTATIONS = {
     "axes": "SupportsIndex | Sequence[SupportsIndex] | None",
@@ -45,6 +45,8 @@ def parameters(row: Row) -> list[Parameter]:
     found = [_input(row, slot) for slot in range(len(row["inputs"]))]
     for slot, option in enumerate(row["options"], len(found)):
         name, default = option["name"], "False" if option["kind"] == "flag" else "None"
+        if option["default_value"]:
+            default = repr(default_of(option))
         annotation = _OPTION_ANNOTATIONS.get(option["kind"], "Any")
         found.append(Parameter(name, slot, option["summary"], default, annotation))
     found += [
@@ -88,8 +90,10 @@ def make_function(name: str) -> Callable[..., Any]:
     array_slots = [each.slot for each in parameters(row) if each.name in (*row["inputs"], "where")]
     return _core.make_function(
         name,
+        name,
         f"{signature(row, annotated=False)}\n--\n\n{docstring(row)}",
         {parameter.name: parameter.slot for parameter in parameters(row)},
+        (*[None] * len(row["inputs"]), *map(default_of, row["options"])),
         sum(not parameter.default for parameter in parameters(row)),
         _positional_count(row),
         _dtypes.name_of,

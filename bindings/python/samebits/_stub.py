@@ -10,7 +10,7 @@ _HEAD = """\
 from collections.abc import Sequence
 from typing import Any, SupportsFloat, SupportsIndex
 
-from ._fold import fold as fold
+from ._constants import fold as fold
 from ._plugins import load_plugin as load_plugin
 from ._preload import preload as preload
 from ._states import State as State

@@ -1,5 +1,6 @@
 """What the library says of itself."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypedDict
@@ -7,14 +8,26 @@ from typing import Any, TypedDict
 from . import _core
 
 _PACKAGE = Path(__file__).resolve().parent
+_BUILT_IN_PREFIX = "samebits."
 # The ops before any load_plugin. The adapters for frameworks serve only these.
 BUILT_IN_OPS = tuple(_core.op_names())
+# The roles of the inputs that may be None, which stands for the lowest and the highest value.
+BOUND_ROLES = ("lower_bound", "upper_bound")
+
+
+class InputRule(TypedDict):
+    """What an op wants of one input. SamebitsInput in samebits.h explains each field."""
+
+    name: str
+    role: str
+    type_rule: str
 
 
 class Option(TypedDict):
     name: str
     kind: str
     summary: str
+    default_value: str
 
 
 class Laws(TypedDict):
@@ -52,6 +65,15 @@ class Row(TypedDict):
     kind: str
     float_laws: Laws
     integer_laws: Laws
+    input_rules: list[InputRule]
+    shape_rule: str
+    cuts: str
+
+
+class KeyedRow(Row):
+    """A row with its op's key: a name that finds this op whatever plugins are loaded later."""
+
+    key: str
 
 
 class Backend(TypedDict):
@@ -72,7 +94,7 @@ def ops() -> list[str]:
 
 def describe(op: str | Callable[..., Any]) -> Row:
     """What an op, given by name or as its function, takes and returns."""
-    return _core.describe(getattr(op, "__name__", op))  # type: ignore[arg-type]
+    return _core.describe(key_of(op))
 
 
 def devices() -> list[Backend]:
@@ -92,6 +114,40 @@ def library_path() -> str:
 def include_path() -> str:
     """The folder that holds samebits/samebits.h and dlpack/dlpack.h."""
     return str(_PACKAGE / "include")
+
+
+def built_in_key(name: str) -> str:
+    """Finds the built-in op of that name, even once a plugin has taken the name."""
+    return _BUILT_IN_PREFIX + name
+
+
+def key_of(op: Any) -> str:
+    """Of an op that a user gave by name or as its function."""
+    name = getattr(getattr(op, "__self__", None), "op_key", None) or getattr(op, "__name__", op)
+    if not isinstance(name, str):
+        raise TypeError(f"op is {op!r}; wanted a name such as 'sum', or a function of samebits")
+    return built_in_key(name.removeprefix(_BUILT_IN_PREFIX)) if _core.is_built_in(name) else name
+
+
+@functools.cache
+def row_of(key: str) -> KeyedRow:
+    """Describing an op takes longer than a small call. Its types and devices may be out of date."""
+    return {**_core.describe(key), "key": key}
+
+
+def row_for(op: Any) -> KeyedRow:
+    """Of an op that a user gave by name or as its function."""
+    return row_of(key_of(op))
+
+
+def default_of(option: Option) -> Any:
+    """What a call gets if it leaves the option out."""
+    text = option["default_value"]
+    if not text:
+        return None
+    if option["kind"] == "axes":
+        return int(text)
+    return text in ("1", "true") if option["kind"] == "flag" else text
 
 
 def chooses_dtype(row: Row) -> bool:

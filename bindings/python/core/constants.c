@@ -1,4 +1,4 @@
-#include "fold.h"
+#include "constants.h"
 
 #include "convert.h"
 #include "exported.h"
@@ -21,8 +21,8 @@ static bool read_numbers(PyObject *numbers, SamebitsValue *values, PyObject *own
 }
 
 /* `packed` holds a stand-in for each input, then the options. */
-static PyObject *fold_packed(const Packed *packed, DLDataType dtype, PyObject *numbers,
-                             SamebitsValue output_type) {
+static PyObject *evaluate_packed(const Packed *packed, DLDataType dtype, PyObject *numbers,
+                                 SamebitsValue output_type) {
     const SamebitsRow *row = packed->row;
     if (PyTuple_Size(numbers) > INT32_MAX - MAX_ARGUMENTS)
         return PyErr_Format(PyExc_ValueError, "%s: too many values to fold", row->name);
@@ -46,7 +46,7 @@ static PyObject *fold_packed(const Packed *packed, DLDataType dtype, PyObject *n
                          (unsigned long long)folded.bits[0], (unsigned long long)folded.bits[1]);
 }
 
-PyObject *fold(PyObject *Py_UNUSED(module), PyObject *arguments) {
+PyObject *evaluate_constants(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *name;
     PyObject *dtype_name, *numbers, *objects, *output_name;
     DLDataType dtype;
@@ -58,7 +58,7 @@ PyObject *fold(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Packed packed;
     packed_start(&packed, find_op(name));
     PyObject *result = packed.op && exported_pack(&packed, objects, false)
-                           ? fold_packed(&packed, dtype, numbers, output_type)
+                           ? evaluate_packed(&packed, dtype, numbers, output_type)
                            : NULL;
     packed_release(&packed);
     return result;
