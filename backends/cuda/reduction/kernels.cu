@@ -61,9 +61,9 @@ INLINE bool walk_batches(Walker &walker, const GpuJob &job, Cursor data, int len
     int head = min(length, (int)(-(uintptr_t)data.of[0] % (elements * bytes)) / bytes);
     int batches = (length - head) / elements, tail = head + batches * elements;
     int squad = 1 << job.squad_bits;
-    Cursor aligned = skip_elements<Variant>(data, head, rule);
     if (FOLD_INPUTS == 2 &&
-        (uintptr_t)aligned.of[FOLD_INPUTS - 1] % (elements * Variant::last_bytes))
+        (uintptr_t)skip_elements<Variant>(data, head, rule).of[FOLD_INPUTS - 1] %
+            (elements * Variant::last_bytes))
         return false;
     auto single = [&](int i, int end) {
         return i < end ? load_element<Variant>(skip_elements<Variant>(data, i, rule), rule)
@@ -77,9 +77,11 @@ INLINE bool walk_batches(Walker &walker, const GpuJob &job, Cursor data, int len
         }
     };
     Bits head_bits = single(lane, head), tail_bits = single(tail + lane, length);
+    Cursor aligned = skip_elements<Variant>(data, head, rule);
     typedef Batch<Variant, elements> Whole;
     stream<LOADS_IN_FLIGHT>(
-        lane, batches, squad, [&](int i) { return Whole::load(Whole::skip(aligned, i)); },
+        lane, batches, squad,
+        [&](int i) { return Whole::load(skip_elements<Variant>(aligned, i * elements, rule)); },
         [&](Whole batch, int i) { step_batch(walker.lanes, batch, head + i * elements, rule); },
         [&] {
             singles(head_bits, lane, head);
@@ -113,7 +115,8 @@ INLINE Total fold_share(const GpuJob &job, int64_t slice, int member) {
                 if constexpr (Variant::bytes != 0) {
                     if (FOLD_INPUTS == 1 || job.load_bytes)
                         walked = walk_batches<Variant>(walker, job, data, length, lane);
-                    /* That is common with two inputs, as for a matrix of odd width and a vector. */
+                    /* Two inputs are often not aligned alike: a matrix of odd width and a vector.
+                     */
                     if (FOLD_INPUTS == 2 && !walked)
                         walk_elements<2 * LOADS_IN_FLIGHT, Variant>(walker, job, data, nullptr, 0,
                                                                     length, lane);
@@ -155,7 +158,7 @@ INLINE void step_rows(Lanes (&lanes)[SLICES], const Cursor (&rows)[SLICES], int 
         decltype(load(rows[0])) loaded[SLICES];
 #pragma unroll
         for (int k = 0; k < SLICES; k++)
-            loaded[k] = load(skip_elements<Variant>(rows[k], (unsigned)i, rule));
+            loaded[k] = load(skip_elements<Variant>(rows[k], i, rule));
 #pragma unroll
         for (int k = 0; k < SLICES; k++)
             use(lanes[k], loaded[k], i);

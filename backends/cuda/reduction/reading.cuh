@@ -28,8 +28,8 @@ INLINE int input_bytes(const Rule &rule, int input) {
 }
 
 /* For inputs whose elements are adjacent. */
-template <class Variant, class Count>
-INLINE Cursor skip_elements(Cursor at, Count count, const Rule &rule) {
+template <class Variant>
+INLINE Cursor skip_elements(Cursor at, unsigned count, const Rule &rule) {
 #pragma unroll
     for (int input = 0; input < FOLD_INPUTS; input++)
         at.of[input] += count * input_bytes<Variant>(rule, input);
@@ -57,13 +57,6 @@ struct Batch {
 #if FOLD_INPUTS == 2
     Packet<REPEATS ? (Variant::last_bytes + 3) / 4 * 4 : Variant::last_bytes * COUNT> second;
 #endif
-
-    static __device__ Cursor skip(Cursor at, unsigned batches) {
-#pragma unroll
-        for (int input = 0; input < FOLD_INPUTS; input++)
-            at.of[input] += batches * (COUNT * (input ? Variant::last_bytes : Variant::bytes));
-        return at;
-    }
 
     static __device__ Batch load(Cursor at) {
         Batch batch = {load_packet<Variant::bytes * COUNT>(at.of[0])};

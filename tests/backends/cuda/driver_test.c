@@ -381,8 +381,9 @@ static void *call_on_own_stream(void *self) {
                                log->allocated_on != &caller->stream ||
                                log->freed_on != &caller->stream || log->launch_count == 0;
         for (int i = 0; i < log->launch_count; i++)
-            caller->wrong_count += log->launches[i].stream != &caller->stream ||
-                                   log->launches[i].job.plan.data[INPUT] != caller->call.input.dl.data;
+            caller->wrong_count +=
+                log->launches[i].stream != &caller->stream ||
+                log->launches[i].job.plan.data[INPUT] != caller->call.input.dl.data;
     }
     caller->libraries = fake->libraries;
     caller->pools = fake->pools;

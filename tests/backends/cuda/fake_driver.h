@@ -5,6 +5,7 @@
 #ifndef TESTS_BACKENDS_CUDA_FAKE_DRIVER_H
 #define TESTS_BACKENDS_CUDA_FAKE_DRIVER_H
 
+#include "backends/cuda/map_job.h"
 #include "backends/cuda/reduction/job.h"
 
 #include <cuda.h>

@@ -13,7 +13,7 @@ static struct {
     const char *op;
     const ElementType *type;
     int input_count;
-    TestTensor operands[OPERAND_COUNT]; /* in a MapPlan's order; without data, a plain number */
+    TestTensor operands[MAP_OPERANDS]; /* in a Map's order; without data, a plain number */
     uint64_t seed;
 } call;
 
@@ -38,7 +38,7 @@ static void prepare(int op, const ElementType *type, Shape shape) {
 }
 
 static SamebitsStatus run(int device) {
-    SamebitsValue arguments[OPERAND_COUNT];
+    SamebitsValue arguments[MAP_OPERANDS];
     for (int operand = 0; operand <= call.input_count; operand++) {
         DLTensor *tensor = &call.operands[operand].dl;
         tensor->device.device_id = device;
@@ -54,8 +54,9 @@ static const GpuMap *checked_launch(int device) {
     const FakeLaunch *launch = fake->log.launches;
     REQUIRE(fake->log.launch_count == 1 && fake->log.allocations == 0);
     REQUIRE(strcmp(launch->kernel, "map") == 0 && launch->context->device == device);
-    REQUIRE(map_module_bytes(launch->fatbin) == call.type->bytes);
-    REQUIRE(launch->grid[0] == divide_up(launch->map.plan.count, BLOCK_THREADS * MAP_LOADS));
+    REQUIRE(elementwise_module_bytes(launch->fatbin) == call.type->bytes);
+    REQUIRE(launch->grid[0] ==
+            divide_up(launch->map.map.plan.slice_count, BLOCK_THREADS * MAP_LOADS));
     REQUIRE(launch->grid[0] <= INT32_MAX && launch->grid[1] == 1 && launch->grid[2] == 1);
     REQUIRE(launch->threads == BLOCK_THREADS && launch->cluster[1] == 0);
     return &launch->map;
@@ -89,14 +90,14 @@ static uint64_t wanted_accesses(void) {
     return sum;
 }
 
-/* The same, from reading the job as job.h describes it. */
+/* The same, from reading the job as map_job.h describes it. */
 static uint64_t planned_accesses(const GpuMap *map) {
-    const MapPlan *plan = &map->plan;
+    const Plan *plan = &map->map.plan;
     const Axis *first = plan->axes;
     int bytes = call.type->bytes;
     uint64_t sum = 0;
-    for (int64_t point = 0; point < plan->count; point++) {
-        Offsets at = locate(plan->axes, plan->rank, point);
+    for (int64_t point = 0; point < plan->slice_count; point++) {
+        Offsets at = locate(plan->axes, plan->kept_rank, point);
         bool is_last = point % first->extent == first->extent - 1;
         int count = !map->packets ? 1 : is_last ? map->last_packet_elements : LOAD_BYTES / bytes;
         for (int i = 0; i < count; i++) {
@@ -106,7 +107,7 @@ static uint64_t planned_accesses(const GpuMap *map) {
                 bool moves = first->step.of[operand] != 0 || operand == MAP_OUTPUT;
                 REQUIRE(!map->packets || !moves || start % LOAD_BYTES == 0);
                 hash = mix(hash, plan->data[operand] ? start + (moves ? i * bytes : 0)
-                                                     : plan->constants[operand]);
+                                                     : map->map.constants[operand]);
             }
             sum += hash;
         }
@@ -170,7 +171,7 @@ Test(cuda_map, takes_as_many_outputs_as_a_grid_can_reach) {
     const int64_t most = INT64_C(1) << 38;
     prepare(0, type_named("int8"), SHAPE(most));
     call.operands[MAP_INPUT].dl.byte_offset = 1;
-    REQUIRE(checked_launch(0)->plan.count == most);
+    REQUIRE(checked_launch(0)->map.plan.slice_count == most);
     prepare(0, type_named("int8"), SHAPE(most + 1));
     cr_assert_eq(run(0), SAMEBITS_ERROR_VALUE);
     cr_assert_eq(fake->log.launch_count, 0);

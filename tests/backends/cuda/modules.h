@@ -14,6 +14,6 @@ typedef struct FoldModule {
 bool find_fold_module(const void *fatbin, const Rule *rule, FoldModule *module);
 
 /* The element size of an elementwise fatbin, or 0 for any other. */
-int map_module_bytes(const void *fatbin);
+int elementwise_module_bytes(const void *fatbin);
 
 #endif
