@@ -3,6 +3,7 @@
 #include "row.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 static int32_t first_output(const SamebitsRow *row) { return row->input_count + row->option_count; }
@@ -36,6 +37,14 @@ static SamebitsValue *find_option(Invocation *call, const char *name, SamebitsOp
 void invocation_init(Invocation *call, const SamebitsOp *op) {
     *call = (Invocation){.op = op, .row = samebits_op_row(op)};
     assert(argument_count(call->row) <= INVOCATION_MAX_ARGUMENTS);
+    /* Every option is passed, and None is the default of each but the axes. */
+    for (int32_t i = 0; i < call->row->option_count; i++) {
+        const SamebitsOption *option = call->row->options[i];
+        if (option->kind != SAMEBITS_OPTION_AXES || !*option->default_value)
+            continue;
+        const int64_t axis = strtoll(option->default_value, NULL, 10);
+        (void)invocation_set_axes(call, option->name, &axis, 1);
+    }
 }
 
 void invocation_set_input(Invocation *call, int32_t index, const DLTensor *tensor) {
@@ -70,6 +79,13 @@ bool invocation_set_axes(Invocation *call, const char *name, const int64_t *axes
     return true;
 }
 
+bool invocation_set_all_axes(Invocation *call, const char *name) {
+    SamebitsValue *value = find_option(call, name, SAMEBITS_OPTION_AXES);
+    if (value)
+        *value = (SamebitsValue){.type = SAMEBITS_VALUE_NONE};
+    return value != NULL;
+}
+
 SamebitsStatus invocation_query(const Invocation *call, SamebitsNeeds *needs) {
     SamebitsValue arguments[INVOCATION_MAX_ARGUMENTS] = {0};
     memcpy(arguments, call->arguments, (size_t)first_output(call->row) * sizeof *arguments);
@@ -83,8 +99,24 @@ SamebitsStatus invocation_call(const Invocation *call, const SamebitsContext *co
     return samebits_call(call->op, context, call->arguments, argument_count(call->row), NULL);
 }
 
+/* The input of the highest rank. A valid call has at least one tensor. */
+static const DLTensor *leading_input(const Invocation *call) {
+    const DLTensor *lead = NULL;
+    for (int32_t i = 0; i < call->row->input_count; i++) {
+        const SamebitsValue *input = &call->arguments[i];
+        if (input->type == SAMEBITS_VALUE_TENSOR && (!lead || input->as.tensor->ndim > lead->ndim))
+            lead = input->as.tensor;
+    }
+    return lead;
+}
+
+int32_t invocation_rank(const Invocation *call) {
+    const DLTensor *lead = leading_input(call);
+    return lead ? lead->ndim : 0;
+}
+
 uint64_t invocation_reduced_axes(const Invocation *call, int32_t rank) {
-    if (row_is_elementwise(call->row))
+    if (!row_reduces(call->row))
         return 0;
     const int32_t position = invocation_find_option(call, "axis", SAMEBITS_OPTION_AXES);
     if (position < 0 || call->arguments[position].type == SAMEBITS_VALUE_NONE)
@@ -118,16 +150,17 @@ static void copy_options(const Invocation *call, bool for_finish, SamebitsValue 
     }
 }
 
-/* The arguments of samebits_partial. The state follows the options. */
-enum { PARTIAL_X, PARTIAL_DTYPE, PARTIAL_OFFSET, PARTIAL_SHAPE, PARTIAL_OPTIONS };
+/* The arguments of samebits_partial, counted from the end of the inputs. The state comes last. */
+enum { PARTIAL_DTYPE, PARTIAL_OFFSET, PARTIAL_SHAPE, PARTIAL_OPTIONS };
 enum { PARTIAL_MAX_ARGUMENTS = PARTIAL_OPTIONS + INVOCATION_MAX_ARGUMENTS };
 
-/* Sets the input, dtype and options. Returns the count of all arguments. */
+/* Sets the inputs, dtype and options. Returns the count of all arguments. */
 static int32_t pack_partial(const Invocation *call, SamebitsValue *arguments) {
-    arguments[PARTIAL_X] = call->arguments[0];
-    arguments[PARTIAL_DTYPE] = call->output_type;
-    copy_options(call, false, arguments + PARTIAL_OPTIONS);
-    return PARTIAL_OPTIONS + call->row->option_count + 1;
+    const int32_t input_count = call->row->input_count;
+    memcpy(arguments, call->arguments, (size_t)input_count * sizeof *arguments);
+    arguments[input_count + PARTIAL_DTYPE] = call->output_type;
+    copy_options(call, false, arguments + input_count + PARTIAL_OPTIONS);
+    return input_count + PARTIAL_OPTIONS + call->row->option_count + 1;
 }
 
 SamebitsStatus invocation_partial_query(const Invocation *call, State *state) {
@@ -138,7 +171,7 @@ SamebitsStatus invocation_partial_query(const Invocation *call, State *state) {
     const SamebitsStatus status = samebits_partial_query(call->op, arguments, count, &state->needs);
     if (status != SAMEBITS_OK)
         return status;
-    state->tensor = (DLTensor){.device = call->arguments[0].as.tensor->device,
+    state->tensor = (DLTensor){.device = leading_input(call)->device,
                                .ndim = state->needs.rank,
                                .dtype = state->needs.dtype,
                                .shape = state->needs.shape};
@@ -152,16 +185,17 @@ SamebitsStatus invocation_partial(const Invocation *call, const SamebitsContext 
                                   ChunkPlace place, State *state) {
     SamebitsValue arguments[PARTIAL_MAX_ARGUMENTS] = {0};
     const int32_t count = pack_partial(call, arguments);
-    int64_t rank = call->arguments[0].as.tensor->ndim;
+    int64_t rank = invocation_rank(call);
     const DLTensor shape = {.data = (void *)place.whole_shape,
                             .device = {kDLCPU, 0},
                             .ndim = 1,
                             .dtype = {kDLInt, 64, 1},
                             .shape = &rank};
-    arguments[PARTIAL_OFFSET] =
+    SamebitsValue *after_inputs = arguments + call->row->input_count;
+    after_inputs[PARTIAL_OFFSET] =
         (SamebitsValue){.type = SAMEBITS_VALUE_INT, .as.integer = place.offset};
     if (place.whole_shape)
-        arguments[PARTIAL_SHAPE] = tensor_value(&shape);
+        after_inputs[PARTIAL_SHAPE] = tensor_value(&shape);
     arguments[count - 1] = state_value(state);
     return samebits_partial(call->op, context, arguments, count);
 }

@@ -22,7 +22,7 @@ typedef struct Invocation {
 SamebitsValue tensor_value(const DLTensor *tensor);
 SamebitsValue text_value(const char *text);
 
-/* Starts with no tensors, and every option at its default. */
+/* Starts with no tensors, and every option at its default, which for the axes need not be all. */
 void invocation_init(Invocation *call, const SamebitsOp *op);
 
 void invocation_set_input(Invocation *call, int32_t index, const DLTensor *tensor);
@@ -36,18 +36,24 @@ int32_t invocation_find_option(const Invocation *call, const char *name, Samebit
 bool invocation_set_flag(Invocation *call, const char *name, bool on);
 bool invocation_set_axes(Invocation *call, const char *name, const int64_t *axes, int32_t count);
 
+/* Passes None for the axes. Returns as the two above do. */
+bool invocation_set_all_axes(Invocation *call, const char *name);
+
 /* samebits_query, whatever outputs are set. It sets needs->size itself. */
 SamebitsStatus invocation_query(const Invocation *call, SamebitsNeeds *needs);
 
 /* samebits_call. `context` may be NULL. */
 SamebitsStatus invocation_call(const Invocation *call, const SamebitsContext *context);
 
-/* The axes of a tensor of that rank that the call reduces, as a bit set. The call must be valid. */
+/* The highest rank of an input, which is the rank of the inputs once they are broadcast. */
+int32_t invocation_rank(const Invocation *call);
+
+/* The axes of inputs of that rank that the call reduces, as a bit set. The call must be valid. */
 uint64_t invocation_reduced_axes(const Invocation *call, int32_t rank);
 
 /* ---- The same reduction in chunks. Each stage gets the options that it takes. ---- */
 
-/* Where the call's input lies in the tensor that it was cut from. */
+/* Where the call's inputs, once broadcast, lie in the whole that they were cut from. */
 typedef struct ChunkPlace {
     int64_t offset;
     const int64_t *whole_shape; /* or NULL */
@@ -64,7 +70,7 @@ typedef struct State {
     size_t bytes;
 } State;
 
-/* Describes the state of the call's input, on its device. The caller then sets `tensor.data`. */
+/* Describes the state of the call's inputs, on their device. The caller then sets `tensor.data`. */
 SamebitsStatus invocation_partial_query(const Invocation *call, State *state);
 
 SamebitsStatus invocation_partial(const Invocation *call, const SamebitsContext *context,

@@ -44,6 +44,7 @@ typedef struct OpFlag {
     const SamebitsOption *option;
     const char *typed_name; /* NULL unless it was given */
     const char *text;       /* a number, or the path of a mask */
+    bool means_all_axes;
     int32_t axis_count;
     int64_t axes[SAMEBITS_MAX_RANK];
 } OpFlag;
@@ -116,9 +117,11 @@ static bool looks_like_axes(const char *word) {
 static int read_axes(OpFlag *flag, int argc, char **argv) {
     /* Python's None means all axes. A lower-case "none" could mean no axes, so it is refused. */
     if ((is_none(optarg) && strchr(optarg, 'N')) || strcasecmp(optarg, "all") == 0) {
-        *flag = (OpFlag){.option = flag->option};
+        flag->means_all_axes = true;
+        flag->axis_count = 0;
         return EXIT_SUCCESS;
     }
+    flag->means_all_axes = false;
     for (const char *word = optarg;; word = argv[optind++]) {
         if (!append_axes(flag, word))
             return report_usage(argv[0],
@@ -153,6 +156,8 @@ static bool apply_op_flag(const OpFlag *flag, Request *request) {
         return false;
     switch (flag->option->kind) {
     case SAMEBITS_OPTION_AXES:
+        if (flag->means_all_axes)
+            return invocation_set_all_axes(call, name);
         return invocation_set_axes(call, name, flag->axes, flag->axis_count);
     case SAMEBITS_OPTION_FLAG:
         return invocation_set_flag(call, name, true);
@@ -311,7 +316,8 @@ int request_parse(int argc, char **argv, bool has_run_flags, Request *request) {
         return report_usage(argv[0], "%s needs an op; `samebits list` names them", argv[0]);
     for (int i = 0; i < op_flags.count; i++) {
         const OpFlag *flag = &op_flags.items[i];
-        if (flag->typed_name && !apply_op_flag(flag, request))
+        /* An op that has no axes already works on all of them. */
+        if (flag->typed_name && !apply_op_flag(flag, request) && !flag->means_all_axes)
             return report_usage(argv[0], "%s has no option --%s", row->name, flag->typed_name);
     }
     return EXIT_SUCCESS;

@@ -45,6 +45,40 @@ static Support find_support(const SamebitsOp *op) {
 
 Names row_devices(const SamebitsOp *op) { return find_support(op).devices; }
 
+bool row_reduces(const SamebitsRow *row) { return strcmp(row->shape_rule, "reduce") == 0; }
+
+bool row_has_states(const SamebitsRow *row) { return strcmp(row->cuts, "states") == 0; }
+
+bool row_input_has_own_type(const SamebitsRow *row, int32_t index) {
+    return strcmp(row->input_rules[index]->type_rule, "own") == 0;
+}
+
+static bool shares_type(const SamebitsRow *row, int32_t index) {
+    return strcmp(row->input_rules[index]->type_rule, "shared") == 0;
+}
+
+bool row_input_may_be_number(const SamebitsRow *row, int32_t index) {
+    for (int32_t other = 0; other < row->input_count; other++)
+        if (other != index && shares_type(row, other))
+            return shares_type(row, index);
+    return false;
+}
+
+bool row_input_has_role(const SamebitsRow *row, int32_t index, const char *role) {
+    return strcmp(row->input_rules[index]->role, role) == 0;
+}
+
+bool row_is_understood(const SamebitsRow *row) {
+    for (int32_t i = 0; i < row->input_count; i++) {
+        const bool knows_role = row_input_has_role(row, i, "data") ||
+                                row_input_has_role(row, i, "lower_bound") ||
+                                row_input_has_role(row, i, "upper_bound");
+        if (!knows_role || !(shares_type(row, i) || row_input_has_own_type(row, i)))
+            return false;
+    }
+    return row_reduces(row) || strcmp(row->shape_rule, "broadcast") == 0;
+}
+
 bool row_is_elementwise(const SamebitsRow *row) { return strcmp(row->kind, "elementwise") == 0; }
 
 int row_name_width(void) {

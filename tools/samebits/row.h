@@ -18,6 +18,24 @@ char *names_join(Names names, char text[ROW_TEXT_SIZE]);
 /* The devices that this build has kernels of the op for, whether or not they are present. */
 Names row_devices(const SamebitsOp *op);
 
+/* False if the row has a shape rule, a role or a type rule that this tool does not know. The
+ * library may be newer than the tool. */
+bool row_is_understood(const SamebitsRow *row);
+
+/* Whether the shape rule is "reduce". If not, an understood row's is "broadcast". */
+bool row_reduces(const SamebitsRow *row);
+
+/* Whether slices may be cut, through state.h. */
+bool row_has_states(const SamebitsRow *row);
+
+/* Whether that input may have a type of its own. */
+bool row_input_has_own_type(const SamebitsRow *row, int32_t index);
+
+/* Whether that input may be a plain number: it shares its type with another, which can set it. */
+bool row_input_may_be_number(const SamebitsRow *row, int32_t index);
+
+bool row_input_has_role(const SamebitsRow *row, int32_t index, const char *role);
+
 bool row_is_elementwise(const SamebitsRow *row);
 
 /* The length of the longest op name. */

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 /* As many ops as the library can hold. */
-enum { SELECTION_CAPACITY = 256 };
+enum { SELECTION_CAPACITY = 384 };
 
 /* Distinct indices into one list of names, in the order given. */
 typedef struct Selection {
