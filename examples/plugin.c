@@ -18,9 +18,10 @@ static SamebitsStatus count_negative(const SamebitsKernelCall *call) {
 }
 
 static SamebitsStatus init(const SamebitsPluginApi *api, SamebitsRegistrar *registrar, void *data) {
-    const SamebitsOption axis = {sizeof axis, "axis", "", SAMEBITS_OPTION_AXES};
-    const SamebitsOption keepdims = {sizeof keepdims, "keepdims", "", SAMEBITS_OPTION_FLAG};
-    const SamebitsOption where = {sizeof where, "where", "", SAMEBITS_OPTION_MASK};
+    const size_t size = sizeof(SamebitsOption);
+    const SamebitsOption axis = {size, "axis", "", .kind = SAMEBITS_OPTION_AXES};
+    const SamebitsOption keepdims = {size, "keepdims", "", .kind = SAMEBITS_OPTION_FLAG};
+    const SamebitsOption where = {size, "where", "", .kind = SAMEBITS_OPTION_MASK};
     const SamebitsLaws laws = {sizeof laws, .commutative = 1, .identity = "", .absorbing = ""};
     // clang-format off
     const SamebitsRow row = {

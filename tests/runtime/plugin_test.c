@@ -102,7 +102,7 @@ Test(plugin, refuses_bad_names_counts_options_and_laws) {
     const SamebitsLaws laws = {sizeof laws, .identity = "least", .absorbing = ""};
     REFUSED_WITH(row.integer_laws = &laws, "'least'");
 
-    SamebitsOption odd = {sizeof odd, "scale", "", SAMEBITS_OPTION_NUMBER};
+    SamebitsOption odd = {sizeof odd, "scale", "", .kind = SAMEBITS_OPTION_NUMBER};
     const SamebitsOption *options[] = {row.options[0], row.options[1], row.options[2],
                                        row.options[3], &odd};
     REFUSED_WITH(row.options = options, "'scale'");

@@ -85,8 +85,8 @@ static SamebitsStatus unplugged(const SamebitsKernelCall *call) {
     return call->api->fail(SAMEBITS_ERROR_DEVICE, "the card is unplugged");
 }
 
-#define OPTION(name, kind)                                                                         \
-    &(const SamebitsOption) { sizeof(SamebitsOption), name, "", SAMEBITS_OPTION_##kind }
+#define OPTION(name, word)                                                                         \
+    &(const SamebitsOption) { sizeof(SamebitsOption), name, "", .kind = SAMEBITS_OPTION_##word }
 
 static void add_rows(const SamebitsPluginApi *api, SamebitsRegistrar *registrar) {
     const SamebitsOption *options[] = {OPTION("axis", AXES), OPTION("keepdims", FLAG),
