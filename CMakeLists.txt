@@ -7,6 +7,7 @@ project(samebits VERSION ${version} LANGUAGES C
 option(SAMEBITS_CUDA "Build the CUDA back end, if the toolkit is found" ON)
 option(SAMEBITS_INSTALL "Install the library, headers and tool" ${PROJECT_IS_TOP_LEVEL})
 option(SAMEBITS_PYTHON "Build the Python package" OFF)
+option(SAMEBITS_QUICK_BUILD "Optimise only the kernels that this machine can run" OFF)
 option(SAMEBITS_TESTS "Build the tests" OFF)
 option(SAMEBITS_WERROR "Treat warnings and register spills as errors" OFF)
 set(SAMEBITS_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined")
@@ -31,6 +32,7 @@ endif()
 
 find_package(Threads REQUIRED)
 include(cmake/dlpack.cmake)
+include(cmake/quick_build.cmake)
 include(cmake/cuda.cmake)
 
 # What all of the library's sources are compiled with.

@@ -1,5 +1,6 @@
 # Reads SAMEBITS_CUDA_ARCHITECTURES, and sets SAMEBITS_MACHINE_CODE (a list, oldest first) and
-# SAMEBITS_PTX (the newest, which later GPUs compile for themselves).
+# SAMEBITS_PTX (the newest, which later GPUs compile for themselves). SAMEBITS_QUICK_CUDA says
+# that this is a quick build, and that no GPU is there to run its kernels.
 
 # For each GPU of this machine, the newest architecture that nvcc knows and that GPU can run.
 function(samebits_native_architectures result)
@@ -26,9 +27,13 @@ function(samebits_native_architectures result)
 endfunction()
 
 set(architectures ${SAMEBITS_CUDA_ARCHITECTURES})
+set(SAMEBITS_QUICK_CUDA OFF)
 if(architectures STREQUAL native)
   samebits_native_architectures(architectures)
-  if(NOT architectures)
+  if(NOT architectures AND SAMEBITS_QUICK_BUILD)
+    set(architectures 90-virtual)
+    set(SAMEBITS_QUICK_CUDA ON)
+  elseif(NOT architectures)
     set(architectures 90)
   endif()
 endif()

@@ -20,16 +20,18 @@ endforeach()
 file(GLOB SAMEBITS_FUNCTIONS CONFIGURE_DEPENDS ops/function/bodies/*.h)
 list(TRANSFORM SAMEBITS_FUNCTIONS REPLACE "^.*/(.+)\\.h$" "\\1")
 
-# Adds the object to SAMEBITS_VARIANT_OBJECTS. Further arguments are compiler options.
 # Results depend on the floating-point options, so they hold in every build type. A fold's functions
 # have fixed signatures, and most folds need only some of the parameters.
 string(COMPARE NOTEQUAL "${SAMEBITS_SANITIZE}" "" sanitizing)
+set(SAMEBITS_VARIANT_OPTIONS $<IF:$<BOOL:${sanitizing}>,-O1,-O3>
+    -fno-fast-math -ffp-contract=off -frounding-math -fno-math-errno -fno-strict-aliasing
+    -Wno-unused-parameter)
+
+# Adds the object to SAMEBITS_VARIANT_OBJECTS. Further arguments are compiler options.
 macro(samebits_compile_variant name source)
   add_library(samebits_${name} OBJECT ${source})
   target_link_libraries(samebits_${name} PRIVATE samebits_internal)
-  target_compile_options(samebits_${name} PRIVATE $<IF:$<BOOL:${sanitizing}>,-O1,-O3>
-    -fno-fast-math -ffp-contract=off -frounding-math -fno-math-errno -fno-strict-aliasing
-    -Wno-unused-parameter ${ARGN})
+  target_compile_options(samebits_${name} PRIVATE ${SAMEBITS_VARIANT_OPTIONS} ${ARGN})
   list(APPEND SAMEBITS_VARIANT_OBJECTS $<TARGET_OBJECTS:samebits_${name}>)
 endmacro()
 

@@ -3,6 +3,12 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+file(STRINGS ${SAMEBITS_UNOPTIMISED_LIST} unoptimised)
+if(unoptimised)
+  install(CODE [[message("samebits: kernels that this machine cannot run are not optimised. To \
+install for other machines, build with SAMEBITS_QUICK_BUILD=OFF.")]])
+endif()
+
 # Distributions have too old a DLPack, so ours goes where it cannot replace theirs.
 set(third_party ${CMAKE_INSTALL_INCLUDEDIR}/samebits/third_party)
 install(DIRECTORY include/samebits TYPE INCLUDE)

@@ -9,6 +9,7 @@ set(avx2_options -DCPU_VECTORS=1 -mavx2 -mfma -mf16c -mbmi2)
 set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 
 foreach(isa IN LISTS isas)
+  list(LENGTH SAMEBITS_VARIANT_OBJECTS first_of_isa)
   samebits_compile_variant(cpu_${isa} backends/cpu/isa.c -DISA_SYMBOL=cpu_${isa} ${${isa}_options})
   foreach(bytes 1 2 4 8)
     samebits_compile_variant(cpu_${isa}_elementwise_${bytes} backends/cpu/elementwise/loop.c
@@ -23,6 +24,11 @@ foreach(isa IN LISTS isas)
   foreach(build IN LISTS SAMEBITS_FOLDS)
     samebits_compile_fold(cpu_${isa}_${build} backends/cpu/reduction/loops.c ${build} ${${isa}_options})
   endforeach()
+  if(SAMEBITS_QUICK_BUILD AND isa MATCHES "^avx")
+    list(SUBLIST SAMEBITS_VARIANT_OBJECTS ${first_of_isa} -1 targets)
+    list(TRANSFORM targets REPLACE "^.*:(.*)>$" "\\1")
+    samebits_compile_x86_quickly(${isa} OPTIONS ${${isa}_options} TARGETS ${targets})
+  endif()
 endforeach()
 
 # All but the sources above are compiled once.

@@ -9,7 +9,7 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "cmake" / "architectures.cmake"
 
 
-def choose(folder, setting, gpus):
+def choose(folder, setting, gpus, *options, shown="${SAMEBITS_MACHINE_CODE} ${SAMEBITS_PTX}"):
     programs = {
         "nvcc": "printf 'compute_%s\\n' 70 75 80 86 89 90 100 120 103",
         "nvidia-smi": f"printf '%s\\n' {gpus}" if gpus else "echo 'Driver 580.1 failed'; exit 9",
@@ -18,10 +18,9 @@ def choose(folder, setting, gpus):
         (folder / name).write_text(f"#!/bin/sh\n{line}\n")
         (folder / name).chmod(0o755)
     (folder / "show.cmake").write_text(
-        f'cmake_minimum_required(VERSION 3.21)\ninclude("{SCRIPT}")\n'
-        'message("${SAMEBITS_MACHINE_CODE} ${SAMEBITS_PTX}")'
+        f'cmake_minimum_required(VERSION 3.21)\ninclude("{SCRIPT}")\nmessage("{shown}")'
     )
-    options = ["-DSAMEBITS_NVCC=nvcc", f"-DSAMEBITS_CUDA_ARCHITECTURES={setting}"]
+    options += ("-DSAMEBITS_NVCC=nvcc", f"-DSAMEBITS_CUDA_ARCHITECTURES={setting}")
     return subprocess.run(
         ["cmake", *options, "-P", folder / "show.cmake"],
         env=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"},
@@ -47,6 +46,20 @@ def choose(folder, setting, gpus):
 )
 def test_the_build_serves_the_gpus_that_are_there(tmp_path, setting, gpus, machine_code_and_ptx):
     assert choose(tmp_path, setting, gpus) == machine_code_and_ptx
+
+
+@pytest.mark.parametrize(
+    ("quick", "setting", "gpus", "wanted"),
+    [
+        ("ON", "native", "", "[] unoptimised: ON"),
+        ("ON", "native", "8.0", "[80] unoptimised: OFF"),
+        ("ON", "90", "", "[90] unoptimised: OFF"),
+        ("OFF", "native", "", "[90] unoptimised: OFF"),
+    ],
+)
+def test_only_a_quick_build_for_no_gpu_is_left_unoptimised(tmp_path, quick, setting, gpus, wanted):
+    shown = "[${SAMEBITS_MACHINE_CODE}] unoptimised: ${SAMEBITS_QUICK_CUDA}"
+    assert choose(tmp_path, setting, gpus, f"-DSAMEBITS_QUICK_BUILD={quick}", shown=shown) == wanted
 
 
 @pytest.mark.parametrize("setting", ["", "8.6", "sm_90", "75,80"])

@@ -4,7 +4,7 @@
 # build_instrumented SUFFIX
 build_instrumented() {
     configure_with_tests "$root/build"
-    cmake --build "$root/build" --target "samebits_tests_$1"
+    make_targets "$root/build" "samebits_tests_$1"
 }
 
 test_threads() {

@@ -1,18 +1,22 @@
 # shellcheck shell=bash disable=SC2154
 # Part of tools/dev: fuzz.
 
+need_fuzz_tools() {
+    need_system_packages 'command -v clang' clang 'command -v llvm-symbolizer' llvm \
+        'clang -print-runtime-dir | xargs -I{} find {} -name "*fuzzer*" | grep .' libclang-rt-dev
+}
+
 # build_fuzzers FOLDER [CMAKE_OPTION...]
 build_fuzzers() {
     local folder=$1
     shift
-    need_system_packages 'command -v clang' clang 'command -v llvm-symbolizer' llvm \
-        'clang -print-runtime-dir | xargs -I{} find {} -name "*fuzzer*" | grep .' libclang-rt-dev
+    need_fuzz_tools
     configure_with_tests "$root/build"
-    cmake --build "$root/build" --target samebits samebits_archive
+    make_targets "$root/build" samebits samebits_archive
     configure "$folder" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Fuzz -DSAMEBITS_TESTS=ON \
         -DSAMEBITS_CUDA=OFF -DSAMEBITS_SANITIZE=address,undefined \
         -DSAMEBITS_FUZZ_BASE="$root/build" "$@"
-    cmake --build "$folder" --target fuzz_npy fuzz_state fuzz_packed
+    make_targets "$folder" fuzz_npy fuzz_state fuzz_packed
 }
 
 # run_fuzzer FOLDER NAME [LIBFUZZER_OPTION...]

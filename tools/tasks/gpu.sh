@@ -78,7 +78,7 @@ test_oldest_gpu() {
     local folder=$root/build-oldest-gpu
     need_build_tools
     configure "$folder" -DSAMEBITS_CUDA_ARCHITECTURES=75-virtual
-    cmake --build "$folder" --target samebits_tool
+    make_targets "$folder" samebits_tool
     check_each_op_on_gpu "$folder/samebits"
 }
 

@@ -44,10 +44,14 @@ install_and_move() {
     mv first-place "$2"
 }
 
+need_prefix_tools() {
+    need_system_packages 'command -v pkg-config' pkgconf 'command -v groff' groff-base
+}
+
 # Uses everything in the prefix: the tool, the man page, the CMake package and the pkg-config file.
 check_prefix() {
     local prefix=$PWD/$1 library flags
-    need_system_packages 'command -v pkg-config' pkgconf 'command -v groff' groff-base
+    need_prefix_tools
     expect_main_job "$prefix/bin/samebits"
     library=$(dirname "$(find "$prefix" -name libsamebits.so.0)")
     expect_output "$(printf '%s\n' bin include "${library##*/}" share)" ls "$prefix"
@@ -166,7 +170,8 @@ in_debian() {
     unshare --mount sh -ec 'mount -t proc proc debian/proc; mount -t sysfs -o ro sys debian/sys
         mount -t devpts -o newinstance,ptmxmode=666 pts debian/dev/pts
         exec chroot debian env -i --chdir=/samebits PATH=/usr/sbin:/usr/bin HOME=/root \
-            PIP_CERT=/etc/host-certificates.crt "$@"' sh "$@"
+            PIP_CERT=/etc/host-certificates.crt SSL_CERT_FILE=/etc/host-certificates.crt \
+            "$@"' sh "$@"
 }
 
 # Debian has no CUDA Toolkit and no driver.
