@@ -4,12 +4,13 @@ import functools
 import json
 import subprocess
 import sys
-import time
+from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
 import samebits
-from samebits.audit import _engine, _model, _targets
+from samebits.audit import _engine, _model, _subject, _targets
 
 HAS_GPU = any(each["device"] == "cuda" and each["device_count"] for each in samebits.devices())
 
@@ -35,10 +36,16 @@ def open_or_skip(name, device="cpu"):
 
 @functools.cache
 def whole_audit(name):
-    """The cells by op and type, and the processor time that they took."""
-    start, target = time.process_time(), open_or_skip(name)
-    cells = {pair: _engine.audit(target, *pair) for pair in target.pairs()}
-    return cells, time.process_time() - start
+    """The cells by op and type, and the calls and elements that the target was given for them."""
+    target, work, run = open_or_skip(name), Counter(), _subject.Subject.run
+
+    def run_and_count(subject, x, *arguments, **options):
+        work.update(calls=1, elements=x.size)
+        return run(subject, x, *arguments, **options)
+
+    with mock.patch.object(_subject.Subject, "run", run_and_count):
+        cells = {pair: _engine.audit(target, *pair) for pair in target.pairs()}
+    return cells, work
 
 
 def finding_of(cell, trait):
@@ -71,8 +78,11 @@ def test_samebits_has_the_same_bits_on_a_gpu():
     assert {cell["traits"]["device"] for cell in _engine.across_devices(cells)} == {"same bits"}
 
 
-def test_numpy_takes_under_30_seconds():
-    assert whole_audit("numpy")[1] < 30
+def test_the_audit_of_numpy_is_little_work():
+    """An audit's time follows these two counts. Each limit is about twice the need."""
+    cells, work = whole_audit("numpy")
+    assert 0 < work["calls"] < 1000 * len(cells)
+    assert 0 < work["elements"] < 4_500_000 * len(cells)
 
 
 def test_the_order_of_zeros_in_numpy():
