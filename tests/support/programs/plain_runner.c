@@ -2,10 +2,14 @@
 #include "tests/support/programs/criterion/criterion.h"
 
 #include <fnmatch.h>
+#include <stdarg.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { SKIPPED = 77 }; /* an exit status */
+
 static PlainTest *tests;
+static const PlainTest *running;
 
 void plain_add(PlainTest *test) {
     test->next = tests;
@@ -17,6 +21,17 @@ void plain_fail(const char *file, int line, const char *condition) {
     abort();
 }
 
+/* The line is the one that report.c prints under Criterion. CI reads the reason. */
+void plain_skip(const char *format, ...) {
+    char reason[256];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    (void)fprintf(stderr, "[SKIP] %s::%s: %s\n", running->suite, running->name, reason);
+    _Exit(SKIPPED);
+}
+
 /* Returns its exit status, or -1 if it has none. */
 static int run_in_child(const PlainTest *test) {
     const PlainTest *suite = test;
@@ -25,6 +40,7 @@ static int run_in_child(const PlainTest *test) {
             suite = each;
     pid_t child = fork();
     if (child == 0) {
+        running = test;
         alarm((unsigned)test->timeout);
         if (suite->init)
             suite->init();
@@ -50,10 +66,12 @@ int main(int count, char **arguments) {
         int status = run_in_child(test);
         if (status == test->exit_code) {
             passed++;
-            continue;
+        } else if (status == SKIPPED) {
+            skipped++;
+        } else {
+            failed++;
+            (void)fprintf(stderr, "[FAIL] %s\n", name);
         }
-        ++*(status == PLAIN_SKIPPED ? &skipped : &failed);
-        (void)fprintf(stderr, "[%s] %s\n", status == PLAIN_SKIPPED ? "SKIP" : "FAIL", name);
     }
     (void)fprintf(stderr, "%d passed, %d failed, %d skipped\n", passed, failed, skipped);
     return failed > 0 || passed == 0;

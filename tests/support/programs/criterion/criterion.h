@@ -16,10 +16,9 @@ typedef struct PlainTest {
     struct PlainTest *next;
 } PlainTest;
 
-enum { PLAIN_SKIPPED = 77 };
-
 void plain_add(PlainTest *test);
 _Noreturn void plain_fail(const char *file, int line, const char *condition);
+_Noreturn void plain_skip(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #define PLAIN_ADD(function, ...)                                                                   \
     __attribute__((constructor)) static void function(void) {                                      \
@@ -46,6 +45,6 @@ _Noreturn void plain_fail(const char *file, int line, const char *condition);
 #define cr_assert_not_null(pointer, ...) cr_assert(pointer)
 #define cr_assert_str_eq(a, b) cr_assert(strcmp(a, b) == 0)
 #define cr_assert_arr_eq(a, b, bytes) cr_assert(memcmp(a, b, bytes) == 0)
-#define cr_skip_test(...) _Exit(PLAIN_SKIPPED)
+#define cr_skip_test(...) plain_skip(__VA_ARGS__)
 
 #endif
