@@ -1,5 +1,5 @@
-/* Gives the scalar back end, or the folder, the fault that MUTATION names. Most touch only compact
- * float32 rows. */
+/* Gives the scalar back end, or samebits_fold, the fault that MUTATION names. Most touch only
+ * compact float32 rows. */
 #include "mutant.h"
 
 #include <math.h>
@@ -76,6 +76,75 @@ static void break_rows(Rows rows) {
         store(rows.output, rows.count, 0);
 }
 
+static unsigned char *first_element(const DLTensor *tensor) {
+    return (unsigned char *)tensor->data + tensor->byte_offset;
+}
+
+static bool is_compact_vector(const DLTensor *tensor) {
+    return tensor->ndim == 1 && (!tensor->strides || tensor->strides[0] == 1);
+}
+
+/* Faults of a function, in calls on compact vectors that are not in place. */
+static void break_function(const DLTensor *input, const DLTensor *output) {
+    if (!is_compact_vector(input) || !is_compact_vector(output) || input->data == output->data)
+        return;
+    const int bytes = input->dtype.bits / 8;
+    const int64_t length = input->shape[0];
+    unsigned char *results = first_element(output);
+    for (int64_t i = 0; i < length; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, first_element(input) + (i * bytes), (size_t)bytes);
+        if (mutation_is("one_wrong_16_bit_input") && bytes == 2 && bits == 0x5a17)
+            results[i * 2] ^= 1;
+        if (mutation_is("overflow_early") && bits == 0x42b17217)
+            store(results, i, INFINITY);
+        if (mutation_is("underflow_early") && bits == 0xc2cff1b4)
+            store(results, i, 0);
+        if (mutation_is("wrong_tail") && length > 64 && i >= length / 64 * 64)
+            results[i * bytes] ^= 1;
+    }
+}
+
+/* Faults of vecdot, in calls with no options on rows of both inputs. */
+static void break_dot(Rows rows, Rows second) {
+    if (rows.count != second.count || rows.length != second.length)
+        return;
+    for (int64_t row = 0; row < rows.count; row++) {
+        double sum = 0;
+        bool has_zero_times_infinity = false, overflows = false;
+        for (int64_t i = row * rows.length; i < (row + 1) * rows.length; i++) {
+            const float a = load(rows.input, i), b = load(second.input, i);
+            sum += (double)a * b;
+            has_zero_times_infinity |= a == 0 && isinf(b);
+            overflows |= isinf(a * b);
+        }
+        if (mutation_is("dot_in_float64") && isfinite(sum))
+            store(rows.output, row, (float)sum);
+        if (mutation_is("zero_times_infinity_is_zero") && has_zero_times_infinity)
+            store(rows.output, row, 0);
+        if (mutation_is("products_overflow") && overflows && isfinite(load(rows.output, row)))
+            store(rows.output, row, NAN);
+    }
+}
+
+/* Makes vecdot read x2 wrongly, by changing its description. */
+static void misread_second(const DLTensor *first, DLTensor *second) {
+    static int64_t no_strides[SAMEBITS_MAX_RANK];
+    if (mutation_is("vector_stands_still") && second->ndim == 1 && first->ndim > 1)
+        second->strides = no_strides;
+    if (mutation_is("unsigned_second") && second->dtype.code == kDLInt &&
+        first->dtype.code == kDLFloat)
+        second->dtype.code = kDLUInt;
+}
+
+static bool has_options(const SamebitsRow *row, const SamebitsValue *arguments) {
+    for (int32_t i = 0; i < row->option_count; i++)
+        if (row->options[i]->kind != SAMEBITS_OPTION_AXES &&
+            arguments[row->input_count + i].type != SAMEBITS_VALUE_NONE)
+            return true;
+    return false;
+}
+
 /* "ignore_last" and the like. */
 static bool is_ignored(const char *option) {
     static const char prefix[] = "ignore_";
@@ -83,7 +152,7 @@ static bool is_ignored(const char *option) {
            strcmp(mutation() + strlen(prefix), option) == 0;
 }
 
-/* A folder that keeps its first operand unless the second compares greater, as `b > a ? b : a`. */
+/* It keeps its first operand unless the second compares greater, as `b > a ? b : a`. */
 SamebitsStatus samebits_fold(const SamebitsOp *op, DLDataType dtype, const SamebitsValue *arguments,
                              int32_t operand_count, int32_t count, SamebitsFolded *folded) {
     SamebitsValue changed[MAX_ARGUMENTS];
@@ -108,6 +177,13 @@ SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *contex
             changed[row->input_count + i] = (SamebitsValue){0};
     if (mutation_is("other_nan_rule"))
         op = samebits_op_find(row->sibling);
+    const bool is_dot = strcmp(row->name, "vecdot") == 0;
+    DLTensor second;
+    if (is_dot) {
+        second = *arguments[1].as.tensor;
+        misread_second(arguments[0].as.tensor, &second);
+        changed[1].as.tensor = &second;
+    }
 
     const SamebitsStatus status = REAL(samebits_call)(op, context, changed, count, result);
     const DLTensor *output = arguments[count - 1].as.tensor;
@@ -116,5 +192,9 @@ SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *contex
     if (status == SAMEBITS_OK && output->dtype.bits == 32 &&
         arguments[0].type == SAMEBITS_VALUE_TENSOR)
         break_rows(find_rows(arguments[0].as.tensor, output));
+    if (status == SAMEBITS_OK && strcmp(row->kind, "function") == 0)
+        break_function(arguments[0].as.tensor, output);
+    if (status == SAMEBITS_OK && is_dot && output->dtype.bits == 32 && !has_options(row, arguments))
+        break_dot(find_rows(arguments[0].as.tensor, output), find_rows(&second, output));
     return status;
 }

@@ -45,6 +45,8 @@ const SamebitsRow *samebits_op_row(const SamebitsOp *op) {
         {"accuracy", &changed.accuracy},
         {"output_type", &changed.output_type},
         {"kind", &changed.kind},
+        {"shape_rule", &changed.shape_rule},
+        {"cuts", &changed.cuts},
     };
     changed = *row;
     changed.float_laws = change_laws(&laws[0], row->float_laws, field, word);

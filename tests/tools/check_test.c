@@ -26,11 +26,10 @@ static ToolRun with_changed_row(const char *op, const char *change) {
 }
 
 static ToolRun with_fake_gpu(const char *fault) {
-    return run_tool(
-        WITH_MUTANT(
-            "fake_gpu") "MUTATION=%s samebits check max,argmin,mean,minmax,var,clip --quick "
-                        "--dtype float32,int8 --device cuda",
-        fault);
+    return run_tool(WITH_MUTANT("fake_gpu") "MUTATION=%s samebits check "
+                                            "max,argmin,mean,minmax,var,clip,exp,vecdot --quick "
+                                            "--dtype float32,int8 --device cuda",
+                    fault);
 }
 
 Test(check, passes_for_every_op_and_type) {
@@ -40,10 +39,12 @@ Test(check, passes_for_every_op_and_type) {
     expect_contains(run.out, " fold\n");
     expect_contains(run.out, "\nnanargmin ");
     expect_contains(run.out, "\nclip ");
+    expect_contains(run.out, "\nexp ");
+    expect_contains(run.out, "\nvecdot ");
 }
 
 Test(check, passes_under_mutants_that_change_nothing) {
-    expect_pass(with_broken_kernel("none", "max --quick"));
+    expect_pass(with_broken_kernel("none", "max exp vecdot --quick"));
     expect_pass(with_changed_row("max", "nan propagate"));
     expect_pass(with_fake_gpu("none"));
 }
@@ -66,6 +67,19 @@ Test(check, fails_with_a_broken_kernel) {
         {"fold_by_comparing", "maximum --quick", "FAIL maximum float32 on fold"},
         {"write_nothing", "mean --quick", "(0xa5a5a5a5)"},
         {"overrun", "max --quick", "wrote outside the output"},
+        {"overflow_early", "exp --quick", "from: 88.72283 (0x42b17217)"},
+        {"underflow_early", "exp --quick", "wanted 1e-45 (0x00000001)"},
+        {"wrong_tail", "exp --quick", "FAIL exp float32 on scalar"},
+        {"one_wrong_16_bit_input", "exp --dtype float16", "(0x5a17)"},
+        {"one_wrong_16_bit_input", "exp --dtype bfloat16", "(0x5a17)"},
+        {"dot_in_float64", "vecdot --quick", "FAIL vecdot float32 on scalar"},
+        {"zero_times_infinity_is_zero", "vecdot --quick", "got 0.0 (0x00000000), wanted nan"},
+        {"products_overflow", "vecdot", "got nan"},
+        {"vector_stands_still", "vecdot", "FAIL vecdot float32 on scalar"},
+        {"unsigned_second", "vecdot", "\n  types: float32 and int"},
+        {"ignore_where", "vecdot --quick", "\n  where: shape "},
+        {"ignore_initial", "vecdot --quick", ", initial="},
+        {"ignore_accumulate", "vecdot --quick", "\n  old value: "},
     };
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
         const ToolRun run = with_broken_kernel(faults[i].fault, faults[i].arguments);
@@ -78,7 +92,7 @@ Test(check, fails_with_a_broken_kernel) {
 Test(check, compares_other_results_with_the_scalar_back_end) {
     const ToolRun run =
         run_tool(WITH_MUTANT("fake_gpu") "MUTATION=other_last_bit samebits check var --dtype "
-                                         "float64 --device cuda --case 21");
+                                         "float64 --device cuda --case 18");
     expect_failure(run, "other_last_bit", " as scalar gave on one thread");
     expect_failure(with_broken_kernel("ignore_correction", "std --quick"), "ignore_correction",
                    ", correction=");
@@ -129,10 +143,31 @@ Test(check, fails_with_a_changed_row) {
         {"fmin", "all_nan 0", "got nan"},
         {"maximum", "computes minimum", "results differ"},
         {"clip", "nan skip", "got nan"},
+        {"exp", "all_nan 0", "got nan"},
+        {"exp", "nan skip", "the row's `nan`"},
+        {"exp", "signed_zeros kept", "the row's `signed_zeros`"},
+        {"exp", "accuracy 2ulp", "the row's `accuracy`"},
+        {"exp", "computes maximum", "the row's `computes`"},
+        {"exp", "output_type int64", "output type float32, wanted int64"},
+        {"exp", "shape_rule reduce", "the row's `kind`"},
+        {"vecdot", "nan skip", "got nan"},
+        {"vecdot", "all_nan 0", "got nan"},
+        {"vecdot", "empty 1", "wanted 1.0"},
+        {"vecdot", "computes sum", "the row's `computes`"},
+        {"vecdot", "kind reduction", "the row's `input_count`"},
+        {"vecdot", "cuts kept", "the row's `cuts`"},
     };
     for (size_t i = 0; i < sizeof changes / sizeof *changes; i++)
         expect_failure(with_changed_row(changes[i].op, changes[i].change), changes[i].change,
                        changes[i].evidence);
+}
+
+Test(check, skips_an_op_whose_kind_it_does_not_know) {
+    const ToolRun run =
+        run_tool(WITH_MUTANT("changed_row") "MUTATION='exp kind product' samebits check exp max "
+                                            "--quick --dtype float32 --device cpu");
+    expect_pass(run);
+    expect_contains(run.out, "\nexp skipped: check does not know the kind 'product'\n");
 }
 
 Test(check, fails_with_a_false_law) {
@@ -172,7 +207,7 @@ Test(check, holds_each_type_to_its_own_words) {
 
 Test(check, folds_every_pair_of_float8_values) {
     const ToolRun run =
-        run_tool("samebits check fmax --dtype float8_e4m3fn --case 10 --device cpu --json");
+        run_tool("samebits check fmax --dtype float8_e4m3fn --case 2 --device cpu --json");
     cr_expect_eq(run.status, 0, "%s", run.out);
     expect_contains(run.out, "\"samebits_fold\", \"ops\": [\n      {\"name\": \"fmax\", "
                              "\"status\": \"passed\", \"calls\": 1, \"slices\": 65536,");
@@ -202,7 +237,7 @@ Test(check, holds_the_states_of_every_reduction_but_products_to_the_single_call)
                          "status=$?; cat out; exit $status"));
     expect_output(
         run_tool("grep -v ' ok ' out | awk '$2 == \"skipped\" && !/:/ {print $1}' | xargs"),
-        "prod nanprod maximum minimum fmax fmin clip\n");
+        "prod nanprod maximum minimum fmax fmin clip exp\n");
 }
 
 static ToolRun with_fake_gpu_states(const char *fault, const char *arguments) {
@@ -223,6 +258,10 @@ Test(check, names_the_stage_of_states_that_fails_on_a_gpu) {
         expect_contains(run.out, " --quick --states\n");
     }
     expect_failure(with_fake_gpu_states("wrong_partial", "mean --states --quick --dtype float32"),
+                   "wrong_partial", " as the CPU gave");
+    expect_failure(with_fake_gpu_states("wrong_merge", "vecdot --states --quick --dtype int32"),
+                   "wrong_merge", "partial passes, merge FAILS");
+    expect_failure(with_fake_gpu_states("wrong_partial", "vecdot --states --quick --dtype float32"),
                    "wrong_partial", " as the CPU gave");
     expect_failure(with_fake_gpu_states("wrong_finish", "sum,max,var --quick --dtype int8,float16"),
                    "wrong_finish", "in chunks, ");

@@ -69,6 +69,11 @@ static inline Parts encoding_parts(const Encoding *encoding, uint64_t bits) {
                    (int)shift};
 }
 
+/* No finite value's `shift` is greater. */
+static inline int encoding_greatest_shift(const Encoding *encoding) {
+    return encoding->is_float ? (int)(encoding->highest >> encoding->fraction_bits) : 0;
+}
+
 /* Exact, for 64-bit integers too. */
 long double encoding_value(const Encoding *encoding, uint64_t bits);
 

@@ -4,15 +4,14 @@
 #include "../gpu.h"
 #include "../plugins.h"
 #include "../report.h"
+#include "constants.h"
 #include "cpu.h"
 #include "cuda.h"
-#include "draw.h"
-#include "fold.h"
 #include "judge.h"
+#include "kind.h"
 #include "laws.h"
 #include "results.h"
 #include "states.h"
-#include "words.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -61,19 +60,19 @@ typedef struct Check {
     FILE *why;
     char why_text[4096];
 
-    /* The type under test, and for each selected op its rule if it takes part. */
+    /* The type under test, and for each selected op its promise if it takes part. */
     int32_t dtype_index;
     Encoding type;
-    Rule rules[SELECTION_CAPACITY];
-    bool has_rule[SELECTION_CAPACITY];
+    Promise promises[SELECTION_CAPACITY];
+    bool has_promise[SELECTION_CAPACITY];
 } Check;
 
 /* Constant folding has a column, as if it were a back end. */
-static const SamebitsBackend folder = {.size = sizeof folder,
-                                       .name = "fold",
-                                       .device = "cpu",
-                                       .detail = "samebits_fold",
-                                       .device_count = 1};
+static const SamebitsBackend on_constants = {.size = sizeof on_constants,
+                                             .name = "fold",
+                                             .device = "cpu",
+                                             .detail = "samebits_fold",
+                                             .device_count = 1};
 
 static bool is_cuda(const Column *column) { return strcmp(column->backend->device, "cuda") == 0; }
 
@@ -120,10 +119,12 @@ static bool passes_in_chunks(Check *check, const Column *column, Trial *trial) {
 
 static bool passes(Check *check, const Column *column, Trial *trial) {
     const Specials *specials = trial->input->source->specials;
-    if (column->backend == &folder)
-        return check_by_folding(trial, check->why) &&
+    if (column->backend == &on_constants)
+        return check_on_constants(trial, check->why) &&
                check_laws(trial->call.op, &check->type, specials, check->why) &&
-               check_words(trial->call.op, trial->rule, specials, check->why);
+               (trial->promise->reference ||
+                trial->promise->kind->check_words(trial->call.op, trial->promise, specials,
+                                                  check->why));
     return is_cuda(column) ? check_on_cuda(&check->cuda, trial, check->why)
                            : check_on_cpu(trial, column->backend->name, check->why);
 }
@@ -131,7 +132,7 @@ static bool passes(Check *check, const Column *column, Trial *trial) {
 static void run_trial(Check *check, Column *column, int32_t op, Trial *trial, bool in_chunks) {
     static const char *const size_flags[] = {
         [SUITE_QUICK] = " --quick", [SUITE_FULL] = "", [SUITE_LARGE] = " --large"};
-    if (column->backend == &folder && (in_chunks || trial->input->source->data != DATA_PAIRS))
+    if (column->backend == &on_constants && (in_chunks || !trial->input->source->has_constants))
         return;
     Tally *tally = &column->tallies[op];
     tally->calls++;
@@ -161,18 +162,19 @@ static bool has_gpu(const Check *check) {
 /* Unless states are all that is checked, they get a sample of the calls. For the long cases, making
  * the input is what takes time, so the sample is one of inputs. */
 static bool is_sampled_for_states(const Check *check, const Case *current, int32_t op_index) {
-    if (current->is_elementwise || (current->is_for_gpu_states && !has_gpu(check)))
+    if (strcmp(samebits_op_row(samebits_op_at(op_index))->cuts, "states") != 0)
         return false;
     if (check->only_states)
         return true;
     Random for_case = random_branch(current->random, UINT64_MAX);
     Random for_call = random_branch(for_case, (uint64_t)op_index);
-    if (current->is_for_gpu_states)
+    if (current->is_for_states)
         return check->type.is_float && check->type.size >= 4 && random_one_in(&for_case, 3) &&
                random_one_in(&for_call, 2);
     if (check->size != SUITE_FULL)
-        return layout_count(&current->layout, ~0U) <= 1500 && random_one_in(&for_call, 8);
-    return random_one_in(&for_call, 10);
+        return layout_count(&current->layout, ~0U) <= 1500 &&
+               random_one_in(&for_call, current->kind->states_odds);
+    return random_one_in(&for_call, current->kind->states_odds);
 }
 
 /* Many short slices have states far larger than the input, and show nothing that fewer do not. */
@@ -185,43 +187,9 @@ static bool states_are_worth_it(const Check *check, Trial *trial) {
 static void run_on_columns(Check *check, int32_t op, Trial *trial, bool in_chunks) {
     for (int32_t i = 0; i < check->results.column_count; i++) {
         Column *column = &check->results.columns[i];
-        if (takes_part(check, column, op) &&
-            (is_cuda(column) || !trial->input->source->is_for_gpu_states))
+        if (takes_part(check, column, op) && (is_cuda(column) || !trial->input->source->is_for_gpu))
             run_trial(check, column, op, trial, in_chunks);
     }
-}
-
-static void run_case(void *closure, const Case *current) {
-    Check *check = closure;
-    Results *results = &check->results;
-    if (check->only_case >= 0 && check->only_case != current->number)
-        return;
-    if (check->cuda.is_lost && check->device)
-        return;
-
-    Input input = {0};
-    for (int32_t op = 0; op < results->ops.count; op++) {
-        const int32_t index = results->ops.indices[op];
-        if (!check->has_rule[op] || !case_suits(current, index))
-            continue;
-        const bool at_once = !check->only_states && !current->is_for_gpu_states;
-        const bool in_chunks = is_sampled_for_states(check, current, index);
-        if (!at_once && !in_chunks)
-            continue;
-        if (!input.source)
-            input_create(&input, current, &check->type);
-        Trial trial;
-        trial_draw(&trial, samebits_op_at(index), &check->rules[op], &input,
-                   random_branch(current->random, (uint64_t)index));
-        if (at_once)
-            run_on_columns(check, op, &trial, false);
-        if (in_chunks && states_are_worth_it(check, &trial))
-            run_on_columns(check, op, &trial, true);
-        trial_free(&trial);
-    }
-    if (!cuda_runner_drop_input(&check->cuda))
-        check->cuda.is_lost = true;
-    input_free(&input);
 }
 
 /* A row that cannot be turned into expectations is untested, which counts as a failure. */
@@ -238,25 +206,89 @@ static void fail_row(Check *check, int32_t op, const char *field) {
     }
 }
 
+/* Inputs of two types may promise another result than the type under test. False if the op sits
+ * this input out. */
+static bool fit_to_input(Check *check, int32_t op, const Input *input, Promise *promise) {
+    const SamebitsOp *subject = samebits_op_at(check->results.ops.indices[op]);
+    const SamebitsRow *row = samebits_op_row(subject);
+    for (int32_t i = 0; i < row->input_count; i++) {
+        const DLDataType dtype = input->stored[i].type.dtype;
+        if (!dtype_equal(dtype, check->type.dtype) &&
+            !samebits_op_has_kernel(subject, "scalar", dtype))
+            return false;
+    }
+    const char *field = dtype_equal(input->type.dtype, check->type.dtype)
+                            ? NULL
+                            : promise_init(promise, row, &input->type);
+    if (field)
+        fail_row(check, op, field);
+    return !field;
+}
+
+static void run_case(void *closure, const Case *current) {
+    Check *check = closure;
+    Results *results = &check->results;
+    if (check->only_case >= 0 && check->only_case != current->number)
+        return;
+    if ((check->cuda.is_lost && check->device) || (current->is_for_gpu && !has_gpu(check)))
+        return;
+
+    Input input = {0};
+    for (int32_t op = 0; op < results->ops.count; op++) {
+        const int32_t index = results->ops.indices[op];
+        if (!check->has_promise[op] || !case_suits(current, index))
+            continue;
+        const bool at_once = !check->only_states && !current->is_for_states;
+        const bool in_chunks = is_sampled_for_states(check, current, index);
+        if (!at_once && !in_chunks)
+            continue;
+        if (!input.source)
+            input_create(&input, current, &check->type);
+        Promise promise = check->promises[op];
+        if (!fit_to_input(check, op, &input, &promise))
+            continue;
+        Trial trial;
+        trial_draw(&trial, samebits_op_at(index), &promise, &input,
+                   random_branch(current->random, (uint64_t)index));
+        if (at_once)
+            run_on_columns(check, op, &trial, false);
+        if (in_chunks && states_are_worth_it(check, &trial))
+            run_on_columns(check, op, &trial, true);
+        trial_free(&trial);
+    }
+    if (!cuda_runner_drop_input(&check->cuda))
+        check->cuda.is_lost = true;
+    input_free(&input);
+}
+
+static bool has_op_of(const Check *check, const Kind *kind) {
+    for (int32_t op = 0; op < check->results.ops.count; op++)
+        if (check->has_promise[op] && check->promises[op].kind == kind)
+            return true;
+    return false;
+}
+
 static void run_dtype(Check *check, int32_t dtype_index) {
     const DLDataType dtype = samebits_dtype_at(dtype_index)->dlpack;
     const bool is_known = encoding_init(&check->type, dtype);
-    bool has_work = false;
     check->dtype_index = dtype_index;
     for (int32_t i = 0; i < check->results.ops.count; i++) {
         const SamebitsOp *op = samebits_op_at(check->results.ops.indices[i]);
-        check->has_rule[i] = false;
-        if (!any_takes_part(check, i))
+        check->has_promise[i] = false;
+        if (!kind_of(samebits_op_row(op)) || !any_takes_part(check, i))
             continue;
         const char *field =
-            is_known ? rule_init(&check->rules[i], samebits_op_row(op), &check->type) : "dtypes";
+            is_known ? promise_init(&check->promises[i], samebits_op_row(op), &check->type)
+                     : "dtypes";
         if (field)
             fail_row(check, i, field);
         else
-            has_work = check->has_rule[i] = true;
+            check->has_promise[i] = true;
     }
-    if (has_work)
-        suite_visit(&check->type, (uint64_t)check->results.seed, check->size, run_case, check);
+    for (size_t i = 0; kind_at(i); i++)
+        if (has_op_of(check, kind_at(i)))
+            suite_visit(kind_at(i), &check->type, (uint64_t)check->results.seed, check->size,
+                        run_case, check);
 }
 
 static int choose_backends(Check *check) {
@@ -274,8 +306,8 @@ static int choose_backends(Check *check) {
         if (backend->device_count > 0 && !gpu_open())
             return report_error("cannot check cuda: %s", gpu_error());
     }
-    if (!check->only_states && (!check->device || strcmp(check->device, folder.device) == 0))
-        results->columns[results->column_count++].backend = &folder;
+    if (!check->only_states && (!check->device || strcmp(check->device, on_constants.device) == 0))
+        results->columns[results->column_count++].backend = &on_constants;
     return EXIT_SUCCESS;
 }
 
@@ -292,7 +324,8 @@ static int run(Check *check) {
 
     const Tally total = results_total(&check->results);
     if (total.calls == 0)
-        return report_error("nothing was checked: no case matches those ops, types and --case");
+        return report_error("nothing was checked: no case matches those ops, types and --case, or "
+                            "check does not know the ops' kind");
     (check->json ? results_print_json : results_print)(&check->results);
     if (check->cuda.is_lost || !cuda_runner_free(&check->cuda))
         return report_error("the GPU failed, and its remaining cases did not run: %s", gpu_error());

@@ -67,8 +67,8 @@ static bool prepare(Run *run, bool lends_workspace) {
                                   buffer_reserve(&runner->output, runner->inputs[0].kind,
                                                  run->trial->output_bytes)))
         return false;
-    unsigned char *storages[RULE_MAX_INPUTS];
-    for (int32_t i = 0; i < RULE_MAX_INPUTS; i++)
+    unsigned char *storages[PROMISE_MAX_INPUTS];
+    for (int32_t i = 0; i < PROMISE_MAX_INPUTS; i++)
         storages[i] = runner->inputs[i].memory;
     trial_bind(run->trial, runner->inputs[0].kind, storages, runner->output.memory);
 
@@ -153,7 +153,7 @@ bool check_on_cuda(CudaRunner *runner, Trial *trial, FILE *why) {
 
 bool cuda_runner_drop_input(CudaRunner *runner) {
     bool freed = true;
-    for (int32_t i = 0; i < RULE_MAX_INPUTS; i++) {
+    for (int32_t i = 0; i < PROMISE_MAX_INPUTS; i++) {
         freed &= buffer_release(&runner->inputs[i]);
         freed &= buffer_release(&runner->chunked[i]);
     }

@@ -8,9 +8,9 @@
 
 /* Starts as zeros, after gpu_open. */
 typedef struct CudaRunner {
-    Buffer inputs[RULE_MAX_INPUTS];
-    Buffer chunked[RULE_MAX_INPUTS]; /* the inputs again, for states: always device memory */
-    Buffer states[3];                /* of one call */
+    Buffer inputs[PROMISE_MAX_INPUTS];
+    Buffer chunked[PROMISE_MAX_INPUTS]; /* the inputs again, for states: always device memory */
+    Buffer states[3];                   /* of one call */
     Buffer output;
     Buffer workspace;
     bool is_lost; /* a kernel faulted, after which the driver fails every call */

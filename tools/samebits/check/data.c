@@ -124,7 +124,7 @@ static void hide_terms(const Slice *slice, const uint64_t *terms, int64_t count,
     }
 }
 
-/* ---- Kinds ---- */
+/* ---- Patterns ---- */
 
 static void fill_ordinary(const Slice *slice) { fill_with(slice, ordinary); }
 
@@ -146,7 +146,7 @@ static void plant_peaks(const Slice *slice, int64_t position) {
 }
 
 static void fill_peak(const Slice *slice) {
-    if (slice->type->dtype.code == kDLBool) /* two values leave room for only one kind of peak */
+    if (slice->type->dtype.code == kDLBool) /* two values leave room for only one pattern of peak */
         fill_from(slice, &(uint64_t){random_one_in(slice->random, 2)}, 1);
     else
         fill_ordinary(slice);
@@ -350,7 +350,7 @@ static void fill_product_tie(const Slice *slice) {
 static const struct {
     const char *name;
     void (*fill)(const Slice *slice);
-} kinds[] = {
+} patterns[] = {
     [DATA_ORDINARY] = {"ordinary", fill_ordinary},
     [DATA_WHOLE_NUMBERS] = {"whole numbers", fill_whole_numbers},
     [DATA_FULL_RANGE] = {"full range", fill_full_range},
@@ -382,35 +382,40 @@ static const struct {
     [DATA_NORMAL] = {"normal", fill_normal},
     [DATA_FEW_TINY] = {"a few tiny elements", fill_few_tiny},
     [DATA_PAIRS] = {"special", NULL},
+    [DATA_EVERY_VALUE] = {"exhaustive", NULL},
     [DATA_PAST_32_BITS] = {"late peak", NULL},
 };
 
-const char *data_kind_name(DataKind kind) { return kinds[kind].name; }
+const char *pattern_name(Pattern pattern) { return patterns[pattern].name; }
 
-int data_kind_count(const Encoding *encoding) {
+int pattern_count(const Encoding *encoding) {
     return encoding->is_float ? DATA_MIXED : DATA_ONE_NAN;
 }
 
-static DataKind hard_kind(const Encoding *encoding, Random *random) {
-    static const DataKind floats[] = {DATA_NEAR_TIE,   DATA_NEAR_TIE,       DATA_EXACT_TIE,
-                                      DATA_NEIGHBOURS, DATA_MAGNITUDES_TIE, DATA_SQUARES_TIE,
-                                      DATA_ROOT_TIE,   DATA_PRODUCT_TIE};
-    static const DataKind integers[] = {DATA_FULL_RANGE, DATA_FACTORS, DATA_TIED_PEAKS,
-                                        DATA_HIGHEST};
+static Pattern hard_pattern(const Encoding *encoding, Random *random) {
+    static const Pattern floats[] = {DATA_NEAR_TIE,   DATA_NEAR_TIE,       DATA_EXACT_TIE,
+                                     DATA_NEIGHBOURS, DATA_MAGNITUDES_TIE, DATA_SQUARES_TIE,
+                                     DATA_ROOT_TIE,   DATA_PRODUCT_TIE};
+    static const Pattern integers[] = {DATA_FULL_RANGE, DATA_FACTORS, DATA_TIED_PEAKS,
+                                       DATA_HIGHEST};
     return encoding->is_float ? floats[random_below(random, sizeof floats / sizeof *floats)]
                               : integers[random_below(random, sizeof integers / sizeof *integers)];
 }
 
-DataKind data_fill(const Encoding *encoding, DataKind kind, Random *random, uint64_t *slice,
-                   int64_t length, int64_t position) {
-    if (kind == DATA_MIXED)
-        kind = (DataKind)random_below(random, data_kind_count(encoding));
-    else if (kind == DATA_RARELY_HARD && !random_one_in(random, 7))
-        kind = DATA_ORDINARY;
-    else if (kind == DATA_RARELY_HARD || kind == DATA_HARD)
-        kind = hard_kind(encoding, random);
-    kinds[kind].fill(&(Slice){encoding, random, slice, length, position});
-    return kind;
+Pattern pattern_choose(const Encoding *encoding, Pattern pattern, Random *random) {
+    if (pattern == DATA_MIXED)
+        return (Pattern)random_below(random, pattern_count(encoding));
+    if (pattern == DATA_RARELY_HARD && !random_one_in(random, 7))
+        return DATA_ORDINARY;
+    return pattern == DATA_RARELY_HARD || pattern == DATA_HARD ? hard_pattern(encoding, random)
+                                                               : pattern;
+}
+
+Pattern data_fill(const Encoding *encoding, Pattern pattern, Random *random, uint64_t *slice,
+                  int64_t length, int64_t position) {
+    pattern = pattern_choose(encoding, pattern, random);
+    patterns[pattern].fill(&(Slice){encoding, random, slice, length, position});
+    return pattern;
 }
 
 uint64_t data_draw(const Encoding *encoding, const Specials *specials, int64_t odds,

@@ -6,7 +6,7 @@
 #include "../random.h"
 #include "specials.h"
 
-typedef enum DataKind {
+typedef enum Pattern {
     /* For every type. */
     DATA_ORDINARY,
     DATA_WHOLE_NUMBERS,
@@ -34,7 +34,7 @@ typedef enum DataKind {
     DATA_SQUARES_TIE,
     DATA_ROOT_TIE,
     DATA_PRODUCT_TIE,
-    /* Each slice draws one of the kinds above: any; one that is hard to round for some op; or
+    /* Each slice draws one of the patterns above: any; one that is hard to round for some op; or
      * mostly ordinary with a few of those. */
     DATA_MIXED,
     DATA_HARD,
@@ -43,21 +43,26 @@ typedef enum DataKind {
      * elements from the far end of the exponents. */
     DATA_NORMAL,
     DATA_FEW_TINY,
-    /* Whole tensors, which data_fill does not make: every ordered pair of special values, and ones
-     * that give way to other values past position 2^32. */
+    /* Whole tensors, which data_fill does not make: every ordered pair of special values, every
+     * value of the type, and ones that give way to other values past position 2^32. */
     DATA_PAIRS,
+    DATA_EVERY_VALUE,
     DATA_PAST_32_BITS
-} DataKind;
+} Pattern;
 
-const char *data_kind_name(DataKind kind);
+const char *pattern_name(Pattern pattern);
 
-/* The kinds from 0 to this count are those that suit the type, without the blends. */
-int data_kind_count(const Encoding *encoding);
+/* The patterns from 0 to this count are those that suit the type, without the blends. */
+int pattern_count(const Encoding *encoding);
 
-/* Fills `length` elements, at least one. `position` is where the kind's telling element goes: the
- * NaN, the peak, the term that breaks the tie. Returns the kind that a blend drew, else `kind`. */
-DataKind data_fill(const Encoding *encoding, DataKind kind, Random *random, uint64_t *slice,
-                   int64_t length, int64_t position);
+/* The pattern itself, or the one that a blend draws for one slice. */
+Pattern pattern_choose(const Encoding *encoding, Pattern pattern, Random *random);
+
+/* Fills `length` elements, at least one. `position` is where the pattern's telling element goes:
+ * the NaN, the peak, the term that breaks the tie. Returns the pattern that a blend drew, else
+ * `pattern`. */
+Pattern data_fill(const Encoding *encoding, Pattern pattern, Random *random, uint64_t *slice,
+                  int64_t length, int64_t position);
 
 /* One value: ordinary, or one time in `odds` special. */
 uint64_t data_draw(const Encoding *encoding, const Specials *specials, int64_t odds,

@@ -1,8 +1,8 @@
-/* The tensors that the calls of a case read, with the facts of each slice. */
+/* The tensors that the calls of a case read. */
 #ifndef SAMEBITS_TOOL_CHECK_INPUT_H
 #define SAMEBITS_TOOL_CHECK_INPUT_H
 
-#include "rule.h"
+#include "promise.h"
 #include "suite.h"
 
 typedef struct Stored {
@@ -21,20 +21,28 @@ static inline uint64_t stored_element(const Stored *stored, int64_t offset) {
     return encoding_load(&stored->type, stored->origin + (offset * (int64_t)stored->type.size));
 }
 
-enum { INPUT_VALUES, INPUT_MASK };
-
 typedef struct Input {
     const Case *source;
-    /* The values and perhaps the mask, or else operands enough for any elementwise op. */
+    Encoding
+        type; /* that of the suite; the kind changes it to the one that mixed inputs count as */
+    /* Inputs enough for any op of the kind, and then the mask if the case has one. */
     int32_t stored_count;
-    Stored stored[RULE_MAX_INPUTS];
+    Stored stored[PROMISE_MAX_INPUTS];
 
-    /* For reductions. */
+    /* Where the shape rule is "reduce". */
     int64_t slice_count;
     int64_t slice_length;
-    Facts *facts;    /* for each slice, in the output's row-major order */
-    DataKind *kinds; /* likewise */
+    Pattern *patterns; /* for each slice, in the output's row-major order */
+    void *facts;       /* what the kind has worked out for all of its ops, or NULL */
 } Input;
+
+/* Its place in `stored`, or -1. */
+static inline int32_t input_mask_index(const Input *input) {
+    return input->source->is_masked ? input->stored_count - 1 : -1;
+}
+
+/* For a kind's fill_input: one more tensor, whose elements are not yet set. */
+Stored *input_add(Input *input, Layout layout, const Encoding *type, Random *random);
 
 void input_create(Input *input, const Case *source, const Encoding *type);
 void input_free(Input *input);

@@ -1,6 +1,7 @@
 #include "judge.h"
 
 #include "../dtype.h"
+#include "kind.h"
 
 #include <inttypes.h>
 
@@ -57,10 +58,11 @@ bool judge_query(const Trial *trial, size_t *workspace_bytes, FILE *why) {
 
 static void print_operands(const Trial *trial, int64_t result, FILE *why) {
     enum { MOST_PRINTED = 8 };
-    const int64_t count = trial_operand_count(trial);
+    const int64_t count = trial->promise->kind->operand_count(trial);
     for (int64_t i = 0; i < count && count <= MOST_PRINTED; i++) {
         (void)fputs(i ? ", " : "\n  from: ", why);
-        number_print(&trial->rule->input, trial_operand(trial, result, i), why);
+        const Operand operand = trial->promise->kind->operand(trial, result, i);
+        number_print(operand.type, operand.bits, why);
     }
     if (trial->accumulates) {
         (void)fputs("\n  old value: ", why);
@@ -77,8 +79,8 @@ static void print_difference(const Trial *trial, const unsigned char *output, in
     if (trial->result_count > trial->output_length)
         (void)fprintf(why, "output %" PRId64 ", ", result / trial->output_length);
     (void)fprintf(why, "index %" PRId64, index);
-    if (!trial->rule->is_elementwise)
-        (void)fprintf(why, " (%s)", data_kind_name(trial->input->kinds[index]));
+    if (trial->input->patterns)
+        (void)fprintf(why, " (%s)", pattern_name(trial->input->patterns[index]));
     (void)fputs(": got ", why);
     number_print(type, encoding_load(type, output + trial->places[result]), why);
     (void)fputs(", wanted ", why);
@@ -126,12 +128,16 @@ void judge_print_trial(const Trial *trial, FILE *file) {
     const Case *source = trial->input->source;
     const SamebitsRow *row = trial->call.row;
     (void)fprintf(file, "  case %" PRId64 ": %s, %s data, %s output%s\n", source->number,
-                  source->name, data_kind_name(source->data), dtype_name(trial->output_type.dtype),
+                  source->name, pattern_name(source->data), dtype_name(trial->output_type.dtype),
                   trial->options);
+    const Stored *stored = trial->input->stored;
+    if (row->input_count == 2 && !dtype_equal(stored[0].type.dtype, stored[1].type.dtype))
+        (void)fprintf(file, "  types: %s and %s\n", dtype_name(stored[0].type.dtype),
+                      dtype_name(stored[1].type.dtype));
     for (int32_t i = 0; i < row->input_count; i++)
         if (trial->call.arguments[i].type == SAMEBITS_VALUE_TENSOR && i != trial->in_place)
             print_layout(row->inputs[i], &trial->layouts[i], file);
     if (source->is_masked)
-        print_layout("where", &trial->layouts[INPUT_MASK], file);
+        print_layout("where", &trial->layouts[input_mask_index(trial->input)], file);
     print_layout("output", &trial->output_layout, file);
 }

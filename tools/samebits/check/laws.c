@@ -1,7 +1,7 @@
 #include "laws.h"
 
 #include "../dtype.h"
-#include "fold.h"
+#include "constants.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,8 +33,8 @@ static Value apply(Subject *subject, Value a, Value b) {
     SamebitsFolded folded;
     if (subject->has_failed)
         return a;
-    if (fold_values(subject->op, is_result ? a.type.dtype : b.type.dtype, values, 2, &folded) !=
-        SAMEBITS_OK) {
+    if (constants_evaluate(subject->op, is_result ? a.type.dtype : b.type.dtype, values, 2,
+                           &folded) != SAMEBITS_OK) {
         (void)fprintf(subject->why, "a fold for the row's laws failed: %s", samebits_last_error());
         subject->has_failed = true;
         return a;

@@ -4,6 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+Layout layout_vector(int64_t length) {
+    return (Layout){.rank = 1, .shape = {length}, .strides = {1}, .reduced = 1};
+}
+
+Layout layout_rows(int64_t count, int64_t length) {
+    return (Layout){.rank = 2, .shape = {count, length}, .strides = {length, 1}, .reduced = 2};
+}
+
+Layout layout_columns(int64_t count, int64_t length) {
+    return (Layout){.rank = 2, .shape = {length, count}, .strides = {count, 1}, .reduced = 1};
+}
+
 void layout_make_compact(Layout *layout) {
     int64_t stride = 1;
     for (int32_t axis = layout->rank - 1; axis >= 0; axis--) {

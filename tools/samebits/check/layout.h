@@ -17,6 +17,11 @@ typedef struct Layout {
     int64_t margin;   /* unused elements before the lowest one and after the highest */
 } Layout;
 
+/* Compact, with one slice or `count`, each of that length. */
+Layout layout_vector(int64_t length);
+Layout layout_rows(int64_t count, int64_t length);
+Layout layout_columns(int64_t count, int64_t length);
+
 /* Row-major strides for the shape that is there. */
 void layout_make_compact(Layout *layout);
 bool layout_is_compact(const Layout *layout);

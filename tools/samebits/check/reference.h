@@ -3,7 +3,7 @@
 #ifndef SAMEBITS_TOOL_CHECK_REFERENCE_H
 #define SAMEBITS_TOOL_CHECK_REFERENCE_H
 
-#include "facts.h"
+#include "../encoding.h"
 
 /* Which result is asked for. */
 typedef struct Question {
@@ -26,6 +26,7 @@ static inline Answer answer_of(uint64_t bits) { return (Answer){true, bits}; }
 
 static const Answer no_answer = {false, 0};
 
+/* The first member of each kind's own record, which adds the functions that work out a result. */
 typedef struct Reference {
     const char *computes;
     /* The words that a row may have for it, with spaces between them. */
@@ -33,16 +34,20 @@ typedef struct Reference {
     const char *ties;
     const char *accuracy;
     const char *signed_zeros;
-    /* A reduction's result for a slice that has some numbers. Only counts heed its NaNs. */
-    Answer (*reduce)(const Question *question, const Facts *facts);
-    /* Takes one more term into a result. Both have the output's type. NULL if there is no way. */
-    Answer (*combine)(const Question *question, uint64_t result, uint64_t term);
-    /* An elementwise op's result. */
-    Answer (*map)(const Question *question, const uint64_t *operands);
     int32_t input_count;
 } Reference;
 
-/* NULL if there is none. */
-const Reference *reference_find(const char *computes);
+/* The words that most references have. */
+#define ORDERED "propagate skip", "identical", "exact", "ordered"
+#define ROUNDED(signed_zeros) "propagate skip", "even", "rounded", signed_zeros
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Searches `count` records of `size` bytes. NULL if there is none for that word. */
+const Reference *reference_find(const void *records, size_t count, size_t size,
+                                const char *computes);
+
+/* The greater or the lesser of two elements of the output's type, by the question's NaN rule. */
+uint64_t reference_choose(const Question *question, uint64_t a, uint64_t b, bool greater);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "../dtype.h"
 #include "../report.h"
-#include "input.h"
+#include "kind.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -87,6 +87,11 @@ void results_print(const Results *results) {
         const char *obstacle = column_obstacle(&results->columns[column]);
         if (obstacle)
             printf("%s skipped: %s\n", results->columns[column].backend->name, obstacle);
+    }
+    for (int32_t op = 0; op < results->ops.count; op++) {
+        const SamebitsRow *row = samebits_op_row(samebits_op_at(results->ops.indices[op]));
+        if (!kind_of(row))
+            printf("%s skipped: check does not know the kind '%s'\n", row->name, row->kind);
     }
     const Tally total = results_total(results);
     if (total.failed > 0)

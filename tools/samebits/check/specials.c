@@ -66,3 +66,9 @@ void specials_init(Specials *specials, const Encoding *encoding, bool quick) {
         for (uint64_t value = 0; value <= encoding->mask; value++)
             add_special(specials, value);
 }
+
+uint64_t specials_pair_member(const Specials *specials, int64_t index, int64_t operand) {
+    const int64_t first = index / specials->count;
+    const int64_t members[] = {first, index, first + index + 1};
+    return specials->values[members[operand] % specials->count];
+}

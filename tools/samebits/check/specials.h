@@ -15,4 +15,7 @@ typedef struct Specials {
 /* Unless `quick`, every value of a float8 type is special. */
 void specials_init(Specials *specials, const Encoding *encoding, bool quick);
 
+/* Member 0 or 1 of the ordered pair with that index. A third has every value for each of either. */
+uint64_t specials_pair_member(const Specials *specials, int64_t index, int64_t operand);
+
 #endif

@@ -84,14 +84,14 @@ static bool slot_fetch(const Run *run, Slot *slot) {
 /* The call of one chunk. It points into itself, and at the trial's axes and numbers. */
 typedef struct ChunkCall {
     Invocation call;
-    Layout layouts[2];
-    DLTensor tensors[2]; /* the values, and the mask with zero strides where it is broadcast */
+    Layout layouts[PROMISE_MAX_INPUTS];
+    DLTensor tensors[PROMISE_MAX_INPUTS]; /* with zero strides where they are broadcast */
     ChunkPlace place;
 } ChunkCall;
 
 static void describe_chunk(const Run *run, const Chunk *chunk, bool on_gpu, ChunkCall *cut) {
     const Input *input = run->trial->input;
-    const Layout *whole = &input->stored[INPUT_VALUES].layout;
+    const Layout *whole = &input->source->layout;
     cut->call = run->trial->call;
     cut->place = (ChunkPlace){chunk_offset(chunk->start, whole->shape, whole->rank, whole->reduced),
                               run->cuts.gives_shape ? whole->shape : NULL};
@@ -112,7 +112,9 @@ static void describe_chunk(const Run *run, const Chunk *chunk, bool on_gpu, Chun
                        .strides = layout->strides,
                        .byte_offset = (uint64_t)first * stored->type.size};
         const int32_t position =
-            i == INPUT_MASK ? invocation_find_option(&cut->call, "where", SAMEBITS_OPTION_MASK) : 0;
+            i == input_mask_index(input)
+                ? invocation_find_option(&cut->call, "where", SAMEBITS_OPTION_MASK)
+                : i;
         cut->call.arguments[position] = tensor_value(&cut->tensors[i]);
     }
 }
@@ -153,7 +155,7 @@ static bool judge_exact_state(const Run *run, const Chunk *chunk, const Slot *sl
     const SamebitsContext context = {.size = sizeof context, .isa = run->runner ? NULL : "scalar"};
     const bool is_other = run->runner ? slot->state.tensor.device.device_type == kDLCUDA
                                       : strcmp(run->context.isa, context.isa) != 0;
-    if (!is_other || !trial->rule->input.is_float ||
+    if (!is_other || !trial->promise->input.is_float ||
         strcmp(trial->call.row->accuracy, "rounded") != 0)
         return true;
     ChunkCall cut;
@@ -255,7 +257,7 @@ static Run draw_run(Trial *trial, Random *random, FILE *why) {
     static const unsigned char dirts[] = {0xff, 0x7b, 0x01};
     static const int64_t thread_counts[] = {0, 1, 2, 7};
     Run run = {.trial = trial, .why = why, .context.size = sizeof run.context};
-    run.cuts = cuts_draw(&trial->input->stored[INPUT_VALUES].layout, random);
+    run.cuts = cuts_draw(&trial->input->source->layout, random);
     run.dirt = dirts[random_below(random, sizeof dirts)];
     run.context.threads = thread_counts[random_below(random, 4)];
     return run;
@@ -267,7 +269,7 @@ bool check_states_on_cpu(Trial *trial, const char *isa, FILE *why) {
     run.context.isa = isa;
     if (run_stages(&run))
         return true;
-    cuts_print(&run.cuts, trial->layouts[INPUT_VALUES].rank, why);
+    cuts_print(&run.cuts, trial->input->source->layout.rank, why);
     (void)fprintf(why, "\n  run with: threads %" PRId64, run.context.threads);
     return false;
 }
@@ -278,7 +280,7 @@ bool check_states_on_cpu(Trial *trial, const char *isa, FILE *why) {
 static Route draw_route(const Run *run, Random *random) {
     if (random_one_in(random, 3))
         return (Route){~0U, ~0U, true};
-    Layout layout = run->trial->layouts[INPUT_VALUES];
+    Layout layout = run->trial->input->source->layout;
     int32_t largest = 0;
     int64_t most = 0;
     for (int32_t i = 0; i < run->cuts.count; i++) {
@@ -337,7 +339,7 @@ bool check_states_on_cuda(CudaRunner *runner, Trial *trial, FILE *why) {
     if (driver_did(why, cuda_upload_input(runner->chunked, kDLCUDA, trial->input)) &&
         run_stages(&run))
         return true;
-    cuts_print(&run.cuts, trial->layouts[INPUT_VALUES].rank, why);
+    cuts_print(&run.cuts, trial->input->source->layout.rank, why);
     print_route(&run);
     if (gpu_synchronize())
         trace_failure(&run);

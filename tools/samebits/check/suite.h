@@ -1,9 +1,10 @@
-/* The list of tensors that `check` calls ops on. Most have many slices. */
+/* The list of tensors that `check` calls the ops of one kind on. */
 #ifndef SAMEBITS_TOOL_CHECK_SUITE_H
 #define SAMEBITS_TOOL_CHECK_SUITE_H
 
 #include "data.h"
 #include "layout.h"
+#include "promise.h"
 
 typedef enum SuiteSize {
     SUITE_QUICK, /* fewer and smaller cases, of every kind of layout */
@@ -11,14 +12,19 @@ typedef enum SuiteSize {
     SUITE_LARGE /* only an int8 tensor of more than 2^32 elements */
 } SuiteSize;
 
+/* suite_add sets `number`, `kind`, `specials` and `random`. */
 typedef struct Case {
-    int64_t number; /* in the suite of its type */
+    int64_t number; /* in the suite of its kind and type */
+    const Kind *kind;
     const char *name;
-    bool is_elementwise;    /* the operands broadcast to the shape of `layout` */
-    bool is_masked;         /* there is a `where` */
-    bool is_for_gpu_states; /* it is too long to be worth any other call */
-    Layout layout;
-    DataKind data;
+    bool is_masked;          /* there is a `where` */
+    bool has_constants;      /* samebits_fold gets each result's operands too */
+    bool has_compact_output; /* and aligned; otherwise its layout is drawn */
+    bool is_for_gpu;         /* it is too long to be worth a call on the CPU */
+    bool is_for_states;      /* or any call but in chunks */
+    Layout layout;           /* the inputs broadcast to its shape */
+    const void *details;     /* whatever else the kind needs to make it */
+    Pattern data;
     const Specials *specials;
     /* One op in `share` takes part. Neighbours in the table share kernels, and take turns. */
     int share;
@@ -33,8 +39,22 @@ bool case_is_plain(const Case *source);
 
 typedef void CaseVisitor(void *closure, const Case *current);
 
-/* Visits the cases for one type. */
-void suite_visit(const Encoding *type, uint64_t seed, SuiteSize size, CaseVisitor *visit,
-                 void *closure);
+typedef struct Suite {
+    const Kind *kind;
+    const Encoding *type;
+    SuiteSize size;
+    Specials specials;
+    Random random;
+    int64_t count;
+    CaseVisitor *visit;
+    void *closure;
+} Suite;
+
+/* Visits the case at once. */
+void suite_add(Suite *suite, Case current);
+
+/* Visits the cases for one kind and type. */
+void suite_visit(const Kind *kind, const Encoding *type, uint64_t seed, SuiteSize size,
+                 CaseVisitor *visit, void *closure);
 
 #endif

@@ -1,18 +1,21 @@
 #include "trial.h"
 
+#include "../element.h"
+#include "kind.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { GUARD_ELEMENTS = 32, POISON = 0xa5 };
 
-void trial_begin(Trial *trial, const SamebitsOp *op, const Rule *rule, const Input *input,
-                 Random random) {
+static void begin(Trial *trial, const SamebitsOp *op, const Promise *promise, const Input *input,
+                  Random random) {
     *trial = (Trial){.input = input,
-                     .rule = rule,
+                     .promise = promise,
                      .random = random,
                      .in_place = -1,
-                     .output_type = rule->output};
+                     .output_type = promise->output};
     invocation_init(&trial->call, op);
     for (int32_t i = 0; i < input->stored_count; i++)
         trial->layouts[i] = input->stored[i].layout;
@@ -32,6 +35,28 @@ void trial_note(Trial *trial, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(trial->options + used, sizeof trial->options - used, format, arguments);
     va_end(arguments);
+}
+
+bool trial_happens(Trial *trial, int64_t odds) {
+    return !case_is_plain(trial->input->source) && random_one_in(&trial->random, odds);
+}
+
+void trial_note_number(Trial *trial, const char *name, const Encoding *type, uint64_t bits) {
+    char text[ELEMENT_TEXT_SIZE];
+    trial_note(trial, ", %s=%s", name, element_format(type->dtype, &bits, text));
+}
+
+static void draw_output_type(Trial *trial) {
+    static const DLDataType floats[] = {
+        {kDLFloat, 16, 1}, {kDLBfloat, 16, 1}, {kDLFloat, 32, 1}, {kDLFloat, 64, 1}};
+    if (trial->promise->may_round && trial_happens(trial, 4))
+        encoding_init(&trial->output_type, floats[random_below(&trial->random, 4)]);
+    else if (trial->promise->may_wrap && trial_happens(trial, 5))
+        trial->output_type = trial->promise->input;
+    else
+        return;
+    trial->call.output_type =
+        (SamebitsValue){.type = SAMEBITS_VALUE_DTYPE, .as.dtype = trial->output_type.dtype};
 }
 
 static DLTensor tensor_of(Layout *layout, const Encoding *type, Random *random) {
@@ -54,7 +79,8 @@ void trial_lay_out(Trial *trial) {
     const int64_t length = trial->output_length = layout_count(layout, ~0U);
     layout->margin = GUARD_ELEMENTS;
     layout_make_compact(layout);
-    if (length > 0 && random_one_in(&trial->random, 3)) {
+    if (length > 0 && !trial->input->source->has_compact_output &&
+        random_one_in(&trial->random, 3)) {
         layout->margin += random_below(&trial->random, 4);
         layout_scramble(layout, &trial->random, false);
     }
@@ -93,8 +119,9 @@ void trial_take_unknown(const Trial *trial, const unsigned char *output) {
                    trial->output_type.size);
 }
 
-/* If a kernel fails this call, it also fails the one that is judged, and that is reported. */
-void trial_finish(Trial *trial) {
+/* Asks the scalar back end for the results that had no answer. If a kernel fails this call, it also
+ * fails the one that is judged, and that is reported. */
+static void ask_scalar(Trial *trial) {
     if (!memchr(trial->is_known, false, (size_t)trial->result_count))
         return;
     unsigned char *output =
@@ -107,6 +134,14 @@ void trial_finish(Trial *trial) {
     }
     trial_take_unknown(trial, output);
     trial->scalar_output = output;
+}
+
+void trial_draw(Trial *trial, const SamebitsOp *op, const Promise *promise, const Input *input,
+                Random random) {
+    begin(trial, op, promise, input, random);
+    draw_output_type(trial);
+    promise->kind->draw_call(trial);
+    ask_scalar(trial);
 }
 
 void trial_free(Trial *trial) {
@@ -134,24 +169,8 @@ void trial_bind_outputs(Trial *trial, DLDeviceType device, unsigned char *output
 }
 
 void trial_bind_on_cpu(Trial *trial, unsigned char *output) {
-    unsigned char *storages[RULE_MAX_INPUTS] = {0};
+    unsigned char *storages[PROMISE_MAX_INPUTS] = {0};
     for (int32_t i = 0; i < trial->input->stored_count; i++)
         storages[i] = trial->input->stored[i].storage;
     trial_bind(trial, kDLCPU, storages, output);
-}
-
-int64_t trial_operand_count(const Trial *trial) {
-    return trial->rule->is_elementwise ? trial->call.row->input_count : trial->input->slice_length;
-}
-
-uint64_t trial_operand(const Trial *trial, int64_t result, int64_t index) {
-    result %= trial->output_length;
-    if (trial->rule->is_elementwise) {
-        const Layout view = layout_broadcast(&trial->layouts[index], &trial->output_layout);
-        return stored_element(&trial->input->stored[index], layout_offset_at(&view, ~0U, result));
-    }
-    const Layout *layout = &trial->layouts[INPUT_VALUES];
-    return stored_element(&trial->input->stored[INPUT_VALUES],
-                          layout_offset_at(layout, ~layout->reduced, result) +
-                              layout_offset_at(layout, layout->reduced, index));
 }

@@ -11,7 +11,7 @@
 /* It points into itself, so do not copy it. */
 typedef struct Trial {
     const Input *input;
-    const Rule *rule;
+    const Promise *promise;
     Random random; /* for choices about what to call, and then how to run it */
     Invocation call;
     char options[256]; /* in words, for a report */
@@ -19,16 +19,16 @@ typedef struct Trial {
     bool accumulates;
 
     /* The input's tensors as they are passed. One that goes as a plain number has rank 0. */
-    Layout layouts[RULE_MAX_INPUTS];
-    DLTensor tensors[RULE_MAX_INPUTS];
-    char number_texts[RULE_MAX_INPUTS][NUMBER_TEXT_SIZE];
+    Layout layouts[PROMISE_MAX_INPUTS];
+    DLTensor tensors[PROMISE_MAX_INPUTS];
+    char number_texts[PROMISE_MAX_INPUTS][NUMBER_TEXT_SIZE];
     int32_t in_place; /* the operand that is read from the output, or -1 */
 
     /* The outputs lie one after another in one piece of memory, each with this layout. Its margins
      * are the guards. Results are numbered through the first output and on through the second. */
     Encoding output_type;
     Layout output_layout;
-    DLTensor outputs[RULE_MAX_OUTPUTS];
+    DLTensor outputs[PROMISE_MAX_OUTPUTS];
     int64_t output_length;
     int64_t result_count;
     int64_t *places; /* the byte where each result goes */
@@ -39,15 +39,22 @@ typedef struct Trial {
     unsigned char *scalar_output; /* what that left, if it was asked and did not fail */
 } Trial;
 
-/* ---- Setting one up, in this order ---- */
+/* Draws the arguments, and works out what the row promises. The case of `input` must suit the op.
+ */
+void trial_draw(Trial *trial, const SamebitsOp *op, const Promise *promise, const Input *input,
+                Random random);
+void trial_free(Trial *trial);
 
-void trial_begin(Trial *trial, const SamebitsOp *op, const Rule *rule, const Input *input,
-                 Random random);
+/* ---- For a kind's draw_call, in this order ---- */
+
+/* True one time in `odds`, but never in a case that keeps to the defaults. */
+bool trial_happens(Trial *trial, int64_t odds);
 
 /* Returns whether the op has the option. */
 bool trial_set_option(Trial *trial, const char *name, SamebitsOptionKind kind, SamebitsValue value);
 
-/* Adds to `options`. */
+/* These two add to `options`. */
+void trial_note_number(Trial *trial, const char *name, const Encoding *type, uint64_t bits);
 void trial_note(Trial *trial, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Describes tensor `index` of the input, as `layouts` has it. */
@@ -62,11 +69,6 @@ void trial_expect(Trial *trial, int64_t result, Answer answer);
 /* Makes `output` the standard for the results that had no answer. */
 void trial_take_unknown(const Trial *trial, const unsigned char *output);
 
-/* Asks the scalar back end for the results that had no answer. */
-void trial_finish(Trial *trial);
-
-void trial_free(Trial *trial);
-
 /* ---- Running it ---- */
 
 /* Points the call at copies of the input's storages, and at a copy of `before`. */
@@ -74,9 +76,5 @@ void trial_bind(Trial *trial, DLDeviceType device, unsigned char *const *storage
                 unsigned char *output);
 void trial_bind_outputs(Trial *trial, DLDeviceType device, unsigned char *output);
 void trial_bind_on_cpu(Trial *trial, unsigned char *output);
-
-/* What a result is made from: the elements of its slice, masked ones too, or its operands. */
-int64_t trial_operand_count(const Trial *trial);
-uint64_t trial_operand(const Trial *trial, int64_t result, int64_t index);
 
 #endif

@@ -3,12 +3,16 @@
 #ifndef SAMEBITS_TOOL_CHECK_WORDS_H
 #define SAMEBITS_TOOL_CHECK_WORDS_H
 
-#include "rule.h"
+#include "promise.h"
 #include "specials.h"
 
 #include <stdio.h>
 
-/* Returns false after writing the first broken word to `why`. */
-bool check_words(const SamebitsOp *op, const Rule *rule, const Specials *specials, FILE *why);
+/* For a reduction of one input, and for an elementwise op. They return false after writing the
+ * first broken word to `why`. */
+bool check_words_of_slices(const SamebitsOp *op, const Promise *promise, const Specials *specials,
+                           FILE *why);
+bool check_words_of_maps(const SamebitsOp *op, const Promise *promise, const Specials *specials,
+                         FILE *why);
 
 #endif

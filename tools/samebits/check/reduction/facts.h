@@ -1,8 +1,8 @@
-/* What is true of one slice, found by plain loops that know no op and no NaN rule. */
-#ifndef SAMEBITS_TOOL_CHECK_FACTS_H
-#define SAMEBITS_TOOL_CHECK_FACTS_H
+/* What is true of one slice, found by plain loops that know no op and no NaN promise. */
+#ifndef SAMEBITS_TOOL_CHECK_REDUCTION_FACTS_H
+#define SAMEBITS_TOOL_CHECK_REDUCTION_FACTS_H
 
-#include "../encoding.h"
+#include "../long_sum.h"
 
 typedef struct Occurrences {
     int64_t first;
@@ -14,14 +14,6 @@ typedef struct Extreme {
     Occurrences ordered;     /* of those bits */
     Occurrences zeros_equal; /* of that value, whichever sign a zero has */
 } Extreme;
-
-/* significand * 2^exponent. Unless it is zero, the significand's top bit is set. */
-typedef struct LeadingBits {
-    Uint128 significand;
-    int exponent;
-    bool negative;
-    bool inexact; /* there are set bits below the significand */
-} LeadingBits;
 
 /* Sums that fit in 64 bits, since every finite element is a whole number below 2^16. */
 typedef struct WholeSums {
@@ -61,9 +53,9 @@ typedef struct Facts {
     Wrapped wrapped;
 } Facts;
 
-/* Leaves out the elements whose byte of `kept` is zero; they still count as positions. `kept` may
+/* Leaves out the elements whose entry in `kept` is zero; they still count as positions. `kept` may
  * be NULL. `length` is below 2^31. */
 void facts_gather(Facts *facts, const Encoding *encoding, const uint64_t *slice,
-                  const unsigned char *kept, int64_t length);
+                  const uint64_t *kept, int64_t length);
 
 #endif

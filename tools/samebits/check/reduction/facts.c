@@ -1,66 +1,5 @@
 #include "facts.h"
 
-#include <string.h>
-
-/* ---- The exact sum ---- */
-
-/* Base 2^32 digits with room to spare, so that carries can wait until the end. There are enough for
- * float64's 2098 bits of range and 2^31 terms. */
-enum { MAX_DIGITS = 69 };
-typedef struct LongSum {
-    int count;
-    int64_t digits[MAX_DIGITS];
-} LongSum;
-
-static void sum_clear(LongSum *sum, const Encoding *type) {
-    const int greatest_shift = type->is_float ? (int)(type->highest >> type->fraction_bits) : 0;
-    sum->count = (greatest_shift / 32) + 5;
-    memset(sum->digits, 0, (size_t)sum->count * sizeof *sum->digits);
-}
-
-static inline void sum_add(LongSum *sum, bool negative, uint64_t magnitude, unsigned shift) {
-    const uint64_t above_first = magnitude >> (32 - (shift % 32));
-    const int64_t sign = 1 - (2 * (int64_t)negative);
-    int64_t *digits = &sum->digits[shift / 32];
-    digits[0] += sign * (uint32_t)(magnitude << shift % 32);
-    digits[1] += sign * (uint32_t)above_first;
-    digits[2] += sign * (uint32_t)(above_first >> 32);
-}
-
-/* Multiplies by `sign` and brings every digit into range. Returns whether that overdrew the top,
- * which leaves the two's complement of a negative number. */
-static bool sum_carry(LongSum *sum, int64_t sign) {
-    int64_t carry = 0;
-    for (int i = 0; i < sum->count; i++) {
-        carry += sign * sum->digits[i];
-        sum->digits[i] = (uint32_t)carry;
-        carry >>= 32;
-    }
-    return carry < 0;
-}
-
-static LeadingBits sum_finish(LongSum *sum, int unit_exponent) {
-    LeadingBits leading = {.negative = sum_carry(sum, 1)};
-    if (leading.negative)
-        sum_carry(sum, -1);
-    int top = sum->count - 1;
-    while (top >= 0 && sum->digits[top] == 0)
-        top--;
-    if (top < 0)
-        return leading;
-
-    for (int i = top; i > top - 4; i--)
-        leading.significand = leading.significand << 32 | (uint32_t)(i >= 0 ? sum->digits[i] : 0);
-    const int zeros = __builtin_clz((uint32_t)sum->digits[top]);
-    const uint64_t next = (uint64_t)(top >= 4 ? sum->digits[top - 4] : 0) << zeros;
-    leading.significand = leading.significand << zeros | next >> 32;
-    leading.exponent = unit_exponent + (32 * (top - 3)) - zeros;
-    leading.inexact = (uint32_t)next != 0;
-    for (int i = 0; i < top - 4; i++)
-        leading.inexact |= sum->digits[i] != 0;
-    return leading;
-}
-
 /* ---- Sums and products that fit in a word ---- */
 
 /* Takes an element that is finite and not zero. */
@@ -112,7 +51,7 @@ static inline void consider(Extreme *extreme, uint64_t *best, uint64_t score, ui
 }
 
 void facts_gather(Facts *facts, const Encoding *encoding, const uint64_t *slice,
-                  const unsigned char *kept, int64_t length) {
+                  const uint64_t *kept, int64_t length) {
     const Encoding type = *encoding;
     const Occurrences none = {-1, -1};
     Facts found = {.nans = none,
@@ -125,7 +64,7 @@ void facts_gather(Facts *facts, const Encoding *encoding, const uint64_t *slice,
     uint64_t greatest_score = 0;
     uint64_t least_score = 0;
     LongSum sum;
-    sum_clear(&sum, &type);
+    long_sum_clear(&sum, encoding_greatest_shift(&type));
 
     for (int64_t i = 0; i < length; i++) {
         if (kept && !kept[i])
@@ -148,7 +87,7 @@ void facts_gather(Facts *facts, const Encoding *encoding, const uint64_t *slice,
             found.zero_count++;
             note(&zeros, i);
         } else if (encoding_is_finite(&type, bits)) {
-            sum_add(&sum, parts.negative, parts.magnitude, (unsigned)parts.shift);
+            long_sum_add(&sum, parts.negative, parts.magnitude, (unsigned)parts.shift);
             if (found.whole.are_known || found.product.odd)
                 add_to_exact_words(&found, parts, type.least_exponent);
         } else {
@@ -161,6 +100,6 @@ void facts_gather(Facts *facts, const Encoding *encoding, const uint64_t *slice,
         const bool is_zero = type.is_float && (extremes[i]->bits & ~type.sign) == 0;
         extremes[i]->zeros_equal = is_zero ? zeros : extremes[i]->ordered;
     }
-    found.finite_sum = sum_finish(&sum, type.least_exponent);
+    found.finite_sum = long_sum_finish(&sum, type.least_exponent);
     *facts = found;
 }
