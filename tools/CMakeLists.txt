@@ -7,3 +7,4 @@ target_compile_definitions(samebits_tool PRIVATE _GNU_SOURCE)
 target_link_libraries(samebits_tool PRIVATE samebits m)
 
 include(samebits/gpu.cmake)
+include(samebits/query/reference.cmake)

@@ -26,11 +26,21 @@ Test(bench, has_every_shape_at_its_size) {
                   "logits 1048576\nl2-rows 65536\ntiny 32\n");
 }
 
-Test(bench, times_every_reduction) {
-    expect_output(run_tool("samebits list | awk '!/elementwise/ { print $1 }' >ops; "
+Test(bench, times_every_op) {
+    expect_output(run_tool("samebits list | awk '{ print $1 }' >ops; "
                            "samebits bench $(cat ops) --shape tiny --threads 1 | "
                            "awk 'NR > 3 { print $1 }' | diff ops - && grep minmax ops"),
                   "minmax\n");
+}
+
+Test(bench, counts_the_bytes_of_every_input) {
+    expect_output(run_tool("samebits bench exp vecdot --size 1 --threads 1 --json "
+                           "--shape tiny,rows,matrix-vector,vector-matrix >out.json"),
+                  "");
+    expect_output(print_cells("c['op'], c['shape'], c['bytes']"),
+                  "exp tiny 128\nexp rows 1048576\nexp matrix-vector 1048576\n"
+                  "exp vector-matrix 1048576\nvecdot tiny 256\nvecdot rows 1048576\n"
+                  "vecdot matrix-vector 1064960\nvecdot vector-matrix 1048832\n");
 }
 
 Test(bench, derives_its_figures_from_the_times) {
@@ -66,7 +76,7 @@ Test(bench, fails_without_the_gpu_that_it_was_asked_for) {
 
 Test(bench, refuses_a_wrong_command_line) {
     expect_refusal(run_tool("samebits bench max,"), 2, "no op is named ''");
-    expect_refusal(run_tool("samebits bench max clip"), 2, "clip is elementwise");
+    expect_refusal(run_tool("samebits bench exp --dtype float64"), 2, "exp does not take float64");
     expect_refusal(run_tool("samebits bench absmax --dtype int8"), 2, "does not take int8");
     expect_refusal(run_tool("samebits bench --shape row"), 2, "there are: all rows columns");
     expect_refusal(run_tool("samebits bench --size 0"), 2, "--size wants a whole number from 1");

@@ -36,6 +36,8 @@ Test(tool_emit, mistakes_are_named) {
     expect_refusal(run_tool("samebits emit fmaz --lang c"), 1, "fmax");
     expect_refusal(run_tool("samebits emit sum --lang c"), 1, "no code for sum; wanted one of max");
     expect_refusal(run_tool("samebits emit absmax --lang c"), 1, "no code for absmax");
+    expect_refusal(run_tool("samebits emit exp --lang c"), 1, "no code for exp");
+    expect_refusal(run_tool("samebits emit vecdot --lang c"), 1, "no code for vecdot");
     expect_refusal(run_tool("samebits emit fmax --lang cuda --dtype int32"), 2, "got 'int32'");
     expect_refusal(run_tool("samebits emit fmax --lang glsl --dtype bfloat16"), 2,
                    "for glsl, --dtype wants one of float16, float32, float64; got 'bfloat16'");

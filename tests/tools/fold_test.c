@@ -39,6 +39,24 @@ Test(tool_fold, options_are_flags) {
     expect_folds(cases, sizeof cases / sizeof *cases);
 }
 
+Test(tool_fold, values_go_to_the_inputs_in_turn) {
+    const char *const cases[][2] = {
+        {"exp -inf --dtype bf16", "0.0\n"},
+        {"vecdot 1e200 1e200 1  1e200 -1e200 3", "3.0\n"},
+        {"vecdot 1 2  10 100 --initial 5 --axis None --dtype int8", "215\n"},
+    };
+    expect_folds(cases, sizeof cases / sizeof *cases);
+    expect_refusal(run_tool("samebits fold vecdot 1 2 3"), 1, "as many for each of the 2 inputs");
+    expect_refusal(run_tool("samebits fold vecdot 1 2 --dtype fp32,fp64"), 2, "wanted one");
+    expect_refusal(run_tool("samebits fold exp 1"), 1, "float64");
+}
+
+Test(tool_fold, d_is_short_for_dtype) {
+    const char *const cases[][2] = {{"sum 0x1p24 1 --d float32", "16777216.0\n"},
+                                    {"var --d=int8 --dd 1 1 3", "2.0\n"}};
+    expect_folds(cases, sizeof cases / sizeof *cases);
+}
+
 Test(tool_fold, no_values_give_the_empty_result_and_a_warning) {
     const char *const cases[][2] = {{"max --initial -inf", "-inf\n"}, {"sum", "0.0\n"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

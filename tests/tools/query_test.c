@@ -67,6 +67,27 @@ Test(tool_query, a_json_row_holds_its_kind_and_laws) {
                   "reduction True False False  nan / True True False 0 \n");
 }
 
+Test(tool_query, a_json_row_holds_what_an_adapter_needs) {
+    const char *const fields =
+        "j['shape_rule'], j['cuts'], *['%(name)s:%(role)s:%(type_rule)s' % "
+        "i for i in j['input_rules']], [o['default_value'] for o in j['options'][:2]]";
+    expect_output(read_json("describe vecdot", fields),
+                  "reduce states x1:data:own x2:data:own ['-1', '']\n");
+    expect_output(
+        read_json("describe clip", fields),
+        "broadcast kept x:data:shared min:lower_bound:shared max:upper_bound:shared []\n");
+}
+
+Test(tool_query, describe_states_the_inputs_shape_rule_and_defaults) {
+    const ToolRun run =
+        run_tool("for op in vecdot clip; do samebits describe $op; done | tr -s ' '");
+    expect_contains(run.out, "Operands x1, x2: each of any input type");
+    expect_contains(run.out, "Shape rule reduce; may be cut along any axis, through states");
+    expect_contains(run.out, "--axis=-1 ");
+    expect_contains(run.out, "Bounds min is the lower, max is the upper");
+    expect_contains(run.out, "Shape rule broadcast; may be cut along the output's axes");
+}
+
 Test(tool_query, the_list_and_the_table_fit_100_columns) {
     /* A build with CUDA adds to each row's devices. */
     expect_output(run_tool("{ samebits list; samebits table | sed 's/cpu$/cpu, cuda/'; } | "
@@ -79,6 +100,8 @@ Test(tool_query, the_table_shows_the_nan_rules) {
     expect_contains(run.out, "\nmax propagate nan error ordered");
     expect_contains(run.out, "\nnansum skip 0 0 positive even rounded total C--/CA- cpu");
     expect_contains(run.out, "\nelementwise NaN ");
+    expect_contains(run.out, "\nreduction reduce states; kept for prod; kept for nanprod\n");
+    expect_contains(run.out, "\nfunction broadcast kept\n");
 }
 
 Test(tool_query, the_op_reference_is_made_from_the_table) {

@@ -2,6 +2,7 @@
 #include "npy_sample.h"
 #include "run_tool.h"
 #include "tests/mutants/mutant_run.h"
+#include "tests/support/calls.h"
 #include "tools/samebits/random.h"
 
 #include <samebits/samebits.h>
@@ -92,37 +93,50 @@ static bool draws_option(const SamebitsRow *row, const char *name, int64_t odds,
     return false;
 }
 
-/* Returns the shape of the result. */
-static Shape draw_axes(Shape shape, Random *random, char call[TEXT_SIZE]) {
+/* Returns the shape of the result. Inputs of unequal rank need `from_the_end`. */
+static Shape draw_axes(Shape shape, bool from_the_end, Random *random, char call[TEXT_SIZE]) {
     const bool keepdims = random_one_in(random, 3), all = random_one_in(random, 5);
-    append(call, "%s%s", keepdims ? " --keepdims" : "", all ? "" : " --axis=");
+    append(call, "%s --axis=%s", keepdims ? " --keepdims" : "", all ? "None" : "");
     Shape result = {0};
     for (int axis = 0; axis < shape.rank; axis++) {
         const bool is_reduced = all || random_one_in(random, 2);
         if (is_reduced && !all)
-            append(call, "%d,", random_one_in(random, 2) ? axis : axis - shape.rank);
+            append(call, "%d,",
+                   random_one_in(random, 2) && !from_the_end ? axis : axis - shape.rank);
         if (!is_reduced || keepdims)
             result.extents[result.rank++] = is_reduced ? 1 : shape.extents[axis];
     }
     return result;
 }
 
-/* Writes the files, and the words after `samebits run`. Any old values are in old.npy. */
-static void draw_call(const SamebitsRow *row, Random *random, char call[TEXT_SIZE]) {
+/* One that the op takes. */
+static const char *draw_type(const SamebitsOp *op, Random *random) {
     static const char *const types[] = {"f4", "f8", "i2"};
-    const char *type = types[random_below(random, 3)];
+    static const DLDataType dtypes[] = {{kDLFloat, 32, 1}, {kDLFloat, 64, 1}, {kDLInt, 16, 1}};
+    const int64_t drawn = random_below(random, 3);
+    return types[samebits_op_has_kernel(op, "scalar", dtypes[drawn]) ? drawn : 0];
+}
+
+/* Writes the files, and the words after `samebits run`. Any old values are in old.npy. */
+static void draw_call(const SamebitsOp *op, Random *random, char call[TEXT_SIZE]) {
+    const SamebitsRow *row = samebits_op_row(op);
+    const char *type = draw_type(op, random);
+    bool mixes_types = false;
     const Shape shape = draw_shape(random);
     write_random("x.npy", type, shape, random);
     write_sample("old.npy", "old", 3);
     append(call, "%s x.npy", row->name);
     for (int32_t i = 1; i < row->input_count; i++) {
         const char *name = i == 1 ? "y.npy" : "z.npy";
-        write_random(name, type, draw_broadcast(shape, random), random);
-        append(call, " %s", random_one_in(random, 4) ? "1" : name);
+        const bool has_own_type = strcmp(row->input_rules[i]->type_rule, "own") == 0;
+        const char *own_type = has_own_type ? draw_type(op, random) : type;
+        mixes_types |= own_type != type;
+        write_random(name, own_type, draw_broadcast(shape, random), random);
+        append(call, " %s", !has_own_type && random_one_in(random, 4) ? "1" : name);
     }
-    if (strcmp(row->kind, "elementwise") == 0)
+    if (strcmp(row->shape_rule, "reduce") != 0)
         return;
-    const Shape result = draw_axes(shape, random, call);
+    const Shape result = draw_axes(shape, row->input_count > 1, random, call);
     if (draws_option(row, "where", 3, random)) {
         write_random("mask.npy", "b1", draw_broadcast(shape, random), random);
         append(call, " --where mask.npy");
@@ -132,7 +146,7 @@ static void draw_call(const SamebitsRow *row, Random *random, char call[TEXT_SIZ
         if (draws_option(row, options[i][0], 2, random))
             append(call, " --%s %s", options[i][0], options[i][1]);
     const bool may_choose = !strcmp(row->output_type, "total") || !strcmp(row->output_type, "real");
-    if (may_choose && (*type == 'i' || random_one_in(random, 3))) {
+    if (may_choose && (*type == 'i' || mixes_types || random_one_in(random, 3))) {
         append(call, " --output-type float64");
         type = "f8";
     }
@@ -142,7 +156,24 @@ static void draw_call(const SamebitsRow *row, Random *random, char call[TEXT_SIZ
     }
 }
 
-/* The default memory holds these files, so the first run is a single call. */
+/* The default memory holds these files, so the first run is a single call. Returns whether both
+ * runs were refused. */
+static bool compare_with_single_call(const char *call, const char *environment, const char *device,
+                                     int memory) {
+    const ToolRun run =
+        run_tool("for f in a1 a2 b1 b2; do cat old.npy >$f; done; "
+                 "samebits run %s 3<a1 4<a2 2>a3; status=$?; "
+                 "%s samebits run %s --device %s --memory %d 3<b1 4<b2 2>b3; "
+                 "test $? = $status && cmp a1 b1 && cmp a2 b2 && diff a3 b3 && echo $status",
+                 call, environment, call, device, memory);
+    cr_assert_eq(run.status, 0, "%s --memory %d\n%s%s", call, memory, run.out, run.err);
+    return strcmp(run.out, "0\n") != 0;
+}
+
+static int draw_memory(Random *random) {
+    return 1 + (int)random_below(random, 4 << random_below(random, 9));
+}
+
 static void expect_the_single_call(const char *environment, const char *device, uint64_t seed,
                                    int rounds) {
     Random random = {seed};
@@ -151,18 +182,9 @@ static void expect_the_single_call(const char *environment, const char *device, 
         for (int32_t op = 0; samebits_op_at(op); op++, calls++) {
             const SamebitsRow *row = samebits_op_row(samebits_op_at(op));
             char call[TEXT_SIZE] = "";
-            draw_call(row, &random, call);
+            draw_call(samebits_op_at(op), &random, call);
             append(call, " -o /dev/fd/3%s", row->output_count == 2 ? " -o /dev/fd/4" : "");
-            const int memory = 1 + (int)random_below(&random, 4 << random_below(&random, 9));
-            const ToolRun run = run_tool(
-                "for f in a1 a2 b1 b2; do cat old.npy >$f; done; "
-                "samebits run %s 3<a1 4<a2 2>a3; status=$?; "
-                "%s samebits run %s --device %s --memory %d 3<b1 4<b2 2>b3; "
-                "test $? = $status && cmp a1 b1 && cmp a2 b2 && diff a3 b3 && echo $status",
-                call, environment, call, device, memory);
-            cr_assert_eq(run.status, 0, "round %d: %s --memory %d\n%s%s", round, call, memory,
-                         run.out, run.err);
-            refused += strcmp(run.out, "0\n") != 0;
+            refused += compare_with_single_call(call, environment, device, draw_memory(&random));
         }
     }
     cr_expect_lt(refused, calls / 5);
@@ -176,6 +198,38 @@ Test(tool_blocks, so_does_a_fake_gpu) {
     expect_the_single_call(WITH_MUTANT("fake_gpu"), "cuda", 2, 1);
 }
 
+/* Either input may be the vector, or have an extent of 1 where the other has not. */
+static void expect_the_single_call_of_two_inputs(const char *device, int rounds) {
+    const SamebitsOp *op = samebits_op_find("vecdot");
+    Random random = {4};
+    write_sample("old.npy", "old", 3);
+    for (int round = 0; round < rounds; round++) {
+        const Shape shape = draw_shape(&random);
+        const int axis = (int)random_below(&random, shape.rank);
+        Shape first = shape, second = {.rank = 1, .extents = {shape.extents[axis]}};
+        if (round % 2)
+            second = shape;
+        for (int i = 0; i < shape.rank && round % 2; i++)
+            if (random_one_in(&random, 2))
+                (random_one_in(&random, 2) ? &first : &second)->extents[i] = 1;
+        write_random("x.npy", draw_type(op, &random), first, &random);
+        write_random("y.npy", draw_type(op, &random), second, &random);
+        write_random("mask.npy", "b1", draw_broadcast(shape, &random), &random);
+        char call[TEXT_SIZE] = "";
+        append(call, "vecdot %s --axis %d -o /dev/fd/3",
+               random_one_in(&random, 2) ? "x.npy y.npy" : "y.npy x.npy", axis);
+        append(call, "%s", random_one_in(&random, 3) ? " --where mask.npy" : "");
+        cr_expect_not(compare_with_single_call(call, "", device, draw_memory(&random)), "%s", call);
+    }
+}
+
+Test(tool_blocks, two_inputs_are_cut_together) { expect_the_single_call_of_two_inputs("cpu", 40); }
+
+Test(tool_blocks, two_inputs_are_cut_together_on_a_gpu) {
+    backend_or_skip("cuda");
+    expect_the_single_call_of_two_inputs("cuda", 6);
+}
+
 static void write_counting(const char *name, const char *header) {
     static int32_t values[1 << 16];
     for (int32_t i = 0; i < 1 << 16; i++)
@@ -187,10 +241,15 @@ static void write_counting(const char *name, const char *header) {
 Test(tool_blocks, mapped_blocks_and_shortened_text_are_the_same) {
     write_counting("c.npy", "{'descr': '<i4', 'fortran_order': False, 'shape': (8192, 2, 4)}");
     write_counting("f.npy", "{'descr': '<i4', 'fortran_order': True, 'shape': (4, 2, 8192)}");
-    const char *const calls[] = {
-        "sum c.npy --axis 0",  "argmax f.npy --last", "prod c.npy --axis 0,1",
-        "prod f.npy --axis 2", "prod c.npy",          "minmax f.npy --axis 1",
-        "fmax c.npy 900"};
+    const char *const calls[] = {"sum c.npy --axis 0",
+                                 "argmax f.npy --last",
+                                 "prod c.npy --axis 0,1",
+                                 "prod f.npy --axis 2",
+                                 "prod c.npy",
+                                 "minmax f.npy --axis 1",
+                                 "fmax c.npy 900",
+                                 "vecdot c.npy c.npy --axis 0",
+                                 "vecdot f.npy f.npy --axis None"};
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
         const ToolRun whole = run_tool("samebits run %s", calls[i]);
         cr_assert_eq(whole.status, 0, "%s", whole.err);

@@ -43,6 +43,57 @@ Test(tool_operands, dtype_names_the_input_and_not_the_mask) {
                   "5.0\n");
 }
 
+Test(tool_operands, a_function_takes_one_file) {
+    expect_output(run_tool("samebits run exp row.npy"), "[1.0, 2.7182817, 7.389056]\n");
+    expect_refusal(run_tool("samebits run exp bytes.npy"), 1, "int8");
+    expect_refusal(run_tool("samebits run exp row.npy row.npy"), 2, "exp takes 1 .npy file; got 2");
+    expect_refusal(run_tool("samebits run exp row.npy --axis 0"), 2, "exp has no option --axis");
+}
+
+Test(tool_operands, an_axis_that_is_left_out_gets_the_rows_default) {
+    const int8_t values[] = {1, 2, 3, 4};
+    write_npy("square.npy", "|i1", "(2, 2)", values, sizeof values);
+    expect_output(run_tool("samebits run vecdot square.npy square.npy"), "[5, 25]\n");
+    expect_output(run_tool("samebits run vecdot square.npy square.npy --axis 0"), "[10, 20]\n");
+    expect_output(run_tool("samebits run vecdot square.npy square.npy --axis None"), "30\n");
+    expect_output(run_tool("samebits run --axis all vecdot square.npy square.npy --memory 1"),
+                  "30\n");
+}
+
+Test(tool_operands, a_vector_lies_along_the_axis) {
+    const char *const cases[][2] = {
+        {"x.npy row.npy", "[6.5, nan]\n"},
+        {"bytes.npy x.npy --axis 0", "[-100.0, nan, -100.0]\n"},
+        {"x.npy bytes.npy --axis 0 --where mask.npy", "[-100.0, 0.0, -100.0]\n"},
+        {"x.npy row.npy --where mask.npy --initial 0.5 --keepdims", "[[6.5],\n [-7.5]]\n"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        expect_output(run_tool("samebits run vecdot %s", cases[i][0]), cases[i][1]);
+        expect_output(run_tool("samebits run vecdot %s --memory 1", cases[i][0]), cases[i][1]);
+    }
+    expect_output(run_tool("samebits run vecdot x.npy bytes.npy --axis 0 --where mask.npy "
+                           "--accumulate -o row.npy --memory 1; samebits run max row.npy --axis="),
+                  "[-100.0, 1.0, -98.0]\n");
+    expect_refusal(run_tool("samebits run vecdot x.npy bytes.npy"), 1, "x2 has 2 elements");
+    expect_refusal(run_tool("samebits run vecdot x.npy 2"), 1, "2: No such file");
+}
+
+Test(tool_operands, dtype_names_the_raw_bytes_of_each_input) {
+    write_npy("e4m3.npy", "<V1", "(3,)", "\x38\x40\x48", 3);         /* 1, 2, 4 */
+    write_npy("bf16.npy", "<V2", "(3,)", "\0\x40\0\x40\x80\x3f", 6); /* 2, 2, 1 */
+    expect_output(run_tool("samebits run vecdot e4m3.npy bf16.npy --dtype e4m3fn,bf16"), "10.0\n");
+    expect_output(run_tool("samebits run vecdot row.npy bf16.npy --dtype bf16"), "4.0\n");
+    expect_output(run_tool("samebits run vecdot bf16.npy bf16.npy --dtype bf16"), "9.0\n");
+    expect_refusal(run_tool("samebits run vecdot row.npy row.npy --dtype bf16"), 1,
+                   "row.npy: holds float32, not bfloat16");
+    expect_refusal(run_tool("samebits run vecdot row.npy bf16.npy --dtype bf16,bf16"), 1,
+                   "row.npy: holds float32, not bfloat16");
+    expect_refusal(run_tool("samebits run fmax row.npy bf16.npy --dtype bf16"), 1,
+                   "row.npy: holds float32, not bfloat16");
+    expect_refusal(run_tool("samebits run sum bf16.npy --dtype bf16,bf16"), 2,
+                   "--dtype has 2 types, but sum has 1 input");
+    expect_refusal(run_tool("samebits run vecdot bf16.npy row.npy --dtype bf16,"), 2, "got ''");
+}
+
 Test(tool_operands, two_outputs_are_printed_or_written) {
     expect_output(run_tool("samebits run minmax row.npy"), "0.0\n2.0\n");
     expect_output(run_tool("samebits run minmax row.npy -o low.npy -o high.npy; "
@@ -105,9 +156,11 @@ Test(tool_operands, mistakes_are_named) {
 }
 
 static void expect_the_same_files_from_cuda(const char *environment) {
-    const char *const calls[] = {"clip x.npy -1 row.npy -o $a",
-                                 "sum x.npy --axis 0 --initial 1 --accumulate -o $a",
-                                 "minmax x.npy --axis 0 --where mask.npy --accumulate -o $a -o $b"};
+    const char *const calls[] = {
+        "clip x.npy -1 row.npy -o $a", "exp x.npy -o $a",
+        "vecdot bytes.npy x.npy --axis 0 --where mask.npy --accumulate -o $a --memory 1",
+        "sum x.npy --axis 0 --initial 1 --accumulate -o $a",
+        "minmax x.npy --axis 0 --where mask.npy --accumulate -o $a -o $b"};
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         expect_output(run_tool("set -e; for device in cpu cuda; do a=$device-a.npy b=$device-b.npy;"
                                "cp row.npy $a; cp row.npy $b; %s samebits run %s --device $device;"

@@ -1,8 +1,8 @@
 /* The `samebits` command: picks a subcommand, and makes sure that its output arrived. */
 #include "bench/bench.h"
 #include "check/check.h"
+#include "constants.h"
 #include "emit/emit.h"
-#include "fold.h"
 #include "plugins.h"
 #include "query/query.h"
 #include "report.h"
@@ -26,7 +26,7 @@ static const Command commands[] = {
     {"table", table_main, "print the conformance table of all ops"},
     {"devices", devices_main, "show the instruction sets and GPUs that can be used here"},
     {"run", run_main, "run an op on .npy files"},
-    {"fold", fold_main, "evaluate an op on constants, as a compiler would"},
+    {"fold", constants_main, "evaluate an op on constants, as a compiler would"},
     {"emit", emit_main, "print an op as source code, for a kernel that cannot call the library"},
     {"check", check_main, "test every kernel on this machine against the table"},
     {"bench", bench_main, "time kernels beside a plain read of the same bytes"},

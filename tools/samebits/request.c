@@ -39,6 +39,9 @@ static const struct option fixed_flags[] = {
     {"memory", required_argument, NULL, MEMORY_FLAG}};
 enum { FIXED_FLAG_COUNT = sizeof fixed_flags / sizeof *fixed_flags, RUN_FLAG_COUNT = 4 };
 
+/* For `fold`, which has no --device: as a prefix, --d would be ambiguous with --ddof. */
+static const struct option short_dtype_flag = {"d", required_argument, NULL, DTYPE_FLAG};
+
 /* An option of some op, and what the command line said of it. */
 typedef struct OpFlag {
     const SamebitsOption *option;
@@ -211,6 +214,22 @@ static int read_dtype(const char *command, const char *flag, const char *text, D
                         text);
 }
 
+static int read_dtypes(const char *text, Request *request) {
+    request->dtype_count = 0;
+    for (const char *name = text;; name++) {
+        if (request->dtype_count == INVOCATION_MAX_ARGUMENTS)
+            return report_usage(request->command, "--dtype has too many types: '%s'", text);
+        const size_t length = strcspn(name, ",");
+        char typed[ROW_TEXT_SIZE];
+        (void)snprintf(typed, sizeof typed, "%.*s", (int)length, name);
+        const int status = read_dtype(request->command, "--dtype", typed,
+                                      &request->dtypes[request->dtype_count++]);
+        name += length;
+        if (status != EXIT_SUCCESS || !*name)
+            return status;
+    }
+}
+
 /* The first word that is no flag is the op, and the others are its operands. */
 static int read_operand(char *word, Request *request) {
     if (request->call.op) {
@@ -223,6 +242,8 @@ static int read_operand(char *word, Request *request) {
                             request->command, word);
     if (!op)
         return report_library_error();
+    if (!row_is_understood(samebits_op_row(op)))
+        return row_report_not_understood(samebits_op_row(op));
     const SamebitsValue output_type = request->call.output_type;
     invocation_init(&request->call, op);
     request->call.output_type = output_type;
@@ -246,8 +267,7 @@ static int read_word(int found, int argc, char **argv, OpFlags *op_flags, Reques
     case MEMORY_FLAG:
         return read_memory(optarg, &request->memory);
     case DTYPE_FLAG:
-        request->names_dtype = true;
-        return read_dtype(argv[0], "--dtype", optarg, &request->dtype);
+        return read_dtypes(optarg, request);
     case OUTPUT_TYPE_FLAG:
         request->call.output_type.type = SAMEBITS_VALUE_DTYPE;
         return read_dtype(argv[0], "--output-type", optarg, &request->call.output_type.as.dtype);
@@ -280,9 +300,11 @@ static int next_word(int argc, char **argv, const char *letters, const struct op
 
 static int read_words(int argc, char **argv, bool has_run_flags, OpFlags *op_flags,
                       Request *request) {
-    const size_t fixed_count = FIXED_FLAG_COUNT - (has_run_flags ? 0 : RUN_FLAG_COUNT);
+    size_t fixed_count = FIXED_FLAG_COUNT - (has_run_flags ? 0 : RUN_FLAG_COUNT);
     struct option flags[FIXED_FLAG_COUNT + MAX_OP_FLAGS + 1] = {0};
     memcpy(flags, fixed_flags, fixed_count * sizeof *flags);
+    if (!has_run_flags)
+        flags[fixed_count++] = short_dtype_flag;
     for (int i = 0; i < op_flags->count; i++) {
         const SamebitsOption *option = op_flags->items[i].option;
         flags[fixed_count + (size_t)i] = (struct option){
@@ -325,8 +347,9 @@ int request_parse(int argc, char **argv, bool has_run_flags, Request *request) {
 
 bool request_lacks_bound(const Request *request, int32_t index) {
     const SamebitsRow *row = request->call.row;
-    return row_is_elementwise(row) && index < row->input_count &&
-           (strcmp(row->inputs[index], "min") == 0 || strcmp(row->inputs[index], "max") == 0) &&
+    return index < row->input_count &&
+           (row_input_has_role(row, index, "lower_bound") ||
+            row_input_has_role(row, index, "upper_bound")) &&
            is_none(request->operands[index]);
 }
 
@@ -334,7 +357,7 @@ SamebitsValue request_number(Request *request, int32_t index, DLDataType dtype) 
     Encoding type;
     if (!request_lacks_bound(request, index) || !encoding_init(&type, dtype))
         return text_value(request->operands[index]);
-    const bool is_lower = strcmp(request->call.row->inputs[index], "min") == 0;
+    const bool is_lower = row_input_has_role(request->call.row, index, "lower_bound");
     return text_value(element_format(dtype, is_lower ? &type.lowest : &type.highest,
                                      request->limit_texts[index]));
 }

@@ -13,9 +13,9 @@ typedef struct Request {
     /* The mask file for the call's argument at each position, or NULL. */
     const char *mask_paths[INVOCATION_MAX_ARGUMENTS];
     int32_t operand_count;
-    char **operands; /* in argv, whose order is lost */
-    bool names_dtype;
-    DLDataType dtype;
+    char **operands;     /* in argv, whose order is lost */
+    int32_t dtype_count; /* 0 without --dtype. `run` takes one for all, or one for each input */
+    DLDataType dtypes[INVOCATION_MAX_ARGUMENTS];
     bool says_ddof;
     char limit_texts[INVOCATION_MAX_ARGUMENTS][ELEMENT_TEXT_SIZE]; /* for request_number */
 

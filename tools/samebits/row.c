@@ -81,6 +81,12 @@ bool row_is_understood(const SamebitsRow *row) {
 
 bool row_is_elementwise(const SamebitsRow *row) { return strcmp(row->kind, "elementwise") == 0; }
 
+int row_report_not_understood(const SamebitsRow *row) {
+    return report_error("%s has a shape rule or an input rule that this tool does not know; wanted "
+                        "a tool as new as the library",
+                        row->name);
+}
+
 int row_name_width(void) {
     size_t width = 0;
     for (int32_t i = 0; samebits_op_at(i); i++) {
@@ -102,6 +108,12 @@ const char *option_placeholder(const SamebitsOption *option) {
         break;
     }
     return "";
+}
+
+char *option_label(const SamebitsOption *option, char text[ROW_TEXT_SIZE]) {
+    (void)snprintf(text, ROW_TEXT_SIZE, "%s%s%s", option->name, *option->default_value ? "=" : "",
+                   option->default_value);
+    return text;
 }
 
 static const char *option_kind_name(const SamebitsOption *option) {
@@ -135,6 +147,8 @@ static const struct {
     const char *word;
     const char *meaning;
 } glossary[] = {
+    {"Cuts", "kept", "may be cut along the output's axes"},
+    {"Cuts", "states", "may be cut along any axis, through states"},
     {"NaN", "propagate", "propagates: one NaN makes the result NaN"},
     {"NaN", "skip", "skipped: the result is that of the other elements"},
     {"NaN", "first", "wins: the index of the first NaN (with --last, of the last)"},
@@ -149,6 +163,7 @@ static const struct {
     {"Signed zeros", "equal", "-0 and +0 count as equal"},
     {"Signed zeros", "positive", "a result that is exactly zero is +0"},
     {"Signed zeros", "product", "the sign of a zero is the product of the signs"},
+    {"Signed zeros", "kept", "a zero gives a zero of the same sign"},
     {"Ties", "identical", "cannot matter: tied elements have the same bits"},
     {"Ties", "first", "the lowest index (with --last, the highest)"},
     {"Ties", "even", "halfway results round to even"},
@@ -196,6 +211,34 @@ static const char *explain_laws(const SamebitsLaws *laws, char text[ROW_TEXT_SIZ
     return or_none(names_join(names, text));
 }
 
+/* Empty for an op of one input. */
+static const char *explain_inputs(const SamebitsRow *row, char text[ROW_TEXT_SIZE]) {
+    if (row->input_count == 1)
+        return "";
+    Names own = {0}, shared = {0};
+    for (int32_t i = 0; i < row->input_count; i++)
+        names_add(row_input_has_own_type(row, i) ? &own : &shared, row->inputs[i]);
+    char own_text[ROW_TEXT_SIZE], shared_text[ROW_TEXT_SIZE];
+    (void)snprintf(text, ROW_TEXT_SIZE, "%.200s%s%s%.200s%s", names_join(shared, shared_text),
+                   shared.count ? ": of one type, and broadcast; any but one may be a number" : "",
+                   shared.count && own.count ? ". " : "", names_join(own, own_text),
+                   own.count ? ": each of any input type, and broadcast" : "");
+    return text;
+}
+
+/* Empty for an op without bounds. */
+static const char *explain_bounds(const SamebitsRow *row, char text[ROW_TEXT_SIZE]) {
+    text[0] = '\0';
+    for (int32_t i = 0; i < row->input_count; i++) {
+        const bool is_lower = row_input_has_role(row, i, "lower_bound");
+        const size_t used = strlen(text);
+        if (is_lower || row_input_has_role(row, i, "upper_bound"))
+            (void)snprintf(text + used, ROW_TEXT_SIZE - used, "%s%s is the %s", used ? ", " : "",
+                           row->inputs[i], is_lower ? "lower" : "upper");
+    }
+    return text;
+}
+
 void row_visit_facts(const SamebitsOp *op, void (*visit)(const char *label, const char *text)) {
     const SamebitsRow *row = samebits_op_row(op);
     char sibling[ROW_TEXT_SIZE] = "";
@@ -204,9 +247,12 @@ void row_visit_facts(const SamebitsOp *op, void (*visit)(const char *label, cons
         (void)snprintf(sibling, sizeof sibling, "%s, where NaN %s%s", other->name,
                        strcmp(other->nan, "skip") == 0 ? "is " : "", explain("NaN", other->nan));
     char dtypes[ROW_TEXT_SIZE], float_laws[ROW_TEXT_SIZE], integer_laws[ROW_TEXT_SIZE];
+    char inputs[ROW_TEXT_SIZE], bounds[ROW_TEXT_SIZE], shape[ROW_TEXT_SIZE];
+    (void)snprintf(shape, sizeof shape, "%s; %s", row->shape_rule, explain("Cuts", row->cuts));
     const char *const facts[][2] = {
-        {"Operands",
-         row_is_elementwise(row) ? "of one type, and broadcast; any but one may be a number" : ""},
+        {"Operands", explain_inputs(row, inputs)},
+        {"Bounds", explain_bounds(row, bounds)},
+        {"Shape rule", shape},
         {"NaN", row->nan},
         {"All NaN", result_word(row, row->all_nan)},
         {"Empty slice", result_word(row, row->empty)},
@@ -247,11 +293,27 @@ static void print_json_laws(const char *key, const SamebitsLaws *laws) {
     printf("}, ");
 }
 
+static void print_json_input_rules(const SamebitsRow *row) {
+    printf("\"input_rules\": [");
+    for (int32_t i = 0; i < row->input_count; i++) {
+        printf("%s{\"name\": ", i ? ", " : "");
+        json_print_string(row->input_rules[i]->name);
+        printf(", \"role\": ");
+        json_print_string(row->input_rules[i]->role);
+        printf(", \"type_rule\": ");
+        json_print_string(row->input_rules[i]->type_rule);
+        printf("}");
+    }
+    printf("], ");
+}
+
 void row_print_json(const SamebitsOp *op) {
     const SamebitsRow *row = samebits_op_row(op);
     const char *const fields[][2] = {
         {"name", row->name},
         {"kind", row->kind},
+        {"shape_rule", row->shape_rule},
+        {"cuts", row->cuts},
         {"summary", row->summary},
         {"computes", row->computes},
         {"nan", row->nan},
@@ -278,12 +340,15 @@ void row_print_json(const SamebitsOp *op) {
     print_json_list("dtypes", support.dtypes.items, support.dtypes.count);
     print_json_list("devices", support.devices.items, support.devices.count);
     print_json_list("inputs", row->inputs, row->input_count);
+    print_json_input_rules(row);
     printf("\"output_count\": %d, \"options\": [", row->output_count);
     for (int32_t i = 0; i < row->option_count; i++) {
         printf("%s{\"name\": ", i ? ", " : "");
         json_print_string(row->options[i]->name);
         printf(", \"kind\": \"%s\", \"summary\": ", option_kind_name(row->options[i]));
         json_print_string(row->options[i]->summary);
+        printf(", \"default_value\": ");
+        json_print_string(row->options[i]->default_value);
         printf("}");
     }
     printf("]}");

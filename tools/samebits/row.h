@@ -22,6 +22,9 @@ Names row_devices(const SamebitsOp *op);
  * library may be newer than the tool. */
 bool row_is_understood(const SamebitsRow *row);
 
+/* Says so, and returns EXIT_FAILURE. */
+int row_report_not_understood(const SamebitsRow *row);
+
 /* Whether the shape rule is "reduce". If not, an understood row's is "broadcast". */
 bool row_reduces(const SamebitsRow *row);
 
@@ -43,6 +46,9 @@ int row_name_width(void);
 
 /* What stands for the option's value in a usage line, after a space. Empty if it takes none. */
 const char *option_placeholder(const SamebitsOption *option);
+
+/* The option's name, then "=" and its default if it has one. Returns `text`. */
+char *option_label(const SamebitsOption *option, char text[ROW_TEXT_SIZE]);
 
 /* The `samebits run` line of the op, without a newline. */
 void row_print_usage(const SamebitsRow *row);

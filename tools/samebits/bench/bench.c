@@ -18,15 +18,16 @@
 static const char help[] =
     "Usage: samebits bench [OP...] [FLAG...]\n"
     "\n"
-    "Times reductions (by default max and sum) on normal random data. Prints GB/s of input,\n"
+    "Times ops (by default max and sum) on normal random data. Prints GB/s of all the inputs,\n"
     "and its share of a plain read of the same bytes with the same threads. The two are\n"
-    "sampled in turn, and each figure is a median.\n"
+    "sampled in turn, and each figure is a median. An elementwise op also writes an output\n"
+    "as large as one input, which is not counted.\n"
     "\n"
     "  --dtype T,...      element types (default float32)\n"
     "  --shape S,...      shapes, from the list below (default rows,columns)\n"
     "  --device cpu|cuda  (default cpu; SAMEBITS_ISA picks the instruction set)\n"
     "  --threads N        on the CPU (default: as many as `samebits devices` shows)\n"
-    "  --size SIZE        of the input, which sets N: in MiB, or with a unit as in 1GB\n"
+    "  --size SIZE        of all inputs, which sets N: in MiB, or with a unit as in 1GB\n"
     "                     (default 256 on the CPU, 1024 on a GPU)\n"
     "  --json             print JSON\n"
     "\n"
@@ -37,10 +38,13 @@ static const char help[] =
     "  odd-rows      N x 1001, misaligned       transposed    rows, stored column by column\n"
     "  logits        8 x 131072, over axis 1    channels      N x 256 x 64 x 64, over 0, 2, 3\n"
     "  l2-rows       32 x 2048, over axis 1     tiny          4 x 8, over axis 1\n"
+    "  matrix-vector as rows, but each later input is a vector of 4096\n"
+    "  vector-matrix as columns, but each later input is a vector of N\n"
     "\n"
     "Examples:\n"
     "  $ samebits bench --threads 1\n"
-    "  $ samebits bench argmax,nanmean --dtype float32,bfloat16 --shape all,logits --device cuda\n";
+    "  $ samebits bench argmax,nanmean --dtype float32,bfloat16 --shape all,logits --device cuda\n"
+    "  $ samebits bench exp vecdot --shape all,matrix-vector\n";
 
 typedef struct Bench {
     Selection ops;
@@ -89,14 +93,21 @@ static void print_cell(Bench *bench, const char *op, const char *shape, double b
     (void)fflush(stdout);
 }
 
+static BenchShape cell_shape(const Bench *bench, int32_t op, int32_t shape, DLDataType dtype) {
+    return bench_shape_at(shape, (bench->mebibytes << 20) / (int64_t)dtype_size(dtype),
+                          samebits_op_row(samebits_op_at(op))->input_count);
+}
+
 static bool run_dtype(Bench *bench, DLDataType dtype) {
     const int64_t size = (int64_t)dtype_size(dtype);
-    const int64_t budget = (bench->mebibytes << 20) / size;
     int64_t needed = 0;
-    for (int32_t i = 0; i < bench->shapes.count; i++) {
-        const BenchShape shape = bench_shape_at(bench->shapes.indices[i], budget);
-        if (needed < shape.offset + shape.elements)
-            needed = shape.offset + shape.elements;
+    for (int32_t i = 0; i < bench->ops.count; i++) {
+        for (int32_t j = 0; j < bench->shapes.count; j++) {
+            const BenchShape shape =
+                cell_shape(bench, bench->ops.indices[i], bench->shapes.indices[j], dtype);
+            if (needed < shape.offset + shape.elements)
+                needed = shape.offset + shape.elements;
+        }
     }
     if (!rig_fill(&bench->rig, dtype, needed))
         return false;
@@ -104,7 +115,7 @@ static bool run_dtype(Bench *bench, DLDataType dtype) {
     for (int32_t i = 0; i < bench->ops.count; i++) {
         const int32_t op = bench->ops.indices[i];
         for (int32_t j = 0; j < bench->shapes.count; j++) {
-            const BenchShape shape = bench_shape_at(bench->shapes.indices[j], budget);
+            const BenchShape shape = cell_shape(bench, op, bench->shapes.indices[j], dtype);
             Timing timing;
             if (!rig_measure(&bench->rig, samebits_op_at(op), shape, &timing))
                 return false;
@@ -136,9 +147,8 @@ static int check_ops(const Bench *bench) {
     for (int32_t i = 0; i < bench->ops.count; i++) {
         const SamebitsOp *op = samebits_op_at(bench->ops.indices[i]);
         const SamebitsRow *row = samebits_op_row(op);
-        if (row_is_elementwise(row))
-            return report_usage("bench", "%s is elementwise; bench times only reductions",
-                                row->name);
+        if (!row_is_understood(row))
+            return row_report_not_understood(row);
         for (int32_t j = 0; j < bench->dtypes.count; j++) {
             const SamebitsDtype *dtype = samebits_dtype_at(bench->dtypes.indices[j]);
             if (!samebits_op_has_kernel(op, "scalar", dtype->dlpack))
@@ -241,5 +251,6 @@ int bench_main(int argc, char **argv) {
         (bench.dtypes.count == 0 && !add_dtypes(&bench, "float32")) ||
         (bench.shapes.count == 0 && !add_shapes(&bench, "rows,columns")))
         return EXIT_USAGE;
-    return check_ops(&bench) == EXIT_SUCCESS ? run(&bench) : EXIT_USAGE;
+    const int status = check_ops(&bench);
+    return status == EXIT_SUCCESS ? run(&bench) : status;
 }

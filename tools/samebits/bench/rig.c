@@ -120,7 +120,7 @@ typedef struct Cell {
     size_t bytes;
     Invocation call;
     SamebitsContext context;
-    DLTensor input;
+    DLTensor inputs[INVOCATION_MAX_ARGUMENTS];
     DLTensor outputs[INVOCATION_MAX_ARGUMENTS];
     SamebitsNeeds needs;
 } Cell;
@@ -209,7 +209,7 @@ static bool provide_outputs(Rig *rig, Cell *cell) {
 
     for (int32_t i = 0; i < count; i++) {
         cell->outputs[i] = (DLTensor){.data = rig->output.memory + (bytes * (size_t)i),
-                                      .device = cell->input.device,
+                                      .device = cell->inputs[0].device,
                                       .ndim = needs->rank,
                                       .dtype = needs->dtype,
                                       .shape = needs->shape};
@@ -226,16 +226,21 @@ bool rig_measure(Rig *rig, const SamebitsOp *op, BenchShape shape, Timing *timin
         .rig = rig,
         .bytes = (size_t)shape.elements * size,
         .context = {.size = sizeof cell.context, .stream = gpu_stream(), .threads = rig->threads},
-        .input = {.data = rig->input.memory,
-                  .device = {rig->on_gpu ? kDLCUDA : kDLCPU, 0},
-                  .ndim = shape.rank,
-                  .dtype = rig->dtype,
-                  .shape = shape.extents,
-                  .strides = shape.strides,
-                  .byte_offset = (uint64_t)shape.offset * size},
     };
     invocation_init(&cell.call, op);
-    invocation_set_input(&cell.call, 0, &cell.input);
+    int64_t offset = shape.offset;
+    for (int32_t i = 0; i < cell.call.row->input_count; i++) {
+        BenchInput *input = i == 0 ? &shape.first : &shape.later;
+        cell.inputs[i] = (DLTensor){.data = rig->input.memory,
+                                    .device = {rig->on_gpu ? kDLCUDA : kDLCPU, 0},
+                                    .ndim = shape.rank,
+                                    .dtype = rig->dtype,
+                                    .shape = input->extents,
+                                    .strides = input->strides,
+                                    .byte_offset = (uint64_t)offset * size};
+        invocation_set_input(&cell.call, i, &cell.inputs[i]);
+        offset += input->elements;
+    }
     invocation_set_axes(&cell.call, "axis", shape.axes, shape.axis_count);
     return provide_outputs(rig, &cell) && time_cell(&cell, timing);
 }

@@ -34,7 +34,7 @@ typedef struct Timing {
 /* Fills the input with at least `elements` normal random numbers. */
 bool rig_fill(Rig *rig, DLDataType dtype, int64_t elements);
 
-/* Times one op on the input, and a plain read of the same bytes. */
+/* Times one op, and a plain read of the bytes of all its inputs. `shape` is for that many. */
 bool rig_measure(Rig *rig, const SamebitsOp *op, BenchShape shape, Timing *timing);
 
 bool rig_free(Rig *rig);

@@ -33,16 +33,17 @@ static void print_head(const Language *language, const Function *function, const
 static void print_on_bits(const Language *language, const Spelling *spelling,
                           const Function *function) {
     print_head(language, function, spelling->bits, "_bits");
-    for (int i = 0; i < function->step_count; i++) {
-        const Step *step = &function->steps[i];
-        printf("    %s %s = ", operators[step->kind].gives_truth ? language->truth : spelling->bits,
-               step->result.name);
-        print_term(spelling, &step->operands[0]);
-        printf(" %s ", operators[step->kind].symbol);
-        print_term(spelling, &step->operands[1]);
-        if (step->kind == OPERATOR_CHOOSE) {
+    for (int i = 0; i < function->statement_count; i++) {
+        const Statement *statement = &function->statements[i];
+        printf("    %s %s = ",
+               operators[statement->operation].gives_truth ? language->truth : spelling->bits,
+               statement->result.name);
+        print_term(spelling, &statement->operands[0]);
+        printf(" %s ", operators[statement->operation].symbol);
+        print_term(spelling, &statement->operands[1]);
+        if (statement->operation == OPERATOR_CHOOSE) {
             printf(" : ");
-            print_term(spelling, &step->operands[2]);
+            print_term(spelling, &statement->operands[2]);
         }
         printf(";\n");
     }
@@ -104,27 +105,28 @@ static void print_guard(const char *directive, const char *name) {
     printf("_DEFINED\n");
 }
 
-static void print_rule(const Language *language, const Spelling *spelling, const EmitRule *rule) {
-    print_guard("#ifndef", rule->functions[0].name);
-    print_guard("#define", rule->functions[0].name);
+static void print_program(const Language *language, const Spelling *spelling,
+                          const Program *program) {
+    print_guard("#ifndef", program->functions[0].name);
+    print_guard("#define", program->functions[0].name);
     printf("%s", language->prologue);
     if (spelling->extension && !spelling->macro)
         printf("%s\n", spelling->extension);
-    for (int i = 0; i < rule->function_count; i++)
-        print_on_bits(language, spelling, &rule->functions[i]);
+    for (int i = 0; i < program->function_count; i++)
+        print_on_bits(language, spelling, &program->functions[i]);
     if (spelling->macro)
         printf("#ifdef %s\n", spelling->macro);
     if (spelling->extension && spelling->macro)
         printf("%s\n", spelling->extension);
-    for (int i = 0; i < rule->function_count; i++)
-        print_on_floats(language, spelling, &rule->functions[i]);
+    for (int i = 0; i < program->function_count; i++)
+        print_on_floats(language, spelling, &program->functions[i]);
     printf("%s%s#endif\n", spelling->macro ? "#endif\n" : "", language->epilogue);
 }
 
 const Language language_c = {
     .name = "c",
     .comment = "//",
-    .print = print_rule,
+    .print = print_program,
     .spellings =
         (const Spelling[]){
             {"float16", "_Float16", "uint16_t", .literal_suffix = "u",
@@ -159,7 +161,7 @@ const Language language_c = {
 const Language language_cuda = {
     .name = "cuda",
     .comment = "//",
-    .print = print_rule,
+    .print = print_program,
     .spellings =
         (const Spelling[]){
             {"float16", "Half", "unsigned short", .literal_suffix = "u", .is_generic = true},
@@ -177,7 +179,7 @@ const Language language_cuda = {
 const Language language_opencl = {
     .name = "opencl",
     .comment = "//",
-    .print = print_rule,
+    .print = print_program,
     .spellings =
         (const Spelling[]){
             {"float16", "half", "ushort", "u", "as_ushort($)", "as_half($)", .macro = "cl_khr_fp16",
@@ -198,7 +200,7 @@ const Language language_opencl = {
 const Language language_glsl = {
     .name = "glsl",
     .comment = "//",
-    .print = print_rule,
+    .print = print_program,
     .spellings =
         (const Spelling[]){
             {"float16", "float16_t", "uint", "u", "packFloat2x16(f16vec2($, 0.0hf))",

@@ -17,7 +17,7 @@ static Names op_names(void) {
     Names names = {0};
     for (int32_t i = 0; samebits_op_at(i) && names.count < NAMES_CAPACITY; i++) {
         const SamebitsRow *row = samebits_op_row(samebits_op_at(i));
-        if (emit_rule_exists(row))
+        if (program_exists(row))
             names.items[names.count++] = row->name;
     }
     return names;
@@ -80,7 +80,7 @@ static int emit(const char *op_name, const Language *language, const char *dtype
     const SamebitsRow *row = samebits_op_row(samebits_op_find(op_name));
     if (!row)
         return report_library_error();
-    if (!emit_rule_exists(row))
+    if (!program_exists(row))
         return report_error("emit has no code for %s; wanted one of %s", row->name,
                             names_join(op_names(), text));
     const Spelling *spelling = find_spelling(language, dtype_standard_name(dtype_text));
@@ -90,12 +90,12 @@ static int emit(const char *op_name, const Language *language, const char *dtype
         return report_usage("emit", "for %s, --dtype wants one of %s; got '%s'", language->name,
                             names_join(dtype_names(language), text), dtype_text);
 
-    EmitRule rule;
-    emit_rule_init(&rule, row, &encoding);
+    Program program;
+    program_init(&program, row, &encoding);
     printf("%s %s\n", language->comment, row->summary);
     printf("%s From samebits %s: samebits emit %s --lang %s --dtype %s\n", language->comment,
            SAMEBITS_VERSION, row->name, language->name, spelling->dtype);
-    language->print(language, spelling, &rule);
+    language->print(language, spelling, &program);
     return EXIT_SUCCESS;
 }
 

@@ -1,11 +1,11 @@
-/* The languages of `samebits emit`: how each spells a type, and prints a rule to stdout.
+/* The languages of `samebits emit`: how each spells a type, and prints a program to stdout.
  *
- * Each function of a rule is printed twice: NAME_bits on unsigned integers, and NAME on floats,
+ * Each function of a program is printed twice: NAME_bits on unsigned integers, and NAME on floats,
  * which calls it. A text defines no other name, so any of them can share a file. */
 #ifndef SAMEBITS_TOOL_EMIT_LANGUAGE_H
 #define SAMEBITS_TOOL_EMIT_LANGUAGE_H
 
-#include "rule.h"
+#include "program.h"
 
 typedef struct Spelling {
     const char *dtype;
@@ -23,7 +23,8 @@ typedef struct Spelling {
 typedef struct Language {
     const char *name;
     const char *comment; /* starts a line of comment */
-    void (*print)(const struct Language *language, const Spelling *spelling, const EmitRule *rule);
+    void (*print)(const struct Language *language, const Spelling *spelling,
+                  const Program *program);
     const Spelling *spellings; /* ended by a NULL `dtype` */
 
     /* For the C family. */

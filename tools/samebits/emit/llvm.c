@@ -32,19 +32,20 @@ static void print_head(const Function *function, const char *type, const char *s
 
 static void print_on_bits(const Spelling *spelling, const Function *function) {
     print_head(function, spelling->bits, "_bits");
-    for (int i = 0; i < function->step_count; i++) {
-        const Step *step = &function->steps[i];
-        printf("  %%%s = %s %s ", step->result.name, operators[step->kind].instruction,
-               operators[step->kind].takes_truth ? "i1" : spelling->bits);
-        print_term(&step->operands[0]);
-        if (step->kind == OPERATOR_CHOOSE) {
+    for (int i = 0; i < function->statement_count; i++) {
+        const Statement *statement = &function->statements[i];
+        printf("  %%%s = %s %s ", statement->result.name,
+               operators[statement->operation].instruction,
+               operators[statement->operation].takes_truth ? "i1" : spelling->bits);
+        print_term(&statement->operands[0]);
+        if (statement->operation == OPERATOR_CHOOSE) {
             printf(", %s ", spelling->bits);
-            print_term(&step->operands[1]);
+            print_term(&statement->operands[1]);
             printf(", %s ", spelling->bits);
-            print_term(&step->operands[2]);
+            print_term(&statement->operands[2]);
         } else {
             printf(", ");
-            print_term(&step->operands[1]);
+            print_term(&statement->operands[1]);
         }
         printf("\n");
     }
@@ -66,18 +67,19 @@ static void print_on_floats(const Spelling *spelling, const Function *function) 
     printf("  ret %s %%result\n}\n", spelling->real);
 }
 
-static void print_rule(const Language *language, const Spelling *spelling, const EmitRule *rule) {
+static void print_program(const Language *language, const Spelling *spelling,
+                          const Program *program) {
     (void)language;
-    for (int i = 0; i < rule->function_count; i++)
-        print_on_bits(spelling, &rule->functions[i]);
-    for (int i = 0; i < rule->function_count; i++)
-        print_on_floats(spelling, &rule->functions[i]);
+    for (int i = 0; i < program->function_count; i++)
+        print_on_bits(spelling, &program->functions[i]);
+    for (int i = 0; i < program->function_count; i++)
+        print_on_floats(spelling, &program->functions[i]);
 }
 
 const Language language_llvm = {
     .name = "llvm",
     .comment = ";",
-    .print = print_rule,
+    .print = print_program,
     .spellings =
         (const Spelling[]){
             {"float16", "half", .bits = "i16"},

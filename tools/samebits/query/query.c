@@ -67,7 +67,7 @@ static void list_text(const SamebitsOp *none) {
     for (int32_t i = 0; samebits_op_at(i); i++) {
         const SamebitsRow *row = samebits_op_row(samebits_op_at(i));
         printf("%-*s  %s%s\n", row_name_width(), row->name,
-               row_is_elementwise(row) ? "(elementwise) " : "", row->summary);
+               row_reduces(row) ? "" : "(elementwise) ", row->summary);
     }
 }
 
@@ -106,9 +106,8 @@ static void describe_text(const SamebitsOp *op) {
     row_visit_facts(op, print_fact_line);
     char text[ROW_TEXT_SIZE];
     print_fact_line("Devices", names_join(row_devices(op), text));
-    printf("\n");
     for (int32_t i = 0; i < row->option_count; i++)
-        printf("  --%-12s%s\n", row->options[i]->name, row->options[i]->summary);
+        printf("  --%-12s%s\n", option_label(row->options[i], text), row->options[i]->summary);
 }
 
 static void describe_json(const SamebitsOp *op) {
@@ -141,11 +140,43 @@ static void write_initials(const SamebitsLaws *laws, char *three_letters) {
     three_letters[2] = laws->idempotent ? 'I' : '-';
 }
 
+static const SamebitsRow *row_at(int32_t index) { return samebits_op_row(samebits_op_at(index)); }
+
+/* Room for each op's name and kind. */
+static int first_column_width(void) {
+    int width = row_name_width();
+    for (int32_t i = 0; row_at(i); i++)
+        if (width < (int)strlen(row_at(i)->kind))
+            width = (int)strlen(row_at(i)->kind);
+    return width;
+}
+
+/* The shape rule and cuts of the kind whose first op is at `first`, and its ops with other cuts. */
+static void print_kind_line(int32_t first, int width) {
+    const SamebitsRow *model = row_at(first);
+    printf("%-*s %-10s  %s", width, model->kind, model->shape_rule, model->cuts);
+    for (int32_t i = first; row_at(i); i++)
+        if (strcmp(row_at(i)->kind, model->kind) == 0 && strcmp(row_at(i)->cuts, model->cuts) != 0)
+            printf("; %s for %s", row_at(i)->cuts, row_at(i)->name);
+    printf("\n");
+}
+
+static void print_kinds(int width) {
+    printf("\n%-*s %-10s  %s\n", width, "kind", "shape rule", "cuts");
+    for (int32_t i = 0; row_at(i); i++) {
+        int32_t first = 0;
+        while (strcmp(row_at(first)->kind, row_at(i)->kind) != 0)
+            first++;
+        if (first == i)
+            print_kind_line(i, width);
+    }
+}
+
 /* Each run of ops of one kind has a heading, which starts with the kind. */
 static void table_text(const SamebitsOp *none) {
     (void)none;
-    static const char line[] = "%-*s %-9s  %-7s  %-5s  %-8s  %-9s  %-8s  %-6s  %-7s  %s\n";
-    const int width = row_name_width();
+    static const char line[] = "%-*s %-9s %-7s %-5s %-8s %-9s %-8s %-6s %-7s %s\n";
+    const int width = first_column_width();
     const char *kind = "";
     for (int32_t i = 0; samebits_op_at(i); i++) {
         const SamebitsRow *row = samebits_op_row(samebits_op_at(i));
@@ -163,6 +194,7 @@ static void table_text(const SamebitsOp *none) {
                names_join(row_devices(samebits_op_at(i)), devices));
     }
     printf("\nlaws, for floats/integers: Commutative, Associative, Idempotent\n");
+    print_kinds(width);
 }
 
 static void table_json(const SamebitsOp *none) {

@@ -17,8 +17,8 @@ static void print_help(void) {
     printf("Usage: samebits run OP FILE.npy... [FLAGS]\n"
            "\n"
            "Runs an op on .npy files, and prints the result with the fewest digits that read\n"
-           "back exactly. `samebits list` names the ops. For an elementwise op, any operand but\n"
-           "one may be a number, and a bound of clip may be None.\n"
+           "back exactly. `samebits list` names the ops. Where inputs share one type, as in\n"
+           "fmax, any but one may be a number, and a bound of clip may be None.\n"
            "\n"
            "Flags:\n"
            "  -o, --output FILE   write a .npy file instead, once for each output; on failure the\n"
@@ -27,7 +27,8 @@ static void print_help(void) {
            "  --out FILE          the same\n"
            "  --device DEVICE     cpu (the default), cuda or cuda:N\n"
            "  --dtype TYPE        the type of files that NumPy saved as raw bytes: bfloat16,\n"
-           "                      float8_e4m3fn or float8_e5m2. It never converts\n"
+           "                      float8_e4m3fn or float8_e5m2. It never converts. For inputs of\n"
+           "                      different raw types, give one for each: bfloat16,float8_e4m3fn\n"
            "  --output-type TYPE  the type of the result, where the op offers a choice\n"
            "  --memory SIZE       for the block of the files that is worked on at a time, as in\n"
            "                      512K or 1GB; 96M by default. It changes speed, never a result\n"
@@ -37,7 +38,8 @@ static void print_help(void) {
     printf(
         "\n"
         "AXES is an axis or a list: 1, -1, 0,2 or '(0, 2)'. An empty list, '', reduces nothing.\n"
-        "None is every axis. A TYPE may be in any case, or short: bf16, fp16, half, fp32, double.\n"
+        "None is every axis, which is the default unless `samebits describe OP` shows another.\n"
+        "A TYPE may be in any case, or short: bf16, fp16, half, fp32, double.\n"
         "\n"
         "Examples:\n"
         "  $ samebits run max examples/nan_row.npy --axis 1\n"
@@ -45,7 +47,9 @@ static void print_help(void) {
         "  $ samebits run nanargmax examples/nan_row.npy --axis -1\n"
         "  [6, 1, 4, 7]\n"
         "  $ samebits run nanmean examples/nan_row.npy --axis 0 --keepdims -o means.npy\n"
-        "  $ samebits run clip examples/nan_row.npy -1 1 -o clipped.npy\n");
+        "  $ samebits run clip examples/nan_row.npy -1 1 -o clipped.npy\n"
+        "  $ samebits run exp clipped.npy -o powers.npy\n"
+        "  $ samebits run vecdot powers.npy means.npy -o scores.npy\n");
 }
 
 static bool accumulates(const Invocation *call) {
@@ -53,12 +57,23 @@ static bool accumulates(const Invocation *call) {
     return position >= 0 && call->arguments[position].as.integer;
 }
 
+static bool takes_numbers(const SamebitsRow *row) {
+    for (int32_t i = 0; i < row->input_count; i++)
+        if (row_input_may_be_number(row, i))
+            return true;
+    return false;
+}
+
 static int check_counts(const Request *request) {
     const SamebitsRow *row = request->call.row;
     if (request->operand_count != row->input_count)
         return report_usage("run", "%s takes %d .npy file%s%s; got %d", row->name, row->input_count,
                             row->input_count == 1 ? "" : "s",
-                            row_is_elementwise(row) ? " or numbers" : "", request->operand_count);
+                            takes_numbers(row) ? " or numbers" : "", request->operand_count);
+    if (request->dtype_count > 1 && request->dtype_count != row->input_count)
+        return report_usage(
+            "run", "--dtype has %d types, but %s has %d input%s; wanted one type, or one for each",
+            request->dtype_count, row->name, row->input_count, row->input_count == 1 ? "" : "s");
     if (request->output_count && request->output_count != row->output_count)
         return report_usage("run", "%s has %d output%s, but -o came %d time%s", row->name,
                             row->output_count, row->output_count == 1 ? "" : "s",
@@ -71,47 +86,73 @@ static int check_counts(const Request *request) {
     return EXIT_SUCCESS;
 }
 
-static bool open_argument(const char *path, const DLDataType *named_dtype, int32_t position,
-                          Job *job) {
-    NpyFile *file = &job->files[position];
-    if (!npy_open(path, named_dtype, file))
+static bool open_argument(const char *path, const DLDataType *named, int32_t position,
+                          FileCall *file_call) {
+    NpyFile *file = &file_call->files[position];
+    if (!npy_open(path, named, file))
         return false;
-    if (named_dtype && !dtype_equal(*named_dtype, file->array.dtype)) {
-        report_error("%s: holds %s, not %s; --dtype names the type of raw bytes, and does not "
-                     "convert. --output-type chooses the result's",
-                     path, dtype_name(file->array.dtype), dtype_name(*named_dtype));
-        return false;
-    }
-    job->tensors[position] = array_tensor(&file->array);
-    job->tensors[position].device.device_type = job->device;
-    job->call->arguments[position] = tensor_value(&job->tensors[position]);
+    file_call->tensors[position] = array_tensor(&file->array);
+    file_call->tensors[position].device.device_type = file_call->device;
+    file_call->call->arguments[position] = tensor_value(&file_call->tensors[position]);
     return true;
+}
+
+/* What --dtype says of that input, or NULL. */
+static const DLDataType *named_dtype(const Request *request, int32_t index) {
+    return request->dtype_count ? &request->dtypes[request->dtype_count > 1 ? index : 0] : NULL;
+}
+
+static bool some_input_holds(const FileCall *file_call, DLDataType dtype) {
+    for (int32_t i = 0; i < file_call->call->row->input_count; i++)
+        if (file_call->files[i].path && dtype_equal(file_call->files[i].array.dtype, dtype))
+            return true;
+    return false;
+}
+
+/* Where inputs may differ in type, a lone --dtype need only be that of one. So it can name the raw
+ * bytes of one file beside another whose header has its type. */
+static int check_named_dtypes(const Request *request, const FileCall *file_call) {
+    for (int32_t i = 0; i < request->operand_count; i++) {
+        const NpyFile *file = &file_call->files[i];
+        const DLDataType *named = named_dtype(request, i);
+        if (!named || !file->path || dtype_equal(*named, file->array.dtype))
+            continue;
+        if (request->dtype_count == 1 && row_input_has_own_type(request->call.row, i) &&
+            some_input_holds(file_call, *named))
+            continue;
+        return report_error(
+            "%s: holds %s, not %s; --dtype names the type of raw bytes, and does not "
+            "convert. --output-type chooses the result's",
+            file->path, dtype_name(file->array.dtype), dtype_name(*named));
+    }
+    return EXIT_SUCCESS;
 }
 
 static bool is_number(const Request *request, int32_t index) {
     return request_lacks_bound(request, index) ||
-           (row_is_elementwise(request->call.row) && is_number_text(request->operands[index]));
+           (row_input_may_be_number(request->call.row, index) &&
+            is_number_text(request->operands[index]));
 }
 
-static int open_inputs(Request *request, Job *job) {
-    const DLDataType *named_dtype = request->names_dtype ? &request->dtype : NULL;
-    DLDataType dtype = {kDLFloat, 64, 1};
+static int open_inputs(Request *request, FileCall *file_call) {
+    DLDataType shared_dtype = {kDLFloat, 64, 1};
     for (int32_t i = 0; i < request->operand_count; i++) {
         if (is_number(request, i))
             continue;
-        if (!open_argument(request->operands[i], named_dtype, i, job))
+        if (!open_argument(request->operands[i], named_dtype(request, i), i, file_call))
             return EXIT_FAILURE;
-        dtype = job->files[i].array.dtype;
+        if (!row_input_has_own_type(request->call.row, i))
+            shared_dtype = file_call->files[i].array.dtype;
     }
     for (int32_t i = 0; i < request->operand_count; i++)
         if (is_number(request, i))
-            job->call->arguments[i] = request_number(request, i, dtype);
+            file_call->call->arguments[i] = request_number(request, i, shared_dtype);
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
         const char *path = request->mask_paths[i];
-        if (path && !open_argument(path, NULL, i, job))
+        if (path && !open_argument(path, NULL, i, file_call))
             return EXIT_FAILURE;
     }
-    return EXIT_SUCCESS;
+    return check_named_dtypes(request, file_call);
 }
 
 static int open_old_values(const char *path, const Array *result, NpyFile *old) {
@@ -131,9 +172,9 @@ static int open_old_values(const char *path, const Array *result, NpyFile *old) 
 }
 
 /* The query sees the whole files, so a refusal speaks of their shapes and not of a block's. */
-static int open_outputs(const Request *request, Job *job) {
+static int open_outputs(const Request *request, FileCall *file_call) {
     SamebitsNeeds needs;
-    if (invocation_query(job->call, &needs) != SAMEBITS_OK)
+    if (invocation_query(file_call->call, &needs) != SAMEBITS_OK)
         return request_report_refusal(request);
     Array result = {.dtype = needs.dtype, .rank = needs.rank};
     memcpy(result.shape, needs.shape, sizeof needs.shape);
@@ -141,12 +182,13 @@ static int open_outputs(const Request *request, Job *job) {
     if (!array_lay_out(&result, false))
         return report_error("the output has shape %s, whose size overflows 64 bits",
                             array_format_shape(&result, shape));
-    const int32_t count = job->call->row->output_count;
-    for (int32_t i = 0; i < count && accumulates(job->call); i++)
-        if (open_old_values(request->output_paths[i], &result, &job->old_values[i]) != EXIT_SUCCESS)
+    const int32_t count = file_call->call->row->output_count;
+    for (int32_t i = 0; i < count && accumulates(file_call->call); i++)
+        if (open_old_values(request->output_paths[i], &result, &file_call->old_values[i]) !=
+            EXIT_SUCCESS)
             return EXIT_FAILURE;
     const char *const *paths = request->output_count ? request->output_paths : NULL;
-    return outputs_open(&job->outputs, &result, count, paths) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return outputs_open(&file_call->outputs, &result, count, paths) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* The tool works on the driver's first GPU, so this hides all but the chosen one. The driver reads
@@ -178,12 +220,12 @@ static int open_gpu(int32_t index) {
     return gpu_open() ? EXIT_SUCCESS : report_error("cannot use cuda:%d: %s", index, gpu_error());
 }
 
-static void release(Job *job) {
-    outputs_close(&job->outputs);
+static void release(FileCall *file_call) {
+    outputs_close(&file_call->outputs);
     for (int i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
-        npy_close(&job->files[i]);
+        npy_close(&file_call->files[i]);
     for (int i = 0; i < MAX_OUTPUTS; i++)
-        npy_close(&job->old_values[i]);
+        npy_close(&file_call->old_values[i]);
 }
 
 int run_main(int argc, char **argv) {
@@ -199,13 +241,13 @@ int run_main(int argc, char **argv) {
         return EXIT_USAGE;
     if (request.device.device_type == kDLCUDA && open_gpu(request.device.device_id) != EXIT_SUCCESS)
         return EXIT_FAILURE;
-    Job job = {.call = &request.call, .device = request.device.device_type};
-    status = open_inputs(&request, &job);
+    FileCall file_call = {.call = &request.call, .device = request.device.device_type};
+    status = open_inputs(&request, &file_call);
     if (status == EXIT_SUCCESS)
-        status = open_outputs(&request, &job);
+        status = open_outputs(&request, &file_call);
     if (status == EXIT_SUCCESS &&
-        !(stream_job(&job, request.memory) && outputs_deliver(&job.outputs)))
+        !(stream_files(&file_call, request.memory) && outputs_deliver(&file_call.outputs)))
         status = EXIT_FAILURE;
-    release(&job);
+    release(&file_call);
     return status;
 }

@@ -4,7 +4,9 @@
 #include "../progress.h"
 #include "../report.h"
 #include "../row.h"
-#include "plan.h"
+#include "blocking.h"
+
+#include <assert.h>
 
 /* The current block of one tensor. */
 typedef struct Piece {
@@ -16,10 +18,12 @@ typedef struct Piece {
 enum { TOTAL, LATEST, STATE_COUNT };
 
 typedef struct Stream {
-    Job *job;
+    FileCall *file_call;
+    Array whole;
     Workload work;
-    Plan plan;
+    Blocking blocking;
     uint64_t absent_from_results;
+    uint64_t absent_from_files[INVOCATION_MAX_ARGUMENTS]; /* as for box_project */
     Box block;
     double blocks_done, block_count;
     Piece inputs[INVOCATION_MAX_ARGUMENTS];
@@ -39,37 +43,79 @@ static bool reserve(Buffer *buffer, DLDeviceType device, size_t bytes) {
     return false;
 }
 
-/* ---- Planning ---- */
+/* ---- Choosing the blocks ---- */
 
 /* 0 for an op without states. Empty slices need no cutting. */
-static size_t state_bytes_per_slice(const Job *job, const Workload *work) {
+static size_t state_bytes_per_slice(const FileCall *file_call, const Workload *work) {
     State state;
-    if (work->reduced == 0 || work->whole->bytes == 0 ||
-        invocation_partial_query(job->call, &state) != SAMEBITS_OK)
+    if (!row_has_states(file_call->call->row) || work->reduced == 0 || work->whole->bytes == 0 ||
+        invocation_partial_query(file_call->call, &state) != SAMEBITS_OK)
         return 0;
     return (size_t)state.needs.shape[state.needs.rank - 1] * sizeof(int64_t);
 }
 
-static void make_plan(Stream *stream, size_t memory) {
-    const Job *job = stream->job;
-    const Array *result = &job->outputs.array;
+/* The axes of the whole that a file does not have, apart from leading ones. Under the shape rule
+ * "reduce" with one axis, an input of rank 1 lies along that axis. */
+static uint64_t absent_from_file(const FileCall *file_call, int32_t position, uint64_t reduced) {
+    const bool lies_along_axis = position < file_call->call->row->input_count &&
+                                 file_call->files[position].array.rank == 1 &&
+                                 __builtin_popcountll(reduced) == 1;
+    return lies_along_axis ? ~reduced : 0;
+}
+
+/* The shape of a reduction's inputs, once they are broadcast. It has the type and order of the
+ * largest, so that blocks follow the bytes of that file. */
+static Array broadcast_inputs(const Stream *stream) {
+    const FileCall *file_call = stream->file_call;
+    Array whole = {.rank = invocation_rank(file_call->call)};
+    for (int32_t axis = 0; axis < whole.rank; axis++)
+        whole.shape[axis] = 1;
+    const Array *largest = NULL;
+    for (int32_t i = 0; i < file_call->call->row->input_count; i++) {
+        if (!file_call->files[i].path) /* a plain number */
+            continue;
+        const Array *input = &file_call->files[i].array;
+        for (int32_t axis = whole.rank - 1, own = input->rank - 1; own >= 0; axis--) {
+            if (stream->absent_from_files[i] >> axis & 1)
+                continue;
+            if (input->shape[own] != 1)
+                whole.shape[axis] = input->shape[own];
+            own--;
+        }
+        if (!largest || input->bytes > largest->bytes)
+            largest = input;
+    }
+    assert(largest);
+    whole.dtype = largest->dtype;
+    (void)array_lay_out(&whole, array_is_fortran(largest)); /* the query has limited its size */
+    return whole;
+}
+
+static void cut_into_blocks(Stream *stream, size_t memory) {
+    const FileCall *file_call = stream->file_call;
+    const Array *result = &file_call->outputs.array;
     Workload *work = &stream->work;
-    work->whole = row_is_elementwise(job->call->row) ? result : &job->files[0].array;
-    work->reduced = invocation_reduced_axes(job->call, work->whole->rank);
-    work->state_bytes = state_bytes_per_slice(job, work);
+    work->reduced = invocation_reduced_axes(file_call->call, invocation_rank(file_call->call));
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        stream->absent_from_files[i] = absent_from_file(file_call, i, work->reduced);
+    stream->whole = row_reduces(file_call->call->row) ? broadcast_inputs(stream) : *result;
+    work->whole = &stream->whole;
+    work->state_bytes = state_bytes_per_slice(file_call, work);
     work->memory = memory;
     const uint64_t absent = result->rank == work->whole->rank ? 0 : work->reduced;
     stream->absent_from_results = absent;
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
-        if (job->files[i].path)
-            work->files[work->file_count++] = (Traffic){&job->files[i].array, 0, false};
-    for (int32_t i = 0; i < job->outputs.count; i++) {
+        if (file_call->files[i].path)
+            work->files[work->file_count++] =
+                (Traffic){&file_call->files[i].array, stream->absent_from_files[i], false};
+    for (int32_t i = 0; i < file_call->outputs.count; i++) {
         work->files[work->file_count++] = (Traffic){result, absent, true};
-        if (job->old_values[i].path)
-            work->files[work->file_count++] = (Traffic){&job->old_values[i].array, absent, true};
+        if (file_call->old_values[i].path)
+            work->files[work->file_count++] =
+                (Traffic){&file_call->old_values[i].array, absent, true};
     }
-    stream->plan = plan_blocks(work);
-    stream->block = stream->plan.block;
+    stream->blocking = choose_blocking(work);
+    stream->block = stream->blocking.block;
 }
 
 /* Moves to the next block on `axes`, in the order of the input's bytes. After the last, goes back
@@ -80,7 +126,7 @@ static bool advance(Stream *stream, uint64_t axes) {
         const int32_t axis = array_nth_fastest(stream->work.whole, i);
         if (!(axes >> axis & 1))
             continue;
-        const int64_t step = stream->plan.block.extents[axis];
+        const int64_t step = stream->blocking.block.extents[axis];
         const int64_t left =
             stream->work.whole->shape[axis] - block->start[axis] - block->extents[axis];
         block->start[axis] = left > 0 ? block->start[axis] + step : 0;
@@ -94,7 +140,7 @@ static bool advance(Stream *stream, uint64_t axes) {
 static double count_blocks(const Stream *stream, uint64_t axes) {
     double count = 1;
     for (int32_t axis = 0; axis < stream->block.rank; axis++) {
-        const int64_t step = stream->plan.block.extents[axis];
+        const int64_t step = stream->blocking.block.extents[axis];
         const int64_t steps = step ? (stream->work.whole->shape[axis] - 1) / step + 1 : 1;
         if (axes >> axis & 1)
             count *= (double)steps;
@@ -106,7 +152,7 @@ static double count_blocks(const Stream *stream, uint64_t axes) {
 
 static bool put_on_device(const Stream *stream, Piece *piece, bool with_values, DLTensor *tensor) {
     *tensor = array_tensor(&piece->array);
-    if (stream->job->device == kDLCPU)
+    if (stream->file_call->device == kDLCPU)
         return true;
     if (!reserve(&piece->on_gpu, kDLCUDA, piece->array.bytes))
         return false;
@@ -116,14 +162,15 @@ static bool put_on_device(const Stream *stream, Piece *piece, bool with_values, 
 }
 
 static bool load_inputs(Stream *stream) {
-    Job *job = stream->job;
-    const bool may_scatter = stream->plan.is_oversized && job->device == kDLCPU;
+    FileCall *file_call = stream->file_call;
+    const bool may_scatter = stream->blocking.is_oversized && file_call->device == kDLCPU;
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
-        if (!job->files[i].path)
+        if (!file_call->files[i].path)
             continue;
-        const Box part = box_project(&stream->block, 0, &job->files[i].array);
-        if (!npy_read(&job->files[i], &part, may_scatter, &stream->inputs[i].array) ||
-            !put_on_device(stream, &stream->inputs[i], true, &job->tensors[i]))
+        const Box part =
+            box_project(&stream->block, stream->absent_from_files[i], &file_call->files[i].array);
+        if (!npy_read(&file_call->files[i], &part, may_scatter, &stream->inputs[i].array) ||
+            !put_on_device(stream, &stream->inputs[i], true, &file_call->tensors[i]))
             return false;
     }
     return true;
@@ -131,7 +178,7 @@ static bool load_inputs(Stream *stream) {
 
 static bool done_with_inputs(Stream *stream) {
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
-        if (stream->job->files[i].path && !npy_confirm(&stream->job->files[i]))
+        if (stream->file_call->files[i].path && !npy_confirm(&stream->file_call->files[i]))
             return false;
     progress_update(++stream->blocks_done / stream->block_count);
     return true;
@@ -146,30 +193,30 @@ static bool read_old_values(NpyFile *file, const Box *box, void *target) {
 }
 
 static bool provide_outputs(Stream *stream, const Box *box) {
-    Job *job = stream->job;
-    for (int32_t i = 0; i < job->outputs.count; i++) {
+    FileCall *file_call = stream->file_call;
+    for (int32_t i = 0; i < file_call->outputs.count; i++) {
         Piece *output = &stream->outputs[i];
-        output->array = box_array(box, &job->outputs.array);
+        output->array = box_array(box, &file_call->outputs.array);
         if (!reserve(&output->on_host, kDLCPU, output->array.bytes))
             return false;
         output->array.data = output->on_host.memory;
-        const bool accumulates = job->old_values[i].path != NULL;
-        if ((accumulates && !read_old_values(&job->old_values[i], box, output->array.data)) ||
+        const bool accumulates = file_call->old_values[i].path != NULL;
+        if ((accumulates && !read_old_values(&file_call->old_values[i], box, output->array.data)) ||
             !put_on_device(stream, output, accumulates, &stream->output_tensors[i]))
             return false;
-        invocation_set_output(job->call, i, &stream->output_tensors[i]);
+        invocation_set_output(file_call->call, i, &stream->output_tensors[i]);
     }
     return true;
 }
 
 static bool store_outputs(Stream *stream, const Box *box) {
-    Job *job = stream->job;
-    for (int32_t i = 0; i < job->outputs.count; i++) {
+    FileCall *file_call = stream->file_call;
+    for (int32_t i = 0; i < file_call->outputs.count; i++) {
         const Piece *output = &stream->outputs[i];
-        if (job->device == kDLCUDA &&
+        if (file_call->device == kDLCUDA &&
             !gpu_did(gpu_download(output->array.data, output->on_gpu.memory, output->array.bytes)))
             return false;
-        if (!outputs_put(&job->outputs, i, box, output->array.data))
+        if (!outputs_put(&file_call->outputs, i, box, output->array.data))
             return false;
     }
     return true;
@@ -178,10 +225,10 @@ static bool store_outputs(Stream *stream, const Box *box) {
 /* ---- Computing ---- */
 
 static bool make_state(Stream *stream, int which) {
-    const Invocation *call = stream->job->call;
+    const Invocation *call = stream->file_call->call;
     State *state = &stream->states[which];
     if (!library_did(invocation_partial_query(call, state)) ||
-        !reserve(&stream->state_memory[which], stream->job->device, state->bytes))
+        !reserve(&stream->state_memory[which], stream->file_call->device, state->bytes))
         return false;
     state->tensor.data = stream->state_memory[which].memory;
     const int64_t *shape = stream->work.whole->shape;
@@ -191,7 +238,7 @@ static bool make_state(Stream *stream, int which) {
 }
 
 static bool compute_in_chunks(Stream *stream) {
-    const Invocation *call = stream->job->call;
+    const Invocation *call = stream->file_call->call;
     State *total = &stream->states[TOTAL], *latest = &stream->states[LATEST];
     if (!load_inputs(stream) || !make_state(stream, TOTAL) || !done_with_inputs(stream))
         return false;
@@ -203,20 +250,20 @@ static bool compute_in_chunks(Stream *stream) {
 }
 
 static bool compute_at_once(Stream *stream) {
-    return load_inputs(stream) && library_did(invocation_call(stream->job->call, NULL)) &&
+    return load_inputs(stream) && library_did(invocation_call(stream->file_call->call, NULL)) &&
            done_with_inputs(stream);
 }
 
 /* All the blocks that lead to one box of the outputs. */
 static bool compute_slices(Stream *stream) {
-    const Outputs *outputs = &stream->job->outputs;
+    const Outputs *outputs = &stream->file_call->outputs;
     const Box box = box_project(&stream->block, stream->absent_from_results, &outputs->array);
     if (!outputs_need(outputs, &box)) {
         stream->blocks_done += count_blocks(stream, stream->work.reduced);
         return true;
     }
     return provide_outputs(stream, &box) &&
-           (stream->plan.cuts_slices ? compute_in_chunks : compute_at_once)(stream) &&
+           (stream->blocking.cuts_slices ? compute_in_chunks : compute_at_once)(stream) &&
            store_outputs(stream, &box);
 }
 
@@ -231,13 +278,13 @@ static void release(Stream *stream) {
         (void)buffer_release(&stream->state_memory[i]);
 }
 
-bool stream_job(Job *job, size_t memory) {
-    if (job->outputs.array.bytes == 0)
+bool stream_files(FileCall *file_call, size_t memory) {
+    if (file_call->outputs.array.bytes == 0)
         return true;
-    Stream stream = {.job = job};
-    make_plan(&stream, memory);
+    Stream stream = {.file_call = file_call};
+    cut_into_blocks(&stream, memory);
     stream.block_count = count_blocks(&stream, UINT64_MAX);
-    progress_begin(job->call->row->name);
+    progress_begin(file_call->call->row->name);
     bool succeeded = compute_slices(&stream);
     while (succeeded && advance(&stream, ~stream.work.reduced))
         succeeded = compute_slices(&stream);

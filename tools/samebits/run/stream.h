@@ -7,7 +7,7 @@
 #include "outputs.h"
 
 /* A call whose query has succeeded. */
-typedef struct Job {
+typedef struct FileCall {
     Invocation *call;
     DLDeviceType device;
     /* Inputs and masks, by their position in the call, which points at the tensors. */
@@ -15,10 +15,10 @@ typedef struct Job {
     DLTensor tensors[INVOCATION_MAX_ARGUMENTS];
     NpyFile old_values[MAX_OUTPUTS]; /* open if the call accumulates */
     Outputs outputs;
-} Job;
+} FileCall;
 
 /* Fills the outputs, with about `memory` bytes on the host and as many on a GPU, or reports why
  * not. The call's tensors are of no use afterwards. */
-bool stream_job(Job *job, size_t memory);
+bool stream_files(FileCall *file_call, size_t memory);
 
 #endif

@@ -1,6 +1,6 @@
 /* Chooses the shape of the blocks that `run` cuts its files into. It changes speed, never bits. */
-#ifndef SAMEBITS_TOOL_RUN_PLAN_H
-#define SAMEBITS_TOOL_RUN_PLAN_H
+#ifndef SAMEBITS_TOOL_RUN_BLOCKING_H
+#define SAMEBITS_TOOL_RUN_BLOCKING_H
 
 #include "../box.h"
 #include "../invoke.h"
@@ -13,7 +13,7 @@ typedef struct Traffic {
 } Traffic;
 
 typedef struct Workload {
-    const Array *whole; /* a reduction's input, or an elementwise op's output */
+    const Array *whole; /* the shape of the inputs, once they are broadcast */
     uint64_t reduced;   /* a bit for each axis */
     size_t state_bytes; /* for each slice; 0 if slices cannot be cut */
     size_t memory;      /* for a block of each file, and two states */
@@ -21,12 +21,12 @@ typedef struct Workload {
     Traffic files[2 * INVOCATION_MAX_ARGUMENTS];
 } Workload;
 
-typedef struct Plan {
+typedef struct Blocking {
     Box block; /* the first one. The last on each axis may be shorter */
     bool cuts_slices;
     bool is_oversized; /* slices that cannot be cut made it larger than the memory */
-} Plan;
+} Blocking;
 
-Plan plan_blocks(const Workload *work);
+Blocking choose_blocking(const Workload *work);
 
 #endif

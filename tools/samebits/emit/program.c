@@ -1,4 +1,4 @@
-#include "rule.h"
+#include "program.h"
 
 #include "../dtype.h"
 #include "../row.h"
@@ -29,10 +29,11 @@ static const Recipe *find_recipe(const SamebitsRow *row) {
     return NULL;
 }
 
-bool emit_rule_exists(const SamebitsRow *row) {
+bool program_exists(const SamebitsRow *row) {
     const char *identity = row->float_laws->identity;
-    return find_recipe(row) && (is(row->nan, "propagate") || is(row->nan, "skip")) &&
-           (row_is_elementwise(row) || is(identity, "nan") || is(identity, "lowest") ||
+    return row_is_understood(row) && find_recipe(row) &&
+           (is(row->nan, "propagate") || is(row->nan, "skip")) &&
+           (!row_reduces(row) || is(identity, "nan") || is(identity, "lowest") ||
             is(identity, "highest"));
 }
 
@@ -44,14 +45,15 @@ static Term named(const char *stem, const char *suffix) {
     return term;
 }
 
-static Term apply(Function *function, Term result, Operator kind, Term left, Term right) {
-    function->steps[function->step_count++] = (Step){result, kind, {left, right}};
+static Term apply(Function *function, Term result, Operator operation, Term left, Term right) {
+    function->statements[function->statement_count++] =
+        (Statement){result, operation, {left, right}};
     return result;
 }
 
 static Term choose(Function *function, Term result, Term truth, Term if_true, Term if_false) {
-    function->steps[function->step_count++] =
-        (Step){result, OPERATOR_CHOOSE, {truth, if_true, if_false}};
+    function->statements[function->statement_count++] =
+        (Statement){result, OPERATOR_CHOOSE, {truth, if_true, if_false}};
     return result;
 }
 
@@ -89,9 +91,9 @@ static Term extreme(Function *function, const Encoding *encoding, bool takes_gre
     return choose(function, named(stem, ""), gives_nan, constant(encoding->nan), number);
 }
 
-static Function *add_function(EmitRule *rule, const SamebitsRow *row, const Encoding *encoding,
+static Function *add_function(Program *program, const SamebitsRow *row, const Encoding *encoding,
                               const char *suffix) {
-    Function *function = &rule->functions[rule->function_count++];
+    Function *function = &program->functions[program->function_count++];
     (void)snprintf(function->name, sizeof function->name, "samebits_%s_%s%s", row->name,
                    dtype_name(encoding->dtype), suffix);
     return function;
@@ -103,17 +105,17 @@ static uint64_t identity_bits(const char *identity, const Encoding *encoding) {
     return is(identity, "lowest") ? encoding->lowest : encoding->highest;
 }
 
-void emit_rule_init(EmitRule *rule, const SamebitsRow *row, const Encoding *encoding) {
+void program_init(Program *program, const SamebitsRow *row, const Encoding *encoding) {
     const Recipe *recipe = find_recipe(row);
-    *rule = (EmitRule){0};
-    Function *step = add_function(rule, row, encoding, "");
+    *program = (Program){0};
+    Function *combine = add_function(program, row, encoding, "");
     for (int i = 0; i < MAX_PARAMETERS && recipe->parameters[i]; i++)
-        step->parameters[step->parameter_count++] = named(recipe->parameters[i], "");
-    step->result = step->parameters[0];
-    for (int i = 1; i < step->parameter_count; i++)
-        step->result = extreme(step, encoding, recipe->takes_greater[i - 1], is(row->nan, "skip"),
-                               step->result, step->parameters[i]);
-    if (!row_is_elementwise(row))
-        add_function(rule, row, encoding, "_identity")->result =
+        combine->parameters[combine->parameter_count++] = named(recipe->parameters[i], "");
+    combine->result = combine->parameters[0];
+    for (int i = 1; i < combine->parameter_count; i++)
+        combine->result = extreme(combine, encoding, recipe->takes_greater[i - 1],
+                                  is(row->nan, "skip"), combine->result, combine->parameters[i]);
+    if (row_reduces(row))
+        add_function(program, row, encoding, "_identity")->result =
             constant(identity_bits(row->float_laws->identity, encoding));
 }

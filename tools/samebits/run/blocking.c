@@ -1,4 +1,4 @@
-#include "plan.h"
+#include "blocking.h"
 
 #include <math.h>
 
@@ -135,29 +135,29 @@ static int32_t axis_of_short_runs(const Workload *work, const Box *block, size_t
 
 /* Picking a few long columns out of a file would take a read for each element, and a pass over the
  * file for each block. Then the block outgrows the memory instead. */
-static Plan plan_whole_slices(const Workload *work, Box block) {
+static Blocking keep_slices_whole(const Workload *work, Box block) {
     const size_t bearable_run = work->memory >> 16, good_run = work->memory >> 10;
     if (fits(work, &block) && axis_of_short_runs(work, &block, bearable_run) < 0)
-        return (Plan){.block = block};
+        return (Blocking){.block = block};
     for (int32_t axis; (axis = axis_of_short_runs(work, &block, good_run)) >= 0;)
         double_extent(work, &block, axis);
-    return (Plan){.block = block, .is_oversized = true};
+    return (Blocking){.block = block, .is_oversized = true};
 }
 
-Plan plan_blocks(const Workload *work) {
+Blocking choose_blocking(const Workload *work) {
     Box best = box_around(work->whole);
     if (fits(work, &best))
-        return (Plan){.block = best};
+        return (Blocking){.block = best};
     best = grow_where_quickest(work, spanning(work, work->reduced));
     if (work->reduced == 0)
-        return (Plan){.block = best};
+        return (Blocking){.block = best};
     if (work->state_bytes == 0)
-        return plan_whole_slices(work, best);
+        return keep_slices_whole(work, best);
 
     const Box others[] = {grow_in_order(work), grow_where_quickest(work, spanning(work, 0))};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         if (!fits(work, &best) ||
             time_per_element(work, &others[i]) < time_per_element(work, &best))
             best = others[i];
-    return (Plan){.block = best, .cuts_slices = slice_share(work, &best) < 1};
+    return (Blocking){.block = best, .cuts_slices = slice_share(work, &best) < 1};
 }

@@ -1,4 +1,4 @@
-#include "fold.h"
+#include "constants.h"
 
 #include "element.h"
 #include "npy_file.h"
@@ -12,7 +12,8 @@ static const char help[] =
     "Usage: samebits fold OP VALUE... [FLAGS]\n"
     "\n"
     "Evaluates an op on constants, with the kernels' own code. The values are an elementwise\n"
-    "op's inputs, or the elements of a reduction's one slice. Each is rounded once to the type:\n"
+    "op's inputs, or the elements of a reduction's one slice. A reduction of two inputs takes\n"
+    "those of the first, then as many of the second. Each is rounded once to the type:\n"
     "3, -0.5, 1e-45, 0x1p-149, -0, -inf, NaN, true. Integers are read exactly. A bound\n"
     "of clip may be None.\n"
     "\n"
@@ -29,16 +30,21 @@ static const char help[] =
     "  $ samebits fold sum 1e308 1e308 -1e308\n"
     "  1e+308\n"
     "  $ samebits fold var 1 2 4 --correction 1\n"
-    "  2.3333333333333335\n";
+    "  2.3333333333333335\n"
+    "  $ samebits fold exp 1 --dtype float32\n"
+    "  2.7182817\n"
+    "  $ samebits fold vecdot 1 2 3  4 5 6\n"
+    "  32.0\n";
 
-static int fold(Request *request) {
+static int evaluate(Request *request) {
     const Invocation *call = &request->call;
     const SamebitsRow *row = call->row;
     SamebitsValue *arguments =
         calloc((size_t)request->operand_count + INVOCATION_MAX_ARGUMENTS, sizeof *arguments);
     if (!arguments)
         return report_error("too little memory for %d values", request->operand_count);
-    const DLDataType dtype = request->names_dtype ? request->dtype : (DLDataType){kDLFloat, 64, 1};
+    const DLDataType dtype =
+        request->dtype_count ? request->dtypes[0] : (DLDataType){kDLFloat, 64, 1};
     int32_t count = 0;
     for (; count < request->operand_count; count++)
         arguments[count] = request_number(request, count, dtype);
@@ -71,7 +77,7 @@ static int read_mask(const char *path, NpyFile *file, Array *mask) {
     return npy_read(file, &whole, false, mask) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int fold_main(int argc, char **argv) {
+int constants_main(int argc, char **argv) {
     Request request;
     int status = request_parse(argc, argv, false, &request);
     if (status != EXIT_SUCCESS)
@@ -80,6 +86,9 @@ int fold_main(int argc, char **argv) {
         printf("%s", help);
         return EXIT_SUCCESS;
     }
+    if (request.dtype_count > 1)
+        return report_usage("fold", "--dtype has %d types; wanted one, for all the values",
+                            request.dtype_count);
     NpyFile files[INVOCATION_MAX_ARGUMENTS] = {0};
     Array arrays[INVOCATION_MAX_ARGUMENTS] = {0};
     DLTensor masks[INVOCATION_MAX_ARGUMENTS];
@@ -91,7 +100,7 @@ int fold_main(int argc, char **argv) {
         request.call.arguments[i] = tensor_value(&masks[i]);
     }
     if (status == EXIT_SUCCESS)
-        status = fold(&request);
+        status = evaluate(&request);
     for (int i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
         npy_close(&files[i]);
     return status;
