@@ -9,7 +9,8 @@ import struct
 import subprocess
 from typing import Any
 
-from c_abi import TENSOR, Call, Library, Needs, RefusedError
+from c_abi import Call, Library  # which puts ctypes_abi on the path
+from ctypes_abi import TENSOR, Needs, RefusedError
 
 COMMAND = shlex.split(os.environ.get("SAMEBITS_TEST_RELAY", ""))
 BACKENDS = ["neon", "scalar"]

@@ -2,6 +2,8 @@
 
 import json
 import os
+import runpy
+import statistics
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -19,10 +21,21 @@ PAGE = "# Performance\n\nBefore.\n\n<!-- end of measured sections -->\n\nAfter.\
 
 ONE_ULP_OFF = """
 import runpy, sys, numpy, samebits
-right = samebits.sum
-samebits.sum = lambda x, axis: numpy.nextafter(right(x, axis), numpy.float32("inf"))
+def one_ulp_off(right):
+    return lambda *xs, **options: numpy.nextafter(right(*xs, **options), numpy.float32("inf"))
+for op in ("sum", "exp", "vecdot"):
+    setattr(samebits, op, one_ulp_off(getattr(samebits, op)))
 sys.path.insert(0, sys.argv.pop(1))
 runpy.run_path(sys.path[0], run_name="__main__")
+"""
+# Another build, whose max is min.
+SWAPPED_OPS = """
+#include <dlfcn.h>
+#include <string.h>
+void *samebits_op_find(const char *name) {
+    void *(*find)(const char *) = dlsym(dlopen(LIBRARY, RTLD_NOW), "samebits_op_find");
+    return find(strcmp(name, "max") ? name : "min");
+}
 """
 
 
@@ -44,9 +57,9 @@ def measured(tmp_path_factory):
         "--dtype",
         "float32",
         "--shape",
-        "columns,channels,tiny",
+        "columns,channels,tiny,activations,matrix-vector",
         "--data",
-        "normal,exact-path",
+        "normal,exact-path,half-minus-inf",
     )
     done = bench(*SMALL, *cells, "--json", path)
     assert done.returncode == 0, done.stderr
@@ -59,7 +72,8 @@ def test_every_op_has_peers_that_compute_the_same_thing(measured, tmp_path):
     done = bench(*SMALL, *filters, "--json", elementwise)
     assert done.returncode == 0, done.stderr
     runs = [json.loads(path.read_text()) for path in (measured, elementwise)]
-    cells = [cell for run in runs for cell in run["cells"] if cell["part"] == "peers"]
+    parts = ("peers", "functions", "binary-reductions")
+    cells = [cell for run in runs for cell in run["cells"] if cell["part"] in parts]
     assert {cell["op"] for cell in cells} == set(sys.modules["samebits"].ops())
     for cell in cells:
         assert {"PyTorch", "JAX"} <= set(cell["peers"]), cell
@@ -78,6 +92,34 @@ def test_an_answer_one_ulp_off_fails_the_run_and_cannot_be_published(tmp_path):
     assert page.read_text() == PAGE
 
 
+def test_a_function_or_a_binary_reduction_one_ulp_off_fails_the_run(tmp_path):
+    cells = ("--op", "exp,vecdot", "--dtype", "float32", "--shape", "activations,odd-rows")
+    cells += ("--peer", "numpy", "--json", tmp_path / "run.json")
+    done = bench(*SMALL, *cells, launcher=("-c", ONE_ULP_OFF))
+    assert done.returncode == 1
+    wrong = set(done.stderr.partition("Wrong answers:")[2].split())
+    assert {"exp/float32/activations/normal", "vecdot/float32/odd-rows/normal"} <= wrong
+
+
+def test_later_ops_leave_the_first_cells_alone():
+    matrix, samebits = runpy.run_path(TOOL / "matrix.py"), sys.modules["samebits"]
+    forms = {op: matrix["form_of"](samebits.describe(op)) for op in samebits.ops()}
+    assert sum(cell.part == "peers" for cell in matrix["all_cells"](forms, 1)) == 472
+
+
+def test_another_build_is_timed_beside_this_one_and_other_bits_fail(tmp_path):
+    ours, path = sys.modules["samebits"].library_path(), tmp_path / "run.json"
+    command = ["cc", "-shared", "-fPIC", f'-DLIBRARY="{ours}"', "-o", tmp_path / "libsamebits.so"]
+    command += ["-Wl,--no-as-needed", ours, "-xc", "-", "-ldl"]
+    subprocess.run(command, input=SWAPPED_OPS, text=True, check=True)
+    cells = ("--op", "max,minmax,clip,exp,vecdot", "--dtype", "bfloat16")
+    done = bench("against", tmp_path, *SMALL, *cells, "--shape", "rows,activations", "--json", path)
+    assert (done.returncode, done.stderr) == (1, "Different bits: max/bfloat16/rows/normal\n")
+    cells = json.loads(path.read_text())["cells"]
+    mean = statistics.geometric_mean(cell["other_seconds"] / cell["seconds"] for cell in cells)
+    assert f"Geometric mean of 6 cells: {mean:.3f}x" in done.stdout
+
+
 def test_report_rewrites_one_machine_and_keeps_the_rest(measured, tmp_path):
     pytest.importorskip("matplotlib")
     page, other = tmp_path / "performance.md", tmp_path / "other.json"
@@ -86,6 +128,7 @@ def test_report_rewrites_one_machine_and_keeps_the_rest(measured, tmp_path):
     assert bench("report", other, measured, "--page", page).returncode == 0
     both = page.read_text()
     assert all(text in both for text in ("Before.", "## Other machine", "1 thread", "After."))
+    assert "| exp | float32 | activations, half-minus-inf |" in both
     assert (tmp_path / "performance" / "peers.png").stat().st_size > 0
 
     assert bench("report", measured, "--page", page).returncode == 0

@@ -1,6 +1,8 @@
 """Times samebits beside NumPy, PyTorch, JAX, Bottleneck, CuPy and CUB, and checks its answers.
 
   peer_bench [OPTION...]        measure, and write a JSON file
+  peer_bench against BUILD [OPTION...]
+                                time this build beside another, and compare their bits
   peer_bench report FILE...     rewrite docs/performance.md from such files
   peer_bench compile ARCH       build the native parts ahead, say for ARCH 90
   peer_bench states [OPTION...] time states and ranks, and rewrite docs/distributed.md
@@ -17,6 +19,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))  # for ctypes_abi
 import goals
 import matrix
 import native
@@ -56,9 +59,9 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     add("--op", type=lambda text: text.split(","), help="this and the next five take a,b,c")
     for name, known in {
         "dtype": [*matrix.FLOATS, *matrix.INTEGERS],
-        "shape": [shape.name for shape in matrix.SHAPES],
+        "shape": [shape.name for shape in matrix.ALL_SHAPES],
         "part": list(matrix.PARTS),
-        "data": ["normal", *matrix.OPS_BY_DATA],
+        "data": [*matrix.FUNCTION_DATA, *matrix.OPS_BY_DATA],
         "peer": PEER_NAMES,
     }.items():
         add(f"--{name}", type=names_among(known), help=", ".join(known).replace("%", "%%"))
@@ -92,7 +95,19 @@ def shorten_gpu_compilation(peer_names: list[str]) -> None:
         import_module("cupy._core._accelerator").set_reduction_accelerators([])
 
 
-def select_cells(options: argparse.Namespace, ops: list[str], divisor: int) -> list[matrix.Cell]:
+def divisor_for(options: argparse.Namespace) -> int:
+    return int(options.shrink) * (CPU_DIVISOR if options.device == "cpu" else 1)
+
+
+def select_cells(options: argparse.Namespace) -> list[matrix.Cell]:
+    from frameworks import samebits, torch
+
+    if unknown := set(options.op or ()) - set(samebits.ops()):
+        raise ValueError(f"samebits has no op called {min(unknown)}")
+    if options.device == "cuda" and not torch.cuda.is_available():
+        raise ValueError("PyTorch finds no GPU")
+    forms = {op: form for op in samebits.ops() if (form := matrix.form_of(samebits.describe(op)))}
+
     def is_wanted(cell: matrix.Cell) -> bool:
         # Beside the peers each op has its usual data, which is its normal case.
         data = "normal" if cell.part in ("peers", "calls") else cell.data
@@ -102,10 +117,12 @@ def select_cells(options: argparse.Namespace, ops: list[str], divisor: int) -> l
             not among or value in among for value, among in zip(values, filters, strict=True)
         )
 
-    cells = filter(is_wanted, matrix.all_cells(ops, divisor))
+    cells = filter(is_wanted, matrix.all_cells(forms, divisor_for(options)))
     by_input = [list(g) for _, g in itertools.groupby(cells, lambda c: (c.dtype, c.shape, c.data))]
     portion, portions = options.shard or (1, 1)
-    return [cell for group in by_input[portion - 1 :: portions] for cell in group]
+    if not (groups := by_input[portion - 1 :: portions]):
+        raise ValueError("the filters leave no cell")
+    return [cell for group in groups for cell in group]
 
 
 def command_for(options: argparse.Namespace) -> str:
@@ -127,19 +144,11 @@ def measure(arguments: list[str]) -> int:
     start = time.monotonic()
     options = parse_options(arguments)
     configure_frameworks(options.device, options.threads)
-    from frameworks import samebits, torch
     from measure import Bench, compile_ahead
 
-    ops = list(samebits.ops())
-    if unknown := set(options.op or ()) - set(ops):
-        raise ValueError(f"samebits has no op called {min(unknown)}")
-    if options.device == "cuda" and not torch.cuda.is_available():
-        raise ValueError("PyTorch finds no GPU")
-    divisor = options.shrink * (CPU_DIVISOR if options.device == "cpu" else 1)
-    if not (cells := select_cells(options, ops, divisor)):
-        raise ValueError("the filters leave no cell")
+    cells, divisor = select_cells(options), divisor_for(options)
     peer_names = options.peer or PEER_NAMES
-    if cells[0].part != "peers":
+    if cells[0].part not in matrix.PARTS_WITH_ALL_PEERS:
         peer_names = [matrix.TINY_CALL_PEER[options.device].lower()]
     if options.device == "cuda" and not options.tune_peers:
         shorten_gpu_compilation(peer_names)
@@ -158,6 +167,15 @@ def measure(arguments: list[str]) -> int:
     if wrong := [results.cell_name(cell) for cell in run["cells"] if not cell["right"]]:
         print("Wrong answers:", *wrong, file=sys.stderr)
     return 1 if wrong else 0
+
+
+def against(build: Path, arguments: list[str]) -> int:
+    options = parse_options(arguments)
+    options.part = options.part or list(matrix.PARTS_WITH_ALL_PEERS)
+    configure_frameworks(options.device, options.threads)
+    from other_build import compare_builds
+
+    return compare_builds(build, select_cells(options), divisor_for(options), options)
 
 
 def report(arguments: list[str]) -> int:
@@ -180,6 +198,8 @@ def main(arguments: list[str]) -> int:
         match arguments:
             case ["report", *rest]:
                 return report(rest)
+            case ["against", build, *rest] if not build.startswith("-"):
+                return against(Path(build), rest)
             case ["states", *rest]:
                 return states.main(rest)
             case ["compile", architecture]:

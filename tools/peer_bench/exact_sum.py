@@ -25,15 +25,30 @@ def exact_total(x: Any) -> Fraction:
     return sum((exact_sum(chunk.double()) for chunk in chunks(x)), Fraction(0))
 
 
+def halves(x: Any) -> tuple[Any, Any]:
+    """Veltkamp's split of float64: halves of 26 bits, whose products are exact."""
+    scaled = x * (2.0**27 + 1)
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+def exact_dot(x1: Any, x2: Any) -> Fraction:
+    total = Fraction(0)
+    for first, second in zip(chunks(x1), chunks(x2), strict=True):
+        products = first.double() * second.double()
+        total += exact_sum(products)
+        if first.element_size() == 8:  # Dekker's product: what the rounding dropped
+            (a, b), (c, d) = halves(first), halves(second)
+            total += exact_sum(a * c - products + a * d + b * c + b * d)
+    return total
+
+
 def exact_squares(x: Any) -> Fraction:
     total = Fraction(0)
     for chunk in chunks(x):
         if chunk.element_size() < 8:
             total += exact_sum(chunk.double().square_())
             continue
-        # Veltkamp's split: halves of 26 bits, whose products are exact.
-        scaled = chunk * (2.0**27 + 1)
-        high = scaled - (scaled - chunk)
-        low = chunk - high
+        high, low = halves(chunk)
         total += exact_sum(high * high) + 2 * exact_sum(high * low) + exact_sum(low * low)
     return total

@@ -3,6 +3,7 @@
 They size their thread pools when first imported, so import this only once those are set.
 """
 
+from functools import reduce
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +11,16 @@ ml_dtypes: Any = import_module("ml_dtypes")
 np: Any = import_module("numpy")
 samebits: Any = import_module("samebits")
 torch: Any = import_module("torch")
+
+
+def counterpart(op: str, column: str, module: Any) -> Any:
+    """The function that the op's row names in its `numpy` or `pytorch` column, or else None.
+
+    `module` stands for the name's first word, so CuPy and jax.numpy can follow NumPy's column.
+    """
+    _, *path = samebits.describe(op)[column].split(".")
+    found = reduce(lambda owner, name: getattr(owner, name, None), path, module)
+    return found if callable(found) else None
 
 
 def dtype_name(tensor: Any) -> str:

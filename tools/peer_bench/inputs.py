@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from frameworks import torch
-from matrix import BINARY_OPS, INTEGERS, SHAPES, Cell, Shape
+from matrix import ALL_SHAPES, INTEGERS, Cell, Shape
 
 ALIGNMENT = 64  # elements
 PADDING = 10 * ALIGNMENT  # the plain read rounds its length up, and so does each tenth
@@ -13,6 +13,11 @@ PADDING = 10 * ALIGNMENT  # the plain read rounds its length up, and so does eac
 def view(memory: Any, shape: Shape) -> Any:
     stored = memory[shape.offset : shape.offset + shape.size].view(shape.stored)
     return stored.T if shape.transposed else stored
+
+
+def views(memories: list[Any], cell: Cell) -> list[Any]:
+    """The cell's operands."""
+    return [view(*pair) for pair in zip(memories, cell.operand_shapes, strict=True)]
 
 
 def add_cancelling_pairs(x: Any, shape: Shape) -> None:
@@ -39,6 +44,8 @@ def transform(x: Any, data: str, shape: Shape) -> None:
             x.masked_fill_(x.abs() < 1.645, 0)
         case "half-nan":
             x.masked_fill_(x.abs() < 0.6745, math.nan)
+        case "half-minus-inf":  # as a mask of attention leaves its scores
+            x[:, x.shape[1] // 2 :] = -math.inf
         case "mean-1e6":
             x.add_(1e6)
         case "sorted":
@@ -57,7 +64,7 @@ class Inputs:
 
     def __init__(self, device: str, divisor: int) -> None:
         self.device = device
-        length = max(shape.shrunk(divisor).size for shape in SHAPES) + PADDING
+        length = max(shape.shrunk(divisor).size for shape in ALL_SHAPES) + PADDING
         self._generator = torch.Generator(device).manual_seed(0)
         self._float32 = torch.randn(length, device=device, generator=self._generator)
         self._latest: dict[str, tuple[object, Any]] = {}
@@ -100,6 +107,6 @@ class Inputs:
             key = (cell.dtype, cell.shape, cell.data)
             return [self._kept("special", key, lambda: self._make_special(cell))]
         first = self.normal(cell.dtype)
-        if cell.op in BINARY_OPS:
+        if len(cell.operand_shapes) == 2:
             return [first, self._kept("second", cell.dtype, lambda: first.flip(0))]
         return [first]

@@ -1,8 +1,11 @@
 """Which cells there are: op, element type, shape and kind of data."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any
 
 FLOATS = ("float32", "bfloat16", "float16", "float64")
 INTEGERS = ("int32", "int8")
@@ -19,7 +22,16 @@ PARTS = {
     "calls": "the tiny shape for the ops that lack it there, beside TINY_CALL_PEER alone",
     "scale": "beside ourselves on a tenth of the data",
     "data": "beside ourselves on normal data",
+    "functions": "functions such as exp, beside the peers",
+    "binary-reductions": "reductions of two inputs such as vecdot, beside the peers",
 }
+# These stand apart from "peers", so that its geometric mean can be compared between versions.
+LATER_PARTS = ("functions", "binary-reductions")
+PARTS_WITH_ALL_PEERS = ("peers", *LATER_PARTS)
+
+FUNCTION_TYPES = ("float32", "bfloat16", "float16")
+FUNCTION_DATA = ("normal", "half-minus-inf")
+BINARY_REDUCTION_TYPES = ("float32", "bfloat16", "float64")
 
 SUMMING_OPS = ("sum", "mean", "var", "logsumexp")
 OPS_BY_DATA = {
@@ -37,6 +49,26 @@ OPS_BY_DATA = {
 USUAL_DATA = {"prod": "near-one", "nanprod": "near-one", "any": "all-zeros"}
 
 
+class Form(Enum):
+    """How an op is called and checked."""
+
+    REDUCTION = auto()
+    ELEMENTWISE = auto()
+    FUNCTION = auto()
+    BINARY_REDUCTION = auto()
+
+
+def form_of(row: Mapping[str, Any]) -> Form | None:
+    """None for an op that the benchmark cannot call."""
+    if row["name"] in ELEMENTWISE_OPS:
+        return Form.ELEMENTWISE
+    return {
+        ("reduce", 1): Form.REDUCTION,
+        ("reduce", 2): Form.BINARY_REDUCTION,
+        ("broadcast", 1): Form.FUNCTION,
+    }.get((row["shape_rule"], len(row["inputs"])))
+
+
 @dataclass(frozen=True)
 class Shape:
     name: str
@@ -45,6 +77,7 @@ class Shape:
     large: bool = True
     transposed: bool = False
     offset: int = 0  # elements past an aligned address
+    by_vector: bool = False  # the second input is one slice, which every slice of the first meets
 
     @property
     def extents(self) -> tuple[int, ...]:
@@ -84,6 +117,13 @@ SHAPES = (
     Shape("in-l2", (32, 2048), (1,), large=False),
     Shape("tiny", (4, 8), (1,), large=False),
 )
+ACTIVATIONS = Shape("activations", (8192, 4096), (1,))
+MATRIX_VECTOR = Shape("matrix-vector", (65536, 4096), (1,), by_vector=True)
+BINARY_REDUCTION_SHAPES = (
+    *(shape for shape in SHAPES if shape.name in ("all", "rows", "columns", "odd-rows")),
+    MATRIX_VECTOR,
+)
+ALL_SHAPES = (*SHAPES, ACTIVATIONS, MATRIX_VECTOR)
 
 
 @dataclass(frozen=True)
@@ -93,10 +133,22 @@ class Cell:
     dtype: str
     shape: Shape
     data: str
+    form: Form = Form.REDUCTION
 
     @property
     def name(self) -> str:
         return f"{self.op}/{self.dtype}/{self.shape.name}/{self.data}"
+
+    @property
+    def operand_shapes(self) -> tuple[Shape, ...]:
+        if self.shape.by_vector:
+            return self.shape, Shape("vector", (self.shape.slice_length,), (0,))
+        has_two = self.op in BINARY_OPS or self.form is Form.BINARY_REDUCTION
+        return (self.shape,) * (2 if has_two else 1)
+
+    @property
+    def reduces(self) -> bool:
+        return self.form in (Form.REDUCTION, Form.BINARY_REDUCTION)
 
     def shrunk(self, divisor: int) -> "Cell":
         return replace(self, shape=self.shape.shrunk(divisor))
@@ -109,17 +161,35 @@ def is_beside_peers(op: str, dtype: str, shape: str) -> bool:
     return dtype in ("float32", "bfloat16") and shape in shapes
 
 
-def all_cells(ops: list[str], divisor: int) -> Iterator[Cell]:
+def function_cells(ops: list[str], divisor: int) -> Iterator[Cell]:
+    shape = ACTIVATIONS.shrunk(divisor)
+    for dtype, data, op in itertools.product(FUNCTION_TYPES, FUNCTION_DATA, ops):
+        yield Cell("functions", op, dtype, shape, data, Form.FUNCTION)
+
+
+def binary_reduction_cells(ops: list[str], divisor: int) -> Iterator[Cell]:
+    shapes = [shape.shrunk(divisor) for shape in BINARY_REDUCTION_SHAPES]
+    for dtype, shape, op in itertools.product(BINARY_REDUCTION_TYPES, shapes, ops):
+        yield Cell("binary-reductions", op, dtype, shape, "normal", Form.BINARY_REDUCTION)
+
+
+def all_cells(forms: dict[str, Form], divisor: int) -> Iterator[Cell]:
     """Cells that share an input are neighbours, so that each input is made once."""
+
+    def ops_of(*wanted: Form) -> list[str]:
+        ops = (op for op, form in forms.items() if form in wanted)
+        return sorted(ops, key=lambda op: USUAL_DATA.get(op, ""))
+
+    ops = ops_of(Form.REDUCTION, Form.ELEMENTWISE)
     shapes = [shape.shrunk(divisor) for shape in SHAPES]
-    for dtype in FLOATS + INTEGERS:
-        for shape in shapes:
-            for op in sorted(ops, key=lambda op: USUAL_DATA.get(op, "")):
-                if is_beside_peers(op, dtype, shape.name):
-                    yield Cell("peers", op, dtype, shape, USUAL_DATA.get(op, "normal"))
-    for op in sorted(ops, key=lambda op: USUAL_DATA.get(op, "")):
+    for dtype, shape, op in itertools.product(FLOATS + INTEGERS, shapes, ops):
+        if is_beside_peers(op, dtype, shape.name):
+            yield Cell("peers", op, dtype, shape, USUAL_DATA.get(op, "normal"), forms[op])
+    yield from function_cells(ops_of(Form.FUNCTION), divisor)
+    yield from binary_reduction_cells(ops_of(Form.BINARY_REDUCTION), divisor)
+    for op in ops_of(*Form):
         if op not in MAIN_OPS:
-            yield Cell("calls", op, "float32", shapes[-1], USUAL_DATA.get(op, "normal"))
+            yield Cell("calls", op, "float32", shapes[-1], USUAL_DATA.get(op, "normal"), forms[op])
     basic = [shape for shape in shapes if shape.name in ("all", "rows", "columns")]
     for shape in basic:
         yield from (Cell("scale", op, "float32", shape, "normal") for op in MAIN_OPS if op in ops)

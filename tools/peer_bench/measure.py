@@ -11,14 +11,14 @@ from typing import Any
 
 from ceiling import plain_reads, plain_writes
 from cub_peer import Cub
-from frameworks import as_numpy, as_torch, np, samebits, torch
-from inputs import Inputs, view
-from matrix import CLIP_BOUNDS, ELEMENTWISE_OPS, TINY_CALL_PEER, Cell
-from packed_call import PackedCall
+from frameworks import as_numpy, np, samebits, torch
+from inputs import Inputs, views
+from matrix import CLIP_BOUNDS, PARTS_WITH_ALL_PEERS, TINY_CALL_PEER, Cell, Form
+from packed_call import PackedCall, our_library
 from peers import Bottleneck, Call, CuPy, Jax, NumPy, Peer, PyTorch, wait_for_gpu, wait_for_nothing
 from reference import Reference, References
 from results import Record
-from timing import Contender, LoopInC, race
+from timing import POOL_PAUSE_SECONDS, Contender, LoopInC, race
 
 # Peers with a trial come last, when the time to beat is known.
 PEERS = {"cpu": (PyTorch, Jax, Bottleneck, NumPy), "cuda": (PyTorch, Jax, Cub, CuPy)}
@@ -26,7 +26,6 @@ TRIAL_DIVISOR = 16
 HOPELESS_TRIAL = 3.0  # times the best peer so far, once scaled to the full size
 SHORTEST_TRIAL_SECONDS = 0.001
 SLOW_CALL_SECONDS = 0.05  # so long that a first call counts as a sample
-POOL_PAUSE_SECONDS = 0.002
 
 
 def processor_name() -> str:
@@ -53,7 +52,8 @@ def compile_ahead(peer: Peer, cells: list[Cell]) -> None:
             peer.compile(cell)
 
     # Neighbours then differ in op or type, so threads seldom compile one CuPy kernel twice.
-    wanted = sorted((c for c in cells if c.part == "peers"), key=lambda cell: cell.shape.name)
+    wanted = [cell for cell in cells if cell.part in PARTS_WITH_ALL_PEERS]
+    wanted.sort(key=lambda cell: cell.shape.name)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(compile_one, wanted))
 
@@ -87,15 +87,17 @@ class Bench:
 
     def our_call(self, cell: Cell, memories: list[Any]) -> Call:
         """On the arrays that most users have: NumPy's on the CPU, PyTorch's on a GPU."""
-        operands = [view(memory, cell.shape) for memory in memories]
+        operands = views(memories, cell)
         if self.device == "cpu":
             operands = [as_numpy(operand) for operand in operands]
         function, axis = getattr(samebits, cell.op), cell.shape.axis
         # Wrapped as the peers' calls are, which shows on the tiny shape.
         if cell.op == "clip":
             return partial(lambda x: function(x, *CLIP_BOUNDS), *operands)
-        if cell.op in ELEMENTWISE_OPS:
+        if not cell.reduces:
             return partial(function, *operands)
+        if cell.form is Form.BINARY_REDUCTION:
+            return partial(lambda x1, x2: function(x1, x2, axis=axis), *operands)
         return partial(lambda x: function(x, axis), *operands)
 
     def loses_trial(self, peer: Peer, cell: Cell, memories: list[Any], to_beat: float) -> bool:
@@ -163,13 +165,13 @@ class Bench:
         if cell.shape.large:
             operand_bytes = cell.shape.size * memories[0].element_size()
             output_bytes = sum(output.nbytes for output in as_tuple(result))
-            plain += plain_reads(memories, operand_bytes, self.threads)
-            plain += plain_writes(self.device, operand_bytes * len(memories), output_bytes)
+            read = memories[:1] if cell.shape.by_vector else memories  # the vector is in cache
+            plain += plain_reads(read, operand_bytes, self.threads)
+            plain += plain_writes(self.device, operand_bytes * len(read), output_bytes)
         packed: list[Contender] = []
         is_tiny, on_gpu = cell.shape.name == "tiny", self.device == "cuda"
         if on_gpu or is_tiny:
-            likes = tuple(map(as_torch, as_tuple(result)))
-            call = PackedCall(cell, [view(memory, cell.shape) for memory in memories], likes)
+            call = PackedCall(our_library(), cell, views(memories, cell))
             if is_tiny or any(isinstance(peer, LoopInC) for peer in peers):
                 packed.append(LoopInC("samebits", "ours in C", call, self.wait))
                 record["packed_ulps"] = reference.ulps(packed[0].time_once()[1])
@@ -190,7 +192,7 @@ class Bench:
 
     def measure(self, cell: Cell) -> Record:
         memories = self.inputs.operands(cell)
-        reference = self.references.of(cell, [view(memory, cell.shape) for memory in memories])
+        reference = self.references.of(cell, views(memories, cell))
         ours = Contender("samebits", "ours", self.our_call(cell, memories), self.wait)
         result = ours.time_once()[1]
         ulps = reference.ulps(result)
@@ -207,7 +209,7 @@ class Bench:
             "dtype": cell.dtype,
             "shape": cell.shape.name,
             "data": cell.data,
-            "bytes": cell.shape.size * memories[0].element_size() * len(memories),
+            "bytes": sum(shape.size for shape in cell.operand_shapes) * memories[0].element_size(),
             "seconds": ours.seconds,
             "ulps": ulps,
             "right": ulps <= reference.allowed_ulps,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from chart import draw_chart
 from goals import HEADER, goal_rows
-from matrix import FLOATS, INTEGERS, MAIN_OPS, OPS_BY_DATA, SHAPES
+from matrix import FLOATS, INTEGERS, LATER_PARTS, MAIN_OPS, OPS_BY_DATA, SHAPES
 from results import (
     Comparison,
     Record,
@@ -107,6 +107,9 @@ def section(run: Record, slug: str) -> str:
             f"The worst cells ([every cell](performance/{slug}.csv)):",
             detail_table(sorted(cells, key=lambda cell: cell.ratio)[:WORST_CELLS], on_gpu),
         ]
+    for part in LATER_PARTS:
+        if cells := comparisons(run, part):
+            parts += [f"The cells of `--part {part}`:", detail_table(cells, on_gpu=False)]
     if data := data_cells(run):
         parts += ["Time relative to normal data, for the op that slows most:", data_table(data)]
     body = "\n\n".join(parts)

@@ -7,8 +7,8 @@ from typing import Any
 
 import recipes
 from frameworks import as_numpy, dtype_name, ml_dtypes, np, torch
-from inputs import view
-from matrix import BINARY_OPS, Cell
+from inputs import views
+from matrix import Cell
 
 Call = Callable[[], Any]
 
@@ -48,7 +48,7 @@ class PyTorch(Peer):
     version = str(torch.__version__)
 
     def calls(self, cell: Cell, memories: list[Any]) -> list[Call]:
-        operands = [view(memory, cell.shape) for memory in memories]
+        operands = views(memories, cell)
         return [partial(way, *operands) for way in recipes.torch_ways(cell)]
 
 
@@ -61,7 +61,7 @@ class NumPy(Peer):
         return recipes.numpy_ways(cell)
 
     def calls(self, cell: Cell, memories: list[Any]) -> list[Call]:
-        operands = [as_numpy(view(memory, cell.shape)) for memory in memories]
+        operands = [as_numpy(operand) for operand in views(memories, cell)]
         return [partial(way, *operands) for way in self.ways(cell)]
 
 
@@ -96,11 +96,11 @@ class CuPy(Peer):
         small = cell.shrunk(256)
         dtype = getattr(torch, cell.dtype)
         memory = torch.ones(small.shape.size + small.shape.offset, dtype=dtype, device=self.device)
-        for call in self.calls(small, [memory] * (2 if cell.op in BINARY_OPS else 1)):
+        for call in self.calls(small, [memory] * len(cell.operand_shapes)):
             self.wait(call())
 
     def calls(self, cell: Cell, memories: list[Any]) -> list[Call]:
-        operands = [self.adopt(view(memory, cell.shape)) for memory in memories]
+        operands = [self.adopt(operand) for operand in views(memories, cell)]
         return [partial(way, *operands) for way in recipes.cupy_ways(self.cupy, cell)]
 
 
@@ -118,27 +118,29 @@ class Jax(Peer):
         self.sharding = self.jax.sharding.SingleDeviceSharding(self.jax.devices(device)[0])
         self.wait = self.jax.block_until_ready
         self.compiled: dict[Cell, list[Any]] = {}
-        self.aligned: tuple[object, Any] = (None, None)
+        self.aligned: tuple[object, list[Any]] = (None, [])
 
     def compile(self, cell: Cell) -> None:
         def on_stored(way: recipes.Way) -> recipes.Way:
             return (lambda x: way(x.T)) if cell.shape.transposed else (lambda *xs: way(*xs))
 
-        operand = self.jax.ShapeDtypeStruct(cell.shape.stored, cell.dtype, sharding=self.sharding)
-        operands = [operand] * (2 if cell.op in BINARY_OPS else 1)
+        operands = [
+            self.jax.ShapeDtypeStruct(shape.stored, cell.dtype, sharding=self.sharding)
+            for shape in cell.operand_shapes
+        ]
         self.compiled[cell] = [
             self.jax.jit(on_stored(way)).lower(*operands).compile()
             for way in recipes.jax_ways(self.jax, cell)
         ]
 
-    def adopt(self, memory: Any, cell: Cell) -> Any:
-        tensor = view(memory, cell.shape)
-        if cell.shape.offset:
-            if self.aligned[0] != (key := (cell.dtype, cell.shape, cell.data)):
-                self.aligned = (key, tensor.clone())
-            tensor = self.aligned[1]
-        return self.jax.dlpack.from_dlpack(tensor.T if cell.shape.transposed else tensor)
-
     def calls(self, cell: Cell, memories: list[Any]) -> list[Call]:
-        operands = [self.adopt(memory, cell) for memory in memories]
+        tensors = views(memories, cell)
+        if cell.shape.offset:
+            if self.aligned[0] != (key := (cell.dtype, cell.operand_shapes, cell.data)):
+                self.aligned = (key, [tensor.clone() for tensor in tensors])
+            tensors = self.aligned[1]
+        operands = [
+            self.jax.dlpack.from_dlpack(tensor.T if cell.shape.transposed else tensor)
+            for tensor in tensors
+        ]
         return [partial(function, *operands) for function in self.compiled.pop(cell, [])]

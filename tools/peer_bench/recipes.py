@@ -9,11 +9,36 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from frameworks import np, torch
-from matrix import BINARY_OPS, CLIP_BOUNDS, INTEGERS, Cell
+from frameworks import counterpart, np, torch
+from matrix import BINARY_OPS, CLIP_BOUNDS, INTEGERS, Cell, Form
 
 Way = Callable[..., Any]
 INDEX_OPS = ("argmax", "argmin", "nanargmax", "nanargmin")
+# The peers' functions for these come from the op's row.
+FORMS_FROM_THE_ROW = (Form.FUNCTION, Form.BINARY_REDUCTION)
+
+
+def dot_ways(xp: Any, cell: Cell) -> list[Way]:
+    """Spellings of vecdot that reach BLAS, or a fused kernel."""
+    if cell.shape.by_vector or cell.shape.axis is None:
+        return [lambda x1, x2: x1 @ x2]
+    subscripts = "ij,ij->i" if cell.shape.axis == 1 else "ij,ij->j"
+    return [lambda x1, x2: xp.einsum(subscripts, x1, x2)]
+
+
+def row_ways(xp: Any, cell: Cell) -> list[Way]:
+    column, keyword = ("pytorch", "dim") if xp is torch else ("numpy", "axis")
+    function = counterpart(cell.op, column, xp)
+    if cell.form is Form.FUNCTION:
+        return [function] if function else []
+    # Counted from the end, an axis suits a matrix with a vector too.
+    axis = {keyword: cell.shape.axes[0] - len(cell.shape.stored)}
+    ways: list[Way] = [lambda x1, x2: function(x1, x2, **axis)] if function else []
+    if cell.op == "vecdot":
+        if xp is not np and xp is not torch:  # CuPy may lack vecdot, and XLA fuses this
+            ways.append(lambda x1, x2: (x1 * x2).sum(**axis))
+        ways += dot_ways(xp, cell)
+    return ways
 
 
 def channels_as_rows(x: Any) -> Any:
@@ -72,6 +97,8 @@ def array_api_way(xp: Any, cell: Cell) -> Way:
 
 
 def cupy_ways(cupy: Any, cell: Cell) -> list[Way]:
+    if cell.form in FORMS_FROM_THE_ROW:
+        return row_ways(cupy, cell)
     if cell.op == "argmax" and isinstance(cell.shape.axis, tuple):
         return [lambda x: channel_argmax_without_copy(cupy, x)]
     return [array_api_way(cupy, cell)]
@@ -106,6 +133,8 @@ def bottleneck_ways(bottleneck: Any, cell: Cell) -> list[Way]:
 
 
 def jax_ways(jax: Any, cell: Cell) -> list[Way]:
+    if cell.form in FORMS_FROM_THE_ROW:
+        return row_ways(import_module("jax.numpy"), cell)
     axis = cell.shape.axis
     if cell.op == "logsumexp":
         return [lambda x: jax.nn.logsumexp(x, axis)]
@@ -122,6 +151,8 @@ def torch_nanvar(x: Any, dim: Any) -> Any:
 
 
 def torch_ways(cell: Cell) -> list[Way]:
+    if cell.form in FORMS_FROM_THE_ROW:
+        return row_ways(torch, cell)
     op, dim, inf = cell.op, cell.shape.axis, math.inf
     if op in BINARY_OPS:
         return [getattr(torch, op)]

@@ -9,9 +9,9 @@ from fractions import Fraction
 from functools import cached_property, reduce
 from typing import Any
 
-from exact_sum import chunks, exact_squares, exact_total
-from frameworks import numbers_at, torch
-from matrix import CLIP_BOUNDS, ELEMENTWISE_OPS, Cell, Shape
+from exact_sum import chunks, exact_dot, exact_squares, exact_total
+from frameworks import counterpart, numbers_at, torch
+from matrix import CLIP_BOUNDS, Cell, Form, Shape
 
 MOST_SLICES = 16
 MOST_ELEMENTS = 2**21  # in all sampled slices together, unless one alone has more
@@ -92,6 +92,7 @@ OF_ELEMENTS: dict[str, Callable[[Any], Any]] = {
     "count_nan": lambda x: x.isnan().sum(),
     "count_nonfinite": lambda x: (~x.isfinite()).sum(),
 }
+OF_TWO_SLICES: dict[str, Callable[[Any, Any], Answer]] = {"vecdot": exact_dot}
 
 
 def reduce_slice(op: str, elements: Slice) -> Answer:
@@ -120,7 +121,7 @@ def ulps_between(got: float, wanted: Answer, scale: float, dtype: str) -> float:
     """In units in the last place of the larger of `wanted` and `scale`."""
     if got == wanted or (math.isnan(got) and math.isnan(wanted)):
         return 0.0
-    if isinstance(wanted, int) or math.isnan(got) or math.isnan(wanted):
+    if isinstance(wanted, int) or math.isnan(got) or not math.isfinite(wanted):
         return math.inf
     info = torch.finfo(getattr(torch, dtype))
 
@@ -166,6 +167,21 @@ def elementwise_reference(cell: Cell, operands: list[Any]) -> Reference:
     return Reference(cell.dtype, positions, [answers], [0.0] * len(positions), 0.0)
 
 
+def function_reference(cell: Cell, x: Any) -> Reference:
+    """PyTorch's float64 function, whose own error is far below an ulp of the cell's type."""
+    if not (function := counterpart(cell.op, "pytorch", torch)):
+        raise ValueError(f"the row of {cell.op} names no PyTorch function to check it with")
+    positions = sample_positions(cell.shape.size, ELEMENTWISE_SAMPLES)
+    answers = function(torch.tensor(numbers_at(x, positions), dtype=torch.float64)).tolist()
+    return Reference(cell.dtype, positions, [answers], [0.0] * len(positions), 0.5 + 1e-6)
+
+
+def binary_reduction_reference(cell: Cell, operands: list[Any]) -> Reference:
+    firsts, seconds = (sample_slices(x, cell.shape) for x in torch.broadcast_tensors(*operands))
+    answers = [OF_TWO_SLICES[cell.op](firsts[i].x, seconds[i].x) for i in firsts]
+    return Reference(cell.dtype, list(firsts), [answers], [0.0] * len(answers), 0.5)
+
+
 class References:
     """Keeps the latest input's slices, since the next cell is often another op on them."""
 
@@ -174,8 +190,12 @@ class References:
         self._slices: dict[int, Slice] = {}
 
     def of(self, cell: Cell, operands: list[Any]) -> Reference:
-        if cell.op in ELEMENTWISE_OPS:
+        if cell.form is Form.ELEMENTWISE:
             return elementwise_reference(cell, operands)
+        if cell.form is Form.FUNCTION:
+            return function_reference(cell, operands[0])
+        if cell.form is Form.BINARY_REDUCTION:
+            return binary_reduction_reference(cell, operands)
         if self._input != (cell.dtype, cell.shape, cell.data):
             self._input = (cell.dtype, cell.shape, cell.data)
             self._slices = sample_slices(operands[0], cell.shape)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from matrix import LATER_PARTS
+
 Record = dict[str, Any]
 
 
@@ -56,10 +58,11 @@ class Comparison:
 
 def compare(cell: Record) -> Comparison:
     name, best = min(cell["peers"].items(), key=lambda peer: peer[1]["seconds"])
+    is_unusual = cell["part"] in LATER_PARTS and cell["data"] != "normal"
     return Comparison(
         cell["op"],
         cell["dtype"],
-        cell["shape"],
+        f"{cell['shape']}, {cell['data']}" if is_unusual else cell["shape"],
         gb_per_s=cell["bytes"] / cell["seconds"] / 1e9,
         ratio=best["seconds"] / cell["seconds"],
         best_peer=name,
@@ -73,8 +76,8 @@ def compare(cell: Record) -> Comparison:
     )
 
 
-def comparisons(run: Record) -> list[Comparison]:
-    return [compare(cell) for cell in run["cells"] if cell["part"] == "peers" and cell["peers"]]
+def comparisons(run: Record, part: str = "peers") -> list[Comparison]:
+    return [compare(cell) for cell in run["cells"] if cell["part"] == part and cell["peers"]]
 
 
 def data_cells(run: Record) -> list[Record]:
@@ -93,7 +96,7 @@ def figure(x: float) -> str:
 
 
 def progress_line(cell: Record) -> str:
-    line = f"{cell_name(cell):44} {figure(cell['bytes'] / cell['seconds'] / 1e9):>6} GB/s"
+    line = f"{cell_name(cell):48} {figure(cell['bytes'] / cell['seconds'] / 1e9):>6} GB/s"
     if cell["part"] == "data":
         line += f" {figure(slowdown(cell)):>6}x the time of normal data"
     elif cell["part"] == "scale":
@@ -124,6 +127,15 @@ def summary(run: Record) -> list[str]:
             "Share of a plain read and write on large shapes: "
             f"median {statistics.median(shares):.0%}, lowest {min(shares):.1%}."
         )
+    for part in LATER_PARTS:
+        if cells := comparisons(run, part):
+            ratios = [cell.ratio for cell in cells]
+            lines.append(
+                f"The {len(cells)} cells of {part}: a geometric mean of "
+                f"{figure(statistics.geometric_mean(ratios))}x the best peer's speed, lowest "
+                f"{figure(min(ratios))}x; a median share of "
+                f"{statistics.median(cell.share or 0 for cell in cells):.0%}."
+            )
     if tiny := [cell for cell in run["cells"] if cell["shape"] == "tiny"]:
         from_python, from_c = (
             statistics.median(cell[key] for cell in tiny) * 1e9

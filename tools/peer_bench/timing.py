@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 ENOUGH_SECONDS = 0.25  # a contender that has used this much gets no more samples
+POOL_PAUSE_SECONDS = 0.002  # for a pool of threads to stop spinning
 # A contender leaves once it is this many times slower than the best of its side.
 HOPELESS_BY_ROUND = (3.0, 1.5, 1.25, 1.25, 1.25)
 
@@ -58,10 +59,12 @@ class Contender:
 class LoopInC(Contender):
     """Its `call` takes a count, which is 1 by default."""
 
+    clock: Callable[[], float] = time.perf_counter
+
     def time_calls(self, count: int) -> float:
-        start = time.perf_counter()
+        start = self.clock()
         self.wait(self.call(count))
-        return (time.perf_counter() - start) / count
+        return (self.clock() - start) / count
 
 
 def race(contenders: list[Contender], sample_seconds: float, pause: float) -> None:

@@ -7,18 +7,31 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import byref, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
 
 import numpy as np
 import pytest
 import samebits
 
+sys.path.append(str(Path(__file__).parents[3] / "tools"))
+from ctypes_abi import (
+    CUDA,
+    ERROR_MEMORY,
+    ERROR_VALUE,
+    OK,
+    Context,
+    DLTensor,
+    SharedLibrary,
+    Value,
+    sized,
+    tensor_value,
+)
+
 if not any(each["device"] == "cuda" and each["device_count"] for each in samebits.devices()):
     pytest.skip("no GPU", allow_module_level=True)
 
-OK, ERROR_VALUE, ERROR_MEMORY = 0, 2, 5
 CUDA_OUT_OF_MEMORY, CUDA_NOT_READY = 2, 600
-DL_CUDA, DL_FLOAT32, TENSOR = 2, 2 | 32 << 8 | 1 << 16, 7
 UNWRITTEN = np.float32([-7])
 # So long that the sum is split among blocks, and needs a workspace.
 DATA = np.random.default_rng(0).standard_normal(1 << 24, np.float32)
@@ -26,49 +39,15 @@ DATA = np.random.default_rng(0).standard_normal(1 << 24, np.float32)
 driver = ctypes.CDLL("libcuda.so.1")
 
 
-class Tensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("device", c_int32 * 2),
-        ("ndim", c_int32),
-        ("dtype", c_int32),
-        ("shape", ctypes.POINTER(c_int64)),
-        ("strides", ctypes.POINTER(c_int64)),
-        ("byte_offset", c_uint64),
-    )
-
-
-class Value(ctypes.Structure):
-    _fields_ = (("type", c_int32), ("reserved", c_int32), ("tensor", ctypes.POINTER(Tensor)))
-
-
-class Context(ctypes.Structure):
-    _fields_ = (
-        ("size", c_size_t),
-        ("stream", c_void_p),
-        ("workspace", c_void_p),
-        ("workspace_bytes", c_size_t),
-    )
-
-
-class Library:
-    def __init__(self, path):
-        self.c = ctypes.CDLL(str(path))
-        self.c.samebits_op_find.restype = c_void_p
-        self.c.samebits_last_error.restype = ctypes.c_char_p
-
+class Library(SharedLibrary):
     def sum(self, x, out, shape=DATA.shape, strides=(1,), stream=None, workspace=(None, 0)):
         """Takes the addresses of float32 tensors, labels them cuda:0, and returns the status."""
-        extents, device = c_int64 * len(shape), (DL_CUDA, 0)
-        source = Tensor(x, device, len(shape), DL_FLOAT32, extents(*shape), extents(*strides))
-        target = Tensor(out, device, 0, DL_FLOAT32)
-        values = (Value * 2)(*(Value(TENSOR, 0, ctypes.pointer(t)) for t in (source, target)))
-        context = Context(ctypes.sizeof(Context), stream, *workspace)
-        op = c_void_p(self.c.samebits_op_find(b"sum"))
-        return self.c.samebits_call(op, byref(context), values, 2, None)
-
-    def error(self):
-        return self.c.samebits_last_error().decode()
+        extents, device, float32 = c_int64 * len(shape), (CUDA, 0), self.dtypes["float32"]
+        source = DLTensor(x, device, len(shape), float32, extents(*shape), extents(*strides))
+        target = DLTensor(out, device, 0, float32)
+        context = sized(Context, stream=stream)
+        context.workspace, context.workspace_bytes = workspace
+        return self.call("sum", context, (Value * 2)(tensor_value(source), tensor_value(target)))
 
     def close(self):
         _ctypes.dlclose(self.c._handle)
