@@ -1,6 +1,7 @@
 /* The conformance table says what the oracle does. */
 #include "tests/support/calls.h"
 #include "tests/support/oracle.h"
+#include "tests/support/states.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,11 +13,18 @@ static const SamebitsRow *row_named(const char *name) {
     return row;
 }
 
+/* A second input is all ones. */
 static long double oracle_value(const char *op, int count, const long double *values) {
     TestTensor *input = test_vector(type_named("float32"), count, values);
-    TestTensor *output = oracle_reduce(&(Reduction){.op = op, .input = input, .axes = ALL_AXES});
+    TestTensor *one = test_vector(input->type, 1, (long double[]){1});
+    TestTensor *output =
+        oracle_reduce(&(Reduction){.op = op,
+                                   .input = input,
+                                   .second_input = oracle_input_count(op) == 2 ? one : NULL,
+                                   .axes = ALL_AXES});
     long double value = element_value(output->type, test_tensor_get(output, 0));
     test_tensor_free(output);
+    test_tensor_free(one);
     test_tensor_free(input);
     return value;
 }
@@ -28,16 +36,34 @@ static void assert_word_means(const SamebitsRow *row, const char *word, long dou
               "%s: the row says \"%s\", the oracle %Lg", row->name, word, value);
 }
 
-enum { OP_COUNT = ORACLE_OP_COUNT + ORACLE_ELEMENTWISE_COUNT };
-
 Test(table, the_oracle_knows_every_op) {
-    cr_assert_not_null(samebits_op_at(OP_COUNT - 1));
-    cr_assert_null(samebits_op_at(OP_COUNT));
-    for (int op = 0; op < OP_COUNT; op++) {
+    cr_assert_not_null(samebits_op_at(oracle_total_count() - 1));
+    cr_assert_null(samebits_op_at(oracle_total_count()));
+    for (int op = 0; op < oracle_total_count(); op++) {
         const SamebitsRow *row = row_named(oracle_op_name(op));
-        cr_assert_str_eq(row->kind, op < ORACLE_OP_COUNT ? "reduction" : "elementwise");
+        cr_assert_str_eq(row->kind, oracle_kind(row->name));
         cr_assert_eq(row->input_count, oracle_input_count(row->name));
         cr_assert_eq(row->output_count, oracle_output_count(row->name));
+    }
+}
+
+Test(table, tells_an_adapter_how_to_call_each_op) {
+    for (int op = 0; op < oracle_total_count(); op++) {
+        const SamebitsRow *row = row_named(oracle_op_name(op));
+        const bool reduces = oracle_reduces(row->name);
+        cr_assert_str_eq(row->shape_rule, reduces ? "reduce" : "broadcast");
+        cr_assert_str_eq(row->cuts, reduces && has_states(row->name) ? "states" : "kept");
+        for (int i = 0; i < row->input_count; i++) {
+            const SamebitsInput *input = row->input_rules[i];
+            const char *clip_roles[] = {"data", "lower_bound", "upper_bound"};
+            cr_assert_eq(input->size, sizeof *input);
+            cr_assert_str_eq(input->name, row->inputs[i]);
+            cr_assert_str_eq(input->role, strcmp(row->name, "clip") == 0 ? clip_roles[i] : "data");
+            cr_assert_str_eq(input->type_rule, reduces ? "own" : "shared");
+        }
+        for (int i = 0; i < row->option_count; i++)
+            cr_assert_str_eq(row->options[i]->default_value,
+                             i == 0 && strcmp(row->name, "vecdot") == 0 ? "-1" : "");
     }
 }
 
@@ -57,8 +83,10 @@ static bool follows_nan_rule(const char *op, const char *word) {
 }
 
 Test(table, states_the_nan_rule_of_reductions) {
-    for (int op = 0; op < ORACLE_OP_COUNT; op++) {
+    for (int op = 0; op < oracle_total_count(); op++) {
         const SamebitsRow *row = row_named(oracle_op_name(op));
+        if (!oracle_reduces(row->name))
+            continue;
         cr_assert(follows_nan_rule(row->name, row->nan), "%s: \"%s\"", row->name, row->nan);
         const char *all_nan = strcmp(row->all_nan, "first") == 0    ? "0"
                               : strcmp(row->all_nan, "length") == 0 ? "2"
@@ -67,21 +95,39 @@ Test(table, states_the_nan_rule_of_reductions) {
     }
 }
 
-Test(table, states_the_nan_rule_of_elementwise_ops) {
-    for (int op = ORACLE_OP_COUNT; op < OP_COUNT; op++) {
+static long double map_value(const char *op, const long double *operands) {
+    return oracle_map(op, operands, type_named("float32"));
+}
+
+Test(table, states_the_nan_rule_of_elementwise_ops_and_functions) {
+    for (int op = 0; op < oracle_total_count(); op++) {
         const SamebitsRow *row = row_named(oracle_op_name(op));
-        long double value = oracle_elementwise(row->name, (long double[]){5, NAN, 7});
+        if (oracle_reduces(row->name))
+            continue;
+        long double value =
+            map_value(row->name, (long double[]){row->input_count > 1 ? 5 : NAN, NAN, 7});
         cr_assert_str_eq(row->nan, isnan(value) ? "propagate" : "skip");
-        assert_word_means(row, row->all_nan,
-                          oracle_elementwise(row->name, (long double[]){NAN, NAN, NAN}));
+        assert_word_means(row, row->all_nan, map_value(row->name, (long double[]){NAN, NAN, NAN}));
+    }
+}
+
+Test(table, states_what_a_function_makes_of_zeros) {
+    for (int op = 0; op < oracle_function_count(); op++) {
+        const SamebitsRow *row = row_named(oracle_function_name(op));
+        long double of_plus = map_value(row->name, (long double[]){0});
+        long double of_minus = map_value(row->name, (long double[]){-0.0});
+        cr_assert_str_eq(row->signed_zeros,
+                         !signbit(of_plus) == !signbit(of_minus) ? "equal" : "kept");
     }
 }
 
 Test(table, states_the_empty_result) {
     TestTensor *empty = test_tensor(type_named("float32"), SHAPE(0));
-    for (int op = 0; op < ORACLE_OP_COUNT; op++) {
+    for (int op = 0; op < oracle_total_count(); op++) {
         const SamebitsRow *row = row_named(oracle_op_name(op));
-        if (oracle_has_result(&(Reduction){.op = row->name, .input = empty, .axes = ALL_AXES}))
+        if (!oracle_reduces(row->name))
+            cr_assert_str_eq(row->empty, "");
+        else if (oracle_has_result(&(Reduction){.op = row->name, .input = empty, .axes = ALL_AXES}))
             assert_word_means(row, row->empty, oracle_value(row->name, 0, NULL));
         else
             cr_assert_str_eq(row->empty, "error");
@@ -90,7 +136,7 @@ Test(table, states_the_empty_result) {
 }
 
 Test(table, siblings_differ_only_in_the_nan_rule) {
-    for (int op = 0; op < OP_COUNT; op++) {
+    for (int op = 0; op < oracle_total_count(); op++) {
         const SamebitsRow *row = row_named(oracle_op_name(op));
         if (!*row->sibling) {
             cr_assert_str_neq(row->nan, "skip");
@@ -105,7 +151,7 @@ Test(table, siblings_differ_only_in_the_nan_rule) {
 }
 
 Test(table, rows_are_complete) {
-    for (int op = 0; op < OP_COUNT; op++) {
+    for (int op = 0; op < oracle_total_count(); op++) {
         const SamebitsRow *row = row_named(oracle_op_name(op));
         cr_assert_eq(row->size, sizeof *row);
         cr_assert(*row->summary && *row->signed_zeros && *row->accuracy && row->numpy &&

@@ -106,7 +106,7 @@ Test(folding, rounds_other_numbers_once_too) {
 /* ---- Results ---- */
 
 static void assert_folds_as_the_oracle(const char *op, const TestTensor *operands) {
-    enum { MOST = 8 };
+    enum { MOST = 16 };
     int count = (int)operands->shape.extents[0];
     long double values[MOST];
     char texts[MOST][64];
@@ -119,25 +119,33 @@ static void assert_folds_as_the_oracle(const char *op, const TestTensor *operand
         SAMEBITS_OK)
         cr_assert_fail("%s", samebits_last_error());
     Reduction reduction = {.op = op, .input = operands, .axes = ALL_AXES};
+    TestTensor *halves[2] = {0};
+    if (oracle_binary_reduction(op)) {
+        reduction.input = halves[0] = test_vector(operands->type, count / 2, values);
+        reduction.second_input = halves[1] =
+            test_vector(operands->type, count / 2, values + count / 2);
+    }
     const ElementType *type = oracle_output_type(&reduction);
     for (int i = 0; i < oracle_output_count(op); i++) {
-        TestTensor *output = oracle_input_count(op) == 1 ? expected_output(&reduction, i) : NULL;
-        uint64_t bits = output ? test_tensor_get(output, 0)
-                               : element_bits(type, oracle_elementwise(op, values));
+        TestTensor *output = oracle_reduces(op) ? expected_output(&reduction, i) : NULL;
+        uint64_t bits =
+            output ? test_tensor_get(output, 0) : element_bits(type, oracle_map(op, values, type));
         test_tensor_free(output);
         if (folded.bits[i] != bits ||
             memcmp(&folded.dtype, &type->dlpack, sizeof folded.dtype) != 0)
             cr_assert_fail("%s: %" PRIx64 ", not %" PRIx64, reduction_text(&reduction),
                            folded.bits[i], bits);
     }
+    test_tensor_free(halves[0]);
+    test_tensor_free(halves[1]);
 }
 
 Test(folding, gives_the_oracles_bits) {
     for (uint64_t seed = 0; seed < draw_count(10000); seed++) {
         Random random = {seed};
-        const char *op = oracle_op_name((int)(seed % (ORACLE_OP_COUNT + ORACLE_ELEMENTWISE_COUNT)));
+        const char *op = oracle_op_name((int)(seed % (uint64_t)oracle_total_count()));
         int64_t count =
-            oracle_input_count(op) > 1 ? oracle_input_count(op) : 1 + random_below(&random, 8);
+            oracle_input_count(op) * (oracle_reduces(op) ? 1 + random_below(&random, 8) : 1);
         TestTensor *operands = test_tensor(random_type(&random), SHAPE(count));
         fill_slices(operands, ALL_AXES, random_data_kind(&random), &random);
         if (oracle_takes_type(op, operands->type))
@@ -157,6 +165,12 @@ Test(folding, takes_options_an_output_type_and_no_operands) {
     cr_assert_eq(folded.bits[0], 1);
     cr_assert_eq(fold("prod", "float16", 0, ARGUMENTS(none)), SAMEBITS_OK);
     cr_assert_eq(folded.bits[0], 0x3c00);
+    cr_assert_eq(fold("vecdot", "int8", 2,
+                      ARGUMENTS(INT_VALUE(2), INT_VALUE(3), none, none, none, one, float16)),
+                 SAMEBITS_OK);
+    cr_assert_eq(folded.bits[0], 0x4700);
+    cr_assert_eq(fold("vecdot", "float16", 0, ARGUMENTS(none)), SAMEBITS_OK);
+    cr_assert_eq(folded.bits[0], 0);
 }
 
 /* ---- Refusals ---- */
@@ -206,6 +220,10 @@ Test(folding, refuses_wrong_counts_and_kinds) {
     SamebitsValue none = NONE_VALUE, one = INT_VALUE(1);
     assert_refused("clip", "int8", 2, ARGUMENTS(one, one, none),
                    REFUSAL(TYPE, "2 values", "wanted 3"));
+    assert_refused("vecdot", "int8", 3, ARGUMENTS(one, one, one, none),
+                   REFUSAL(TYPE, "3 values", "each of the 2 inputs"));
+    assert_refused("exp", "float32", 2, ARGUMENTS(one, one, none),
+                   REFUSAL(TYPE, "2 values", "wanted 1"));
     assert_refused("sum", "int8", 2, ARGUMENTS(one, one), REFUSAL(TYPE, "2 arguments"));
     assert_refused("sum", "int8", -1, ARGUMENTS(none), REFUSAL(TYPE, "-1"));
     assert_refused("any", "int8", 1, ARGUMENTS(one, none, none, none, none, none),

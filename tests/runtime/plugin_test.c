@@ -86,16 +86,22 @@ Test(plugin, refuses_each_null_string_and_unknown_word) {
 Test(plugin, refuses_bad_names_counts_options_and_laws) {
     REFUSED_WITH(row.name = "", "identifier");
     REFUSED_WITH(row.name = "_core", "identifier");
-    REFUSED_WITH(row.name = "lambda", "taken in Python");
-    REFUSED_WITH(row.name = "describe", "taken in Python");
+    REFUSED_WITH(row.name = "samebits.exp", "identifier");
+    REFUSED_WITH(row.kind = "function", "wanted one of: reduction elementwise");
+    REFUSED_WITH(row.kind = "binary_reduction", "wanted one of: reduction elementwise");
     REFUSED_WITH(row.size = 8, "sizeof(SamebitsRow)");
-    REFUSED_WITH(row.input_count = 2, "input_count is 2");
+    REFUSED_WITH((row.input_count = 2, row.inputs = (const char *[]){"x", "y"}),
+                 "input_count is 2");
     REFUSED_WITH(row.output_count = 3, "output_count is 3");
     REFUSED_WITH(row.option_count = -1, "option_count is -1");
     REFUSED_WITH(row.option_count = 3, "initial");
     REFUSED_WITH(row.inputs = NULL, "inputs");
-    REFUSED_WITH(row.inputs = (const char *[]){"out"}, "taken in Python");
-    REFUSED_WITH(row.inputs = (const char *[]){"min"}, "bound");
+    REFUSED_WITH(row.inputs = (const char *[]){"out"}, "'out', which is taken by another argument");
+    REFUSED_WITH(row.inputs = (const char *[]){"dtype"}, "'dtype', which is taken");
+    REFUSED_WITH(row.inputs = (const char *[]){"initial"}, "'initial', which is taken");
+    REFUSED_WITH((row = *samebits_op_row(samebits_op_find("clip")), row.name = "mine",
+                  row.inputs = (const char *[]){"min", "x", "max"}),
+                 "bound");
     REFUSED_WITH(row.options = NULL, "option 0");
     REFUSED_WITH(row.options++, "axis");
     REFUSED_WITH(row.float_laws = NULL, "float_laws");
@@ -110,6 +116,14 @@ Test(plugin, refuses_bad_names_counts_options_and_laws) {
     REFUSED_WITH(row.options = options, "kind");
     odd.name = "initial";
     REFUSED_WITH(row.options = options, "repeated");
+}
+
+Test(plugin, names_that_only_python_reserves_and_options_of_other_rows_are_free) {
+    row.name = kernel.op = "lambda";
+    row.inputs = (const char *[]){"correction"};
+    cr_assert_eq(samebits_register_plugin(&plugin), SAMEBITS_OK, "%s", samebits_last_error());
+    cr_assert_str_eq(samebits_op_row(samebits_op_find("lambda"))->input_rules[0]->name,
+                     "correction");
 }
 
 Test(plugin, refuses_bad_kernels_versions_and_clashes_and_then_accepts) {
@@ -326,7 +340,9 @@ static void *call_the_newest_op(void *none) {
         const SamebitsOp *op = samebits_op_at(newest);
         SamebitsFolded folded = {.size = sizeof folded};
         const SamebitsValue values[] = {INT_VALUE(1), INT_VALUE(1), INT_VALUE(1), NONE_VALUE};
-        wrong_count += samebits_fold(op, float32, values, 3, 4, &folded) != SAMEBITS_OK;
+        const int operands = samebits_op_row(op)->input_count;
+        wrong_count += samebits_fold(op, float32, values + 3 - operands, operands, operands + 1,
+                                     &folded) != SAMEBITS_OK;
         wrong_count += samebits_op_find(samebits_op_row(op)->name) != op;
         for (int32_t i = 0; samebits_device_at(i); i++)
             wrong_count += !*samebits_device_at(i);
@@ -362,6 +378,7 @@ Test(plugin, sixteen_threads_call_while_the_registry_fills_up, .timeout = 300) {
     for (int i = 0; i < COUNT_OF(threads); i++)
         pthread_join(threads[i], NULL);
     ASSERT_MENTIONS(samebits_last_error(), "the registry is full");
+    cr_assert_eq(count - 1, 256);
     cr_assert_eq(failures, 0);
     cr_assert_not_null(samebits_op_find("op0"), "the name was not copied");
 }

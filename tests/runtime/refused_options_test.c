@@ -173,6 +173,8 @@ static void check_output_type(const char *op, const ElementType *input, const El
     int count = 0;
     while (count < oracle_input_count(op))
         arguments[count++] = zeros(input->name, SCALAR_SHAPE);
+    if (oracle_reduces(op))
+        arguments[count++] = NONE_VALUE; /* all axes, since there is no last one */
     for (int i = 0; i < oracle_output_count(op); i++)
         arguments[count++] = tensor(output->name, SCALAR_SHAPE);
     if (!oracle_allows_output(op, input, output))
@@ -183,7 +185,7 @@ static void check_output_type(const char *op, const ElementType *input, const El
 }
 
 Test(refused_options, exactly_the_output_types_that_an_op_does_not_offer) {
-    for (int op = 0; op < ORACLE_OP_COUNT + ORACLE_ELEMENTWISE_COUNT; op++)
+    for (int op = 0; op < oracle_total_count(); op++)
         for (int in = 0; in < ELEMENT_TYPE_COUNT; in++)
             for (int out = 0; out < ELEMENT_TYPE_COUNT; out++)
                 if (oracle_takes_type(oracle_op_name(op), &element_types[in]))

@@ -69,4 +69,9 @@ Test(first_release, a_plugin_is_taken) {
     const SamebitsPlugin plugin = {.abi_version = 2, .name = "old", .init = init};
     ASSERT_OK(samebits_register_plugin(cut_to(40, &plugin)));
     cr_assert_eq(samebits_op_row(samebits_op_find("mine"))->size, sizeof(SamebitsRow));
+    const SamebitsRow *row = samebits_op_row(samebits_op_find("mine"));
+    cr_assert_str_eq(row->shape_rule, "reduce");
+    cr_assert_str_eq(row->cuts, "kept");
+    cr_assert_str_eq(row->input_rules[0]->type_rule, "own");
+    cr_assert_str_eq(row->options[0]->default_value, "");
 }

@@ -19,11 +19,22 @@ Test(state_format, version_1_from_three_machines_merges) {
     free(count);
 }
 
+Test(state_format, version_1_of_vecdot_merges) {
+    char *count = program_output(
+        (const char *[]){SAMEBITS_BUILD_DIR "/tests/portable_states", "merge", STORED "aarch64.txt",
+                         STORED "cuda.txt", STORED "x86.txt", STORED "vecdot_0.txt",
+                         STORED "vecdot_1.txt", STORED "vecdot_2.txt", NULL});
+    cr_assert_str_eq(count, "52\n");
+    free(count);
+}
+
 static TestState state_of_normal(const char *op, const char *type, Shape shape) {
     TestTensor *input = test_tensor(type_named(type), shape);
     fill_slices(input, AXIS(0), DATA_NORMAL, &(Random){1});
+    const TestTensor *second = oracle_binary_reduction(op) ? input : NULL;
     TestState state =
-        state_of(&(Reduction){.op = op, .input = input, .axes = AXIS(0)}, NULL, 0, NULL);
+        state_of(&(Reduction){.op = op, .input = input, .second_input = second, .axes = AXIS(0)},
+                 NULL, 0, NULL);
     test_tensor_free(input);
     return state;
 }
@@ -177,7 +188,7 @@ Test(state_format, too_little_room_is_refused_and_left_as_it_was) {
 }
 
 Test(state_format, the_manual_has_the_sizes) {
-    const char *ops[] = {"max", "argmax", "sum", "mean", "norm", "var", "logsumexp"};
+    const char *ops[] = {"max", "argmax", "sum", "mean", "norm", "var", "logsumexp", "vecdot"};
     const char *types[] = {"float16", "bfloat16", "float32", "float64", "int32"};
     enum { SLICES = 200 };
     char *manual = file_contents(SAMEBITS_SOURCE_DIR "/docs/states.md", NULL);
@@ -198,9 +209,9 @@ Test(state_format, the_manual_has_the_sizes) {
 }
 
 Test(state_format, every_state_fits_the_readers_room) {
-    for (int op = 0; op < ORACLE_OP_COUNT; op++)
+    for (int op = 0; op < oracle_total_count(); op++)
         for (int type = 0; type < ELEMENT_TYPE_COUNT; type++) {
-            if (!has_states(oracle_op_name(op)) ||
+            if (!oracle_reduces(oracle_op_name(op)) || !has_states(oracle_op_name(op)) ||
                 !oracle_takes_type(oracle_op_name(op), &element_types[type]))
                 continue;
             TestState state =

@@ -27,7 +27,12 @@ def from_json(tensor):
 def cases():
     lines = subprocess.check_output(os.environ["SAMEBITS_TEST_HARD_INPUTS"]).splitlines()
     return [
-        (from_json(case["input"]), from_json(case["mask"]), case["axes"], case["kind"])
+        (
+            [from_json(case[name]) for name in ("input", "second") if name in case],
+            from_json(case["mask"]),
+            case["axes"],
+            case["kind"],
+        )
         for case in map(json.loads, lines)
     ]
 
@@ -40,11 +45,12 @@ def reversed_along(tensor, axis):
     return replace(tensor, strides=tuple(strides), offset=offset)
 
 
-def draw_arguments(row, x, mask, axes, draw):
+def draw_arguments(row, given, mask, axes, draw):
     """Half of the calls are plain, since a mask or a further term spoils a tie."""
+    x = given[0]
     size = len(x.memory) - len(x.memory) % 8
     turned = replace(x, memory=x.memory[8:size] + x.memory[:8] + x.memory[size:])
-    inputs = [x, turned, reversed_along(x, 0)][: row.input_count]
+    inputs = [*given, turned, reversed_along(x, 0)][: row.input_count]
     options = {"axis": [axis for axis in range(len(x.shape)) if axes >> axis & 1]}
     if draw.random() < 0.5:
         extras = {"where": mask, "initial": 1, "accumulate": 1, "last": 1, "correction": 1.0}
@@ -57,6 +63,11 @@ def draw_arguments(row, x, mask, axes, draw):
     )
 
 
+def takes(op, dtype):
+    found = LIBRARY.c.samebits_op_find(op.encode())
+    return LIBRARY.c.samebits_op_has_kernel(found, b"scalar", LIBRARY.dtypes[dtype])
+
+
 def outcome(call, *arguments):
     try:
         return call.run(*arguments)
@@ -67,9 +78,12 @@ def outcome(call, *arguments):
 @pytest.mark.parametrize("op", LIBRARY.rows)
 def test_same_bytes(op, cases):
     draw = random.Random(op)
+    row = LIBRARY.rows[op]
+    input_count = 2 if row.input_count == 2 and "axis" in option_names(row) else 1
+    cases = [case for case in cases if len(case[0]) == input_count and takes(op, case[0][0].dtype)]
     answered = 0
-    for number, (x, mask, axes, kind) in enumerate(cases):
-        arguments = op, *draw_arguments(LIBRARY.rows[op], x, mask, axes, draw)
+    for number, (inputs, mask, axes, kind) in enumerate(cases):
+        arguments = op, *draw_arguments(row, inputs, mask, axes, draw)
         want = outcome(Call(LIBRARY, "scalar"), *arguments)
         answered += want is not None
         for backend, setting in [
@@ -78,7 +92,7 @@ def test_same_bytes(op, cases):
         ]:
             got = outcome(relay.RelayedCall(LIBRARY, backend, setting), *arguments)
             assert got == want, (
-                f"case {number}: {x.dtype}, kind {kind}, {backend}, setting {setting}"
+                f"case {number}: {inputs[0].dtype}, kind {kind}, {backend}, setting {setting}"
             )
     assert answered > len(cases) / 3
 

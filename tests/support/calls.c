@@ -33,9 +33,12 @@ SamebitsContext cpu_context(const char *isa, int threads) {
 static SamebitsValue pack_axes(const Reduction *reduction, PackedCall *call) {
     if (reduction->axes == ALL_AXES)
         return NONE_VALUE;
-    for (int axis = 0; axis < reduction->input->shape.rank; axis++)
+    /* Inputs of unequal rank need negative axes. */
+    const TestTensor *second = reduction->second_input;
+    bool from_end = second && second->shape.rank != reduction->input->shape.rank;
+    for (int axis = 0, rank = reduction_shape(reduction).rank; axis < rank; axis++)
         if (reduction->axes & AXIS(axis))
-            call->axes[call->axis_count++] = axis;
+            call->axes[call->axis_count++] = from_end ? axis - rank : axis;
     if (call->axis_count == 1)
         return INT_VALUE(call->axes[0]);
     call->axis_list = (DLTensor){.data = call->axes,
@@ -64,11 +67,17 @@ SamebitsValue pack_option(const Reduction *reduction, const char *name, PackedCa
     return NONE_VALUE;
 }
 
+void pack_inputs(const Reduction *reduction, PackedCall *call) {
+    *call = (PackedCall){.op = samebits_op_find(reduction->op)};
+    call->arguments[call->count++] = TENSOR_VALUE(&reduction->input->dl);
+    if (reduction->second_input)
+        call->arguments[call->count++] = TENSOR_VALUE(&reduction->second_input->dl);
+}
+
 /* Without `outputs`, packs a query. */
 static void pack(const Reduction *reduction, TestTensor *const *outputs, PackedCall *call) {
-    *call = (PackedCall){.op = samebits_op_find(reduction->op)};
+    pack_inputs(reduction, call);
     const SamebitsRow *row = samebits_op_row(call->op);
-    call->arguments[call->count++] = TENSOR_VALUE(&reduction->input->dl);
     for (int i = 0; i < row->option_count; i++)
         call->arguments[call->count++] = pack_option(reduction, row->options[i]->name, call);
     const ElementType *chosen = reduction->output_type;

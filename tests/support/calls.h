@@ -55,6 +55,9 @@ typedef struct PackedCall {
     DLTensor axis_list;
 } PackedCall;
 
+/* Starts the call. */
+void pack_inputs(const Reduction *reduction, PackedCall *call);
+
 /* The reduction's value for the option of that name. It may point into `call`. */
 SamebitsValue pack_option(const Reduction *reduction, const char *name, PackedCall *call);
 

@@ -17,7 +17,8 @@ typedef enum Family {
     NORM,
     VARIANCE,
     LOGSUMEXP,
-    ELEMENTWISE
+    ELEMENTWISE,
+    FUNCTION
 } Family;
 
 enum {
@@ -77,13 +78,39 @@ static const OracleOp ops[ORACLE_OP_COUNT + ORACLE_ELEMENTWISE_COUNT] = {
 
 /* ---- What each op takes and gives ---- */
 
-const char *oracle_op_name(int index) { return ops[index].name; }
+const char *oracle_op_name(int index) {
+    if (index < COUNT_OF(ops))
+        return ops[index].name;
+    index -= COUNT_OF(ops);
+    return index < oracle_function_count()
+               ? oracle_function_name(index)
+               : oracle_binary_reduction_name(index - oracle_function_count());
+}
 
+int oracle_total_count(void) {
+    return COUNT_OF(ops) + oracle_function_count() + oracle_binary_reduction_count();
+}
+
+/* For a binary reduction, its model. */
 static const OracleOp *op_named(const char *name) {
+    static const OracleOp any_function = {"", FUNCTION, 0};
+    const OracleBinaryReduction *binary = oracle_binary_reduction(name);
     for (int i = 0; i < COUNT_OF(ops); i++)
-        if (strcmp(ops[i].name, name) == 0)
+        if (strcmp(ops[i].name, binary ? binary->model : name) == 0)
             return &ops[i];
-    abort();
+    if (!oracle_is_function(name))
+        abort();
+    return &any_function;
+}
+
+bool oracle_reduces(const char *op) {
+    return op_named(op)->family != ELEMENTWISE && op_named(op)->family != FUNCTION;
+}
+
+const char *oracle_kind(const char *op) {
+    if (oracle_reduces(op))
+        return oracle_binary_reduction(op) ? "binary_reduction" : "reduction";
+    return oracle_is_function(op) ? "function" : "elementwise";
 }
 
 static bool is_total(Family family) { return family == SUM || family == PRODUCT; }
@@ -93,6 +120,8 @@ static bool is_statistic(Family family) {
 }
 
 bool oracle_takes_type(const char *op, const ElementType *input) {
+    if (oracle_is_function(op))
+        return input < element_types + FUNCTION_TYPE_COUNT;
     return type_is_float(input) || strcmp(op, "absmax") != 0;
 }
 
@@ -105,6 +134,8 @@ bool oracle_rounds(const char *op) {
 }
 
 int oracle_input_count(const char *op) {
+    if (oracle_binary_reduction(op))
+        return 2;
     return op_named(op)->family != ELEMENTWISE ? 1 : op_named(op)->traits & BOTH_ENDS ? 3 : 2;
 }
 
@@ -117,7 +148,7 @@ static const ElementType *default_output(Family family, const ElementType *input
         return type_named("int64");
     if (family == TRUTH)
         return type_named("bool");
-    if (family == EXTREME || family == ELEMENTWISE)
+    if (family == EXTREME || family == ELEMENTWISE || family == FUNCTION)
         return input;
     if (type_is_float(input))
         return input->bytes == 1 ? type_named("float32") : input;
@@ -135,10 +166,15 @@ bool oracle_allows_output(const char *op, const ElementType *input, const Elemen
     return is_total(family) && output == input && input->dlpack.code != kDLBool;
 }
 
+const ElementType *oracle_input_type(const Reduction *reduction) {
+    const TestTensor *first = reduction->input, *second = reduction->second_input;
+    return second ? oracle_promoted_type(first->type, second->type) : first->type;
+}
+
 const ElementType *oracle_output_type(const Reduction *reduction) {
     if (reduction->output_type)
         return reduction->output_type;
-    return default_output(op_named(reduction->op)->family, reduction->input->type);
+    return default_output(op_named(reduction->op)->family, oracle_input_type(reduction));
 }
 
 bool oracle_has_result(const Reduction *reduction) {
@@ -263,6 +299,17 @@ static long double reduce(const OracleOp *op, Values elements, Values terms, int
     }
 }
 
+static long double reduce_binary(Values x1, Values terms, const Reduction *reduction,
+                                 int64_t slice) {
+    Reduction of_second = *reduction;
+    of_second.input = reduction->second_input;
+    Values x2 = slice_elements(&of_second, slice, 0);
+    long double result =
+        oracle_binary_reduction(reduction->op)->result(x1, x2, terms, reduction->output_type);
+    free(x2.at);
+    return result;
+}
+
 static long double slice_result(const OracleOp *op, const Reduction *reduction, int64_t slice,
                                 int which) {
     if (op->family == INDEX)
@@ -273,7 +320,8 @@ static long double slice_result(const OracleOp *op, const Reduction *reduction, 
         append(&terms, strtold(reduction->initial, NULL), op->traits);
     if (reduction->old[which])
         append(&terms, test_tensor_value(reduction->old[which], slice), op->traits);
-    long double result = reduce(op, elements, terms, which, reduction);
+    long double result = reduction->second_input ? reduce_binary(elements, terms, reduction, slice)
+                                                 : reduce(op, elements, terms, which, reduction);
     free(elements.at);
     return result;
 }
@@ -282,6 +330,13 @@ TestTensor *oracle_output(const Reduction *reduction, int which) {
     const OracleOp *op = op_named(reduction->op);
     Reduction resolved = *reduction;
     const ElementType *type = resolved.output_type = oracle_output_type(reduction);
+    TestTensor views[2];
+    if (reduction->second_input) {
+        reduction_broadcast_input(reduction, 0, &views[0]);
+        reduction_broadcast_input(reduction, 1, &views[1]);
+        resolved.input = &views[0];
+        resolved.second_input = &views[1];
+    }
     TestTensor *output = test_tensor(type, reduction_output_shape(reduction));
     for (int64_t slice = 0; slice < shape_count(&output->shape); slice++)
         test_tensor_set(output, slice,
@@ -325,4 +380,9 @@ long double oracle_elementwise(const char *op, const long double *operands) {
     int traits = op_named(op)->traits;
     long double result = extreme_of_two(operands[0], operands[1], traits);
     return traits & BOTH_ENDS ? extreme_of_two(result, operands[2], SMALLEST) : result;
+}
+
+long double oracle_map(const char *op, const long double *operands, const ElementType *type) {
+    return oracle_is_function(op) ? oracle_function(op, operands[0], type)
+                                  : oracle_elementwise(op, operands);
 }

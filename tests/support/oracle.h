@@ -4,12 +4,21 @@
 #ifndef TESTS_SUPPORT_ORACLE_H
 #define TESTS_SUPPORT_ORACLE_H
 
+#include "tests/support/oracle_binary_reductions.h"
+#include "tests/support/oracle_functions.h"
 #include "tests/support/reduction.h"
 
 enum { ORACLE_OP_COUNT = 29, ORACLE_ELEMENTWISE_COUNT = 5 };
 
-/* The ORACLE_OP_COUNT reductions, and then the elementwise ops. */
+/* The ORACLE_OP_COUNT reductions, then the elementwise ops, the functions and the binary
+ * reductions. */
 const char *oracle_op_name(int index);
+int oracle_total_count(void);
+
+/* The word for it in the op's row. */
+const char *oracle_kind(const char *op);
+/* Whether it has slices. If not, oracle_map gives its results. */
+bool oracle_reduces(const char *op);
 
 bool oracle_takes_type(const char *op, const ElementType *input);
 /* Whether it has `initial` and `accumulate`. */
@@ -22,6 +31,8 @@ int oracle_output_count(const char *op);
 /* False for logsumexp, whose definition is an error bound. */
 bool oracle_gives_bits(const char *op);
 
+/* That of the input, or the one type that two inputs count as. */
+const ElementType *oracle_input_type(const Reduction *reduction);
 const ElementType *oracle_output_type(const Reduction *reduction);
 
 /* False if the call must be refused because a slice is, or may be, empty. */
@@ -38,5 +49,8 @@ TestTensor *oracle_reduce(const Reduction *reduction);
 long double oracle_logsumexp_error(const Reduction *reduction, int64_t slice, uint64_t bits);
 
 long double oracle_elementwise(const char *op, const long double *operands);
+
+/* An elementwise op or a function. */
+long double oracle_map(const char *op, const long double *operands, const ElementType *type);
 
 #endif

@@ -1,7 +1,6 @@
 #include "tests/support/rational.h"
 
 #include <math.h>
-#include <mpfr.h>
 
 /* Gives the range of `type`, with its subnormals and its overflow, to a number of its precision.
  * `direction` is the ternary value of the rounding that made it. Clears the number. */
@@ -22,6 +21,14 @@ long double rounded_to(long double value, const ElementType *type) {
     mpfr_t rounded;
     mpfr_init2(rounded, type->fraction_bits + 1);
     return into_range(rounded, mpfr_set_ld(rounded, value, MPFR_RNDN), type);
+}
+
+long double rounded_function(MpfrFunction *function, long double x, const ElementType *type) {
+    MPFR_DECL_INIT(argument, 64);
+    mpfr_set_ld(argument, x, MPFR_RNDN);
+    mpfr_t rounded;
+    mpfr_init2(rounded, type->fraction_bits + 1);
+    return into_range(rounded, function(rounded, argument, MPFR_RNDN), type);
 }
 
 static long double round_scaled(const mpz_t digits, long exponent, const ElementType *type) {
@@ -106,6 +113,38 @@ long double rational_sum(Values elements, Values terms, SumForm form, const Elem
     mpq_set_si(other, form.mean ? elements.count : 1, 1);
     mpq_div(sum, sum, other);
     long double result = nonfinite != 0 ? nonfinite : result_from(sum, form.root, output);
+    mpq_clears(sum, other, NULL);
+    return result;
+}
+
+/* As add_up, for the products. */
+static long double add_up_products(mpq_t sum, Values x1, Values x2) {
+    int unit_exponent = x1.unit_exponent + x2.unit_exponent;
+    long double nonfinite = 0;
+    mpz_t total, a, b;
+    mpz_inits(total, a, b, NULL);
+    for (int64_t i = 0; i < x1.count; i++) {
+        if (!isfinite(x1.at[i]) || !isfinite(x2.at[i])) {
+            nonfinite += x1.at[i] * x2.at[i];
+            continue;
+        }
+        int shift = split(a, x1.at[i]) + split(b, x2.at[i]) - unit_exponent;
+        mpz_mul(a, a, b);
+        mpz_mul_2exp(a, a, (mp_bitcnt_t)shift);
+        mpz_add(total, total, a);
+    }
+    mpq_set_z(sum, total);
+    mpq_div_2exp(sum, sum, (mp_bitcnt_t)-unit_exponent);
+    mpz_clears(total, a, b, NULL);
+    return nonfinite;
+}
+
+long double rational_dot(Values x1, Values x2, Values terms, const ElementType *output) {
+    mpq_t sum, other;
+    mpq_inits(sum, other, NULL);
+    long double nonfinite = add_up_products(sum, x1, x2) + add_up(other, terms, false);
+    mpq_add(sum, sum, other);
+    long double result = nonfinite != 0 ? nonfinite : result_from(sum, false, output);
     mpq_clears(sum, other, NULL);
     return result;
 }

@@ -5,6 +5,8 @@
 
 #include "tests/support/element.h"
 
+#include <mpfr.h>
+
 typedef struct Values {
     long double *at;
     int64_t count;
@@ -20,8 +22,13 @@ long double rational_sum(Values elements, Values terms, SumForm form, const Elem
 long double rational_variance(Values elements, double correction, bool root,
                               const ElementType *output);
 long double rational_product(Values factors, const ElementType *output);
+long double rational_dot(Values x1, Values x2, Values terms, const ElementType *output);
 
 /* To nearest even in a float type that has an infinity. */
 long double rounded_to(long double value, const ElementType *type);
+
+/* The same for a function's exact value. */
+typedef int MpfrFunction(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
+long double rounded_function(MpfrFunction *function, long double x, const ElementType *type);
 
 #endif

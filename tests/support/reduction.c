@@ -4,8 +4,50 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static int whole_rank(const Reduction *reduction) {
+    int rank = reduction->input->shape.rank;
+    const TestTensor *second = reduction->second_input;
+    return second && second->shape.rank > rank ? second->shape.rank : rank;
+}
+
+int reduction_first_axis(const Reduction *reduction, const TestTensor *input) {
+    int rank = whole_rank(reduction);
+    for (int axis = 0; input->shape.rank == 1 && axis < rank; axis++)
+        if ((reduction->axes & ALL_AXES >> (64 - rank)) == AXIS(axis))
+            return axis;
+    return rank - input->shape.rank;
+}
+
+Shape reduction_shape(const Reduction *reduction) {
+    if (!reduction->second_input)
+        return reduction->input->shape;
+    const TestTensor *inputs[] = {reduction->input, reduction->second_input};
+    Shape shape = {.rank = whole_rank(reduction)};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.extents[axis] = 1;
+    for (int i = 0; i < COUNT_OF(inputs); i++) {
+        int first = reduction_first_axis(reduction, inputs[i]);
+        for (int axis = 0; axis < inputs[i]->shape.rank; axis++)
+            if (inputs[i]->shape.extents[axis] != 1)
+                shape.extents[first + axis] = inputs[i]->shape.extents[axis];
+    }
+    return shape;
+}
+
+void reduction_broadcast_input(const Reduction *reduction, int which, TestTensor *view) {
+    const TestTensor *input = which ? reduction->second_input : reduction->input;
+    *view = (TestTensor){.dl = input->dl, .type = input->type, .shape = reduction_shape(reduction)};
+    view->dl.ndim = view->shape.rank;
+    view->dl.shape = view->shape.extents;
+    view->dl.strides = view->strides;
+    int first = reduction_first_axis(reduction, input);
+    for (int axis = 0; axis < input->shape.rank; axis++)
+        if (input->shape.extents[axis] != 1)
+            view->strides[first + axis] = input->strides[axis];
+}
+
 Shape reduction_output_shape(const Reduction *reduction) {
-    const Shape *input = &reduction->input->shape;
+    const Shape whole = reduction_shape(reduction), *input = &whole;
     Shape output = SCALAR_SHAPE;
     for (int axis = 0; axis < input->rank; axis++) {
         if (!(reduction->axes & AXIS(axis)))
@@ -17,7 +59,7 @@ Shape reduction_output_shape(const Reduction *reduction) {
 }
 
 int64_t reduction_slice_length(const Reduction *reduction) {
-    const Shape *input = &reduction->input->shape;
+    const Shape whole = reduction_shape(reduction), *input = &whole;
     int64_t length = 1;
     for (int axis = 0; axis < input->rank; axis++)
         if (reduction->axes & AXIS(axis))
@@ -37,19 +79,29 @@ int64_t reduction_input_index(const Reduction *reduction, int64_t slice, int64_t
     return index;
 }
 
+static void print_input(FILE *stream, const Reduction *reduction, const TestTensor *input) {
+    int first = reduction_first_axis(reduction, input);
+    fprintf(stream, "%s [", input->type->name);
+    for (int axis = 0; axis < input->shape.rank; axis++)
+        fprintf(stream, "%s%s%" PRId64 " by %" PRId64, axis ? ", " : "",
+                reduction->axes & AXIS(first + axis) ? "reduced " : "", input->shape.extents[axis],
+                input->strides[axis]);
+    fputs("]", stream);
+}
+
 const char *reduction_text(const Reduction *reduction) {
     static _Thread_local char text[1024];
     FILE *stream = fmemopen(text, sizeof text - 1, "w");
     if (!stream)
         abort();
-    const TestTensor *input = reduction->input;
-    fprintf(stream, "%s%s%s of %s [", reduction->op, reduction->keepdims ? " keepdims" : "",
-            reduction->last ? " last" : "", input->type->name);
-    for (int axis = 0; axis < input->shape.rank; axis++)
-        fprintf(stream, "%s%s%" PRId64 " by %" PRId64, axis ? ", " : "",
-                reduction->axes & AXIS(axis) ? "reduced " : "", input->shape.extents[axis],
-                input->strides[axis]);
-    fprintf(stream, "]%s%s", reduction->where ? " where" : "",
+    fprintf(stream, "%s%s%s of ", reduction->op, reduction->keepdims ? " keepdims" : "",
+            reduction->last ? " last" : "");
+    print_input(stream, reduction, reduction->input);
+    if (reduction->second_input) {
+        fputs(" and ", stream);
+        print_input(stream, reduction, reduction->second_input);
+    }
+    fprintf(stream, "%s%s", reduction->where ? " where" : "",
             reduction->old[0] ? " accumulate" : "");
     if (reduction->initial)
         fprintf(stream, " initial %s", reduction->initial);

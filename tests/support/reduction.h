@@ -13,7 +13,8 @@ enum { MOST_OUTPUTS = 2 };
 typedef struct Reduction {
     const char *op;
     const TestTensor *input;
-    uint64_t axes; /* AXIS(a) | AXIS(b) | ..., or ALL_AXES */
+    const TestTensor *second_input; /* of a binary reduction; it is broadcast with the first */
+    uint64_t axes;                  /* AXIS(a) | AXIS(b) | ..., or ALL_AXES */
     bool keepdims;
     bool last;
     const TestTensor *where;
@@ -24,12 +25,22 @@ typedef struct Reduction {
     const ElementType *output_type; /* NULL for the default */
 } Reduction;
 
+/* That to which the inputs are broadcast. `axes` counts its axes. */
+Shape reduction_shape(const Reduction *reduction);
+
+/* The axis of that shape along which the first axis of one of the inputs lies. */
+int reduction_first_axis(const Reduction *reduction, const TestTensor *input);
+
+/* Makes `view` show input 0 or 1 with that shape. It owns no memory. */
+void reduction_broadcast_input(const Reduction *reduction, int which, TestTensor *view);
+
 Shape reduction_output_shape(const Reduction *reduction);
 
 /* The count of elements in each slice. */
 int64_t reduction_slice_length(const Reduction *reduction);
 
-/* The index in the input of the element at `position` of the slice for output element `slice`. */
+/* The index in the first input, which must have the whole shape, of the element at `position` of
+ * the slice for output element `slice`. */
 int64_t reduction_input_index(const Reduction *reduction, int64_t slice, int64_t position);
 
 /* For failure messages. Valid until this thread's next call. */

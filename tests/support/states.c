@@ -38,19 +38,17 @@ static void pack_options(const Reduction *reduction, bool finishing, PackedCall 
 void pack_partial(const Reduction *reduction, int64_t offset, const DLTensor *whole_shape,
                   PackedCall *call) {
     const ElementType *chosen = reduction->output_type;
-    *call = (PackedCall){.op = samebits_op_find(reduction->op),
-                         .arguments = {TENSOR_VALUE(&reduction->input->dl),
-                                       chosen ? DTYPE_VALUE(chosen->dlpack) : NONE_VALUE,
-                                       INT_VALUE(offset),
-                                       whole_shape ? TENSOR_VALUE(whole_shape) : NONE_VALUE},
-                         .count = 4};
+    pack_inputs(reduction, call);
+    call->arguments[call->count++] = chosen ? DTYPE_VALUE(chosen->dlpack) : NONE_VALUE;
+    call->arguments[call->count++] = INT_VALUE(offset);
+    call->arguments[call->count++] = whole_shape ? TENSOR_VALUE(whole_shape) : NONE_VALUE;
     pack_options(reduction, false, call);
     call->count++;
 }
 
 TestState state_of(const Reduction *reduction, const SamebitsContext *context, int64_t offset,
                    const Shape *whole) {
-    int64_t rank = reduction->input->shape.rank;
+    int64_t rank = reduction_shape(reduction).rank;
     DLTensor extents = {.data = whole ? (void *)whole->extents : NULL,
                         .device = {kDLCPU, 0},
                         .ndim = 1,
@@ -104,13 +102,13 @@ typedef struct Chunk {
     Shape start, shape;
 } Chunk;
 
-/* The same box of a tensor that broadcasts to the input. */
-static void view_chunk(TestTensor *view, const TestTensor *tensor, const Chunk *chunk) {
+/* The same box of a tensor that is broadcast to the whole, with its first axis along `first`. */
+static void view_chunk(TestTensor *view, const TestTensor *tensor, int first, const Chunk *chunk) {
     *view = *tensor;
     view->dl.shape = view->shape.extents;
     view->dl.strides = view->strides;
     for (int axis = 0; axis < view->shape.rank; axis++) {
-        int full = axis + chunk->shape.rank - view->shape.rank;
+        int full = first + axis;
         if (view->shape.extents[axis] == 1 && chunk->shape.extents[full] > 0)
             continue;
         view->shape.extents[axis] = chunk->shape.extents[full];
@@ -122,20 +120,25 @@ static void view_chunk(TestTensor *view, const TestTensor *tensor, const Chunk *
 
 static TestState state_of_chunk(const Reduction *reduction, const SamebitsContext *context,
                                 const Chunk *chunk) {
-    const Shape *whole = &reduction->input->shape;
-    TestTensor input, mask;
+    const Shape whole = reduction_shape(reduction);
+    TestTensor input, second, mask;
     Reduction part = *reduction;
-    view_chunk(&input, reduction->input, chunk);
+    view_chunk(&input, reduction->input, reduction_first_axis(reduction, reduction->input), chunk);
     part.input = &input;
+    if (reduction->second_input) {
+        view_chunk(&second, reduction->second_input,
+                   reduction_first_axis(reduction, reduction->second_input), chunk);
+        part.second_input = &second;
+    }
     if (reduction->where) {
-        view_chunk(&mask, reduction->where, chunk);
+        view_chunk(&mask, reduction->where, whole.rank - reduction->where->shape.rank, chunk);
         part.where = &mask;
     }
     int64_t offset = 0;
-    for (int axis = 0; axis < whole->rank; axis++)
+    for (int axis = 0; axis < whole.rank; axis++)
         if (reduction->axes & AXIS(axis))
-            offset = offset * whole->extents[axis] + chunk->start.extents[axis];
-    return state_of(&part, context, offset, whole);
+            offset = offset * whole.extents[axis] + chunk->start.extents[axis];
+    return state_of(&part, context, offset, &whole);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -164,11 +167,11 @@ static TestState state_of_cuts(const Reduction *reduction, const SamebitsContext
 
 SamebitsStatus call_in_chunks(const Reduction *reduction, const SamebitsContext *context,
                               TestTensor *const *outputs, Random *random) {
-    const Shape *shape = &reduction->input->shape;
+    const Shape shape = reduction_shape(reduction);
     Shape results = reduction_output_shape(reduction);
     int cuts = shape_count(&results) > 1000 ? 1 : MOST_CUTS; /* many states take long */
     TestState state =
-        state_of_cuts(reduction, context, (Chunk){{shape->rank, {0}}, *shape}, cuts, random);
+        state_of_cuts(reduction, context, (Chunk){{shape.rank, {0}}, shape}, cuts, random);
     if (random_one_in(random, 4)) {
         size_t size;
         unsigned char *bytes = state_bytes(&state, &size);

@@ -1,5 +1,5 @@
-/* Seeded random elementwise calls give the oracle's bits on every instruction set, in every
- * setting: with broadcasting, with plain numbers, and in place. */
+/* Seeded random calls of elementwise ops and of functions give the oracle's bits on every
+ * instruction set, in every setting: with broadcasting, with plain numbers, and in place. */
 #include "tests/support/calls.h"
 #include "tests/support/draws.h"
 #include "tests/support/oracle.h"
@@ -69,8 +69,9 @@ static void ask_oracle(Case *drawn) {
         for (int i = 0; i < drawn->count; i++)
             operands[i] = test_tensor_value(
                 drawn->inputs[i], shape_broadcast_index(&drawn->inputs[i]->shape, shape, index));
-        test_tensor_set(drawn->after, index,
-                        element_bits(drawn->after->type, oracle_elementwise(drawn->op, operands)));
+        test_tensor_set(
+            drawn->after, index,
+            element_bits(drawn->after->type, oracle_map(drawn->op, operands, drawn->after->type)));
     }
 }
 
@@ -89,21 +90,29 @@ static void assert_right(const Case *drawn, const char *isa, int setting) {
                        status == SAMEBITS_OK ? "not the oracle's bits" : samebits_last_error());
 }
 
-static void check_drawn_case(const ElementType *type, Shape shape, uint64_t seed) {
-    Case drawn = {.seed = seed,
-                  .op = oracle_op_name(ORACLE_OP_COUNT + (int)(seed % ORACLE_ELEMENTWISE_COUNT))};
-    drawn.count = oracle_input_count(drawn.op);
-    draw_operands(&drawn, type, shape, &(Random){~seed});
-    ask_oracle(&drawn);
+static void check_and_free(Case *drawn) {
+    ask_oracle(drawn);
     const char *isa;
     for (int i = 0; (isa = usable_isa(i)); i++)
         for (int setting = 0; setting < SETTING_COUNT; setting++)
-            assert_right(&drawn, isa, setting);
-    for (int i = 0; i < drawn.count; i++)
-        test_tensor_free(drawn.inputs[i]);
-    test_tensor_free(drawn.output);
-    test_tensor_free(drawn.before);
-    test_tensor_free(drawn.after);
+            assert_right(drawn, isa, setting);
+    for (int i = 0; i < drawn->count; i++)
+        test_tensor_free(drawn->inputs[i]);
+    test_tensor_free(drawn->output);
+    test_tensor_free(drawn->before);
+    test_tensor_free(drawn->after);
+}
+
+static void check_op(const char *op, const ElementType *type, Shape shape, uint64_t seed) {
+    Case drawn = {.seed = seed, .op = op};
+    drawn.count = oracle_input_count(drawn.op);
+    draw_operands(&drawn, type, shape, &(Random){~seed});
+    check_and_free(&drawn);
+}
+
+static void check_drawn_case(const ElementType *type, Shape shape, uint64_t seed) {
+    check_op(oracle_op_name(ORACLE_OP_COUNT + (int)(seed % ORACLE_ELEMENTWISE_COUNT)), type, shape,
+             seed);
 }
 
 Test(elementwise, small_tensors) {
@@ -120,4 +129,68 @@ Test(elementwise, large_tensors) {
         const ElementType *type = random_type(&(Random){seed});
         check_drawn_case(type, large_shape(patterns[seed % COUNT_OF(patterns)], type), seed);
     }
+}
+
+static void check_function(const ElementType *type, Shape shape, uint64_t seed) {
+    int64_t which = random_below(&(Random){seed + 1}, oracle_function_count());
+    check_op(oracle_function_name((int)which), type, shape, seed);
+}
+
+Test(function, small_tensors) {
+    for (uint64_t seed = 0; seed < draw_count(900); seed++)
+        check_function(&element_types[seed % FUNCTION_TYPE_COUNT],
+                       random_shape(3000, &(Random){seed}), seed);
+}
+
+Test(function, every_tail) {
+    for (int op = 0; op < oracle_function_count(); op++)
+        for (int type = 0; type < FUNCTION_TYPE_COUNT; type++)
+            for (int length = 0; length <= 130; length++)
+                check_op(oracle_function_name(op), &element_types[type], SHAPE(length),
+                         (uint64_t)length);
+}
+
+/* Enough for several threads, and few enough for MPFR. */
+Test(function, large_tensors) {
+    const Shape shapes[] = {SHAPE(300007), SHAPE(301, 1001), SHAPE(70001, 3)};
+    for (uint64_t seed = 0; seed < draw_count(COUNT_OF(shapes)); seed++)
+        check_function(&element_types[(seed + seed / 3) % FUNCTION_TYPE_COUNT],
+                       shapes[seed % COUNT_OF(shapes)], seed);
+}
+
+/* Any bits at all, so that results are subnormal, overflow and underflow in every mode. */
+Test(function, bits_from_all_over_the_range_in_every_setting) {
+    enum { COUNT = 1 << 14 };
+    for (int i = 0; i < oracle_function_count() * FUNCTION_TYPE_COUNT; i++) {
+        const ElementType *type = &element_types[i % FUNCTION_TYPE_COUNT];
+        TestTensor *x = test_tensor(type, SHAPE(COUNT));
+        Random random = {(uint64_t)i};
+        for (int64_t at = 0; at < COUNT; at++)
+            test_tensor_set(x, at, random_bits(&random));
+        Case drawn = {.op = oracle_function_name(i / FUNCTION_TYPE_COUNT),
+                      .count = 1,
+                      .inputs = {x},
+                      .output = test_tensor_like(x),
+                      .before = test_tensor_like(x),
+                      .after = test_tensor_like(x)};
+        drawn.arguments[0] = TENSOR_VALUE(&x->dl);
+        drawn.arguments[1] = TENSOR_VALUE(&drawn.output->dl);
+        check_and_free(&drawn);
+    }
+}
+
+Test(function, other_types_are_refused_by_name) {
+    for (int op = 0; op < oracle_function_count(); op++)
+        for (int type = FUNCTION_TYPE_COUNT; type < ELEMENT_TYPE_COUNT; type++) {
+            TestTensor *x = test_tensor(&element_types[type], SHAPE(3)), *out = test_tensor_like(x);
+            cr_assert_eq(samebits_call(samebits_op_find(oracle_function_name(op)), NULL,
+                                       ARGUMENTS(TENSOR_VALUE(&x->dl), TENSOR_VALUE(&out->dl)),
+                                       NULL),
+                         SAMEBITS_ERROR_TYPE);
+            ASSERT_MENTIONS(samebits_last_error(), oracle_function_name(op), x->type->name,
+                            "float32");
+            cr_assert(test_tensor_is_unwritten(out));
+            test_tensor_free(out);
+            test_tensor_free(x);
+        }
 }

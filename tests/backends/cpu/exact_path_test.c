@@ -1,8 +1,9 @@
 /* The exact path is slow, so it must be taken when it is needed and hardly ever otherwise. */
 #include "tests/support/calls.h"
 #include "tests/support/exact_slices.h"
-#include "tests/support/hard_data.h"
+#include "tests/support/hard_products.h"
 #include "tests/support/oracle.h"
+#include "tests/support/states.h"
 
 #include <math.h>
 
@@ -135,4 +136,47 @@ TEST_EACH_ISA(exact_path, is_not_taken_for_logsumexp_of_one_element_that_dwarfs_
         test_tensor_free(output);
         test_tensor_free(input);
     }
+}
+
+/* Of vecdot, with the second input a matrix like the first, or a vector. */
+static int64_t count_products_redone(const char *isa, const char *type, int layout, bool is_vector,
+                                     ProductKind kind, bool makes_state) {
+    const Shape *shape = &layouts[layout].shape;
+    TestTensor *x1 = test_tensor(type_named(type), *shape);
+    TestTensor *x2 = test_tensor(x1->type, is_vector ? SHAPE(shape_count(shape) / SLICES) : *shape);
+    Reduction reduction = {
+        .op = "vecdot", .input = x1, .second_input = x2, .axes = layouts[layout].axes};
+    fill_products(&reduction, x1->type, kind, &(Random){1});
+    SamebitsContext context = cpu_context(isa, 1);
+    int64_t before = exact_slice_count();
+    if (makes_state)
+        state_free(state_of(&reduction, &context, 0, NULL));
+    else
+        assert_matches_oracle(&reduction, &context);
+    test_tensor_free(x2);
+    test_tensor_free(x1);
+    return exact_slice_count() - before;
+}
+
+TEST_EACH_ISA(exact_path, is_rare_for_everyday_products_in_a_call_and_in_a_state) {
+    for (int t = 0; t < OUTPUT_FLOAT_COUNT; t++)
+        for (int i = 0; i < 2 * COUNT_OF(layouts); i++) {
+            const ElementType *type = &element_types[t];
+            /* A state of float64 needs all 106 bits of each product. */
+            for (int makes_state = 0; makes_state <= (type->bytes < 8); makes_state++) {
+                int64_t redone = count_products_redone(isa, type->name, i / 2, i % 2,
+                                                       PRODUCTS_NORMAL, makes_state);
+                cr_expect_leq(redone, SLICES / 100, "%s, case %d, state %d: %jd slices", type->name,
+                              i, makes_state, (intmax_t)redone);
+            }
+        }
+}
+
+TEST_EACH_ISA(exact_path, is_taken_for_products_near_a_tie) {
+    const char *types[] = {"bfloat16", "float32", "float64"};
+    for (int t = 0; t < COUNT_OF(types); t++)
+        for (int i = 0; i < 2 * COUNT_OF(layouts); i++)
+            cr_expect_geq(
+                count_products_redone(isa, types[t], i / 2, i % 2, PRODUCTS_NEAR_TIE, false),
+                SLICES / 4, "%s, case %d", types[t], i);
 }

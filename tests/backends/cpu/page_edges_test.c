@@ -1,7 +1,7 @@
 /* A vector loop must not touch a byte outside the tensor, even to ignore it. */
 #include "ops/table.h"
 #include "tests/support/calls.h"
-#include "tests/support/hard_data.h"
+#include "tests/support/hard_products.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
 
@@ -26,7 +26,14 @@ static void move_to_edge(TestTensor *tensor, unsigned char *room, bool at_end) {
 }
 
 /* One for each tensor of a call. */
-enum { INPUT_ROOM, MASK_ROOM, STATE_ROOM, OUTPUT_ROOM, ROOM_COUNT = OUTPUT_ROOM + MOST_OUTPUTS };
+enum {
+    INPUT_ROOM,
+    SECOND_ROOM,
+    MASK_ROOM,
+    STATE_ROOM,
+    OUTPUT_ROOM,
+    ROOM_COUNT = OUTPUT_ROOM + MOST_OUTPUTS
+};
 static unsigned char *rooms[ROOM_COUNT];
 
 static void map_rooms(void) {
@@ -40,8 +47,8 @@ TestSuite(page_edges, .init = map_rooms);
 static const char *const ops[] = {"max",  "minmax", "argmax", "count_nonzero", "sum",
                                   "mean", "var",    "prod",   "logsumexp"};
 
-/* These have tests of their own in this file. */
-static const char *const other_ops[] = {"clip"};
+/* These have tests of their own in this file, as has every function. */
+static const char *const other_ops[] = {"clip", "vecdot"};
 
 static bool shares_loops(const SamebitsOp *op, const char *const *names, int count) {
     for (int i = 0; i < count; i++) {
@@ -55,7 +62,7 @@ static bool shares_loops(const SamebitsOp *op, const char *const *names, int cou
 Test(page_edges, every_family_of_the_table_is_tried) {
     const SamebitsOp *op;
     for (int i = 0; (op = samebits_op_at(i)); i++)
-        cr_expect(shares_loops(op, ops, COUNT_OF(ops)) ||
+        cr_expect(oracle_is_function(op->row->name) || shares_loops(op, ops, COUNT_OF(ops)) ||
                       shares_loops(op, other_ops, COUNT_OF(other_ops)),
                   "no test has an op of %s's family", op->row->name);
 }
@@ -305,4 +312,81 @@ TEST_EACH_ISA(page_edges, elementwise_tensors_may_start_or_end_at_an_unmapped_pa
         for (int length = 1; length <= 257; length++)
             for (int at_end = 0; at_end < 2; at_end++)
                 check_clip(type_named(types[t]), length, at_end, isa);
+}
+
+/* ---- Two inputs, and functions ---- */
+
+static void check_vecdot(const char *const types[2], Shape shape, int axis, bool is_vector,
+                         ProductKind kind) {
+    TestTensor *x1 = test_tensor(type_named(types[0]), shape);
+    TestTensor *x2 =
+        test_tensor(type_named(types[1]), is_vector ? SHAPE(shape.extents[axis]) : shape);
+    TestTensor *mask = test_tensor(type_named("bool"), shape);
+    Reduction reduction = {.op = "vecdot", .input = x1, .second_input = x2, .axes = AXIS(axis)};
+    fill_products(&reduction, oracle_output_type(&reduction), kind, &(Random){1});
+    fill_slices(mask, ALL_AXES, DATA_NORMAL, &(Random){1});
+    for (int at_end = 0; at_end < 2; at_end++) {
+        move_to_edge(x1, rooms[INPUT_ROOM], at_end);
+        move_to_edge(x2, rooms[SECOND_ROOM], at_end);
+        move_to_edge(mask, rooms[MASK_ROOM], at_end);
+        reduction.where = NULL;
+        check_outputs_at_edge(&reduction, at_end);
+        TestTensor *expected = oracle_reduce(&reduction), *output = test_tensor_like(expected);
+        call_through_a_state(&reduction, NULL, &output, at_end);
+        assert_same_elements(&reduction, output, expected, "through a state");
+        test_tensor_free(output);
+        test_tensor_free(expected);
+        reduction.where = mask;
+        check_outputs_at_edge(&reduction, at_end);
+    }
+    test_tensor_free(mask);
+    test_tensor_free(x2);
+    test_tensor_free(x1);
+}
+
+Test(page_edges, both_inputs_of_vecdot_may_start_or_end_at_an_unmapped_page) {
+    const char *const pairs[][2] = {{"float32", "float32"}, {"float64", "float64"},
+                                    {"float16", "float16"}, {"bfloat16", "bfloat16"},
+                                    {"float32", "float64"}, {"float64", "float8_e5m2"},
+                                    {"int8", "int8"},       {"int32", "int32"},
+                                    {"int64", "int64"},     {"bool", "int16"}};
+    for (int pair = 0; pair < COUNT_OF(pairs); pair++)
+        for (int i = 0; i < COUNT_OF(lengths); i++)
+            for (int turn = 0; turn < 4; turn++) {
+                ProductKind kind = (i + pair) % 3 ? PRODUCTS_NORMAL : PRODUCTS_NEAR_TIE;
+                check_vecdot(pairs[pair], SHAPE(lengths[i], 2 + i % 3), turn % 2, turn / 2, kind);
+                check_vecdot(pairs[pair], SHAPE(1 + i % 5, lengths[i]), turn % 2, turn / 2, kind);
+            }
+}
+
+static void check_function(const char *op, const ElementType *type, int64_t length,
+                           const char *isa) {
+    TestTensor *x = test_tensor(type, SHAPE(length)), *out = test_tensor_like(x);
+    TestTensor *expected = test_tensor_like(x);
+    fill_slices(x, ALL_AXES, DATA_NORMAL, &(Random){1});
+    SamebitsContext context = cpu_context(isa, 1);
+    const SamebitsOp *function = samebits_op_find(op);
+    bool is_right = samebits_call(function, &context,
+                                  ARGUMENTS(TENSOR_VALUE(&x->dl), TENSOR_VALUE(&expected->dl)),
+                                  NULL) == SAMEBITS_OK;
+    for (int at_end = 0; at_end < 2; at_end++) {
+        move_to_edge(x, rooms[INPUT_ROOM], at_end);
+        move_to_edge(out, rooms[OUTPUT_ROOM], at_end);
+        is_right &= samebits_call(function, &context,
+                                  ARGUMENTS(TENSOR_VALUE(&x->dl), TENSOR_VALUE(&out->dl)),
+                                  NULL) == SAMEBITS_OK &&
+                    memcmp(out->dl.data, expected->memory, expected->memory_bytes) == 0;
+    }
+    if (!is_right)
+        cr_assert_fail("%s of %d %s differs at the edges", op, (int)length, type->name);
+    test_tensor_free(expected);
+    test_tensor_free(out);
+    test_tensor_free(x);
+}
+
+TEST_EACH_ISA(page_edges, a_functions_tensors_may_start_or_end_at_an_unmapped_page) {
+    for (int op = 0; op < oracle_function_count(); op++)
+        for (int type = 0; type < FUNCTION_TYPE_COUNT; type++)
+            for (int length = 1; length <= 257; length++)
+                check_function(oracle_function_name(op), &element_types[type], length, isa);
 }

@@ -64,6 +64,29 @@ static void push_options(Packed *packed, const SamebitsNeeds *input) {
         push(packed, draw_option(row->options[i]->kind, input));
 }
 
+static bool reduces(const SamebitsRow *row) { return strcmp(row->shape_rule, "reduce") == 0; }
+
+/* An input with a type of its own is now and then a vector, which may lie along any axis. */
+static SamebitsValue draw_later_input(const SamebitsInput *rule, const SamebitsNeeds *first) {
+    const uint8_t form = draw_byte();
+    if (strcmp(rule->type_rule, "own") != 0)
+        return form % 4 == 3 ? draw_number() : draw_broadcast(first, first->dtype);
+    const DLDataType dtype = form & 1 ? draw_dtype() : first->dtype;
+    if (form % 8 < 6 || first->rank == 0)
+        return draw_broadcast(first, dtype);
+    const SamebitsNeeds vector = {
+        .dtype = dtype, .rank = 1, .shape = {first->shape[form / 8 % first->rank]}};
+    return draw_tensor_value(draw_tensor(&vector));
+}
+
+static Packed draw_inputs(const SamebitsOp *op, const SamebitsNeeds *first) {
+    const SamebitsRow *row = samebits_op_row(op);
+    Packed packed = {op, {draw_tensor_value(draw_tensor(first))}, 1};
+    for (int32_t i = 1; i < row->input_count; i++)
+        push(&packed, draw_later_input(row->input_rules[i], first));
+    return packed;
+}
+
 static SamebitsValue draw_chosen_dtype(void) {
     if (draw_byte() < 192)
         return (SamebitsValue){0};
@@ -164,9 +187,7 @@ static void query(Query *function, Packed packed, SamebitsNeeds *needs) {
 
 static void call_whole(const SamebitsOp *op, const SamebitsNeeds *input) {
     const SamebitsRow *row = samebits_op_row(op);
-    Packed packed = {op, {draw_tensor_value(draw_tensor(input))}, 1};
-    for (int32_t i = 1; i < row->input_count; i++)
-        push(&packed, draw_byte() % 4 == 3 ? draw_number() : draw_broadcast(input, input->dtype));
+    Packed packed = draw_inputs(op, input);
     push_options(&packed, input);
     const SamebitsValue chosen = draw_chosen_dtype();
     for (int32_t i = 0; i < row->output_count; i++)
@@ -182,10 +203,11 @@ static void call_whole(const SamebitsOp *op, const SamebitsNeeds *input) {
 static void fold(const SamebitsOp *op, const SamebitsNeeds *input) {
     const SamebitsRow *row = samebits_op_row(op);
     Packed packed = {.op = op};
-    int32_t operands = row->option_count ? (int32_t)draw_below(9) : row->input_count;
+    int32_t operands = row->input_count *
+                       (reduces(row) ? (int32_t)draw_below(8 / (size_t)row->input_count + 1) : 1);
     for (int32_t i = 0; i < operands; i++)
         push(&packed, draw_number());
-    push_options(&packed, &(SamebitsNeeds){.rank = 1, .shape = {operands}});
+    push_options(&packed, &(SamebitsNeeds){.rank = 1, .shape = {operands / row->input_count}});
     for (int32_t i = 0; i < row->output_count; i++)
         push(&packed, draw_chosen_dtype());
     if (draw_rarely())
@@ -201,17 +223,20 @@ static void fold(const SamebitsOp *op, const SamebitsNeeds *input) {
 
 static SamebitsState *make_partial(const SamebitsOp *op, const SamebitsNeeds *input,
                                    SamebitsNeeds *needs) {
-    Packed packed = {op, {draw_tensor_value(draw_tensor(input)), draw_chosen_dtype()}, 4};
+    Packed packed = draw_inputs(op, input);
+    push(&packed, draw_chosen_dtype());
+    SamebitsValue offset = {0}, shape = {0};
     const uint8_t form = draw_byte();
     if (form & 1)
-        packed.values[2] =
-            (SamebitsValue){.type = SAMEBITS_VALUE_INT, .as.integer = draw_integer()};
+        offset = (SamebitsValue){.type = SAMEBITS_VALUE_INT, .as.integer = draw_integer()};
     if (form & 2) {
         int64_t whole[SAMEBITS_MAX_RANK];
         for (int32_t axis = 0; axis < input->rank; axis++)
             whole[axis] = (int64_t)((uint64_t)input->shape[axis] + (uint64_t)draw_integer());
-        packed.values[3] = draw_tensor_value(draw_list(whole, (size_t)input->rank));
+        shape = draw_tensor_value(draw_list(whole, (size_t)input->rank));
     }
+    push(&packed, offset);
+    push(&packed, shape);
     push_options(&packed, input);
     push(&packed, (SamebitsValue){0});
     query(samebits_partial_query, packed, needs);

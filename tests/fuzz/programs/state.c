@@ -173,13 +173,18 @@ static Bytes sample(const SamebitsOp *op, DLDataType dtype, int32_t rank, size_t
     DLTensor *x = new_tensor(dtype, rank, (int64_t[]){3, 2});
     for (size_t i = 0; i < tensor_bytes(x); i++)
         ((uint8_t *)x->data)[i] = (uint8_t)(0x3c + (i + salt) % 5);
-    SamebitsValue arguments[] = {tensor_value(x), {0}, {0}, {0}, {.type = SAMEBITS_VALUE_INT}, {0}};
+    SamebitsValue arguments[MAX_ARGUMENTS] = {0};
+    int32_t count = 0;
+    while (count < samebits_op_row(op)->input_count)
+        arguments[count++] = tensor_value(x);
+    arguments[count + 3].type = SAMEBITS_VALUE_INT; /* axis 0, after dtype, offset and shape */
+    count += 5;
     SamebitsNeeds needs = {.size = sizeof needs};
-    if (samebits_partial_query(op, arguments, LENGTH(arguments), &needs) != SAMEBITS_OK)
+    if (samebits_partial_query(op, arguments, count, &needs) != SAMEBITS_OK)
         return (Bytes){0};
     SamebitsState *state = new_state(needs.rank, needs.shape);
-    arguments[LENGTH(arguments) - 1] = state_value(state);
-    REQUIRE(ACCEPTS(samebits_partial(op, NULL, arguments, LENGTH(arguments))));
+    arguments[count - 1] = state_value(state);
+    REQUIRE(ACCEPTS(samebits_partial(op, NULL, arguments, count)));
     return encode(state);
 }
 

@@ -1,6 +1,7 @@
-/* Prints a line of JSON for each type and kind of hard data. The data is drawn with long doubles,
- * which differ among processors, so machines that are to be compared must share one run of this. */
-#include "tests/support/hard_data.h"
+/* Prints a line of JSON for each type and kind of hard data, and then for two inputs with each kind
+ * of hard products. The data is drawn with long doubles, which differ among processors, so machines
+ * that are to be compared must share one run of this. */
+#include "tests/support/hard_products.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -35,6 +36,24 @@ static void print_case(const ElementType *type, DataKind kind, Shape shape, uint
     printf("}\n");
 }
 
+/* The second input has the first's shape, or is a vector if only one axis is reduced. */
+static void print_products(const ElementType *type, ProductKind kind, Shape shape, uint64_t axes,
+                           Random *random) {
+    const ElementType *other =
+        random_one_in(random, 3) ? &element_types[random_below(random, ELEMENT_TYPE_COUNT)] : type;
+    bool is_vector = __builtin_popcountll(axes) == 1 && random_one_in(random, 2);
+    TestTensor *input = test_tensor_any_layout(type, shape, random);
+    TestTensor *second =
+        test_tensor(other, is_vector ? SHAPE(shape.extents[__builtin_ctzll(axes)]) : shape);
+    fill_products(&(Reduction){.input = input, .second_input = second, .axes = axes}, type, kind,
+                  random);
+    printf("{\"kind\": %d, \"axes\": %" PRIu64, kind, axes);
+    print_tensor("input", input);
+    print_tensor("second", second);
+    print_tensor("mask", random_mask(&shape, random));
+    printf("}\n");
+}
+
 int main(void) {
     const struct {
         Shape shape;
@@ -53,5 +72,11 @@ int main(void) {
                                &random);
     /* Long enough to be split over threads. */
     print_case(type_named("float64"), DATA_NEAR_TIE, SHAPE(70001), AXIS(0), &random);
+    for (int type = 0; type < ELEMENT_TYPE_COUNT; type++)
+        for (ProductKind kind = 0; kind < PRODUCT_KIND_COUNT; kind++)
+            for (int i = 0; i < COUNT_OF(layouts); i++)
+                if (type < OUTPUT_FLOAT_COUNT || i == (int)(type + kind) % COUNT_OF(layouts))
+                    print_products(&element_types[type], kind, layouts[i].shape, layouts[i].axes,
+                                   &random);
     return ferror(stdout);
 }

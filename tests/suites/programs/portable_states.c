@@ -3,7 +3,7 @@
  *   portable_states make THIRD     prints the states of third 0, 1 or 2 of a fixed input
  *   portable_states merge A B C    merges those of three files line by line, and prints how many
  *                                  lines all three have; fails if any does not finish to the bits
- *                                  of the single call
+ *                                  of the single call. Further sets of three files continue them
  *
  * The input must never change: states_v1/ holds states of it, for the first cases. The other cases
  * follow the table, and where a file ends before them, its states are made here. */
@@ -17,7 +17,7 @@
 #include <string.h>
 
 enum { ROWS = 2, THIRD = 10, LENGTH = 3 * THIRD, MOST_WORDS = 256, MOST_BYTES = 8192 };
-enum { MOST_CASES = 1024 };
+enum { MOST_CASES = 1024, MOST_ARGUMENTS = 8 };
 
 #define TENSOR(pointer) ((SamebitsValue){.type = SAMEBITS_VALUE_TENSOR, .as.tensor = (pointer)})
 #define STATE(pointer) ((SamebitsValue){.type = SAMEBITS_VALUE_STATE, .as.state = (pointer)})
@@ -47,10 +47,12 @@ static DLTensor *describe(Matrix *matrix, DLDataType dtype, int rank, int64_t co
     return &matrix->dl;
 }
 
-/* Columns [first, first + count). The second row of a float type has a NaN. */
-static DLTensor *fill_input(Matrix *matrix, const ElementType *type, int first, int count) {
+/* Columns [first, first + count). The second row of a float type has a NaN, but not in a second
+ * input. */
+static DLTensor *fill_input(Matrix *matrix, const ElementType *type, bool is_second, int first,
+                            int count) {
     for (int i = 0; i < ROWS * count; i++) {
-        int at = i / count * LENGTH + first + i % count;
+        int at = (i / count + is_second * ROWS) * LENGTH + first + i % count;
         long double value = at * 7919 % 201 - 100;
         if (type_is_float(type))
             value = at == LENGTH + 25 ? NAN : ldexpl(value, -(at % 5) * 9);
@@ -62,20 +64,33 @@ static DLTensor *fill_input(Matrix *matrix, const ElementType *type, int first, 
 
 typedef struct Case {
     const SamebitsOp *op;
-    const ElementType *type;
+    const ElementType *types[2]; /* the second only counts if the op has two inputs */
 } Case;
+
+/* Returns how many there are. */
+static int pack_inputs(Case which, int first, int count, Matrix *inputs, SamebitsValue *arguments) {
+    int input_count = samebits_op_row(which.op)->input_count;
+    require(input_count <= 2, "too many inputs");
+    for (int i = 0; i < input_count; i++)
+        arguments[i] = TENSOR(fill_input(&inputs[i], which.types[i], i, first, count));
+    return input_count;
+}
 
 /* One for each line. */
 static Case cases[MOST_CASES];
-static int case_count, stored_count;
+static int case_count, first_release_count;
 
-static void add_case(const SamebitsOp *op, const char *type) {
+static void add_mixed_case(const SamebitsOp *op, const char *first, const char *second) {
+    const Case added = {op, {type_named(first), type_named(second)}};
     for (int i = 0; i < case_count; i++)
-        if (cases[i].op == op && cases[i].type == type_named(type))
+        if (cases[i].op == op && cases[i].types[0] == added.types[0] &&
+            cases[i].types[1] == added.types[1])
             return;
     require(case_count < MOST_CASES, "too many cases");
-    cases[case_count++] = (Case){op, type_named(type)};
+    cases[case_count++] = added;
 }
+
+static void add_case(const SamebitsOp *op, const char *type) { add_mixed_case(op, type, type); }
 
 static void list_cases(void) {
     const char *stored = "max min nanmax nanmin argmax argmin nanargmax nanargmin sum nansum mean "
@@ -89,7 +104,15 @@ static void list_cases(void) {
     for (int type = 1; type < 4; type++)
         for (int i = 0; i < 5; i++)
             add_case(samebits_op_find(stored_in_every_type[i]), types[type]);
-    stored_count = case_count;
+    first_release_count = case_count;
+
+    const char *stored_pairs[][2] = {{"float32", "float32"},   {"float64", "float64"},
+                                     {"bfloat16", "bfloat16"}, {"float16", "float16"},
+                                     {"int16", "int16"},       {"float32", "float64"},
+                                     {"float16", "bfloat16"},  {"int64", "float32"},
+                                     {"int8", "uint16"},       {"uint8", "uint32"}};
+    for (size_t i = 0; i < sizeof stored_pairs / sizeof *stored_pairs; i++)
+        add_mixed_case(samebits_op_find("vecdot"), stored_pairs[i][0], stored_pairs[i][1]);
 
     const SamebitsOp *op;
     for (int i = 0; (op = samebits_op_at(i)); i++)
@@ -99,20 +122,19 @@ static void list_cases(void) {
 }
 
 static void make_state(Case which, int third, Matrix *words, SamebitsState *state) {
-    Matrix input;
-    SamebitsValue arguments[] = {TENSOR(fill_input(&input, which.type, third * THIRD, THIRD)),
-                                 {0},
-                                 INTEGER((int64_t)third * THIRD),
-                                 {0},
-                                 INTEGER(1),
-                                 {0}};
+    Matrix inputs[2];
+    SamebitsValue arguments[MOST_ARGUMENTS] = {0};
+    int count = pack_inputs(which, third * THIRD, THIRD, inputs, arguments);
+    arguments[count + 1] = INTEGER((int64_t)third * THIRD); /* the offset, after the dtype */
+    arguments[count + 3] = INTEGER(1);                      /* the axis, after the shape */
+    count += 5;
     SamebitsNeeds needs = {.size = sizeof needs};
-    check(samebits_partial_query(which.op, arguments, 6, &needs));
+    check(samebits_partial_query(which.op, arguments, count, &needs));
     require(needs.shape[1] <= MOST_WORDS, "too many words");
     *state =
         (SamebitsState){sizeof *state, .tensor = describe(words, needs.dtype, 2, needs.shape[1])};
-    arguments[5] = STATE(state);
-    check(samebits_partial(which.op, NULL, arguments, 6));
+    arguments[count - 1] = STATE(state);
+    check(samebits_partial(which.op, NULL, arguments, count));
 }
 
 static void make(int third) {
@@ -146,37 +168,57 @@ static bool read_state(FILE *file, Matrix *words, SamebitsState *state) {
     return true;
 }
 
-static void compare_with_single_call(SamebitsState *state) {
-    const ElementType *type = element_types;
-    while (memcmp(&type->dlpack, &state->input, sizeof state->input) != 0)
-        type++;
-    Matrix input, results[4] = {0};
-    SamebitsValue whole[4] = {TENSOR(fill_input(&input, type, 0, LENGTH)), INTEGER(1)};
+static void compare_with_single_call(Case which, SamebitsState *state) {
+    Matrix inputs[2], results[4] = {0};
+    SamebitsValue whole[MOST_ARGUMENTS];
+    int count = pack_inputs(which, 0, LENGTH, inputs, whole);
+    whole[count++] = INTEGER(1);
     SamebitsValue merged[3] = {STATE(state)};
     const SamebitsRow *row = samebits_op_row(state->op);
     for (int i = 0; i < row->output_count; i++) {
-        whole[2 + i] = TENSOR(describe(&results[i], state->output, 1, 1));
+        whole[count++] = TENSOR(describe(&results[i], state->output, 1, 1));
         merged[1 + i] = TENSOR(describe(&results[2 + i], state->output, 1, 1));
     }
-    check(samebits_call(state->op, NULL, whole, 2 + row->output_count, NULL));
+    check(samebits_call(state->op, NULL, whole, count, NULL));
     check(samebits_finish(state->op, NULL, merged, 1 + row->output_count));
     for (int i = 0; i < row->output_count; i++)
-        require(memcmp(results[i].memory, results[2 + i].memory, sizeof input.memory) == 0,
+        require(memcmp(results[i].memory, results[2 + i].memory, sizeof results[i].memory) == 0,
                 row->name);
 }
 
-static void merge(char **paths) {
-    FILE *files[3];
+/* A third's lines, which run on from one file to the next. */
+typedef struct Source {
+    FILE *file;
+    char **next_path;
+    int files_left;
+} Source;
+
+static bool read_next_state(Source *source, Matrix *words, SamebitsState *state) {
+    while (!source->file || !read_state(source->file, words, state)) {
+        if (source->files_left == 0)
+            return false;
+        if (source->file)
+            fclose(source->file);
+        source->file = fopen(*source->next_path, "r");
+        require(source->file, *source->next_path);
+        if (--source->files_left > 0)
+            source->next_path += 3;
+    }
+    return true;
+}
+
+static void merge(char **paths, int set_count) {
+    Source sources[3];
     for (int i = 0; i < 3; i++)
-        require((files[i] = fopen(paths[i], "r")) != NULL, paths[i]);
+        sources[i] = (Source){NULL, paths + i, set_count};
     int count = 0;
     for (int line = 0; line < case_count; line++) {
         Matrix words[3];
         SamebitsState states[3], *all = &states[0];
         bool all_were_read = true;
         for (int i = 0; i < 3; i++) {
-            if (!read_state(files[i], &words[i], &states[i])) {
-                require(line >= stored_count, paths[i]);
+            if (!read_next_state(&sources[i], &words[i], &states[i])) {
+                require(line >= first_release_count, paths[i]);
                 make_state(cases[line], i, &words[i], &states[i]);
                 all_were_read = false;
             }
@@ -185,20 +227,20 @@ static void merge(char **paths) {
         for (int i = 1; i < 3; i++)
             check(samebits_merge(all->op, NULL,
                                  (SamebitsValue[]){STATE(&states[i]), STATE(all), STATE(all)}, 3));
-        compare_with_single_call(all);
+        compare_with_single_call(cases[line], all);
         count += all_were_read;
     }
     for (int i = 0; i < 3; i++)
-        fclose(files[i]);
+        fclose(sources[i].file);
     printf("%d\n", count);
 }
 
 int main(int count, char **arguments) {
-    require(count == 3 || count == 5, "wanted make THIRD, or merge A B C");
+    require(count == 3 || (count >= 5 && count % 3 == 2), "wanted make THIRD, or merge A B C");
     list_cases();
     if (count == 3)
         make(*arguments[2] - '0');
     else
-        merge(arguments + 2);
+        merge(arguments + 2, count / 3);
     return 0;
 }
