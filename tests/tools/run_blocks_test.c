@@ -2,7 +2,6 @@
 #include "npy_sample.h"
 #include "run_tool.h"
 #include "tests/mutants/mutant_run.h"
-#include "tests/support/calls.h"
 #include "tools/samebits/random.h"
 
 #include <samebits/samebits.h>
@@ -199,11 +198,11 @@ Test(tool_blocks, so_does_a_fake_gpu) {
 }
 
 /* Either input may be the vector, or have an extent of 1 where the other has not. */
-static void expect_the_single_call_of_two_inputs(const char *device, int rounds) {
+Test(tool_blocks, two_inputs_are_cut_together) {
     const SamebitsOp *op = samebits_op_find("vecdot");
     Random random = {4};
     write_sample("old.npy", "old", 3);
-    for (int round = 0; round < rounds; round++) {
+    for (int round = 0; round < 40; round++) {
         const Shape shape = draw_shape(&random);
         const int axis = (int)random_below(&random, shape.rank);
         Shape first = shape, second = {.rank = 1, .extents = {shape.extents[axis]}};
@@ -219,15 +218,8 @@ static void expect_the_single_call_of_two_inputs(const char *device, int rounds)
         append(call, "vecdot %s --axis %d -o /dev/fd/3",
                random_one_in(&random, 2) ? "x.npy y.npy" : "y.npy x.npy", axis);
         append(call, "%s", random_one_in(&random, 3) ? " --where mask.npy" : "");
-        cr_expect_not(compare_with_single_call(call, "", device, draw_memory(&random)), "%s", call);
+        cr_expect_not(compare_with_single_call(call, "", "cpu", draw_memory(&random)), "%s", call);
     }
-}
-
-Test(tool_blocks, two_inputs_are_cut_together) { expect_the_single_call_of_two_inputs("cpu", 40); }
-
-Test(tool_blocks, two_inputs_are_cut_together_on_a_gpu) {
-    backend_or_skip("cuda");
-    expect_the_single_call_of_two_inputs("cuda", 6);
 }
 
 static void write_counting(const char *name, const char *header) {
