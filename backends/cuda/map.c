@@ -5,7 +5,7 @@ static bool fits_packets(const Map *map, int bytes) {
     uint64_t offsets = 0;
     for (int operand = 0; operand <= map->input_count; operand++) {
         int64_t step = plan->axes[0].step.of[operand];
-        if (step == 0 && operand != MAP_OUTPUT)
+        if (step == 0 && operand != MAP_OUTPUT && map->input_count > 1)
             continue;
         offsets |= (uintptr_t)plan->data[operand] | (step != bytes);
         for (int axis = 1; axis < plan->kept_rank; axis++)
@@ -14,7 +14,8 @@ static bool fits_packets(const Map *map, int bytes) {
     return offsets % LOAD_BYTES == 0;
 }
 
-SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap *job) {
+SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap *job,
+                        int least_points, int most_points) {
     Plan *plan = &job->map.plan;
     int bytes = job->map.rule.input.bytes, elements = LOAD_BYTES / bytes;
     job->only_first_moves = true;
@@ -31,7 +32,9 @@ SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap
         for (int operand = 0; operand < MAP_OPERANDS; operand++)
             first->step.of[operand] *= elements;
     }
-    int64_t blocks = divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * MAP_LOADS);
+    int64_t points = plan->slice_count / ((int64_t)2 * BUSY_BLOCKS * BLOCK_THREADS);
+    job->points_per_thread = (int)smaller(larger(points, least_points), most_points);
+    int64_t blocks = divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * job->points_per_thread);
     return launch_all(call, visit, module, &(Launch){MAP, (unsigned)blocks, 1, false}, 1, job,
                       NULL);
 }

@@ -8,9 +8,9 @@
 
 typedef Packet<LOAD_BYTES> Whole;
 
-/* A thread takes this point of the plan, and then MAP_LOADS - 1 more, BLOCK_THREADS apart. */
-INLINE int64_t first_point() {
-    return (int64_t)blockIdx.x * (BLOCK_THREADS * MAP_LOADS) + threadIdx.x;
+/* A thread takes `count` points of the plan, BLOCK_THREADS apart, from this one on. */
+INLINE int64_t first_point(int count) {
+    return (int64_t)blockIdx.x * (BLOCK_THREADS * count) + threadIdx.x;
 }
 
 INLINE Offsets locate_point(const Plan &plan, int64_t point) {
@@ -21,16 +21,6 @@ template <int BYTES>
 INLINE uint64_t operand_bits(const Map &map, int operand, int64_t offset) {
     return map.plan.data[operand] ? load_bits(map.plan.data[operand] + offset, BYTES)
                                   : map.constants[operand];
-}
-
-template <int BYTES>
-INLINE Whole operand_packet(const Map &map, int operand, int64_t offset) {
-    if (map.plan.axes[0].step.of[operand])
-        return *(const Whole *)(map.plan.data[operand] + offset);
-    uint64_t repeated =
-        operand_bits<BYTES>(map, operand, offset) * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * BYTES)));
-    uint32_t low = (uint32_t)repeated, high = (uint32_t)(repeated >> 32);
-    return {{low, high, low, high}};
 }
 
 template <int BYTES>
@@ -47,9 +37,10 @@ INLINE void map_leftovers(const GpuMap &job, Result result) {
     const Plan &plan = job.map.plan;
     if (job.packets && job.last_packet_elements == LOAD_BYTES / BYTES)
         return;
-    int64_t point = first_point();
+    int64_t point = first_point(job.points_per_thread);
 #pragma unroll 1
-    for (int k = 0; k < MAP_LOADS && point < plan.slice_count; k++, point += BLOCK_THREADS) {
+    for (int k = 0; k < job.points_per_thread && point < plan.slice_count;
+         k++, point += BLOCK_THREADS) {
         if (job.packets && !is_partial<BYTES>(job, point))
             continue;
         Offsets at = locate_point(plan, point);

@@ -10,7 +10,9 @@
 enum {
     /* ---- Kernels ---- */
     LOADS_IN_FLIGHT = 4, /* rows, columns: of 16 bytes, by each thread; more would spill */
-    MAP_LOADS = 4,       /* maps: of each input, by each thread */
+    MAP_LOADS = 4,       /* elementwise ops: of each input, by each thread, all at once */
+    FUNCTION_LOADS = 8,  /* functions: the most by each thread, each while the one before is computed */
+    FUNCTION_BLOCKS = 5, /* the same: on a multiprocessor at once; more would spill */
 
     /* ---- Teams ---- */
     SHORT_ROW_BYTES = 128, /* short rows: up to here a thread takes a whole one */
@@ -38,7 +40,7 @@ enum {
 #define RESIDENT_BLOCKS(rounds, is_heavy) ((is_heavy) ? 2 : (rounds) ? 3 : 4)
 
 /* In the column and short-row kernels: as many as the registers hold. */
-#define SLICES_PER_THREAD(rounds, inputs, lane_bytes, running_bytes)                               \
-    ((inputs) > 1 || ((rounds) ? (running_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
+#define SLICES_PER_THREAD(rounds, lane_bytes, running_bytes)                                       \
+    (((rounds) ? (running_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
 
 #endif

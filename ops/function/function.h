@@ -23,7 +23,6 @@ enum { ESTIMATE_ULPS = 4 };
 INLINE SingleBits rounded_estimate(Single x, Dtype dtype, SingleMask *unsure) {
     Single y = estimate(x);
     SingleMask nan = single_is_nan(y);
-    y = single_select(nan, single_of(0), y);
     SingleBits high, low;
     if (dtype == DTYPE_BFLOAT16) { /* the top half of a float32 */
         high = top_half(single_bits(y) + (0x8000U + ESTIMATE_ULPS));

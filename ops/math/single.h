@@ -34,10 +34,34 @@ INLINE Single single_with_bits(SingleBits bits) {
 
 INLINE SingleBits top_half(SingleBits bits) { return bits >> 16; }
 INLINE SingleMask single_is_nan(Single x) { return isnan(x); }
-INLINE Single single_select(SingleMask mask, Single yes, Single no) { return mask ? yes : no; }
 INLINE SingleBits single_bits_select(SingleMask mask, SingleBits yes, SingleBits no) {
     return mask ? yes : no;
 }
+
+/* a / b, for a of +0 or more and b from 1 to 2^100. On a GPU, `/` branches to a subroutine for
+ * other divisors. Newton's steps and one correction give the same quotient without that branch. */
+#ifdef __CUDACC__
+INLINE Real real_divide(Real a, Real b) {
+    Real inverse;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+    Real error = fma(-b, inverse, 1.0);
+    inverse = fma(fma(error, error, error), inverse, inverse);
+    inverse = fma(fma(-b, inverse, 1.0), inverse, inverse);
+    Real quotient = a * inverse;
+    return fma(fma(-b, quotient, a), inverse, quotient);
+}
+
+INLINE Single single_divide(Single a, Single b) {
+    Single inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+    inverse = fmaf(fmaf(-b, inverse, 1), inverse, inverse);
+    Single quotient = a * inverse;
+    return fmaf(fmaf(-b, quotient, a), inverse, quotient);
+}
+#else
+INLINE Real real_divide(Real a, Real b) { return a / b; }
+INLINE Single single_divide(Single a, Single b) { return a / b; }
+#endif
 
 /* x itself if it is NaN. */
 #if __CUDA_ARCH__ >= 800
@@ -55,7 +79,7 @@ INLINE Single single_at_most(Single x, float most) { return x > most ? most : x;
 #endif
 
 #ifdef __CUDACC__
-/* Rounds a number, not NaN, to float16. */
+/* Rounds to float16. For NaN, the bits mean nothing. */
 INLINE SingleBits float16_bits(Single x) {
     uint16_t half;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));

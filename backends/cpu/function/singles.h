@@ -29,12 +29,12 @@ INLINE SingleMask single_is_nan(Single x) { return x != x; }
 INLINE SingleBits single_bits_select(SingleMask mask, SingleBits yes, SingleBits no) {
     return ((SingleBits)mask & yes) | (~(SingleBits)mask & no);
 }
-INLINE Single single_select(SingleMask mask, Single yes, Single no) {
-    return (Single)single_bits_select(mask, (SingleBits)yes, (SingleBits)no);
-}
 
 /* The same instruction: the thread's mode decides how it rounds. */
 INLINE Real real_fma(Real a, Real b, Real c) { return fma_up(a, b, c); }
+
+INLINE Real real_divide(Real a, Real b) { return a / b; }
+INLINE Single single_divide(Single a, Single b) { return a / b; }
 
 #ifdef __aarch64__
 INLINE Single single_fma(Single a, Single b, Single c) { return vfmaq_f32(c, a, b); }

@@ -6,6 +6,15 @@
 
 enum { BYTES = FOLD_LANE_BYTES, ELEMENTS = LOAD_BYTES / BYTES };
 
+INLINE Whole operand_packet(const Map &map, int operand, int64_t offset) {
+    if (map.plan.axes[0].step.of[operand])
+        return *(const Whole *)(map.plan.data[operand] + offset);
+    uint64_t repeated =
+        operand_bits<BYTES>(map, operand, offset) * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * BYTES)));
+    uint32_t low = (uint32_t)repeated, high = (uint32_t)(repeated >> 32);
+    return {{low, high, low, high}};
+}
+
 /* Only the first MOVING inputs differ from point to point. */
 template <int INPUTS, int MOVING, int VARIANT, int LOADS>
 INLINE void map_packets(const GpuMap &job, int64_t first) {
@@ -21,7 +30,7 @@ INLINE void map_packets(const GpuMap &job, int64_t first) {
         outputs[k] = plan.data[MAP_OUTPUT] + at.of[MAP_OUTPUT];
 #pragma unroll
         for (int i = 0; i < MOVING; i++)
-            inputs[k][i] = operand_packet<BYTES>(job.map, MAP_INPUT + i, at.of[MAP_INPUT + i]);
+            inputs[k][i] = operand_packet(job.map, MAP_INPUT + i, at.of[MAP_INPUT + i]);
     }
     Key keys[INPUTS];
 #pragma unroll
@@ -56,7 +65,7 @@ INLINE void map_all_packets(const GpuMap &job, int64_t first) {
 KERNEL(BYTES == 8 ? 2 : 3) map(const __grid_constant__ GpuMap job) {
     const Rule &rule = job.map.rule;
     int count = job.map.input_count;
-    int64_t first = first_point();
+    int64_t first = first_point(MAP_LOADS);
     await_earlier_kernels(false);
     if (job.packets && count == 2)
         rule.variant ? map_all_packets<2, ORDER_FLOATS>(job, first)

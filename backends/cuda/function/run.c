@@ -9,7 +9,7 @@ static int module_of(const SamebitsOp *op) {
 static SamebitsStatus enqueue(const Call *call, const Visit *visit) {
     GpuMap job;
     map_prepare(call, &job.map);
-    return cuda_map(call, visit, module_of(call->op), &job);
+    return cuda_map(call, visit, module_of(call->op), &job, 1, FUNCTION_LOADS);
 }
 
 static bool may_use(const SamebitsOp *op, int module) { return module == module_of(op); }

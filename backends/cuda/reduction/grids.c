@@ -116,8 +116,7 @@ static int choose_team_bits(int64_t groups, int64_t loads, int least, int most) 
 }
 
 static int slices_per_thread(const Build *build) {
-    return SLICES_PER_THREAD(build->rounds, build->input_count, build->lane_bytes,
-                             build->running_bytes);
+    return SLICES_PER_THREAD(build->rounds, build->lane_bytes, build->running_bytes);
 }
 
 static bool plan_short_rows(GpuJob *job, const Build *build, Launch *launch) {
@@ -167,7 +166,8 @@ static void plan_rows(GpuJob *job, const Build *build, Limits limits, Launch *la
     const Plan *plan = &job->plan;
     const Axis *reduced = plan->axes, *kept = kept_axes(plan);
     int64_t bytes = larger(job->rule.input.bytes, job->rule.second_input.bytes);
-    job->load_bytes = !plan->data[MASK] && are_adjacent(job, reduced) ? LOAD_BYTES : 0;
+    job->load_bytes =
+        !plan->data[MASK] && reduced->step.of[INPUT] == job->rule.input.bytes ? LOAD_BYTES : 0;
     int64_t per_load = job->load_bytes ? LOAD_BYTES / bytes : 1;
     int64_t stretch_loads = reduced->extent / per_load;
     bool slices_are_nearer =

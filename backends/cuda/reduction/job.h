@@ -22,7 +22,7 @@ typedef struct GpuJob {
      * share of the slice. In the column kernel, the whole team walks one. */
     int squad_bits;
     int64_t share_length;
-    /* Of the wider input's adjacent elements that may be read at once; 0 if they are not adjacent.
+    /* Of adjacent elements that may be read at once; 0 if the first input's are not adjacent.
      */
     int load_bytes;
 

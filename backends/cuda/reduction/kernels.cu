@@ -52,22 +52,27 @@ INLINE void walk_elements(Walker &walker, const GpuJob &job, Cursor data, const 
         });
 }
 
-/* Single elements up to an aligned address, whole batches, then single elements again. False, with
- * nothing done, if the two inputs are not aligned at the same elements. */
+/* The elements before the first input's first aligned batch. */
 template <class Variant>
-INLINE bool walk_batches(Walker &walker, const GpuJob &job, Cursor data, int length, int lane) {
+INLINE int head_length(Cursor data) {
+    return (int)(-(uintptr_t)data.of[0] % (LOAD_BYTES / Variant::widest * Variant::bytes)) /
+           Variant::bytes;
+}
+
+/* Single elements up to an aligned address, whole batches, then single elements again. */
+template <class Variant, Second SECOND>
+INLINE void walk_batches(Walker &walker, const GpuJob &job, Cursor data, int length, int lane) {
     const Rule &rule = job.rule;
-    constexpr int bytes = Variant::bytes, elements = LOAD_BYTES / Variant::widest;
-    int head = min(length, (int)(-(uintptr_t)data.of[0] % (elements * bytes)) / bytes);
+    const int64_t *step = job.plan.axes[0].step.of;
+    constexpr int elements = LOAD_BYTES / Variant::widest;
+    int head = min(length, head_length<Variant>(data));
     int batches = (length - head) / elements, tail = head + batches * elements;
     int squad = 1 << job.squad_bits;
-    if (FOLD_INPUTS == 2 &&
-        (uintptr_t)skip_elements<Variant>(data, head, rule).of[FOLD_INPUTS - 1] %
-            (elements * Variant::last_bytes))
-        return false;
+    auto skip = [&](Cursor at, unsigned count) {
+        return SECOND == ADJACENT ? skip_elements<Variant>(at, count, rule) : at.moved(step, count);
+    };
     auto single = [&](int i, int end) {
-        return i < end ? load_element<Variant>(skip_elements<Variant>(data, i, rule), rule)
-                       : Bits{};
+        return i < end ? load_element<Variant>(skip(data, i), rule) : Bits{};
     };
     auto singles = [&](Bits bits, int i, int end) {
 #pragma unroll 1
@@ -77,18 +82,31 @@ INLINE bool walk_batches(Walker &walker, const GpuJob &job, Cursor data, int len
         }
     };
     Bits head_bits = single(lane, head), tail_bits = single(tail + lane, length);
-    Cursor aligned = skip_elements<Variant>(data, head, rule);
-    typedef Batch<Variant, elements> Whole;
-    stream<LOADS_IN_FLIGHT>(
+    Cursor aligned = skip(data, head);
+    typedef Batch<Variant, elements, SECOND> Whole;
+    stream<(sizeof(Whole) > 3 * LOAD_BYTES ? 2 : LOADS_IN_FLIGHT)>(
         lane, batches, squad,
-        [&](int i) { return Whole::load(skip_elements<Variant>(aligned, i * elements, rule)); },
+        [&](int i) { return Whole::load(skip(aligned, i * elements), step[SECOND_INPUT]); },
         [&](Whole batch, int i) { step_batch(walker.lanes, batch, head + i * elements, rule); },
         [&] {
             singles(head_bits, lane, head);
             walker.expect(lane, batches, job.squad_bits, head + lane * elements, elements);
         });
     singles(tail_bits, tail + lane, length);
-    return true;
+}
+
+/* For a first input whose elements are adjacent. The second's often are not, or not aligned at the
+ * same places, as for a matrix of odd width and a vector. */
+template <class Variant>
+INLINE void walk_adjacent(Walker &walker, const GpuJob &job, Cursor data, int length, int lane) {
+    if constexpr (FOLD_INPUTS == 2) {
+        Cursor aligned = skip_elements<Variant>(data, head_length<Variant>(data), job.rule);
+        if (job.plan.axes[0].step.of[SECOND_INPUT] != Variant::last_bytes ||
+            (uintptr_t)aligned.of[FOLD_INPUTS - 1] %
+                (LOAD_BYTES / Variant::widest * Variant::last_bytes))
+            return walk_batches<Variant, APART>(walker, job, data, length, lane);
+    }
+    walk_batches<Variant, ADJACENT>(walker, job, data, length, lane);
 }
 
 INLINE Total fold_share(const GpuJob &job, int64_t slice, int member) {
@@ -114,10 +132,8 @@ INLINE Total fold_share(const GpuJob &job, int64_t slice, int member) {
                 typedef decltype(variant) Variant;
                 if constexpr (Variant::bytes != 0) {
                     if (FOLD_INPUTS == 1 || job.load_bytes)
-                        walked = walk_batches<Variant>(walker, job, data, length, lane);
-                    /* Two inputs are often not aligned alike: a matrix of odd width and a vector.
-                     */
-                    if (FOLD_INPUTS == 2 && !walked)
+                        walk_adjacent<Variant>(walker, job, data, length, lane);
+                    else /* with its types known, so that the loads of both inputs overlap */
                         walk_elements<2 * LOADS_IN_FLIGHT, Variant>(walker, job, data, nullptr, 0,
                                                                     length, lane);
                     walked = true;
@@ -241,10 +257,10 @@ fold_short_rows(const __grid_constant__ GpuJob job) {
 /* ---- Columns: a thread folds neighbouring slices, from one load a row ---- */
 
 /* `jump` leads to the thread's next row. */
-template <class Variant, bool REPEATS>
+template <class Variant, Second SECOND>
 INLINE void step_column_batches(Lanes (&lanes)[SLICES], Cursor data, const int64_t *jump, int steps,
                                 const Rule &rule) {
-    typedef Batch<Variant, SLICES, REPEATS> Row;
+    typedef Batch<Variant, SLICES, SECOND> Row;
     /* as many as the registers hold */
     constexpr int narrow_loads = FOLD_INPUTS == 2 ? 8 : FOLD_IS_HEAVY ? 12 : FOLD_ROUNDS ? 6 : 8;
     stream<(Variant::widest * SLICES == LOAD_BYTES ? LOADS_IN_FLIGHT : narrow_loads)>(
@@ -269,8 +285,8 @@ INLINE void fold_column_group(Lanes (&lanes)[SLICES], Cursor data, int steps, co
     if constexpr (Variant::bytes * SLICES >= 4 && Variant::widest * SLICES <= LOAD_BYTES) {
         if constexpr (FOLD_INPUTS == 2)
             if (across[SECOND_INPUT] == 0)
-                return step_column_batches<Variant, true>(lanes, data, jump.of, steps, rule);
-        step_column_batches<Variant, false>(lanes, data, jump.of, steps, rule);
+                return step_column_batches<Variant, REPEATED>(lanes, data, jump.of, steps, rule);
+        step_column_batches<Variant, ADJACENT>(lanes, data, jump.of, steps, rule);
     } else {
 #pragma unroll 1
         for (int i = 0; i < steps; i++, data = data.moved(jump.of, 1))

@@ -50,21 +50,31 @@ INLINE Bits load_element(Cursor at, const Rule &rule) {
     return bits;
 }
 
-/* COUNT adjacent elements of each input. If the second REPEATS, it has one for them all. */
-template <class Variant, int COUNT, bool REPEATS = false>
+/* How the second input's elements of a Batch lie. */
+enum Second { ADJACENT, REPEATED, APART };
+
+/* COUNT adjacent elements of the first input, and those of the second that go with them. */
+template <class Variant, int COUNT, Second SECOND = ADJACENT>
 struct Batch {
     Packet<Variant::bytes * COUNT> first;
 #if FOLD_INPUTS == 2
-    Packet<REPEATS ? (Variant::last_bytes + 3) / 4 * 4 : Variant::last_bytes * COUNT> second;
+    /* Unless they are adjacent, each has a word or two of its own, which its load can fill. */
+    static constexpr int slot =
+        SECOND == ADJACENT ? Variant::last_bytes : (Variant::last_bytes + 3) / 4 * 4;
+    Packet<slot *(SECOND == REPEATED ? 1 : COUNT)> second;
 #endif
 
-    static __device__ Batch load(Cursor at) {
+    /* `gap` is the bytes between elements that lie APART. */
+    static __device__ Batch load(Cursor at, int64_t gap = 0) {
         Batch batch = {load_packet<Variant::bytes * COUNT>(at.of[0])};
 #if FOLD_INPUTS == 2
-        if constexpr (REPEATS && Variant::last_bytes < 4)
-            batch.second = {{(uint32_t)load_bits(at.of[1], Variant::last_bytes)}};
-        else
+        if constexpr (SECOND == ADJACENT)
             batch.second = load_packet<sizeof batch.second>(at.of[1]);
+        else
+#pragma unroll
+            for (int i = 0; i < (SECOND == REPEATED ? 1 : COUNT); i++)
+                batch.second.template set<slot>(i,
+                                                load_bits(at.of[1] + i * gap, Variant::last_bytes));
 #endif
         return batch;
     }
@@ -72,7 +82,7 @@ struct Batch {
     __device__ Bits element(int i) const {
         Bits bits = {{first.template bits<Variant::bytes>(i)}};
 #if FOLD_INPUTS == 2
-        bits.of[1] = second.template bits<Variant::last_bytes>(REPEATS ? 0 : i);
+        bits.of[1] = second.template bits<slot>(SECOND == REPEATED ? 0 : i);
 #endif
         return bits;
     }
@@ -93,8 +103,9 @@ INLINE void step_bits(Lanes &lanes, Bits bits, int tag, const Rule &rule) {
     lanes_take(&lanes, &element, 1, {&rule, Variant::value(rule), tag});
 }
 
-template <class Variant, int COUNT>
-INLINE void step_batch(Lanes &lanes, Batch<Variant, COUNT> batch, int first_tag, const Rule &rule) {
+template <class Variant, int COUNT, Second SECOND>
+INLINE void step_batch(Lanes &lanes, Batch<Variant, COUNT, SECOND> batch, int first_tag,
+                       const Rule &rule) {
     Element elements[COUNT];
 #pragma unroll
     for (int i = 0; i < COUNT; i++)

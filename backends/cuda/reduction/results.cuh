@@ -7,7 +7,7 @@
 #include "ops/math/round.h"
 #endif
 
-enum { SLICES = SLICES_PER_THREAD(FOLD_ROUNDS, FOLD_INPUTS, FOLD_LANE_BYTES, sizeof(Lanes)) };
+enum { SLICES = SLICES_PER_THREAD(FOLD_ROUNDS, FOLD_LANE_BYTES, sizeof(Lanes)) };
 
 INLINE int64_t *output_state(const Plan &plan, const Offsets &slice) {
     return (int64_t *)(plan.data[OUTPUT] + slice.of[OUTPUT]);

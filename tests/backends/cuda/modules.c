@@ -28,12 +28,11 @@ bool find_fold_module(const void *fatbin, const Rule *rule, FoldModule *module) 
             continue;
         const Build *build = folds[id].build;
         bool rounds = build->rounds;
-        *module =
-            (FoldModule){.rounds = rounds,
-                         .total_bytes = build->total_bytes,
-                         .slices_per_thread = SLICES_PER_THREAD(
-                             rounds, build->input_count, build->lane_bytes, build->running_bytes),
-                         .max_steps = build->max_steps};
+        *module = (FoldModule){
+            .rounds = rounds,
+            .total_bytes = build->total_bytes,
+            .slices_per_thread = SLICES_PER_THREAD(rounds, build->lane_bytes, build->running_bytes),
+            .max_steps = build->max_steps};
         Rule prepared = *rule;
         return build->prepare(&prepared) && prepared.exact_words == rule->exact_words;
     }

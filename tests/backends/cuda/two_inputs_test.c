@@ -54,14 +54,14 @@ Test(cuda_two_inputs, the_matrix_leads_whichever_input_it_is) {
 Test(cuda_two_inputs, wide_loads_need_both_inputs_adjacent_and_aligned) {
     place(0, "float32", SHAPE(LONG, LONG));
     place(1, "float32", SHAPE(LONG, LONG));
-    assert_runs(0, "fold_columns", 8);
+    assert_runs(0, "fold_columns", 16);
     inputs[1].dl.byte_offset = 4;
     assert_runs(0, "fold_rows", 0);
     inputs[1].dl.byte_offset = 0;
     inputs[1].strides[0] = 1;
     inputs[1].strides[1] = LONG;
     assert_runs(0, "fold_rows", 0);
-    assert_runs(1, "fold_rows", 0);
+    assert_runs(1, "fold_rows", 16); /* of the first input alone */
 
     place(0, "float32", SHAPE(LONG, 4));
     place(1, "float32", SHAPE(4));
