@@ -45,6 +45,7 @@ if(NOT EXISTS ${CMAKE_CURRENT_BINARY_DIR}/locales/de_DE/LC_NUMERIC)
 endif()
 
 include(mutants/mutants.cmake)
+include(functions/functions.cmake)
 include(fuzz/fuzz.cmake)
 include(runtime/plugins.cmake)
 if(SAMEBITS_HAS_CUDA)

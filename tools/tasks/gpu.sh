@@ -4,6 +4,7 @@
 # It tests a wheel, with the machine's own Python and frameworks, so it needs no build or network.
 
 gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_test.py
+    python/gpu_functions_test.py
     torch/torch_accuracy_test.py torch/torch_writing_test.py
     distributed/ranks_gpu_test.py emit/emit_cuda_test.py torch/torch_ops_test.py
     torch/torch_override_test.py jax/jax_ops_test.py jax/jax_gradients_test.py)

@@ -3,8 +3,8 @@
  * Usage: every_input FUNCTION TYPE [PART PARTS]
  *
  * The C library's float64 function decides the results that are clearly away from a tie, and MPFR
- * the rest. Both are found by the function's name. Prints how many were wrong, and the inputs whose
- * results lie nearest to ties. */
+ * the rest. Both are found by the function's name. With PARTS, it tries only every PARTS-th
+ * run of 2^16 inputs, from number PART on. */
 #include "samebits/samebits.h"
 
 #include <dlfcn.h>
@@ -90,10 +90,7 @@ static uint32_t wanted_result(uint32_t bits) {
     uint32_t result = rounded(approximate(x), &from_tie);
     if (from_tie > 0x1p-20) /* 2^8 times the C library's error, or more */
         return result;
-    result = rounded(exact_value(x), &from_tie);
-    if (from_tie < 0x1p-25)
-        printf("near a tie: %#010x %a\n", bits, x);
-    return result;
+    return rounded(exact_value(x), &from_tie);
 }
 
 /* Returns how many results are wrong. A 16-bit element is the low half of its word. */
