@@ -97,6 +97,12 @@ static CUresult list_gpus(void) {
         (void)snprintf(driver.detail + used, sizeof driver.detail - used, "%s%s%s%s",
                        ordinal ? ", " : "", name, *fault ? " " : "", fault);
     }
+    if (count > 0 && !KERNELS_ARE_OPTIMISED) {
+        size_t used = strlen(driver.detail);
+        (void)snprintf(
+            driver.detail + used, sizeof driver.detail - used,
+            "; this build's kernels are slow, as it was made quickly on a machine without a GPU");
+    }
     driver.device_count = any_has_kernels ? count : 0;
     return CUDA_SUCCESS;
 }
