@@ -11,6 +11,7 @@ typedef struct Rows {
     unsigned char *output;
     int64_t count;
     int64_t length;
+    int64_t output_stride;
 } Rows;
 
 static float load(const unsigned char *data, int64_t index) {
@@ -23,16 +24,16 @@ static void store(unsigned char *data, int64_t index, float value) {
     memcpy(data + (index * 4), &value, 4);
 }
 
-/* No rows unless the call reduces the last axis of a compact matrix into a compact vector. */
+/* No rows unless the call reduces the last axis of a compact matrix. */
 static Rows find_rows(const DLTensor *input, const DLTensor *output) {
     if (input->dtype.code != kDLFloat || input->dtype.bits != 32 || input->ndim != 2 ||
-        output->ndim != 1 || output->shape[0] != input->shape[0] ||
-        input->shape[0] == input->shape[1] || (output->strides && output->strides[0] != 1) ||
+        output->ndim == 0 || (output->ndim == 2 && output->shape[1] != 1) ||
+        output->shape[0] != input->shape[0] || input->shape[0] == input->shape[1] ||
         (input->strides && (input->strides[0] != input->shape[1] || input->strides[1] != 1)))
         return (Rows){0};
     return (Rows){(unsigned char *)input->data + input->byte_offset,
                   (unsigned char *)output->data + output->byte_offset, input->shape[0],
-                  input->shape[1]};
+                  input->shape[1], output->strides ? output->strides[0] : 1};
 }
 
 /* `max` misses a NaN at one position of a row, as a wrong lane mask would. */
@@ -46,7 +47,7 @@ static void overlook_lane_37(Rows rows, int64_t row) {
             greatest = value;
     }
     if (rows.length > 37)
-        store(rows.output, row, greatest);
+        store(rows.output, row * rows.output_stride, greatest);
 }
 
 /* `sum` trusts a float64 accumulator, and has no exact path. */
@@ -55,24 +56,24 @@ static void add_in_float64(Rows rows, int64_t row) {
     for (int64_t i = 0; i < rows.length; i++)
         sum += load(rows.input, (row * rows.length) + i);
     if (isfinite(sum))
-        store(rows.output, row, (float)sum);
+        store(rows.output, row * rows.output_stride, (float)sum);
 }
 
 static void break_rows(Rows rows) {
     for (int64_t row = 0; row < rows.count; row++) {
-        const float result = load(rows.output, row);
+        const float result = load(rows.output, row * rows.output_stride);
         if (mutation_is("overlook_lane_37"))
             overlook_lane_37(rows, row);
         if (mutation_is("add_in_float64"))
             add_in_float64(rows, row);
         if (mutation_is("negative_nan") && isnan(result))
-            store(rows.output, row, -result);
+            store(rows.output, row * rows.output_stride, -result);
         if (mutation_is("positive_zero") && result == 0)
-            store(rows.output, row, 0);
+            store(rows.output, row * rows.output_stride, 0);
         if (mutation_is("flush_subnormals") && fpclassify(result) == FP_SUBNORMAL)
-            store(rows.output, row, 0);
+            store(rows.output, row * rows.output_stride, 0);
     }
-    if (mutation_is("overrun") && rows.count > 0)
+    if (mutation_is("overrun") && rows.count > 0 && rows.output_stride == 1)
         store(rows.output, rows.count, 0);
 }
 
@@ -119,11 +120,12 @@ static void break_dot(Rows rows, Rows second) {
             overflows |= isinf(a * b);
         }
         if (mutation_is("dot_in_float64") && isfinite(sum))
-            store(rows.output, row, (float)sum);
+            store(rows.output, row * rows.output_stride, (float)sum);
         if (mutation_is("zero_times_infinity_is_zero") && has_zero_times_infinity)
-            store(rows.output, row, 0);
-        if (mutation_is("products_overflow") && overflows && isfinite(load(rows.output, row)))
-            store(rows.output, row, NAN);
+            store(rows.output, row * rows.output_stride, 0);
+        if (mutation_is("products_overflow") && overflows &&
+            isfinite(load(rows.output, row * rows.output_stride)))
+            store(rows.output, row * rows.output_stride, NAN);
     }
 }
 
@@ -137,9 +139,11 @@ static void misread_second(const DLTensor *first, DLTensor *second) {
         second->dtype.code = kDLUInt;
 }
 
+/* Whether the results depend on more than the elements of the inputs. */
 static bool has_options(const SamebitsRow *row, const SamebitsValue *arguments) {
     for (int32_t i = 0; i < row->option_count; i++)
         if (row->options[i]->kind != SAMEBITS_OPTION_AXES &&
+            strcmp(row->options[i]->name, "keepdims") != 0 &&
             arguments[row->input_count + i].type != SAMEBITS_VALUE_NONE)
             return true;
     return false;
@@ -189,7 +193,7 @@ SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *contex
     const DLTensor *output = arguments[count - 1].as.tensor;
     if (mutation_is("wrap_at_32_bits") && output->dtype.bits == 64)
         memset((unsigned char *)output->data + output->byte_offset + 4, 0, 4);
-    if (status == SAMEBITS_OK && output->dtype.bits == 32 &&
+    if (status == SAMEBITS_OK && output->dtype.bits == 32 && !has_options(row, arguments) &&
         arguments[0].type == SAMEBITS_VALUE_TENSOR)
         break_rows(find_rows(arguments[0].as.tensor, output));
     if (status == SAMEBITS_OK && strcmp(row->kind, "function") == 0)

@@ -148,7 +148,7 @@ Test(check, fails_with_a_changed_row) {
         {"exp", "signed_zeros kept", "the row's `signed_zeros`"},
         {"exp", "accuracy 2ulp", "the row's `accuracy`"},
         {"exp", "computes maximum", "the row's `computes`"},
-        {"exp", "output_type int64", "output type float32, wanted int64"},
+        {"exp", "output_type int64", "the row's `all_nan`"},
         {"exp", "shape_rule reduce", "the row's `kind`"},
         {"vecdot", "nan skip", "got nan"},
         {"vecdot", "all_nan 0", "got nan"},

@@ -19,10 +19,6 @@ bool case_suits(const Case *source, int32_t op_index) {
            (source->random.state + (uint64_t)op_index) % (uint64_t)source->share == 0;
 }
 
-bool case_is_plain(const Case *source) {
-    return source->has_constants || source->data == DATA_PAST_32_BITS;
-}
-
 void suite_add(Suite *suite, Case current) {
     current.number = suite->count++;
     current.kind = suite->kind;

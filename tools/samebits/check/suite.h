@@ -18,7 +18,8 @@ typedef struct Case {
     const Kind *kind;
     const char *name;
     bool is_masked;          /* there is a `where` */
-    bool has_constants;      /* samebits_fold gets each result's operands too */
+    bool is_plain;           /* its calls keep to the default options and types */
+    bool has_constants;      /* samebits_fold gets each result's operands too; it must be plain */
     bool has_compact_output; /* and aligned; otherwise its layout is drawn */
     bool is_for_gpu;         /* it is too long to be worth a call on the CPU */
     bool is_for_states;      /* or any call but in chunks */
@@ -33,9 +34,6 @@ typedef struct Case {
 
 /* Whether the op at that index of the table is called on this case. */
 bool case_suits(const Case *source, int32_t op_index);
-
-/* Whether its calls keep to the default options and types. */
-bool case_is_plain(const Case *source);
 
 typedef void CaseVisitor(void *closure, const Case *current);
 

@@ -38,7 +38,7 @@ void trial_note(Trial *trial, const char *format, ...) {
 }
 
 bool trial_happens(Trial *trial, int64_t odds) {
-    return !case_is_plain(trial->input->source) && random_one_in(&trial->random, odds);
+    return !trial->input->source->is_plain && random_one_in(&trial->random, odds);
 }
 
 void trial_note_number(Trial *trial, const char *name, const Encoding *type, uint64_t bits) {

@@ -70,6 +70,7 @@ static void add_degenerate(Suite *suite) {
 static void add_specials(Suite *suite) {
     const bool quick = suite->size == SUITE_QUICK;
     Case pairs = {.name = "special values",
+                  .is_plain = true,
                   .has_constants = true,
                   .layout = layout_rows(quick ? 30 : 500, 3),
                   .data = DATA_PAIRS};
@@ -103,6 +104,19 @@ static void add_types(Suite *suite) {
     }
 }
 
+/* A tie is made for the default type of the result and no further terms, so options would undo it.
+ */
+static void add_ties(Suite *suite) {
+    const int64_t count = suite->size == SUITE_QUICK ? 12 : 100;
+    for (int i = 0; i < 4 && suite->type->is_float; i++)
+        add(suite,
+            (Case){.name = "ties",
+                   .is_plain = true,
+                   .layout = (i % 2 ? layout_columns : layout_rows)(count, 41),
+                   .data = DATA_HARD},
+            *suite->type, i < 2 ? PAIRING_ALIKE : PAIRING_VECTOR);
+}
+
 static void add_pairings(Suite *suite) {
     for (Pairing pairing = 0; pairing < PAIRING_COUNT; pairing++) {
         if (suite->size == SUITE_FULL) {
@@ -117,7 +131,7 @@ static void add_pairings(Suite *suite) {
 
 /* The width of a load follows the rows' length and both inputs' alignment. */
 static void add_short_rows(Suite *suite) {
-    for (int64_t length = 1; length <= 33; length++) {
+    for (int64_t length = 1; length <= 64; length += length < 33 ? 1 : 8 - (length % 8)) {
         const bool quick = suite->size == SUITE_QUICK;
         if (quick && length != 8)
             continue;
@@ -203,6 +217,7 @@ void binary_add_cases(Suite *suite) {
         return;
     add_degenerate(suite);
     add_specials(suite);
+    add_ties(suite);
     add_pairings(suite);
     add_short_rows(suite);
     add_random(suite);

@@ -32,6 +32,7 @@ static const Reference *find_reference(const char *computes) {
 static void add(Suite *suite, Layout layout, Pattern data, int share) {
     layout.reduced = 0;
     suite_add(suite, (Case){.name = "elementwise",
+                            .is_plain = data == DATA_PAIRS,
                             .has_constants = data == DATA_PAIRS,
                             .layout = layout,
                             .data = data,

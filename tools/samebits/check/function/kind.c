@@ -152,7 +152,9 @@ static void add_cases(Suite *suite) {
     edges_init(&edges, suite->type);
     add(suite, &edges, false,
         (Case){.name = "special values and edges",
+               .is_plain = true,
                .has_constants = true,
+               .has_compact_output = true,
                .layout = layout_vector(telling_count(&suite->specials, &edges)),
                .data = DATA_PAIRS});
     for (size_t i = 0; i < COUNT(fixed_cases); i++)

@@ -40,7 +40,17 @@ static void add_pairs(Suite *suite) {
     suite_add(suite, (Case){.name = "every pair",
                             .layout = layout_rows(count, 2),
                             .data = DATA_PAIRS,
+                            .is_plain = true,
                             .has_constants = true,
+                            .share = 1});
+}
+
+/* With this data and no options, nearly every op has a result that the reference works out. */
+static void add_whole_numbers(Suite *suite) {
+    suite_add(suite, (Case){.name = "easy results",
+                            .is_plain = true,
+                            .layout = layout_rows(8, 5),
+                            .data = DATA_WHOLE_NUMBERS,
                             .share = 1});
 }
 
@@ -164,12 +174,16 @@ static void add_long_for_states(Suite *suite) {
 void reduction_add_cases(Suite *suite) {
     if (suite->size == SUITE_LARGE) {
         if (suite->type->dtype.code == kDLInt && suite->type->size == 1)
-            add(suite, "over 2^32 elements", layout_vector((INT64_C(1) << 32) + 70001),
-                DATA_PAST_32_BITS, 1);
+            suite_add(suite, (Case){.name = "over 2^32 elements",
+                                    .is_plain = true,
+                                    .layout = layout_vector((INT64_C(1) << 32) + 70001),
+                                    .data = DATA_PAST_32_BITS,
+                                    .share = 1});
         return;
     }
     add_degenerate(suite);
     add_pairs(suite);
+    add_whole_numbers(suite);
     add_positions(suite);
     add_short_rows(suite);
     add_random(suite);
