@@ -26,6 +26,16 @@ static PyObject *op_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)
     return names;
 }
 
+static PyObject *built_in_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    PyObject *names = PyList_New(0);
+    for (int i = 0; names && samebits_op_at(i); i++) {
+        const char *name = samebits_op_row(samebits_op_at(i))->name;
+        if (built_in_named(name))
+            append(&names, PyUnicode_FromString(name));
+    }
+    return names;
+}
+
 static PyObject *is_built_in(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *name;
     const SamebitsOp *op = PyArg_ParseTuple(arguments, "s", &name) ? find_op(name) : NULL;
@@ -168,6 +178,7 @@ static PyObject *preload(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyMethodDef functions[] = {
     {"op_names", op_names, METH_NOARGS, NULL},
+    {"built_in_names", built_in_names, METH_NOARGS, NULL},
     {"is_built_in", is_built_in, METH_VARARGS, NULL},
     {"dtype_names", dtype_names, METH_NOARGS, NULL},
     {"describe", describe, METH_VARARGS, NULL},

@@ -3,7 +3,7 @@
 Each name in ops() is a function of this package, and describe() says what it returns.
 """
 
-from . import _core, _plugins
+from . import _core, _functions
 from ._constants import fold
 from ._plugins import load_plugin
 from ._preload import preload
@@ -26,5 +26,5 @@ __all__ = [
     "preload",
 ]
 
-_plugins.define_new_ops()
-__getattr__ = _plugins.find_function
+_functions.define_all()
+__getattr__ = _functions.find

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, SupportsFloat
 
 from . import _aliases, _core, _dtypes, _formats, _general
-from ._table import Row, describe
+from ._table import Row, option_values, row_for
 
 
 def _option_values(row: Row, given: dict[str, Any]) -> list[Any]:
@@ -17,7 +17,7 @@ def _option_values(row: Row, given: dict[str, Any]) -> list[Any]:
             given[name] = given.pop(alias)
     if unknown := given.keys() - names:
         raise TypeError(f"fold(): {row['name']} has no option {min(unknown)!r}")
-    return [given.get(name) for name in names]
+    return option_values(row, given)
 
 
 def fold(
@@ -35,8 +35,9 @@ def fold(
     op
         An op's name or function.
     values
-        An elementwise op's inputs, or the elements of a reduction's one slice: numbers, or text
-        such as "NaN", "-inf" or "0x1p-149". Each is rounded once to dtype.
+        One for each input of an op on single elements, or the elements of a reduction's one
+        slice: with two inputs, those of x1 and then as many of x2. They are numbers, or text such
+        as "NaN", "-inf" or "0x1p-149". Each is rounded once to dtype.
     dtype
         The type of the values.
     output_type
@@ -48,14 +49,14 @@ def fold(
     -------
     The exact value of the result as a bool, int or float, or a tuple for several outputs.
     """
-    row = describe(op)
+    row = row_for(op)
     name = row["name"]
     numbers = [_general.plain(f"{name}: value {i}", value) for i, value in enumerate(values, 1)]
     keywords = list(options)
     try:
         exported = _general.export_options(row, _option_values(row, options), None)
         result_dtype, bits = _core.fold(
-            name,
+            row["key"],
             _dtypes.name_of(dtype),
             tuple(numbers),
             (*[None] * len(row["inputs"]), *exported),

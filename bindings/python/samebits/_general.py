@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 from . import _core, _dtypes, _formats
 from ._hosts import host_of
 from ._hosts.waiting import wait_for
-from ._table import Row, chooses_dtype
+from ._table import BOUND_ROLES, KeyedRow, Row, chooses_dtype, option_values
 
-# Inputs that may be None, which stands for the lowest and the highest value.
 BOUNDS = ("min", "max")
 
 _Result = TypeVar("_Result")
@@ -86,25 +85,27 @@ def export_options(row: Row, values: list[Any], stream: int | None) -> list[Any]
     ]
 
 
-def _export_inputs(row: Row, inputs: list[Any], lead: int, stream: int | None) -> list[Any]:
-    values = []
-    for i, (name, value) in enumerate(zip(row["inputs"], inputs, strict=True)):
-        label = f"{row['name']}: {name}"
-        is_array = i == lead or not is_plain(value)
-        values.append(export(label, value, stream) if is_array else plain(label, value))
-    for i, name in enumerate(row["inputs"]):
-        if name in BOUNDS and values[i] is None and (dtype := _core.dtype_of(values[lead])):
-            values[i] = _formats.limits(dtype)[BOUNDS.index(name)]
-    return values
+def export_inputs(row: Row, inputs: list[Any]) -> tuple[Any, int | None, list[Any]]:
+    """Gives the leading input, its stream, and the inputs as _core takes them."""
+    count, rules, values = len(inputs), row["input_rules"], []
+    lead = max(range(count), key=lambda i: _claim_to_lead(inputs[i])) if count > 1 else 0
+    like = inputs[lead]
+    stream = host_of(like).stream(like)
+    for i, (rule, value) in enumerate(zip(rules, inputs, strict=True)):
+        label = f"{row['name']}: {rule['name']}"
+        is_number = i != lead and rule["type_rule"] == "shared" and is_plain(value)
+        values.append(plain(label, value) if is_number else export(label, value, stream))
+    for i, rule in enumerate(rules):
+        is_unbounded = values[i] is None and rule["role"] in BOUND_ROLES
+        if is_unbounded and (dtype := _core.dtype_of(values[lead])):
+            values[i] = _formats.limits(dtype)[BOUND_ROLES.index(rule["role"])]
+    return like, stream, values
 
 
 def _export_arguments(row: Row, arguments: list[Any]) -> tuple[Any, int | None, tuple[Any, ...]]:
-    """Gives the leading input, its stream, and the inputs and options as _core takes them."""
+    """The same for the inputs and options."""
     count = len(row["inputs"])
-    lead = max(range(count), key=lambda i: _claim_to_lead(arguments[i])) if count > 1 else 0
-    like = arguments[lead]
-    stream = host_of(like).stream(like)
-    inputs = _export_inputs(row, arguments[:count], lead, stream)
+    like, stream, inputs = export_inputs(row, arguments[:count])
     return like, stream, (*inputs, *export_options(row, arguments[count:], stream))
 
 
@@ -178,17 +179,23 @@ def deliver(op: str, like: Any, outputs: tuple[Any, ...], *, are_new: bool) -> A
     return outputs[0] if len(outputs) == 1 else outputs
 
 
-def result_dtype(row: Row, arguments: list[Any], dtype: str | None) -> str:
+def result_dtype(row: KeyedRow, arguments: list[Any], dtype: str | None) -> str:
     """Refuses what `call` would refuse, and reads no input."""
-    return _core.query(row["name"], _export_arguments(row, arguments)[2], dtype)[1]
+    return _core.query(row["key"], _export_arguments(row, arguments)[2], dtype)[1]
 
 
-def call(row: Row, arguments: list[Any], dtype: str | None, out: Any) -> Any:
+def common_rank(row: KeyedRow, inputs: list[Any], axis: Any) -> int:
+    """Of a reduction's inputs once they are lined up. Refuses them if they cannot be."""
+    arguments = [*inputs, *option_values(row, {"axis": axis, "keepdims": True})]
+    return len(_core.query(row["key"], _export_arguments(row, arguments)[2], None)[0])
+
+
+def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
     """`arguments` are the row's inputs and options."""
-    op = row["name"]
+    op, key = row["name"], row["key"]
     like, stream, values = _export_arguments(row, arguments)
     if out is None:
-        shape, dtype, workspace_bytes = _core.query(op, values, dtype)
+        shape, dtype, workspace_bytes = _core.query(key, values, dtype)
         outputs, targets = new_outputs(row, like, stream, shape, dtype)
     else:
         outputs, targets = given_outputs(row, out, stream)
@@ -196,11 +203,11 @@ def call(row: Row, arguments: list[Any], dtype: str | None, out: Any) -> Any:
         if dtype not in (None, out_dtype):
             raise TypeError(f"{op}: out has type {out_dtype}; wanted that of dtype, {dtype}")
         try:
-            workspace_bytes = _core.query(op, values, out_dtype if chooses_dtype(row) else None)[2]
+            workspace_bytes = _core.query(key, values, out_dtype if chooses_dtype(row) else None)[2]
         except TypeError:
             if dtype is not None:
                 raise
             workspace_bytes = 0  # A query blames `dtype`. The call refuses too, and names `out`.
-    run = functools.partial(_core.call, op, values + targets)
+    run = functools.partial(_core.call, key, values + targets)
     launch(run, like, stream, workspace_bytes, (*arguments, *outputs))
     return deliver(op, like, outputs, are_new=out is None)

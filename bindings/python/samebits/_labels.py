@@ -1,5 +1,6 @@
 """Arrays are paired by position, so a call is refused if their labels would pair them otherwise."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
@@ -37,21 +38,36 @@ def _axes_of(value: Any) -> list[_Axis]:
     return []
 
 
-def require_aligned(op: str, operands: dict[str, Any]) -> None:
-    """Takes the inputs and `where`, by name. Axes are paired from the last, as in broadcasting."""
-    labelled = {name: axes for name, value in operands.items() if (axes := _axes_of(value))}
+def require_paired(op: str, operands: dict[str, Any], axes_after: Mapping[str, int]) -> None:
+    """Axes are paired from the last, as in broadcasting.
+
+    `axes_after` tells, for an operand that does not lie on the last axes, how many follow it.
+    """
+    labelled = {
+        name: [*axes, *[None] * axes_after.get(name, 0)]
+        for name, value in operands.items()
+        if (axes := _axes_of(value))
+    }
     names = list(labelled)
     for i, name in enumerate(names):
         for earlier in names[:i]:
             pairs = zip(reversed(labelled[name]), reversed(labelled[earlier]), strict=False)
-            if not all(axis.matches(other) for axis, other in pairs):
+            if not all(axis.matches(other) for axis, other in pairs if axis and other):
                 raise ValueError(
                     f"{op}: the labels of {name} differ from those of {earlier}, and samebits "
                     "pairs elements by position; wanted them aligned first, as by reindex_like or "
                     "broadcast_like, or their to_numpy()"
                 )
+
+
+def require_aligned(
+    op: str, operands: dict[str, Any], axes_after: Mapping[str, int] | None = None
+) -> None:
+    """As require_paired, for the inputs and `where`, by name."""
+    require_paired(op, operands, axes_after or {})
+    labelled = {name: axes for name, value in operands.items() if (axes := _axes_of(value))}
     # DataArray.reduce takes the labels off x alone, so those of `where` cannot be checked.
-    if names == ["where"] and not all(
+    if list(labelled) == ["where"] and not all(
         axis.name is None and axis.is_positional() for axis in labelled["where"]
     ):
         raise TypeError(

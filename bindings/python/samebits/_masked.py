@@ -5,9 +5,9 @@ import operator
 import sys
 from typing import Any
 
-from . import _dtypes, _formats, _general
+from . import _axes, _dtypes, _formats, _general
 from ._containers import refuse_lazy
-from ._table import Row, describe
+from ._table import KeyedRow, Row, reduces, row_for, split_arguments
 
 
 def is_masked(value: Any) -> bool:
@@ -19,14 +19,23 @@ def has_mask(value: Any) -> bool:
 
 
 def is_extreme(row: Row) -> bool:
-    """Whether `where` makes the op want `initial`."""
+    """Whether `where` makes the op want `initial`. Every such op has one input."""
     return row["empty"] == "error" and any(each["name"] == "initial" for each in row["options"])
 
 
-def join_masks(op: str, masked: Any, where: Any) -> Any:
-    """The `where` that also leaves out the masked elements."""
-    refuse_lazy(f"{op}: where", where)
-    return ~masked.mask if where is None else ~masked.mask & where
+def data_of(inputs: list[Any]) -> list[Any]:
+    return [each.data if is_masked(each) else each for each in inputs]
+
+
+def join_masks(row: KeyedRow, inputs: list[Any], axis: Any, where: Any) -> Any:
+    """The `where` of a reduction that also leaves out each position at which an input is masked."""
+    refuse_lazy(f"{row['name']}: where", where)
+    masks = [each.mask for each in inputs if has_mask(each)]
+    if len(inputs) > 1:
+        rank = _general.common_rank(row, data_of(inputs), axis)
+        masks = [_axes.widened(mask, rank, axis) for mask in masks]
+    present = ~functools.reduce(operator.or_, masks)
+    return present if where is None else present & where
 
 
 def filled_slices(where: Any, shape: tuple[int, ...], axis: Any, keepdims: bool = False) -> Any:
@@ -40,13 +49,12 @@ def all_masked(op: str) -> ValueError:
     return ValueError(f"{op}: a slice of x is all masked; wanted an element in it, or initial")
 
 
-def _call_elementwise(row: Row, operands: list[Any], out: Any) -> Any:
+def _call_broadcast(row: KeyedRow, operands: list[Any], dtype: str | None, out: Any) -> Any:
     """As in NumPy, the result is masked wherever an operand is."""
     if out is not None:
         raise TypeError(f"{row['name']}: an input is masked, and out would lose it; wanted no out")
     ma = sys.modules["numpy.ma"]
-    data = [each.data if is_masked(each) else each for each in operands]
-    result = ma.array(_general.call(row, data, None, None))
+    result = ma.array(_general.call(row, data_of(operands), dtype, None))
     masks = [each.mask for each in operands if is_masked(each)]
     result.mask = functools.reduce(operator.or_, masks, ma.getmaskarray(result))
     return result if result.ndim else result[()]
@@ -60,7 +68,7 @@ def _identity(row: Row, dtype: str) -> float | str:
     return {"lowest": lowest, "highest": highest}.get(word, word)
 
 
-def _call_extreme(row: Row, data: Any, options: dict[str, Any], out: Any) -> Any:
+def _call_extreme(row: KeyedRow, data: Any, options: dict[str, Any], out: Any) -> Any:
     """With `where`, the library wants `initial`. The identity serves if no slice is left empty."""
     op = row["name"]
     if not filled_slices(options["where"], data.shape, options["axis"]).all():
@@ -72,25 +80,25 @@ def _call_extreme(row: Row, data: Any, options: dict[str, Any], out: Any) -> Any
     # No one value is the identity of both outputs.
     if out is not None:
         raise TypeError(f"{op}: x is masked and out is given; wanted initial too, or no out")
-    return tuple(_call_extreme(describe(part), data, options, None) for part in ("min", "max"))
+    return tuple(_call_extreme(row_for(part), data, options, None) for part in ("min", "max"))
 
 
-def _call_reduction(row: Row, arguments: list[Any], dtype: str | None, out: Any) -> Any:
-    masked, *values = arguments
-    options = {option["name"]: value for option, value in zip(row["options"], values, strict=True)}
-    if has_mask(masked):
+def _call_reduction(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
+    inputs, options = split_arguments(row, arguments)
+    data = data_of(inputs)
+    if masked := [name for name, each in zip(row["inputs"], inputs, strict=True) if has_mask(each)]:
         if "where" not in options:
-            raise TypeError(f"{row['name']}: x is masked, and the op has no where; wanted no mask")
-        options["where"] = join_masks(row["name"], masked, options["where"])
+            raise TypeError(
+                f"{row['name']}: {masked[0]} is masked, and the op has no where; wanted no mask"
+            )
+        options["where"] = join_masks(row, inputs, options["axis"], options["where"])
         if is_extreme(row) and options["initial"] is None and not options.get("accumulate"):
-            return _call_extreme(row, masked.data, options, out)
-    return _general.call(row, [masked.data, *options.values()], dtype, out)
+            return _call_extreme(row, data[0], options, out)
+    return _general.call(row, [*data, *options.values()], dtype, out)
 
 
-def call(row: Row, arguments: list[Any], dtype: str | None, out: Any) -> Any:
+def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
     """As _general.call, and the inputs may be masked."""
     if not any(map(is_masked, arguments[: len(row["inputs"])])):
         return _general.call(row, arguments, dtype, out)
-    if row["kind"] == "elementwise":
-        return _call_elementwise(row, arguments, out)
-    return _call_reduction(row, arguments, dtype, out)
+    return (_call_reduction if reduces(row) else _call_broadcast)(row, arguments, dtype, out)

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _containers, _dtypes, _formats, _masked
 from ._containers import Nullable
-from ._table import Row
+from ._table import InputRule, Row
 
 # The NaN rules by which a slice's first NaN decides its result, and those of the ops that count.
 _DECIDED_BY_NAN = ("propagate", "first")
@@ -26,9 +26,8 @@ def _decided_elsewhere(x: Nullable, options: dict[str, Any]) -> Any:
     return ~where | (x.nulls & where).any(axes, keepdims=True)
 
 
-def for_reduction(row: Row, x: Nullable, options: dict[str, Any], *, is_chunk: bool) -> Any:
-    """The plain or masked array on which the op gives what it should on x."""
-    label, rule = f"{row['name']}: x", row["nan"]
+def _for_slices(row: Row, name: str, x: Nullable, options: dict[str, Any], is_chunk: bool) -> Any:
+    label, rule = f"{row['name']}: {name}", row["nan"]
     if rule == "skip" and any(option["name"] == "where" for option in row["options"]):
         masked = importlib.import_module("numpy.ma").array(x.data, mask=x.nulls)
         has_start = is_chunk or options.get("initial") is not None or options.get("accumulate")
@@ -47,10 +46,21 @@ def for_reduction(row: Row, x: Nullable, options: dict[str, Any], *, is_chunk: b
     if rule in _COUNTING:
         return _containers.with_nans(x)
     rounded = _containers.rounded_by("float64", x.data)
-    if rule in _DECIDED_BY_NAN and rounded.any():
+    # Beside a second input, a null may not decide its slice: that input's mask may leave it out.
+    if rule in _DECIDED_BY_NAN and len(row["inputs"]) == 1 and rounded.any():
         rounded &= ~_decided_elsewhere(x, options)
     _containers.refuse_rounding(label, x, rounded)
     return _containers.with_nans(x)
+
+
+def for_reduction(
+    row: Row, inputs: list[Any], options: dict[str, Any], *, is_chunk: bool
+) -> list[Any]:
+    """For each Nullable, the plain or masked array on which the op gives what it should."""
+    return [
+        _for_slices(row, name, each, options, is_chunk) if isinstance(each, Nullable) else each
+        for name, each in zip(row["inputs"], inputs, strict=True)
+    ]
 
 
 def _has_type(value: Any, dtype: Any) -> bool:
@@ -82,17 +92,17 @@ def _skipped(row: Row, operands: list[Any], dtype: Any) -> list[Any] | None:
     return [filled(each) if isinstance(each, Nullable) else each for each in operands]
 
 
-def for_elementwise(row: Row, operands: list[Any]) -> list[Any]:
-    """The same for operands of which at least one is a Nullable."""
+def for_broadcast(row: Row, operands: list[Any]) -> list[Any]:
+    """As for_reduction, under the shape rule "broadcast". At least one operand is a Nullable."""
     dtype = next(each.data.dtype for each in operands if isinstance(each, Nullable))
     if (skipped := _skipped(row, operands, dtype)) is not None:
         return skipped
 
-    def as_floats(name: str, each: Any) -> Any:
+    def as_floats(rule: InputRule, each: Any) -> Any:
         if not isinstance(each, Nullable):
-            if not _has_type(each, dtype):
+            if rule["type_rule"] != "shared" or not _has_type(each, dtype):
                 return each
             each = Nullable(each, False)  # It shares the column's type, and so must follow it.
-        return _containers.exact_floats(f"{row['name']}: {name}", each)
+        return _containers.exact_floats(f"{row['name']}: {rule['name']}", each)
 
-    return list(map(as_floats, row["inputs"], operands))
+    return list(map(as_floats, row["input_rules"], operands))

@@ -1,14 +1,14 @@
-"""The way in for a call that the extension declines. It opens containers, and picks a path."""
+"""Opens the containers among a call's inputs and `where`."""
 
 import functools
 import sys
 from typing import Any
 
-from . import _containers, _dask, _general, _labels, _nulls
+from . import _axes, _containers, _general, _labels, _nulls
 from ._containers import Nullable
 from ._hosts import host_of_type
 from ._hosts.numpy_host import NumpyHost
-from ._table import Row
+from ._table import Row, reduces, split_arguments
 
 
 @functools.lru_cache(maxsize=256)
@@ -23,24 +23,48 @@ def _is_container_type(kind: Any) -> bool:
     return is_arrow or isinstance(host_of_type(kind), NumpyHost)
 
 
-def _is_container(value: Any) -> bool:
+def is_container(value: Any) -> bool:
     kind: type = type(value)
     return _is_container_type(kind)
 
 
+def is_dask_array(value: Any) -> bool:
+    """With array.query-planning on, Dask has two classes of array."""
+    return _general.is_instance(value, "dask.array", "Array") or _general.is_instance(
+        value, "dask.array.core", "Array"
+    )
+
+
 def _read(label: str, value: Any, may_be_lazy: bool) -> Any:
-    if not _is_container(value) or (may_be_lazy and _dask.is_array(value)):
+    if not is_container(value) or (may_be_lazy and is_dask_array(value)):
         return value
     return _containers.read(label, value)
 
 
-def read(row: Row, inputs: list[Any], where: Any, *, may_be_lazy: bool) -> tuple[list[Any], Any]:
+def _axes_after(row: Row, inputs: list[Any], axis: Any) -> dict[str, int]:
+    ranks = [
+        getattr(each.data if isinstance(each, Nullable) else each, "ndim", 0) for each in inputs
+    ]
+    return {
+        name: _axes.axes_after(rank, max(ranks), axis)
+        for name, rank in zip(row["inputs"], ranks, strict=True)
+    }
+
+
+def read(
+    row: Row, inputs: list[Any], axis: Any, where: Any, *, may_be_lazy: bool
+) -> tuple[list[Any], Any]:
     """The inputs and `where`, with each container as _containers.read gives it."""
-    op, given = row["name"], dict(zip(row["inputs"], inputs, strict=False)) | {"where": where}
-    if not any(map(_is_container, given.values())):
+    if not any(map(is_container, (*inputs, where))):
         return inputs, where
-    _labels.require_aligned(op, given)
-    *inputs, where = (_read(f"{op}: {name}", each, may_be_lazy) for name, each in given.items())
+    op, given = row["name"], dict(zip(row["inputs"], inputs, strict=True))
+    inputs = [_read(f"{op}: {name}", each, may_be_lazy) for name, each in given.items()]
+    axes_after = _axes_after(row, inputs, axis)
+    if where is None:
+        _labels.require_paired(op, given, axes_after)
+        return inputs, None
+    _labels.require_aligned(op, given | {"where": where}, axes_after)
+    where = _read(f"{op}: where", where, may_be_lazy)
     if isinstance(where, Nullable):
         raise TypeError(
             f"{op}: where has nulls; wanted True or False for each, as from fillna(False) or "
@@ -49,32 +73,23 @@ def read(row: Row, inputs: list[Any], where: Any, *, may_be_lazy: bool) -> tuple
     return inputs, where
 
 
-def unpack_chunk(row: Row, x: Any, axis: Any, where: Any) -> tuple[Any, Any]:
-    """x and `where` for a state, with each container as a plain or masked NumPy array."""
-    if _is_container(x) or _is_container(where):
-        (x,), where = read(row, [x], where, may_be_lazy=False)
-        if isinstance(x, Nullable):
-            x = _nulls.for_reduction(row, x, {"axis": axis, "where": where}, is_chunk=True)
-    return x, where
+def unpack_chunk(row: Row, inputs: list[Any], axis: Any, where: Any) -> tuple[list[Any], Any]:
+    """The inputs and `where` for a state, with each container as a plain or masked NumPy array."""
+    if any(map(is_container, (*inputs, where))):
+        inputs, where = read(row, inputs, axis, where, may_be_lazy=False)
+        inputs = _nulls.for_reduction(row, inputs, {"axis": axis, "where": where}, is_chunk=True)
+    return inputs, where
 
 
-def call(
-    row: Row, array_slots: list[int], arguments: list[Any], dtype: str | None, out: Any
-) -> Any:
-    """As _general.call, on any arguments. `array_slots` are those of the inputs and `where`."""
-    for slot in array_slots:
-        if _is_container(arguments[slot]):
-            break
-    else:
-        return _general.call(row, arguments, dtype, out)
-    count, names = len(row["inputs"]), (option["name"] for option in row["options"])
-    options = dict(zip(names, arguments[count:], strict=True))
-    inputs, where = read(row, arguments[:count], options.get("where"), may_be_lazy=True)
-    if "where" in options:
+def unpack_call(row: Row, arguments: list[Any]) -> list[Any]:
+    """The same for the inputs and options of a whole call. A Dask array stays as it is."""
+    inputs, options = split_arguments(row, arguments)
+    inputs, where = read(row, inputs, options.get("axis"), options.get("where"), may_be_lazy=True)
+    if where is not None:
         options["where"] = where
     if any(isinstance(each, Nullable) for each in inputs):
-        if row["kind"] == "elementwise":
-            inputs = _nulls.for_elementwise(row, inputs)
+        if reduces(row):
+            inputs = _nulls.for_reduction(row, inputs, options, is_chunk=False)
         else:
-            inputs = [_nulls.for_reduction(row, inputs[0], options, is_chunk=False)]
-    return _dask.call(row, [*inputs, *options.values()], dtype, out)
+            inputs = _nulls.for_broadcast(row, inputs)
+    return [*inputs, *options.values()]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _core
-from ._table import describe
+from ._table import BUILT_IN_OPS, built_in_key, key_of
 
 _CPU, _CUDA = 1, 2
 
@@ -33,5 +33,6 @@ def preload(device: Any, *ops: str | Callable[..., Any]) -> None:
     an array on it. For the CPU there is nothing to load.
     """
     kind, number = _dlpack_device(device)
-    for name in [describe(op)["name"] for op in ops] or _core.op_names():
-        _core.preload(name, kind, number)
+    wanted = ops or (*map(built_in_key, BUILT_IN_OPS), *_core.op_names())
+    for key in dict.fromkeys(map(key_of, wanted)):
+        _core.preload(key, kind, number)

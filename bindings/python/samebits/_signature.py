@@ -1,12 +1,11 @@
-"""An op's parameters, docstring and function, made from its row."""
+"""An op's parameters and docstring, made from its row."""
 
-import functools
-from collections.abc import Callable
+import keyword
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from . import _core, _dtypes, _general, _operands
-from ._aliases import ALIASES, reword
-from ._table import Row, chooses_dtype, default_of
+from ._aliases import ALIASES
+from ._table import BOUND_ROLES, InputRule, Row, chooses_dtype, default_of
 
 _OPTION_ANNOTATIONS = {
     "axes": "SupportsIndex | Sequence[SupportsIndex] | None",
@@ -33,26 +32,51 @@ class Parameter(NamedTuple):
     annotation: str = "Any"
 
 
-def _input(row: Row, slot: int) -> Parameter:
-    name = row["inputs"][slot]
-    if name in _general.BOUNDS:
+def python_names(names: Sequence[str], reserved: Collection[str] = ()) -> list[str]:
+    """The names, with underscores after each keyword or reserved one until no other is like it."""
+
+    def usable(name: str) -> str:
+        if keyword.iskeyword(name) or name in reserved:
+            while name in names:
+                name += "_"
+        return name
+
+    return list(map(usable, names))
+
+
+def _input(row: Row, rule: InputRule, name: str, slot: int) -> Parameter:
+    if rule["role"] in BOUND_ROLES:
         return Parameter(name, slot, "An array, a number, or None for no bound.")
-    summary = "An array or a number." if row["kind"] == "elementwise" else "An array."
-    return Parameter(name, slot, summary, "")
+    shares_a_type = rule["type_rule"] == "shared" and len(row["inputs"]) > 1
+    return Parameter(name, slot, "An array or a number." if shares_a_type else "An array.", "")
+
+
+def _inputs_and_options(row: Row) -> list[Parameter]:
+    inputs = zip(row["input_rules"], python_names(row["inputs"]), strict=True)
+    found = [_input(row, rule, name, slot) for slot, (rule, name) in enumerate(inputs)]
+    for slot, option in enumerate(row["options"], len(found)):
+        default = bool(default_of(option)) if option["kind"] == "flag" else default_of(option)
+        annotation = _OPTION_ANNOTATIONS.get(option["kind"], "Any")
+        found.append(Parameter(option["name"], slot, option["summary"], repr(default), annotation))
+    return found
+
+
+def aliases(row: Row) -> dict[str, str]:
+    """The other name of each optional argument that has one. It yields to a real argument."""
+    defaults = {each.name: each.default for each in _inputs_and_options(row)}
+    return {
+        name: alias
+        for name, alias in ALIASES.items()
+        if defaults.get(name) and alias not in defaults
+    }
 
 
 def parameters(row: Row) -> list[Parameter]:
-    found = [_input(row, slot) for slot in range(len(row["inputs"]))]
-    for slot, option in enumerate(row["options"], len(found)):
-        name, default = option["name"], "False" if option["kind"] == "flag" else "None"
-        if option["default_value"]:
-            default = repr(default_of(option))
-        annotation = _OPTION_ANNOTATIONS.get(option["kind"], "Any")
-        found.append(Parameter(name, slot, option["summary"], default, annotation))
+    found, other_names = _inputs_and_options(row), aliases(row)
     found += [
-        each._replace(name=ALIASES[each.name], summary=f"Another name for {each.name}.")
+        each._replace(name=other_names[each.name], summary=f"Another name for {each.name}.")
         for each in found
-        if each.name in ALIASES
+        if each.name in other_names
     ]
     dtype_slot = len(row["inputs"]) + len(row["options"])
     if chooses_dtype(row):
@@ -61,18 +85,19 @@ def parameters(row: Row) -> list[Parameter]:
     return [*found, Parameter("out", dtype_slot + 1, f"{out} to write the result to.")]
 
 
-def _positional_count(row: Row) -> int:
+def positional_count(row: Row) -> int:
     """As in NumPy, the axis may follow the inputs without its keyword."""
     return len(row["inputs"]) + (bool(row["options"]) and row["options"][0]["kind"] == "axes")
 
 
 def signature(row: Row, *, annotated: bool) -> str:
+    """The parameters, in their parentheses."""
     words = []
     for parameter in parameters(row):
         word = f"{parameter.name}: {parameter.annotation}" if annotated else parameter.name
         words.append(f"{word}={parameter.default}" if parameter.default else word)
-    words.insert(_positional_count(row), "*")
-    return f"{row['name']}({', '.join(words)})"
+    words.insert(positional_count(row), "*")
+    return f"({', '.join(words)})"
 
 
 def docstring(row: Row) -> str:
@@ -83,20 +108,3 @@ def docstring(row: Row) -> str:
     facts: dict[str, Any] = dict(row)
     lines += [f"{label}: {facts[key]}" for key, label in _RULES.items() if facts[key]]
     return "\n".join(lines)
-
-
-def make_function(name: str) -> Callable[..., Any]:
-    row = _core.describe(name)
-    array_slots = [each.slot for each in parameters(row) if each.name in (*row["inputs"], "where")]
-    return _core.make_function(
-        name,
-        name,
-        f"{signature(row, annotated=False)}\n--\n\n{docstring(row)}",
-        {parameter.name: parameter.slot for parameter in parameters(row)},
-        (*[None] * len(row["inputs"]), *map(default_of, row["options"])),
-        sum(not parameter.default for parameter in parameters(row)),
-        _positional_count(row),
-        _dtypes.name_of,
-        functools.partial(_operands.call, row, array_slots),
-        reword,
-    )

@@ -4,26 +4,17 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from types import EllipsisType
 from typing import Any, NamedTuple, SupportsFloat, SupportsIndex, final
 
 from . import _aliases, _core, _dtypes, _general, _masked, _operands
 from ._hosts import host_of
 from ._hosts.base import is_on_gpu
 from ._hosts.numpy_host import numpy_host
-from ._table import Row
+from ._table import KeyedRow, Row, built_in_key, default_of, row_for, row_of
 
 _WORD, WORD_BYTES = "int64", 8
-
-# A row never changes, and describing one takes longer than a small call.
-row_of = functools.cache(_core.describe)
-
-
-def row_for(op: Any) -> Row:
-    """Of an op that a user gave by name or as its function."""
-    name = getattr(op, "__name__", op)
-    if not isinstance(name, str):
-        raise TypeError(f"op is {op!r}; wanted a name such as 'sum', or a function of samebits")
-    return row_of(name)
+_CHUNK_FACTS = 3  # dtype, offset and shape
 
 
 class Label(NamedTuple):
@@ -153,10 +144,34 @@ def _read_offset(op: str, offset: Any) -> Any:
     return operator.index(offset)
 
 
+def inputs_of(row: Row, x: Any) -> list[Any]:
+    """An op's one input may itself be a tuple, of numbers or of rows."""
+    names = row["inputs"]
+    if len(names) == 1:
+        return [x]
+    if not isinstance(x, tuple) or len(x) != len(names):
+        given = f"a tuple of {len(x)}" if isinstance(x, tuple) else f"a {type(x).__name__}"
+        raise TypeError(f"{row['name']}: got {given}; wanted the tuple ({', '.join(names)})")
+    return list(x)
+
+
+def axis_of(row: Row, axis: Any) -> Any:
+    """An ellipsis stands for an axis that was left out."""
+    if axis is not ...:
+        return axis
+    return next(default_of(option) for option in row["options"] if option["kind"] == "axes")
+
+
+def _require_states(row: KeyedRow) -> None:
+    if row["cuts"] != "states":  # The library refuses before it reads an argument, and says why.
+        nothing = (None,) * (len(row["inputs"]) + len(row["options"]) + _CHUNK_FACTS)
+        _core.state_query(row["key"], nothing, nothing)
+
+
 def partial(
     op: str | Callable[..., Any],
     x: Any,
-    axis: SupportsIndex | Sequence[SupportsIndex] | None = None,
+    axis: SupportsIndex | Sequence[SupportsIndex] | EllipsisType | None = ...,
     offset: SupportsIndex = 0,
     *,
     keepdims: bool = False,
@@ -171,8 +186,10 @@ def partial(
     ----------
     op
         The name or function of a built-in reduction other than prod and nanprod.
-    x, axis, keepdims, where, last, dtype
-        As for that function. Its other arguments go to finish.
+    x
+        The op's input, or a tuple of them if it has several, as vecdot does.
+    axis, keepdims, where, last, dtype
+        As for that function, and with its defaults. Its other arguments go to finish.
     offset
         For the index ops: the index that the first element of each of x's slices has in the whole
         slice.
@@ -181,17 +198,16 @@ def partial(
         any reduced axis but the first.
     """
     row = row_for(op)
-    name = row["name"]
-    x, where = _operands.unpack_chunk(row, x, axis, where)
-    has_mask = _masked.has_mask(x)
+    _require_states(row)
+    name, axis = row["name"], axis_of(row, axis)
+    inputs, where = _operands.unpack_chunk(row, inputs_of(row, x), axis, where)
+    has_mask = any(map(_masked.has_mask, inputs))
     if has_mask:
-        where = _masked.join_masks(name, x, where)
-    if _masked.is_masked(x):
-        x = x.data
-    host = host_of(x)
-    stream = host.stream(x)
+        where = _masked.join_masks(row, inputs, axis, where)
+    inputs = _masked.data_of(inputs)
+    x, stream, exported = _general.export_inputs(row, inputs)
     chunk = (
-        _general.export(f"{name}: x", x, stream),
+        *exported,
         None if dtype is None else _dtypes.name_of(dtype),
         _read_offset(name, offset),
         shape,
@@ -203,16 +219,16 @@ def partial(
         "last": _unless_off(last),
     }
     options = _export_options(row, given, stream)
-    words_shape, workspace_bytes = _core.state_query(name, chunk, options)
+    words_shape, workspace_bytes = _core.state_query(row["key"], chunk, options)
     _require_options("partial", row, given)
     words, target = _general.allocate(name, x, stream, words_shape, _WORD)
-    run = functools.partial(_core.state_partial, name, chunk, options, target)
-    label = Label(*_general.launch(run, x, stream, workspace_bytes, [where]))
+    run = functools.partial(_core.state_partial, row["key"], chunk, options, target)
+    label = Label(*_general.launch(run, x, stream, workspace_bytes, [*inputs, where]))
     if has_mask and _masked.is_extreme(row):
         # As in the single call, a mask that empties no slice does not call for `initial`.
         empties_a_slice = x.size and not _masked.filled_slices(where, x.shape, axis).all()
         label = label._replace(masked=bool(empties_a_slice))
-    return State._from(host.finish_state(x, words), label)
+    return State._from(host_of(x).finish_state(x, words), label)
 
 
 def _beside(like: Any, words: Any) -> Any:
@@ -257,7 +273,7 @@ def finish(
     """
     _require_state("finish: state", state)
     op, like = state.op, state._tensor
-    row = row_of(op)
+    row = row_of(built_in_key(op))
     if correction is not None and ddof is not None:
         raise TypeError("finish() got both correction and its other name, ddof")
     given = {

@@ -31,7 +31,7 @@ def _declaration(row: _table.Row) -> str:
     results = ", ".join(["Any"] * row["output_count"])
     returns = results if row["output_count"] == 1 else f"tuple[{results}]"
     body = textwrap.indent(f'"""{docstring(row)}\n"""', "    ")
-    return f"\ndef {signature(row, annotated=True)} -> {returns}:\n{body}\n"
+    return f"\ndef {row['name']}{signature(row, annotated=True)} -> {returns}:\n{body}\n"
 
 
 if __name__ == "__main__":

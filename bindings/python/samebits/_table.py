@@ -1,7 +1,7 @@
 """What the library says of itself."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -9,8 +9,8 @@ from . import _core
 
 _PACKAGE = Path(__file__).resolve().parent
 _BUILT_IN_PREFIX = "samebits."
-# The ops before any load_plugin. The adapters for frameworks serve only these.
-BUILT_IN_OPS = tuple(_core.op_names())
+# The adapters for frameworks serve only these.
+BUILT_IN_OPS = tuple(_core.built_in_names())
 # The roles of the inputs that may be None, which stands for the lowest and the highest value.
 BOUND_ROLES = ("lower_bound", "upper_bound")
 
@@ -132,6 +132,8 @@ def key_of(op: Any) -> str:
 @functools.cache
 def row_of(key: str) -> KeyedRow:
     """Describing an op takes longer than a small call. Its types and devices may be out of date."""
+    if key_of(key) != key:  # A key may come from another process, as in a task of Dask's.
+        raise ValueError(f"{key} is a plugin's op; wanted that plugin loaded in this process too")
     return {**_core.describe(key), "key": key}
 
 
@@ -148,6 +150,27 @@ def default_of(option: Option) -> Any:
     if option["kind"] == "axes":
         return int(text)
     return text in ("1", "true") if option["kind"] == "flag" else text
+
+
+def option_values(row: Row, given: Mapping[str, Any]) -> list[Any]:
+    """In the row's order, with its default for each option that is not given."""
+    return [given.get(option["name"], default_of(option)) for option in row["options"]]
+
+
+def split_arguments(row: Row, arguments: list[Any]) -> tuple[list[Any], dict[str, Any]]:
+    """A call's inputs, and its options by name."""
+    count, names = len(row["inputs"]), (option["name"] for option in row["options"])
+    return arguments[:count], dict(zip(names, arguments[count:], strict=True))
+
+
+def reduces(row: Row) -> bool:
+    """Whether the shape rule is "reduce" and not "broadcast". Refuses any other."""
+    if row["shape_rule"] not in ("reduce", "broadcast"):
+        raise TypeError(
+            f"{row['name']}: the shape rule {row['shape_rule']!r} takes no masks, nulls or Dask "
+            "arrays; wanted plain arrays"
+        )
+    return row["shape_rule"] == "reduce"
 
 
 def chooses_dtype(row: Row) -> bool:

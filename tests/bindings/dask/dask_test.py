@@ -152,6 +152,52 @@ def test_a_product_needs_whole_slices(op):
         getattr(samebits, op)(lazy(X), (0, 2))
 
 
+ROW, COLUMN = RNG.standard_normal(5), RNG.integers(-9, 9, 7)
+OTHER_CHUNKS = (2, 3, (1, 0, 4))
+
+
+def test_two_inputs():
+    masked, masked_column = np.ma.array(X, mask=~MASK), np.ma.array(COLUMN, mask=COLUMN > 4)
+    calls = [
+        lambda cut: samebits.vecdot(cut(X), cut(TIED)),
+        lambda cut: samebits.vecdot(cut(X), cut(X[::-1], OTHER_CHUNKS), None),
+        lambda cut: samebits.vecdot(cut(HOLED, -1), cut(X, OTHER_CHUNKS), (0, 2), keepdims=True),
+        lambda cut: samebits.vecdot(cut(X, (2, 3, -1)), cut(TIED, (3, 1, -1))),
+        lambda cut: samebits.vecdot(cut(X), cut(X[0], (3, 1)), ()),
+        lambda cut: samebits.vecdot(cut(X), ROW, dtype="f4", initial=1.5),
+        lambda cut: samebits.vecdot(X, cut(ROW, 2), where=cut(MASK, 3)),
+        lambda cut: samebits.vecdot(X, ROW, where=cut(MASK[0], 3)),
+        lambda cut: samebits.vecdot(cut(COLUMN, 3), cut(X), 0, where=MASK[0, 0]),
+        lambda cut: samebits.vecdot(COLUMN.tolist(), cut(X), -3, keepdims=True),
+        lambda cut: samebits.vecdot(cut(X[:5], 2), cut(ROW, 3), [0]),
+        lambda cut: samebits.vecdot(cut(X[:, :1], (3, (0, 1), 2)), cut(X[:1], 2), (0, 1)),
+        lambda cut: samebits.vecdot(cut(X[:, :1], 3), X[0], (-3, -1)),
+        lambda cut: samebits.vecdot(cut(X), np.float64(0.1), None),
+        lambda cut: samebits.vecdot(cut(X[:0], ((0, 0), 2, 2)), cut(ROW[:0], -1), 0),
+        lambda cut: samebits.vecdot(cut(masked), cut(masked_column, 2), 0),
+        lambda cut: samebits.vecdot(masked_column, cut(X), 0),
+    ]
+    assert_computes_to([call(lazy) for call in calls], [call(lambda x, _=0: x) for call in calls])
+
+
+def test_thin_chunks_of_two_inputs_are_joined():
+    x, weights = RNG.standard_normal((12, 1 << 12)).astype("f4"), RNG.standard_normal(12)
+    result = samebits.vecdot(lazy(x, (1, -1)), lazy(weights, 5), 0)
+    assert_computes_to([result], [samebits.vecdot(x, weights, 0)])
+    assert not any("partial" in key[0] for key in result.dask)
+
+
+def test_two_inputs_in_chunks_of_unknown_size():
+    results = [samebits.vecdot(unknown(X), each, 0) for each in (unknown(TIED), unknown(COLUMN))]
+    assert_computes_to(results, [samebits.vecdot(X, each, 0) for each in (TIED, COLUMN)])
+    with pytest.raises(ValueError, match=r"x2 cannot be lined up .* compute_chunk_sizes"):
+        samebits.vecdot(unknown(X), COLUMN, 0)
+    # Both have four elements, and each chunk of one element could be broadcast to one of three.
+    x, picks = da.arange(6.0, chunks=3), lazy(np.array([1, 0, 0, 1, 1, 1], bool), 3)
+    with pytest.raises(ValueError, match="sizes 1 and 3 on axis 0"):
+        samebits.vecdot(x[picks], x[picks[::-1]]).compute()
+
+
 def test_elementwise():
     masked = np.ma.array(X, mask=MASK)
     calls = [
@@ -163,6 +209,9 @@ def test_elementwise():
         lambda cut: samebits.fmax(cut(X[0, 0, :0], ((0, 0),)), cut(X[0, :, :0], (3, (0, 0, 0)))),
         lambda cut: samebits.minimum(cut(X), masked),
         lambda cut: samebits.minimum(cut(masked), 1),
+        lambda cut: samebits.exp(cut(HOLED)),
+        lambda cut: samebits.exp(cut(X.astype(ml_dtypes.bfloat16))),
+        lambda cut: samebits.exp(cut(masked)),
     ]
     assert_computes_to([call(lazy) for call in calls], [call(lambda x, _=0: x) for call in calls])
 
@@ -181,6 +230,11 @@ REFUSALS = [
     (TypeError, "no out", lambda x: samebits.sum(x, out=np.empty((), "f4"))),
     (TypeError, "wanted the type", lambda x: samebits.maximum(x, np.zeros(5))),
     (ValueError, "broadcast", lambda x: samebits.maximum(x, X[:2])),
+    (TypeError, "^exp: .*float64", lambda x: samebits.exp(x.astype("f8"))),
+    (ValueError, "x2 has 5 elements", lambda x: samebits.vecdot(x, ROW, 0)),
+    (ValueError, "ambiguous", lambda x: samebits.vecdot(x, x[0], 1)),
+    (ValueError, "where has shape", lambda x: samebits.vecdot(x, COLUMN, 0, where=COLUMN > 0)),
+    (TypeError, "x2 is a lazy", lambda x: samebits.partial("vecdot", (X, x))),
     (TypeError, "initial is a lazy", lambda x: samebits.sum(X, initial=x[0, 0, 0])),
     (TypeError, "x is a lazy", lambda x: samebits.partial("sum", x)),
     (TypeError, "where is a lazy", lambda x: samebits.partial("sum", X, where=x > 0)),
@@ -197,7 +251,7 @@ def test_refusals_come_at_once(kind, words, call):
 def test_nothing_is_computed_until_asked():
     x = explosive()
     results = [samebits.argmax(x, where=x > 0), *samebits.minmax(x, 0), samebits.clip(x, x[0])]
-    for result in results:
+    for result in [*results, samebits.exp(x), samebits.vecdot(COLUMN, x, 0)]:
         with pytest.raises(AssertionError, match="computed"):
             result.compute()
 
@@ -230,7 +284,7 @@ def test_joining_makes_no_large_chunk():
 
 @pytest.mark.parametrize("op", ["var", "minmax"])
 def test_kept_axes_that_were_cut_finer_come_back(op, monkeypatch):
-    monkeypatch.setattr("samebits._dask.reduction.JOINED_CHUNK_BYTES", 1)
+    monkeypatch.setattr("samebits._dask.grid.JOINED_CHUNK_BYTES", 1)
     x = RNG.standard_normal((6, 3, 20000)).astype("f4")
     calls = [{"axis": 0}, {"axis": 0, "keepdims": True}]
     assert_like_single_call(op, x, lazy(x, (1, (0, 3), -1)), calls)
@@ -290,6 +344,7 @@ def test_worker_processes():
         samebits.argmax,
         samebits.minmax,
         samebits.logsumexp,
+        lambda x, axis: samebits.vecdot(samebits.exp(x / 1e4), np.arange(1000), axis),
     ]
     wanted = [function(x, 0) for function in functions]
     stock = set()

@@ -9,7 +9,7 @@ from pathlib import Path
 SERVED = (
     "any_axes and (argmax or minmax or nanvar) or options and (nansum or argmin) or ties or types "
     "or all_masked or no_elements or only_where or product or elementwise or refusals "
-    "or nothing_is_computed or come_back or keys_depend"
+    "or nothing_is_computed or come_back or keys_depend or test_two_inputs and not unknown"
 )
 
 MIXED = """

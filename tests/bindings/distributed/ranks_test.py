@@ -153,6 +153,26 @@ def reduce_any_axes(me):
         me.check_reduce("sum", data(shape), 0)
 
 
+@case(1, 3)
+def reduce_two_inputs(me):
+    x, weights = data((11, 6)), data(11, "int16")
+    for kind in me.kinds:
+        part = me.cuts(len(x))
+        local, vector = me.own(x[part], kind), me.own(weights[part], kind)
+        found = reduce("vecdot", (vector, local), 0, me.group, initial=1)
+        me.expect(found, samebits.vecdot(weights, x, 0, initial=1), local, "along axis 0")
+        found = reduce(samebits.vecdot, (local.T, vector), group=me.group)
+        me.expect(found, samebits.vecdot(x.T, weights), local, "along the default axis")
+        found = reduce("vecdot", (local, local), None, me.group)
+        me.expect(found, samebits.vecdot(x, x, None), local, "along all axes")
+    me.refused(TypeError, r"wanted the tuple \(x1, x2\)", reduce, "vecdot", x)
+    me.refused(ValueError, "vecdot has several inputs", all_reduce, x, "vecdot")
+    me.refused(ValueError, "exp is elementwise", all_reduce, x, "exp")
+    if me.size > 1:
+        other = x.astype("f8") if me.rank else x
+        me.refused(ValueError, "float32 and float64 on ranks 1-2", reduce, "vecdot", (x, other))
+
+
 @case(4)
 def reduce_with_options(me):
     whole, where = data((12, 6)), np.ones((12, 6), bool)

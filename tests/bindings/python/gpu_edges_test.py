@@ -16,7 +16,12 @@ ROOM_BYTES = 64 << 20
 PINNED, ON_DEVICE, READ_AND_WRITE = 1, 1, 3
 # Every tail of two 32-byte reads, and of a warp's, a block's and a split slice's last.
 LENGTHS = [*range(1, 67), 127, 129, 255, 257, 1023, 1025, 4097, 65_537, (1 << 20) + 3]
-REDUCTIONS = [op for op in samebits.ops() if len(samebits.describe(op)["inputs"]) == 1]
+LAYOUTS = [((length,), 0) for length in LENGTHS]
+LAYOUTS += [(shape, axis) for n in LENGTHS for shape in ((n, 3), (5, n)) for axis in (0, 1)]
+ROWS = [samebits.describe(op) for op in samebits.ops()]
+REDUCTIONS = [row["name"] for row in ROWS if row["kind"] == "reduction"]
+BINARY_REDUCTIONS = [row["name"] for row in ROWS if row["kind"] == "binary_reduction"]
+FUNCTIONS = [row["name"] for row in ROWS if row["kind"] == "function"]
 TYPES = ["int8", "float16", "float32", "float64"]
 
 
@@ -59,20 +64,18 @@ def numbers(dtype):
 @pytest.mark.parametrize("dtype", TYPES)
 def test_reductions(dtype, at_end):
     ops = [op for op in REDUCTIONS if dtype in samebits.describe(op)["dtypes"]]
-    for length in LENGTHS:
-        layouts = [((length,), 0)] + [(s, a) for s in ((length, 3), (5, length)) for a in (0, 1)]
-        for shape, axis in layouts:
-            x = numbers(dtype)[: np.prod(shape)].reshape(shape)
-            placed = at_edge("x", x, at_end)
-            mask = np.flip(x > -2).copy()
-            placed_mask = at_edge("where", mask, at_end)
-            for op in ops:
-                function = getattr(samebits, op)
-                call = functools.partial(function, placed, axis)
-                assert_same_at_edge(call, function(x, axis), at_end)
-            for function in (samebits.sum, samebits.count_nonzero, samebits.logsumexp):
-                call = functools.partial(function, placed, axis, where=placed_mask)
-                assert_same_at_edge(call, function(x, axis, where=mask), at_end)
+    for shape, axis in LAYOUTS:
+        x = numbers(dtype)[: np.prod(shape)].reshape(shape)
+        placed = at_edge("x", x, at_end)
+        mask = np.flip(x > -2).copy()
+        placed_mask = at_edge("where", mask, at_end)
+        for op in ops:
+            function = getattr(samebits, op)
+            call = functools.partial(function, placed, axis)
+            assert_same_at_edge(call, function(x, axis), at_end)
+        for function in (samebits.sum, samebits.count_nonzero, samebits.logsumexp):
+            call = functools.partial(function, placed, axis, where=placed_mask)
+            assert_same_at_edge(call, function(x, axis, where=mask), at_end)
 
 
 @pytest.mark.parametrize("at_end", [False, True])
@@ -82,6 +85,39 @@ def test_elementwise_ops(dtype, at_end):
         x, y = numbers(dtype)[:length], numbers(dtype)[-length:]
         call = functools.partial(samebits.fmax, at_edge("x", x, at_end), at_edge("y", y, at_end))
         assert_same_at_edge(call, samebits.fmax(x, y), at_end)
+
+
+@pytest.mark.parametrize("at_end", [False, True])
+@pytest.mark.parametrize("op", FUNCTIONS)
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_functions(op, dtype, at_end):
+    function = getattr(samebits, op)
+    for length in LENGTHS:
+        x = numbers(dtype)[:length]
+        call = functools.partial(function, at_edge("x", x, at_end))
+        assert_same_at_edge(call, function(x), at_end)
+
+
+@pytest.mark.parametrize("at_end", [False, True])
+@pytest.mark.parametrize("op", BINARY_REDUCTIONS)
+@pytest.mark.parametrize(
+    "types", [*zip(TYPES, TYPES, strict=True), ("float32", "int8"), ("float16", "float64")]
+)
+def test_reductions_of_two_inputs(op, types, at_end):
+    function = getattr(samebits, op)
+    for shape, axis in LAYOUTS:
+        x = numbers(types[0])[: np.prod(shape)].reshape(shape)
+        mask = np.flip(x > -2).copy()
+        placed, placed_mask = at_edge("x", x, at_end), at_edge("where", mask, at_end)
+        whole, vector = (
+            numbers(types[1])[-x.size :].reshape(shape),
+            numbers(types[1])[: shape[axis]],
+        )
+        for y in (whole, vector):
+            call = functools.partial(function, placed, at_edge("y", y, at_end), axis)
+            assert_same_at_edge(call, function(x, y, axis), at_end)
+            masked_call = functools.partial(call, where=placed_mask)
+            assert_same_at_edge(masked_call, function(x, y, axis, where=mask), at_end)
 
 
 @pytest.mark.parametrize("offset", [-1, ROOM_BYTES])

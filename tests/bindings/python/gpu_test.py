@@ -12,7 +12,10 @@ if not any(each["device"] == "cuda" and each["device_count"] for each in samebit
 
 DATA = np.random.default_rng(0).standard_normal((6, 1 << 18)).astype(np.float32)
 MASK = DATA[0] > 0
-REDUCTIONS = [op for op in samebits.ops() if len(samebits.describe(op)["inputs"]) == 1]
+ROWS = [samebits.describe(op) for op in samebits.ops()]
+REDUCTIONS = [row["name"] for row in ROWS if row["kind"] == "reduction"]
+BINARY_REDUCTIONS = [row["name"] for row in ROWS if row["kind"] == "binary_reduction"]
+FUNCTIONS = [row["name"] for row in ROWS if row["kind"] == "function"]
 BUSY_CYCLES = 200_000_000
 
 
@@ -53,6 +56,16 @@ CALLS = {
     "bounds": lambda x, mask: samebits.clip(x, -0.5, np.float32(1)),
     "one bound": lambda x, mask: samebits.clip(x, max=x[1]),
 }
+for name in FUNCTIONS:
+    CALLS[name] = lambda x, mask, name=name: getattr(samebits, name)(x)
+for name in BINARY_REDUCTIONS:
+    op = getattr(samebits, name)
+    CALLS |= {
+        name: lambda x, mask, f=op: f(x, x[0]),
+        f"{name} of all": lambda x, mask, f=op: f(x, x, None),
+        f"{name} along axis 0": lambda x, mask, f=op: f(x[:, 0], x, 0, where=mask),
+        f"{name} of two types": lambda x, mask, f=op: f(mask, x, -1, keepdims=True),
+    }
 
 
 def assert_arguments_match_cpu(to_gpu, to_numpy):
@@ -67,7 +80,9 @@ def assert_out_matches_cpu(to_gpu, to_numpy):
     def write(x, totals, low, high):
         samebits.sum(x, 1, out=totals, accumulate=True)
         samebits.minmax(x, 1, out=(low, high), accumulate=True)
+        samebits.vecdot(x, x[0], out=totals, accumulate=True)
         samebits.clip(x, 0, 1, out=x)
+        samebits.exp(x, out=x)
 
     old = np.array([np.nan, -9, 9, 0, 1, 2], np.float32)
     on_cpu = [DATA.copy(), old.copy(), old.copy(), old.copy()]
@@ -139,11 +154,13 @@ def test_torch_graph_replays_on_new_values(torch, with_out):
     with torch.cuda.graph(graph):
         total = samebits.sum(x, out=torch.empty((), device="cuda") if with_out else None)
         index = samebits.argmax(x)
+        dot = samebits.vecdot(x, samebits.exp(x - x))
     for value in (1, 3):
         x.fill_(value)
         x[value] += 1
         graph.replay()
         assert (total.item(), index.item()) == ((value << 22) + 1, value)
+        assert dot.item() == total.item()
 
 
 def test_an_overlapped_launch_still_waits_for_another_streams_event(torch):
@@ -181,6 +198,8 @@ def test_torch_devices_do_not_mix(torch):
         samebits.max(torch.ones(3, device="cuda"), out=torch.empty(()))
     with pytest.raises(ValueError, match="where is on cpu"):
         samebits.sum(torch.ones(2, device="cuda"), where=[True, False])
+    with pytest.raises(ValueError, match="x2 is on cpu"):
+        samebits.vecdot(torch.ones(2, device="cuda"), torch.ones(2))
     assert samebits.max(torch.arange(3.0).pin_memory()) == 2
 
 
@@ -226,6 +245,14 @@ def assert_states_match_cpu(to_gpu, to_numpy):
             merged = samebits.merge(samebits.merge(empty, a), other)
             assert_state_finishes_to(merged, wanted, left, to_numpy)
         np.testing.assert_array_equal(samebits.finish(samebits.merge(on_cpu, a)), wanted, op)
+    weights = (data[1] * 100).astype("int16")
+    for op in BINARY_REDUCTIONS:
+        wanted = getattr(samebits, op)(data, weights, 1)
+        a = samebits.partial(op, (left, to_gpu(weights[:cut])), 1)
+        b = samebits.partial(op, (right, to_gpu(weights[cut:])), 1)
+        on_cpu = samebits.partial(op, (data[:, cut:], weights[cut:]), 1)
+        for other in (b, on_cpu, pickle.loads(pickle.dumps(b))):
+            assert_state_finishes_to(samebits.merge(a, other), wanted, left, to_numpy)
     mask = data[0] > 0
     for op, first, last in [
         ("max", {}, {"initial": -1}),

@@ -43,10 +43,11 @@ def test_the_stub_catches_a_wrong_keyword(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(samebits.__file__).parents[1]))
     code = """import samebits
 samebits.sum([1], 0, dtype='f4'), samebits.fold('var', 1, 'nan', ddof=1), samebits.clip([1], max=0)
+samebits.partial(samebits.vecdot, (samebits.exp([1]), samebits.vecdot([1], [1], None)))
 samebits.max([1], dtype='f4')"""
     command = [sys.executable, "-m", "mypy", "--strict", "-c", code]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert ':3: error: Unexpected keyword argument "dtype"' in done.stdout
+    assert ':4: error: Unexpected keyword argument "dtype"' in done.stdout
     assert "Found 1 error" in done.stdout
 
 

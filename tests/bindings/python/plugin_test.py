@@ -1,6 +1,5 @@
 """Plugins from Python. None can be unloaded, so each test has a process of its own."""
 
-import keyword
 import pkgutil
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import samebits
+from samebits import _functions
 
 ROOT = Path(__file__).parents[3]
 
@@ -24,6 +24,7 @@ def folder(tmp_path_factory):
     build("examples/plugin.c", path / "plugin.so")
     build("tests/runtime/programs/test_plugin.c", path / "test.so")
     build("tests/runtime/programs/test_plugin.c", path / "future.so", "-DPLUGIN_ABI_VERSION=999")
+    build("tests/bindings/python/programs/named_plugin.c", path / "named.so")
     return path
 
 
@@ -94,12 +95,74 @@ def test_adapters_keep_to_the_built_in_ops(folder, needs, adapter):
     run(folder, code)
 
 
-def test_the_library_reserves_every_name_that_an_op_would_shadow():
-    words = set((ROOT / "runtime/plugins/plugin_row.c").read_text().replace('"', " ").split())
+def test_a_plugin_takes_the_names_that_are_newer_than_it(folder):
+    code = """
+        import dask.array as da, pickle
+        x = np.float32([1, 2])
+        old_exp, old_vecdot, old_preload = samebits.exp, samebits.vecdot, samebits.preload
+        wanted, lazy = old_exp(x), old_exp(da.from_array(x, 1))
+        state = samebits.partial("vecdot", (x, x))
+        samebits.load_plugin("named.so")
+
+        for op in "exp", "preload":
+            function = getattr(samebits, op)
+            for each in x, x.astype(">f4"), np.ma.array(x), da.from_array(x, 1):
+                assert np.array_equal(function(each), [111, 122])
+            assert samebits.fold(op, 1, dtype="f4") == 111
+            assert samebits.describe(op)["summary"] == "A plugin's op."
+            assert samebits.__all__.count(op) == samebits.ops().count(op) == 1
+            assert pickle.loads(pickle.dumps(function)) is function
+        assert samebits.vecdot(x, 3).tolist() == [131, 132]
+        pytest.raises(ValueError, samebits.partial, "vecdot", (x, x)).match("state")
+
+        for each in x, x.astype(">f4"), np.ma.array(x), da.from_array(x, 1):
+            assert np.array_equal(old_exp(each), wanted) and old_vecdot(each, x) == 5
+        assert np.array_equal(lazy, wanted) and samebits.fold(old_exp, 0, dtype="f4") == 1
+        assert samebits.describe(old_exp)["kind"] == "function"
+        copy = pickle.loads(pickle.dumps(samebits.partial(old_vecdot, (x, x))))
+        assert samebits.finish(samebits.merge(state, copy)) == 10
+        old_preload("cpu")
+        open("graph", "wb").write(pickle.dumps(samebits.exp(da.from_array(x, 1))))
+    """
+    run(folder, code)
+    code = """
+        import pickle
+        lazy = pickle.load(open("graph", "rb"))
+        pytest.raises(ValueError, lazy.compute).match("wanted that plugin loaded")
+    """
+    run(folder, code)
+
+
+def test_names_that_python_cannot_give_get_an_underscore(folder):
+    code = """
+        import inspect, pickle
+        x, merge = np.float32([1, 2]), samebits.merge
+        samebits.load_plugin("named.so")
+        assert samebits.merge is merge and not hasattr(samebits, "torch")
+        for name, op in ("merge_", "merge"), ("torch_", "torch"), ("lambda_", "lambda_"):
+            function = getattr(samebits, name)
+            assert function(x).tolist() == [111, 122] and samebits.describe(function)["name"] == op
+            assert pickle.loads(pickle.dumps(function)) is function
+        assert str(inspect.signature(samebits.lambda__)) == "(in__, in_, is_, *, out=None)"
+        assert samebits.lambda__(is_=3, in_=0, in__=x).tolist() == [131, 132]
+
+        import pandas as pd
+        for each in x, np.ma.array(x), pd.Series(x, ["a", "b"]):
+            assert samebits.options(axis=1, where=each, accumulate=3).tolist() == [131, 131]
+        signature = inspect.signature(samebits.aliases)
+        assert str(signature) == "(a_min, correction, min=None, *, out=None)"
+        assert samebits.aliases(a_min=x, correction=0, min=3).tolist() == [131, 132]
+        error = pytest.raises(ValueError, samebits.aliases, a_min=x, correction=0, min="high")
+        assert "passed as" not in str(error.value)
+    """
+    run(folder, code)
+
+
+def test_an_op_shadows_only_the_names_that_are_newer_than_plugins():
     modules = [module.name for module in pkgutil.iter_modules(samebits.__path__)]
     modules = [name for name in modules if not name.startswith("libsamebits")]  # Not Python's.
-    names = {*samebits.__all__, *modules, *keyword.kwlist} - {*samebits.ops()}
-    assert {name for name in names if name[0].islower()} <= words
+    names = {name for name in (*samebits.__all__, *modules) if name[0].islower()}
+    assert names - {*samebits.ops()} == {*_functions._RESERVED_NAMES, "preload"}
 
 
 def test_the_manuals_example(folder):

@@ -1,27 +1,19 @@
 """Calls on Dask arrays, which give lazy Dask arrays. Dask is imported only once one is seen."""
 
-import sys
 from typing import Any
 
-from .. import _general, _masked, _versions
-from .._table import Row
+from .. import _versions
+from .._table import KeyedRow, reduces
 
 
-def is_array(value: Any) -> bool:
-    """With array.query-planning on, Dask has two classes of array."""
-    return _general.is_instance(value, "dask.array", "Array") or _general.is_instance(
-        value, "dask.array.core", "Array"
-    )
-
-
-def call(row: Row, arguments: list[Any], dtype: str | None, out: Any) -> Any:
-    """As _masked.call, and the inputs and `where` may be Dask arrays."""
-    if "dask.array" not in sys.modules or not any(map(is_array, arguments)):
-        return _masked.call(row, arguments, dtype, out)
+def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
+    """As _masked.call, and at least one of the inputs and `where` is a Dask array."""
+    op = row["name"]
     if out is not None:
-        raise TypeError(f"{row['name']}: an argument is a Dask array, which is lazy; wanted no out")
+        raise TypeError(f"{op}: an argument is a Dask array, which is lazy; wanted no out")
+    if row["cuts"] not in ("kept", "states"):
+        raise TypeError(f"{op}: the op cannot be cut into chunks; wanted no Dask array")
     _versions.require("dask")
-    from . import elementwise, reduction
+    from . import broadcast, reduction
 
-    lazy_call = elementwise.call if row["kind"] == "elementwise" else reduction.call
-    return lazy_call(row, arguments, dtype)
+    return (reduction.call if reduces(row) else broadcast.call)(row, arguments, dtype)

@@ -9,8 +9,8 @@ import numpy
 from .. import _dtypes, _general, _masked
 from .._containers import has_own_mask, refuse_lazy
 from .._hosts.numpy_host import numpy_host
+from .._operands import is_dask_array
 from .._table import Row
-from . import is_array
 from .planning import adopted, da
 
 
@@ -21,7 +21,7 @@ def is_known(sizes: tuple[float, ...]) -> bool:
 
 def as_array(label: str, value: Any) -> Any:
     """An array in memory as one that Dask can cut. A Dask array stays as it is."""
-    if is_array(value):
+    if is_dask_array(value):
         return adopted(value)
     if isinstance(value, numpy.ndarray) or _general.is_instance(value, "cupy", "ndarray"):
         return value

@@ -1,10 +1,14 @@
-"""What the workers run for a reduction."""
+"""What the workers run. `operands` are a chunk of each input, and then of any `where`."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .. import _masked, _operands, _plugins, _states
+import numpy
+
+from .. import _masked, _operands, _states
 from .._states import State
+from .._table import KeyedRow, option_values, row_of
 
 
 class Piece(NamedTuple):
@@ -13,33 +17,59 @@ class Piece(NamedTuple):
     filled: Any
 
 
-def reduce_whole(op: str, options: dict[str, Any], x: Any, where: Any = None) -> Any:
-    """For a chunk that holds whole slices."""
-    masking = {} if where is None else {"where": where}
-    return _plugins.find_function(op)(x, **options, **masking)
+def _split(row: KeyedRow, operands: tuple[Any, ...]) -> tuple[list[Any], Any]:
+    count = len(row["inputs"])
+    return list(operands[:count]), operands[count] if len(operands) > count else None
+
+
+def call(key: str, options: dict[str, Any], *operands: Any) -> Any:
+    """The op itself, on chunks that hold all that their results depend on."""
+    row = row_of(key)
+    inputs, where = _split(row, operands)
+    arguments = [*inputs, *option_values(row, options | {"where": where})]
+    return _masked.call(row, _operands.unpack_call(row, arguments), options.get("dtype"), None)
+
+
+def on_matching_chunks(
+    op: str, cut_operands: dict[int, list[int]], task: Callable[..., Any], *operands: Any
+) -> Any:
+    """Runs a task on chunks whose sizes were unknown, unless one would be broadcast by accident.
+
+    `cut_operands` has, for each such axis, the places of the operands that are cut on it.
+    """
+    for axis, places in cut_operands.items():
+        if len(sizes := {operands[place].shape[axis] for place in places}) > 1:
+            raise ValueError(
+                f"{op}: chunks that should pair up have sizes {min(sizes)} and {max(sizes)} on "
+                f"axis {axis}; wanted compute_chunk_sizes() first"
+            )
+    return task(*operands)
 
 
 def reduce_part(
-    op: str,
+    key: str,
     options: dict[str, Any],
     extents: dict[int, int],
     tracks_filled: bool,
     offset: int,
-    x: Any,
-    where: Any = None,
+    *operands: Any,
 ) -> Piece:
     """`extents` are those of the whole array on the reduced axes, if the op counts positions."""
-    x, where = _operands.unpack_chunk(_states.row_of(op), x, options.get("axis"), where)
-    shape = [extents.get(axis, own) for axis, own in enumerate(x.shape)] if extents else None
-    state = _states.partial(op, x, offset=offset, shape=shape, where=where, **options)
+    row, axis = row_of(key), options["axis"]
+    inputs, where = _split(row, operands)
+    inputs, where = _operands.unpack_chunk(row, inputs, axis, where)
+    own_shape = numpy.broadcast_shapes(*(each.shape for each in inputs))
+    shape = [extents.get(i, own) for i, own in enumerate(own_shape)] if extents else None
+    x = tuple(inputs) if len(inputs) > 1 else inputs[0]
+    state = _states.partial(key, x, offset=offset, shape=shape, where=where, **options)
     if not tracks_filled:
         return Piece(state, None)
-    if _masked.has_mask(x):
-        where = _masked.join_masks(op, x, where)
+    if any(map(_masked.has_mask, inputs)):
+        where = _masked.join_masks(row, inputs, axis, where)
     if where is None:
         return Piece(state, state.length > 0)
     keepdims = bool(options.get("keepdims"))
-    return Piece(state, _masked.filled_slices(where, x.shape, options["axis"], keepdims))
+    return Piece(state, _masked.filled_slices(where, own_shape, axis, keepdims))
 
 
 def _merge_two(a: Piece, b: Piece) -> Piece:

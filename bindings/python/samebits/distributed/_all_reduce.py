@@ -1,11 +1,10 @@
 """Elementwise reduction across ranks, on raw elements."""
 
 import functools
-import sys
 from collections.abc import Callable
 from typing import Any
 
-from .. import _dtypes
+from .. import _dtypes, _functions
 from .._hosts import host_of
 from .._table import chooses_dtype
 from . import _arguments, _buffers
@@ -50,15 +49,15 @@ def all_reduce(
     agreement, device = Agreement(engine, "all_reduce", list(options)), engine.data_device
     with agreement.local():
         row = _arguments.reduction_row(op)
+        if len(row["inputs"]) > 1:
+            raise ValueError(f"{row['name']} has several inputs; wanted an op of one, or reduce")
         array = _buffers.checked(f"{row['name']}: x", x, writable=in_place)
         dtype, shape = _dtypes.name_of(array.dtype), tuple(array.shape)
         options = _arguments.given_options(row, options, OPTIONS)
         if in_place and chooses_dtype(row):
             options.setdefault("dtype", dtype)
-        agreement.facts |= _arguments.facts(row, array, str(shape), dict(sorted(options.items())))
-        function = functools.partial(
-            getattr(sys.modules["samebits"], row["name"]), axis=0, **options
-        )
+        agreement.facts |= _arguments.facts(row, [array], str(shape), dict(sorted(options.items())))
+        function = functools.partial(_functions.function_of(row), axis=0, **options)
 
         # A call with no results meets every refusal before x is touched, and gives the type.
         nothing = _buffers.typed(_buffers.empty(0, 1, device), dtype, (engine.size, 0), array)

@@ -6,16 +6,16 @@ from .. import _dtypes
 from .._aliases import ALIASES
 from .._general import plain
 from .._signature import parameters
-from .._states import row_for
-from .._table import Row
+from .._table import KeyedRow, Row, row_for
 
 FLAGS = ("keepdims", "last")
 
 
-def reduction_row(op: Any) -> Row:
+def reduction_row(op: Any) -> KeyedRow:
     row = row_for(op)
-    if row["kind"] != "reduction":
-        raise ValueError(f"{row['name']} is elementwise; wanted a reduction")
+    if row["shape_rule"] != "reduce":
+        what = "elementwise" if row["shape_rule"] == "broadcast" else f"a {row['kind']}"
+        raise ValueError(f"{row['name']} is {what}; wanted a reduction")
     return row
 
 
@@ -45,6 +45,7 @@ def given_options(row: Row, options: dict[str, Any], served: tuple[str, ...]) ->
     return dict(sorted(given.items()))
 
 
-def facts(row: Row, array: Any, shape: str, options: dict[str, Any]) -> dict[str, str]:
-    found = {"the op": row["name"], "the type": _dtypes.name_of(array.dtype), "the shape": shape}
+def facts(row: Row, arrays: list[Any], shape: str, options: dict[str, Any]) -> dict[str, str]:
+    types = " and ".join(_dtypes.name_of(each.dtype) for each in arrays)
+    found = {"the op": row["name"], "the type": types, "the shape": shape}
     return found | {name: str(value) for name, value in options.items() if name != "where"}

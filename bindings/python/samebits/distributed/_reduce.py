@@ -3,12 +3,13 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
+from types import EllipsisType
 from typing import Any, SupportsIndex
 
-from .. import _nulls, _operands
+from .. import _axes, _general, _nulls, _operands
 from .._containers import Nullable
-from .._states import WORD_BYTES, Label, State, finish, merge, partial
-from .._table import Row
+from .._states import WORD_BYTES, Label, State, axis_of, finish, inputs_of, merge, partial
+from .._table import KeyedRow, Row
 from . import _arguments, _buffers
 from ._agreement import Agreement
 from ._buffers import numpy
@@ -22,7 +23,7 @@ MOST_ELEMENTS = 1 << 42  # in a state's slice
 # It is the square root of 16,384.
 LEAST_TEAM = 128
 
-Axis = SupportsIndex | Sequence[SupportsIndex] | None
+Axis = SupportsIndex | Sequence[SupportsIndex] | EllipsisType | None
 
 
 def _reduced_axes(op: str, axis: Any, rank: int) -> list[int]:
@@ -134,25 +135,33 @@ class TeamExchange:
         return [each.view(numpy.uint8)[: count * width] for each in sums]
 
 
+def _common_shape(row: KeyedRow, arrays: list[Any], axis: Any) -> tuple[int, ...]:
+    if len(arrays) == 1:
+        return tuple(arrays[0].shape)
+    rank = _general.common_rank(row, arrays, axis)
+    return tuple(numpy.broadcast_shapes(*(_axes.widened(a, rank, axis).shape for a in arrays)))
+
+
 def _is_index_op(row: Row) -> bool:
     return any(option["name"] == "last" for option in row["options"])
 
 
 def reduce(
-    op: str | Callable[..., Any], local: Any, axis: Axis = None, group: Any = None, **options: Any
+    op: str | Callable[..., Any], local: Any, axis: Axis = ..., group: Any = None, **options: Any
 ) -> Any:
     """Gives every rank the bits of `op(concatenate(every rank's local), axis, **options)`.
 
     The shards join in rank order along the lowest reduced axis, and may be uneven or empty.
     `group` is a torch.distributed process group, None for the default one, or an mpi4py
     communicator. The options are the op's `keepdims`, `last`, `dtype`, `initial` and `correction`,
-    and `where` for this rank's shard.
+    and `where` for this rank's shard. An axis that is left out is the op's default. For an op of
+    several inputs, `local` is a tuple of this rank's shard of each.
     """
-    engine = engine_of(group, local)
+    engine = engine_of(group, local[0] if isinstance(local, tuple) and local else local)
     agreement, device = Agreement(engine, "reduce", list(options)), engine.data_device
 
     def prepare(offset: int) -> tuple[State, Exchange | TeamExchange]:
-        state = partial(op, shard, axes, offset, **options)
+        state = partial(op, chunk, axis, offset, **options)
         rows = _buffers.rows_of(state.tensor, state.tensor.shape[-1] * WORD_BYTES, device)
         width = _buffers.size_of(state._label.output)
         results = [_buffers.empty(len(rows), width, device) for _ in range(row["output_count"])]
@@ -162,21 +171,23 @@ def reduce(
     length, is_masked = 0, False
     with agreement.local():
         row = _arguments.reduction_row(op)
-        (shard,), where = _operands.read(row, [local], options.get("where"), may_be_lazy=False)
-        values = shard.data if isinstance(shard, Nullable) else shard
-        array = _buffers.checked(f"{row['name']}: local", values)
-        axes = _reduced_axes(row["name"], axis, array.ndim)
-        if isinstance(shard, Nullable):
-            shard = _nulls.for_reduction(row, shard, {"axis": axes, "where": where}, is_chunk=True)
-        else:
-            shard = array
+        axis, where = axis_of(row, axis), options.get("where")
+        shards, where = _operands.read(row, inputs_of(row, local), axis, where, may_be_lazy=False)
+        values = (each.data if isinstance(each, Nullable) else each for each in shards)
+        arrays = [_buffers.checked(f"{row['name']}: local", each) for each in values]
+        axes = _reduced_axes(row["name"], axis, max(each.ndim for each in arrays))
+        axis = axes if len(arrays) == 1 else axis  # With unequal ranks, its sign matters.
+        shards = [s if isinstance(s, Nullable) else a for s, a in zip(shards, arrays, strict=True)]
+        shards = _nulls.for_reduction(row, shards, {"axis": axes, "where": where}, is_chunk=True)
+        chunk = tuple(shards) if len(shards) > 1 else shards[0]
         options = options if where is None else options | {"where": where}
         options = _arguments.given_options(row, options, OPTIONS)
-        extents = ("any" if i == axes[0] else str(n) for i, n in enumerate(array.shape))
+        shape = _common_shape(row, arrays, axis)
+        extents = ("any" if i == axes[0] else str(n) for i, n in enumerate(shape))
         agreement.facts["the axes"] = str(tuple(axes))
-        agreement.facts |= _arguments.facts(row, array, f"({', '.join(extents)})", options)
+        agreement.facts |= _arguments.facts(row, arrays, f"({', '.join(extents)})", options)
         last_options = {name: options.pop(name) for name in FINISH_OPTIONS if name in options}
-        length = math.prod(array.shape[each] for each in axes)
+        length = math.prod(shape[each] for each in axes)
         if not _is_index_op(row):
             state, exchange = prepare(0)
             is_masked = state._label.masked
@@ -190,11 +201,11 @@ def reduce(
         (masked_count,) = agreement.settle([is_masked]).tolist()
 
     label = state._label._replace(length=total, masked=masked_count > 0)
-    merger = Merger(label, array, last_options)
+    merger = Merger(label, arrays[0], last_options)
     if isinstance(exchange, TeamExchange):
         results = exchange.run(merger)
     else:
         exchange.run(lambda received, targets: merger.finish(received, engine.size, targets))
         results = exchange.results
-    outputs = tuple(_buffers.result(each, label.output, state.shape, array) for each in results)
+    outputs = tuple(_buffers.result(each, label.output, state.shape, arrays[0]) for each in results)
     return outputs if len(outputs) > 1 else outputs[0]

@@ -5,7 +5,7 @@ import importlib
 from typing import Any
 
 from .. import _core, _dtypes, _versions
-from .._fold import fold
+from .._constants import fold
 from .._table import BUILT_IN_OPS, describe, library_path
 
 _RELAX_SPELLINGS = {"var": "variance"}

@@ -1,22 +1,31 @@
-"""An elementwise op, chunk by chunk."""
+"""An op with the shape rule "broadcast", chunk by chunk."""
 
 import functools
 from typing import Any
 
 import numpy
 
-from .. import _general, _plugins
-from .._table import Row
-from .arrays import as_array, is_masked, plain_meta, split_outputs, stand_in, with_chunks
+from .. import _general
+from .._table import KeyedRow
+from . import tasks
+from .arrays import (
+    as_array,
+    bound_options,
+    is_masked,
+    plain_meta,
+    split_outputs,
+    stand_in,
+    with_chunks,
+)
 from .planning import da
 
 
-def _apply(op: str, numbers: dict[int, Any], *chunks: Any) -> Any:
+def _apply(key: str, options: dict[str, Any], numbers: dict[int, Any], *chunks: Any) -> Any:
     """`numbers` are the other operands, by position."""
     rest = iter(chunks)
     count = len(numbers) + len(chunks)
     operands = [numbers[i] if i in numbers else next(rest) for i in range(count)]
-    return _plugins.find_function(op)(*operands)
+    return tasks.call(key, options, *operands)
 
 
 def _broadcastable(array: Any) -> Any:
@@ -26,8 +35,10 @@ def _broadcastable(array: Any) -> Any:
     return with_chunks(array, {axis: 1 for axis, extent in enumerate(array.shape) if extent == 1})
 
 
-def call(row: Row, operands: list[Any], dtype: str | None) -> Any:
-    op = row["name"]
+def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
+    op, count = row["name"], len(row["inputs"])
+    operands, values = arguments[:count], arguments[count:]
+    options = bound_options(row, values) | ({} if dtype is None else {"dtype": dtype})
     numbers = {i: each for i, each in enumerate(operands) if _general.is_plain(each)}
     arrays = {
         i: as_array(f"{op}: {row['inputs'][i]}", each)
@@ -36,13 +47,13 @@ def call(row: Row, operands: list[Any], dtype: str | None) -> Any:
     }
     stand_ins = [stand_in(arrays[i]) if i in arrays else each for i, each in enumerate(operands)]
     lead = next(each for each in arrays.values() if isinstance(each, da.Array))
-    meta = plain_meta(lead, _general.result_dtype(row, stand_ins, dtype))
+    meta = plain_meta(lead, _general.result_dtype(row, [*stand_ins, *values], dtype))
     rank = max(each.ndim for each in arrays.values())
     indexed = []
     for each in arrays.values():
         indexed += [_broadcastable(each), tuple(range(rank - each.ndim, rank))]
     results = da.blockwise(
-        functools.partial(_apply, op, numbers),
+        functools.partial(_apply, row["key"], options, numbers),
         tuple(range(rank)),
         *indexed,
         token=f"samebits_{op}",

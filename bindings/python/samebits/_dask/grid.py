@@ -1,0 +1,96 @@
+"""The chunks that a reduction's operands share. All of them have the same rank here."""
+
+import itertools
+import math
+from typing import Any
+
+from .arrays import is_known, with_chunks
+from .planning import da, settled
+
+# A smaller state takes less time than the task that makes it.
+LARGE_STATE_BYTES = 1 << 18
+# Joining chunks does not make one much larger than this, or than it was.
+JOINED_CHUNK_BYTES = 1 << 24
+
+Sizes = tuple[Any, ...]  # of the chunks on one axis: integers, or NaN if unknown
+Grid = tuple[Sizes, ...]
+
+
+def _refined(choices: list[Sizes]) -> Sizes:
+    """Cuts wherever any of the choices does, so that no operand's chunks grow."""
+    if len(set(choices)) == 1 or not all(map(is_known, choices)):
+        return choices[0]
+    ends = sorted({end for sizes in choices for end in itertools.accumulate(sizes)} - {0})
+    return tuple(end - start for start, end in itertools.pairwise([0, *ends])) or (0,)
+
+
+def shared_by(inputs: list[Any]) -> Grid:
+    """An input in memory has a say only on the axes where every Dask array is broadcast."""
+    lazy = [each for each in inputs if isinstance(each, da.Array)]
+    grid = []
+    for axis in range(inputs[0].ndim):
+        full = [each for each in inputs if each.shape[axis] != 1]
+        if choices := [each.chunks[axis] for each in full if isinstance(each, da.Array)]:
+            grid.append(_refined(choices))
+        elif full:
+            grid.append(da.core.normalize_chunks("auto", full[0].shape, dtype=full[0].dtype)[axis])
+        else:
+            grid.append(lazy[0].chunks[axis] if lazy else (1,))
+    return tuple(grid)
+
+
+def fitted(op: str, name: str, array: Any, grid: Grid) -> Any:
+    """As a settled Dask array, with the grid's chunks on each axis where it is not broadcast."""
+    chunks = []
+    for axis, (extent, sizes) in enumerate(zip(array.shape, grid, strict=True)):
+        own = array.chunks[axis] if isinstance(array, da.Array) else (extent,)
+        if extent == 1 and own != sizes:
+            chunks.append((1,))
+        elif is_known(own) and is_known(sizes):
+            chunks.append(sizes)
+        elif len(own) == len(sizes) and (len(own) == 1 or not (is_known(own) or is_known(sizes))):
+            chunks.append(own)
+        else:
+            raise ValueError(
+                f"{op}: {name} cannot be lined up with the other arrays on axis {axis}, for a "
+                "chunk's size is unknown; wanted compute_chunk_sizes() first"
+            )
+    if isinstance(array, da.Array) and array.chunks == tuple(chunks):
+        return array
+    return settled(with_chunks(array, tuple(chunks)))
+
+
+def _joined(sizes: Sizes, least: float) -> Sizes:
+    joined = [0]
+    for size in sizes:
+        if joined[-1] >= least:
+            joined.append(0)
+        joined[-1] += size
+    return tuple(joined)
+
+
+def _divided(sizes: Sizes, most: int) -> Sizes:
+    return tuple(min(most, size - at) for size in sizes for at in range(0, size, most))
+
+
+def thickened(grid: Grid, axes: tuple[int, ...], element_bytes: int, state_bytes: int) -> Grid:
+    """Joins neighbours on the reduced axes, if each would give a large state that outweighs it.
+
+    The kept axes are then cut finer, so that no task grows with the state's size.
+    """
+    if not all(map(is_known, grid)) or not all(map(sum, grid)):
+        return grid
+    chunks = list(grid)
+    slices = math.prod(max(sizes) for axis, sizes in enumerate(chunks) if axis not in axes)
+    if slices * state_bytes < LARGE_STATE_BYTES:
+        return grid
+    for axis in axes:
+        layer_bytes = element_bytes * math.prod(
+            max(chunks[other]) for other in axes if other != axis
+        )
+        chunks[axis] = _joined(chunks[axis], state_bytes / layer_bytes)
+    room = max(JOINED_CHUNK_BYTES // element_bytes, math.prod(map(max, grid)))
+    for axis in (each for each in range(len(grid)) if each not in axes):
+        layer = math.prod(max(sizes) for other, sizes in enumerate(chunks) if other != axis)
+        chunks[axis] = _divided(chunks[axis], max(1, room // layer))
+    return tuple(chunks)

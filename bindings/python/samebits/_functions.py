@@ -1,0 +1,67 @@
+"""The package's function for each op."""
+
+import functools
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from . import _aliases, _core, _dtypes, _routes, _signature
+from ._table import KeyedRow, default_of, key_of, row_of
+
+# The names that plugins have never been able to take. An op may take any newer name of the package,
+# such as `preload`, since a plugin that is older than that name must go on working.
+_RESERVED_NAMES = (
+    *("audit", "distributed", "jax", "onnx", "torch", "tvm"),
+    *("describe", "devices", "include_path", "library_path", "load_plugin", "ops"),
+    *("finish", "fold", "merge", "partial"),
+)
+
+_keys_by_name: dict[str, str] = {}  # of the functions that the package has
+_lock = threading.RLock()
+
+
+@functools.cache
+def _make(key: str, name: str) -> Callable[..., Any]:
+    row = row_of(key)
+    parameters, count = _signature.parameters(row), len(row["inputs"])
+    masks = [slot for slot, each in enumerate(row["options"], count) if each["kind"] == "mask"]
+    return _core.make_function(
+        key,
+        name,
+        f"{name}{_signature.signature(row, annotated=False)}\n--\n\n{_signature.docstring(row)}",
+        {parameter.name: parameter.slot for parameter in parameters},
+        (*[None] * count, *map(default_of, row["options"])),
+        sum(not parameter.default for parameter in parameters),
+        _signature.positional_count(row),
+        _dtypes.name_of,
+        functools.partial(_routes.call, row, [*range(count), *masks]),
+        functools.partial(_aliases.reword, aliases=_signature.aliases(row)),
+    )
+
+
+def define_all() -> None:
+    """Gives the package a function for each op that is new, or that has taken another's name."""
+    package = vars(sys.modules["samebits"])
+    with _lock:
+        ops = _core.op_names()
+        for op, name in zip(ops, _signature.python_names(ops, _RESERVED_NAMES), strict=True):
+            key = key_of(op)
+            if name not in package or _keys_by_name.get(name) != key:
+                package[name], _keys_by_name[name] = _make(key, name), key
+                if name not in package["__all__"]:
+                    package["__all__"].append(name)
+
+
+def function_of(row: KeyedRow) -> Callable[..., Any]:
+    """Also for a built-in op whose name a plugin has taken."""
+    return _make(row["key"], _signature.python_names([row["name"]], _RESERVED_NAMES)[0])
+
+
+def find(name: str) -> Callable[..., Any]:
+    """The package's __getattr__, which finds an op that was registered from C."""
+    if name not in _signature.python_names(_core.op_names(), _RESERVED_NAMES):
+        raise AttributeError(f"module 'samebits' has no attribute {name!r}")
+    define_all()
+    function: Callable[..., Any] = vars(sys.modules["samebits"])[name]
+    return function
