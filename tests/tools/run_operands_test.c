@@ -94,6 +94,21 @@ Test(tool_operands, dtype_names_the_raw_bytes_of_each_input) {
     expect_refusal(run_tool("samebits run vecdot bf16.npy row.npy --dtype bf16,"), 2, "got ''");
 }
 
+#define WITH_CHANGED_ROW(change) "MUTATION='" change "' " WITH_MUTANT("changed_row")
+
+Test(tool_operands, an_op_is_served_by_its_shape_rule_whatever_its_kind) {
+    expect_output(
+        run_tool(WITH_CHANGED_ROW("fmax kind new") "samebits run fmax row.npy 1 --memory 1"),
+        "[1.0, 1.0, 2.0]\n");
+    expect_output(run_tool(WITH_CHANGED_ROW(
+                      "vecdot kind new") "samebits run vecdot row.npy row.npy --memory 1"),
+                  "5.0\n");
+    const char *const commands[] = {"run sum row.npy", "fold sum 1", "bench sum"};
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        expect_refusal(run_tool(WITH_CHANGED_ROW("sum shape_rule new") "samebits %s", commands[i]),
+                       1, "sum has a shape rule or an input rule that this tool does not know");
+}
+
 Test(tool_operands, two_outputs_are_printed_or_written) {
     expect_output(run_tool("samebits run minmax row.npy"), "0.0\n2.0\n");
     expect_output(run_tool("samebits run minmax row.npy -o low.npy -o high.npy; "

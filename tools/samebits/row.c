@@ -79,8 +79,6 @@ bool row_is_understood(const SamebitsRow *row) {
     return row_reduces(row) || strcmp(row->shape_rule, "broadcast") == 0;
 }
 
-bool row_is_elementwise(const SamebitsRow *row) { return strcmp(row->kind, "elementwise") == 0; }
-
 int row_report_not_understood(const SamebitsRow *row) {
     return report_error("%s has a shape rule or an input rule that this tool does not know; wanted "
                         "a tool as new as the library",

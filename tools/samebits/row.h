@@ -39,8 +39,6 @@ bool row_input_may_be_number(const SamebitsRow *row, int32_t index);
 
 bool row_input_has_role(const SamebitsRow *row, int32_t index, const char *role);
 
-bool row_is_elementwise(const SamebitsRow *row);
-
 /* The length of the longest op name. */
 int row_name_width(void);
 

@@ -6,8 +6,6 @@
 #include "../row.h"
 #include "blocking.h"
 
-#include <assert.h>
-
 /* The current block of one tensor. */
 typedef struct Piece {
     Array array;
@@ -67,25 +65,23 @@ static uint64_t absent_from_file(const FileCall *file_call, int32_t position, ui
  * largest, so that blocks follow the bytes of that file. */
 static Array broadcast_inputs(const Stream *stream) {
     const FileCall *file_call = stream->file_call;
-    Array whole = {.rank = invocation_rank(file_call->call)};
-    for (int32_t axis = 0; axis < whole.rank; axis++)
+    const int32_t rank = invocation_rank(file_call->call);
+    Array whole = {.rank = rank};
+    for (int32_t axis = 0; axis < rank; axis++)
         whole.shape[axis] = 1;
-    const Array *largest = NULL;
+    const Array *largest = &file_call->files[0].array;
     for (int32_t i = 0; i < file_call->call->row->input_count; i++) {
-        if (!file_call->files[i].path) /* a plain number */
-            continue;
         const Array *input = &file_call->files[i].array;
-        for (int32_t axis = whole.rank - 1, own = input->rank - 1; own >= 0; axis--) {
+        for (int32_t axis = rank - 1, own = input->rank - 1; own >= 0; axis--) {
             if (stream->absent_from_files[i] >> axis & 1)
                 continue;
             if (input->shape[own] != 1)
                 whole.shape[axis] = input->shape[own];
             own--;
         }
-        if (!largest || input->bytes > largest->bytes)
+        if (input->bytes > largest->bytes)
             largest = input;
     }
-    assert(largest);
     whole.dtype = largest->dtype;
     (void)array_lay_out(&whole, array_is_fortran(largest)); /* the query has limited its size */
     return whole;
