@@ -12,14 +12,14 @@
     } while (0)
 
 /* Only read once it is made, since a session may run on several threads at once. */
-typedef struct Kernel {
+typedef struct Node {
     const OrtApi *api;
     const SamebitsOp *op;
     const SamebitsRow *row;
     bool keepdims, last, noop_with_empty_axes;
     int64_t axis_count; /* from the attributes */
     int64_t axes[SAMEBITS_MAX_RANK];
-} Kernel;
+} Node;
 
 typedef struct ElementType {
     ONNXTensorElementDataType onnx;
@@ -49,15 +49,15 @@ typedef struct Operand {
     int64_t shape[SAMEBITS_MAX_RANK];
 } Operand;
 
-__attribute__((format(printf, 2, 3))) static OrtStatus *refuse(const Kernel *kernel,
-                                                               const char *format, ...) {
+__attribute__((format(printf, 2, 3))) static OrtStatus *refuse(const Node *node, const char *format,
+                                                               ...) {
     char message[256];
-    int length = snprintf(message, sizeof message, "%s: ", kernel->row->name);
+    int length = snprintf(message, sizeof message, "%s: ", node->row->name);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message + length, sizeof message - (size_t)length, format, arguments);
     va_end(arguments);
-    return kernel->api->CreateStatus(ORT_INVALID_ARGUMENT, message);
+    return node->api->CreateStatus(ORT_INVALID_ARGUMENT, message);
 }
 
 static OrtStatus *translate_status(const OrtApi *api, SamebitsStatus status) {
@@ -79,10 +79,10 @@ static int64_t integer_attribute(const OrtApi *api, const OrtKernelInfo *info, c
     return otherwise;
 }
 
-static OrtStatus *read_axes_attribute(Kernel *kernel, const OrtKernelInfo *info) {
-    const OrtApi *api = kernel->api;
-    if (gives_index(kernel->row)) {
-        kernel->axes[kernel->axis_count++] = integer_attribute(api, info, "axis", 0);
+static OrtStatus *read_axes_attribute(Node *node, const OrtKernelInfo *info) {
+    const OrtApi *api = node->api;
+    if (gives_index(node->row)) {
+        node->axes[node->axis_count++] = integer_attribute(api, info, "axis", 0);
         return NULL;
     }
     size_t count = 0;
@@ -92,15 +92,14 @@ static OrtStatus *read_axes_attribute(Kernel *kernel, const OrtKernelInfo *info)
         return NULL;
     }
     if (count > SAMEBITS_MAX_RANK)
-        return refuse(kernel, "axes has %zu entries; wanted at most %d", count, SAMEBITS_MAX_RANK);
-    kernel->axis_count = (int64_t)count;
-    return count ? api->KernelInfoGetAttributeArray_int64(info, "axes", kernel->axes, &count)
-                 : NULL;
+        return refuse(node, "axes has %zu entries; wanted at most %d", count, SAMEBITS_MAX_RANK);
+    node->axis_count = (int64_t)count;
+    return count ? api->KernelInfoGetAttributeArray_int64(info, "axes", node->axes, &count) : NULL;
 }
 
 OrtStatus *kernel_create(const SamebitsOp *op, const OrtApi *api, const OrtKernelInfo *info,
-                         void **kernel) {
-    Kernel read = {
+                         void **node) {
+    Node read = {
         .api = api,
         .op = op,
         .row = samebits_op_row(op),
@@ -109,58 +108,58 @@ OrtStatus *kernel_create(const SamebitsOp *op, const OrtApi *api, const OrtKerne
         .noop_with_empty_axes = integer_attribute(api, info, "noop_with_empty_axes", 0),
     };
     TRY(read_axes_attribute(&read, info));
-    Kernel *kept = malloc(sizeof *kept);
+    Node *kept = malloc(sizeof *kept);
     if (!kept)
-        return api->CreateStatus(ORT_FAIL, "samebits: out of memory for a kernel");
+        return api->CreateStatus(ORT_FAIL, "samebits: out of memory for a node");
     *kept = read;
-    *kernel = kept;
+    *node = kept;
     return NULL;
 }
 
-void kernel_destroy(void *kernel) { free(kernel); }
+void kernel_destroy(void *node) { free(node); }
 
 /* ---- Tensors ---- */
 
-static OrtStatus *read_layout(const Kernel *kernel, const OrtTensorTypeAndShapeInfo *info,
+static OrtStatus *read_layout(const Node *node, const OrtTensorTypeAndShapeInfo *info,
                               Operand *operand) {
     ONNXTensorElementDataType type;
     size_t rank;
-    TRY(kernel->api->GetTensorElementType(info, &type));
-    TRY(kernel->api->GetDimensionsCount(info, &rank));
+    TRY(node->api->GetTensorElementType(info, &type));
+    TRY(node->api->GetDimensionsCount(info, &rank));
     if (rank > SAMEBITS_MAX_RANK)
-        return refuse(kernel, "a tensor has rank %zu; wanted 0 to %d", rank, SAMEBITS_MAX_RANK);
+        return refuse(node, "a tensor has rank %zu; wanted 0 to %d", rank, SAMEBITS_MAX_RANK);
     for (size_t i = 0; i < sizeof element_types / sizeof *element_types; i++)
         if (element_types[i].onnx == type) {
             operand->type = &element_types[i];
             operand->tensor = (DLTensor){
                 NULL, {kDLCPU, 0}, (int32_t)rank, operand->type->dlpack, .shape = operand->shape};
-            return kernel->api->GetDimensions(info, operand->shape, rank);
+            return node->api->GetDimensions(info, operand->shape, rank);
         }
-    return refuse(kernel,
+    return refuse(node,
                   "a tensor has ONNX's element type %d; "
                   "wanted a bool, an integer of 8 to 64 bits or a float of 16 to 64",
                   (int)type);
 }
 
-static OrtStatus *read_tensor(const Kernel *kernel, const OrtValue *value, Operand *operand) {
+static OrtStatus *read_tensor(const Node *node, const OrtValue *value, Operand *operand) {
     OrtTensorTypeAndShapeInfo *info;
-    TRY(kernel->api->GetTensorTypeAndShape(value, &info));
-    OrtStatus *status = read_layout(kernel, info, operand);
-    kernel->api->ReleaseTensorTypeAndShapeInfo(info);
+    TRY(node->api->GetTensorTypeAndShape(value, &info));
+    OrtStatus *status = read_layout(node, info, operand);
+    node->api->ReleaseTensorTypeAndShapeInfo(info);
     /* This version of the API has no call for constant data. */
     return status ? status
-                  : kernel->api->GetTensorMutableData((OrtValue *)value, &operand->tensor.data);
+                  : node->api->GetTensorMutableData((OrtValue *)value, &operand->tensor.data);
 }
 
-static OrtStatus *read_input(const Kernel *kernel, const OrtKernelContext *context, size_t index,
+static OrtStatus *read_input(const Node *node, const OrtKernelContext *context, size_t index,
                              Operand *operand) {
     size_t count;
     const OrtValue *value = NULL;
-    TRY(kernel->api->KernelContext_GetInputCount(context, &count));
+    TRY(node->api->KernelContext_GetInputCount(context, &count));
     if (index < count)
-        TRY(kernel->api->KernelContext_GetInput(context, index, &value));
+        TRY(node->api->KernelContext_GetInput(context, index, &value));
     operand->type = NULL;
-    return value ? read_tensor(kernel, value, operand) : NULL;
+    return value ? read_tensor(node, value, operand) : NULL;
 }
 
 static SamebitsValue tensor_value(const Operand *operand) {
@@ -172,14 +171,14 @@ static SamebitsValue tensor_value(const Operand *operand) {
 /* ---- Options ---- */
 
 /* `input` is the node's second input. If that was left out, it is made to hold the attribute. */
-static SamebitsValue axes_value(const Kernel *kernel, Operand *input) {
+static SamebitsValue axes_value(const Node *node, Operand *input) {
     if (!input->type) {
-        input->shape[0] = kernel->axis_count;
-        input->tensor = (DLTensor){
-            (void *)kernel->axes, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, .shape = input->shape};
+        input->shape[0] = node->axis_count;
+        input->tensor =
+            (DLTensor){(void *)node->axes, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, .shape = input->shape};
     }
     bool is_empty = input->tensor.ndim == 1 && input->shape[0] == 0;
-    if (is_empty && !kernel->noop_with_empty_axes)
+    if (is_empty && !node->noop_with_empty_axes)
         return (SamebitsValue){0};
     return (SamebitsValue){SAMEBITS_VALUE_TENSOR, .as.tensor = &input->tensor};
 }
@@ -193,16 +192,16 @@ static SamebitsValue initial_value(const SamebitsRow *row, const ElementType *ty
                            .as.text = is_lowest ? type->lowest : type->highest};
 }
 
-static SamebitsValue option_value(const Kernel *kernel, const SamebitsOption *option,
+static SamebitsValue option_value(const Node *node, const SamebitsOption *option,
                                   Operand inputs[2]) {
     if (option->kind == SAMEBITS_OPTION_AXES)
-        return axes_value(kernel, &inputs[1]);
+        return axes_value(node, &inputs[1]);
     if (strcmp(option->name, "keepdims") == 0)
-        return (SamebitsValue){SAMEBITS_VALUE_BOOL, .as.integer = kernel->keepdims};
+        return (SamebitsValue){SAMEBITS_VALUE_BOOL, .as.integer = node->keepdims};
     if (strcmp(option->name, "last") == 0)
-        return (SamebitsValue){SAMEBITS_VALUE_BOOL, .as.integer = kernel->last};
+        return (SamebitsValue){SAMEBITS_VALUE_BOOL, .as.integer = node->last};
     if (strcmp(option->name, "initial") == 0)
-        return initial_value(kernel->row, inputs[0].type);
+        return initial_value(node->row, inputs[0].type);
     return (SamebitsValue){0};
 }
 
@@ -236,38 +235,38 @@ static void parallel_for(void *opaque, int32_t count, void (*run)(void *closure,
         run(closure, i);
 }
 
-static OrtStatus *call(const Kernel *kernel, const OrtKernelContext *context,
+static OrtStatus *call(const Node *node, const OrtKernelContext *context,
                        const SamebitsValue *values, int count) {
-    Pool pool = {kernel->api, context, NULL};
+    Pool pool = {node->api, context, NULL};
     SamebitsContext how = {.size = sizeof how, .parallel_for = parallel_for, .pool = &pool};
-    SamebitsStatus status = samebits_call(kernel->op, &how, values, count, NULL);
-    return pool.failure ? pool.failure : translate_status(kernel->api, status);
+    SamebitsStatus status = samebits_call(node->op, &how, values, count, NULL);
+    return pool.failure ? pool.failure : translate_status(node->api, status);
 }
 
 OrtStatus *kernel_compute(void *opaque, OrtKernelContext *context) {
-    const Kernel *kernel = opaque;
-    const SamebitsRow *row = kernel->row;
+    const Node *node = opaque;
+    const SamebitsRow *row = node->row;
     size_t input_count;
-    TRY(kernel->api->KernelContext_GetInputCount(context, &input_count));
+    TRY(node->api->KernelContext_GetInputCount(context, &input_count));
     if (input_count > 2)
-        return refuse(kernel, "the node has %zu inputs; wanted 2", input_count);
+        return refuse(node, "the node has %zu inputs; wanted 2", input_count);
     Operand inputs[2], output;
-    TRY(read_input(kernel, context, 0, &inputs[0]));
-    TRY(read_input(kernel, context, 1, &inputs[1]));
+    TRY(read_input(node, context, 0, &inputs[0]));
+    TRY(read_input(node, context, 1, &inputs[1]));
 
     SamebitsValue values[KERNEL_MAX_ARGUMENTS] = {tensor_value(&inputs[0])};
     int count = 1;
     if (is_elementwise(row))
         values[count++] = tensor_value(&inputs[1]);
     for (int i = 0; i < row->option_count; i++)
-        values[count++] = option_value(kernel, row->options[i], inputs);
+        values[count++] = option_value(node, row->options[i], inputs);
 
     SamebitsNeeds needs = {.size = sizeof needs};
     OrtValue *result;
-    TRY(translate_status(kernel->api, samebits_query(kernel->op, values, count + 1, &needs)));
-    TRY(kernel->api->KernelContext_GetOutput(context, 0, needs.shape, (size_t)needs.rank, &result));
+    TRY(translate_status(node->api, samebits_query(node->op, values, count + 1, &needs)));
+    TRY(node->api->KernelContext_GetOutput(context, 0, needs.shape, (size_t)needs.rank, &result));
     /* The host gives the output the input's type, which makes an integer sum wrap. */
-    TRY(read_tensor(kernel, result, &output));
+    TRY(read_tensor(node, result, &output));
     values[count++] = tensor_value(&output);
-    return call(kernel, context, values, count);
+    return call(node, context, values, count);
 }

@@ -1,4 +1,5 @@
-/* One node of a model, which has the inputs and attributes of the ONNX op of the same name. */
+/* What ONNX Runtime calls a kernel: the callbacks for one node of a model, which has the inputs and
+ * attributes of the ONNX op of the same name. */
 #ifndef SAMEBITS_BINDINGS_ONNXRUNTIME_KERNEL_H
 #define SAMEBITS_BINDINGS_ONNXRUNTIME_KERNEL_H
 
@@ -20,8 +21,8 @@ static inline bool gives_index(const SamebitsRow *row) {
 
 /* The op must have one output, and at most KERNEL_MAX_ARGUMENTS arguments with it. */
 OrtStatus *kernel_create(const SamebitsOp *op, const OrtApi *api, const OrtKernelInfo *info,
-                         void **kernel);
+                         void **node);
 OrtStatus *kernel_compute(void *opaque, OrtKernelContext *context);
-void kernel_destroy(void *kernel);
+void kernel_destroy(void *node);
 
 #endif

@@ -1,4 +1,5 @@
-/* The domain "samebits", with two custom ops for each row of the table that names an ONNX op.
+/* The domain "samebits", with two custom ops for each row of the table that names an ONNX op,
+ * and is a reduction of one input or an elementwise op of two.
  *
  * One has that name and takes any type. The other adds "_float16" and takes only that: the host
  * runs a float16 node in float32, unrounded, if it can and does so for the node's neighbours. */
@@ -75,8 +76,8 @@ static OrtCustomOpInputOutputCharacteristic output_kind(const OrtCustomOp *custo
 }
 
 static OrtStatus *create(const OrtCustomOp *custom, const OrtApi *api, const OrtKernelInfo *info,
-                         void **kernel) {
-    return kernel_create(ours(custom)->op, api, info, kernel);
+                         void **node) {
+    return kernel_create(ours(custom)->op, api, info, node);
 }
 
 static const OrtCustomOp callbacks = {
@@ -99,8 +100,10 @@ static const OrtCustomOp callbacks = {
 
 /* samebits/onnx/_rewrite.py picks the same rows. */
 static bool is_offered(const SamebitsRow *row) {
-    return row->onnx[0] && row->input_count == (is_elementwise(row) ? 2 : 1) &&
-           row->output_count == 1 && row->input_count + row->option_count < KERNEL_MAX_ARGUMENTS;
+    bool is_reduction = strcmp(row->kind, "reduction") == 0;
+    return row->onnx[0] && (is_reduction || is_elementwise(row)) &&
+           row->input_count == (is_reduction ? 1 : 2) && row->output_count == 1 &&
+           row->input_count + row->option_count < KERNEL_MAX_ARGUMENTS;
 }
 
 /* Sessions point into these, so they are made once and never freed. */

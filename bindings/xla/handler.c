@@ -2,7 +2,8 @@
  *
  * The string attribute "op" names it. The operands are its inputs and then, if there is one more,
  * its mask; the results are its outputs. Any other option is an attribute of the same name: axes
- * are an array of int64, a flag is a bool, and a number is its text. */
+ * are an array of int64, a flag is a bool, and a number is its text. One that is left out has its
+ * default. */
 
 #include <samebits/samebits.h>
 #include <xla/ffi/api/c_api.h>
@@ -138,12 +139,17 @@ static XLA_FFI_Error *copy_text(const XLA_FFI_CallFrame *frame, const XLA_FFI_By
 }
 
 /* The library judges whether the value suits the option. */
-static XLA_FFI_Error *add_attribute(Packed *packed, const char *name) {
+static XLA_FFI_Error *add_attribute(Packed *packed, const SamebitsOption *option) {
+    const char *name = option->name;
     XLA_FFI_AttrType type;
     const void *attribute = find_attribute(packed->frame, name, &type);
     const XLA_FFI_Scalar *scalar = attribute;
     const XLA_FFI_Array *array = attribute;
-    if (!attribute) {
+    if (!attribute && option->kind == SAMEBITS_OPTION_AXES && option->default_value[0]) {
+        /* None would mean all axes. */
+        int64_t axis = strtoll(option->default_value, NULL, 10);
+        add_value(packed, (SamebitsValue){SAMEBITS_VALUE_INT, .as.integer = axis});
+    } else if (!attribute) {
         add_value(packed, (SamebitsValue){0});
     } else if (type == XLA_FFI_AttrType_STRING) {
         char **text = &packed->texts[packed->count];
@@ -177,7 +183,7 @@ static XLA_FFI_Error *pack(Packed *packed, const SamebitsRow *row) {
         if (row->options[i]->kind == SAMEBITS_OPTION_MASK && used < frame->args.size)
             TRY(add_buffer(packed, frame->args.args[used++]));
         else
-            TRY(add_attribute(packed, row->options[i]->name));
+            TRY(add_attribute(packed, row->options[i]));
     if (used < row->input_count || used < frame->args.size || frame->rets.size != row->output_count)
         return refuse(frame, "%s: got %lld operands and %lld results; wanted %d and %d", row->name,
                       (long long)frame->args.size, (long long)frame->rets.size, row->input_count,

@@ -12,21 +12,32 @@ jnp = jax.numpy
 
 ROWS = {op: samebits.describe(op) for op in samebits.ops()}
 DIFFERENTIABLE = [op for op, row in ROWS.items() if row["output_type"] not in ("int64", "bool")]
-REDUCTIONS = [op for op in DIFFERENTIABLE if ROWS[op]["kind"] == "reduction"]
+REDUCTIONS = [op for op in DIFFERENTIABLE if ROWS[op]["shape_rule"] == "reduce"]
 PEERS = {
     "minmax": lambda x, **options: (jnp.min(x, **options), jnp.max(x, **options)),
     "absmax": lambda x, **options: jnp.max(jnp.abs(x), **options),
     "sum_abs": lambda x, **options: jnp.sum(jnp.abs(x), **options),
     "sum_squares": lambda x, **options: jnp.sum(x * x, **options),
     "norm": lambda x, **options: jnp.sqrt(jnp.sum(x * x, **options)),
+    "vecdot": lambda x1, x2, axis=-1, **options: jnp.sum(x1 * x2, axis, **options),
     "logsumexp": jax.nn.logsumexp,
 }
 X = np.random.default_rng(0).normal(size=(3, 4)).astype("float32")
 MASK = np.array([True, False, True, True])
 
 
+def of_one_array(op, function):
+    """Any other input is the array's rows in another order."""
+    count = len(ROWS[op]["inputs"])
+    return lambda x, **options: function(*(jnp.roll(x, i, 0) for i in range(count)), **options)
+
+
+def ours(op):
+    return of_one_array(op, getattr(sj, op))
+
+
 def peer(op):
-    return PEERS.get(op) or getattr(jnp, op)
+    return of_one_array(op, PEERS.get(op) or getattr(jnp, op))
 
 
 def loss(function, **options):
@@ -67,7 +78,7 @@ def test_reductions(device, options_of):
 
     with jax.enable_x64(True):
         x = X.astype("float64")
-        got = jax.jit(gradients(lambda op: getattr(sj, op)))(x)
+        got = jax.jit(gradients(ours))(x)
         assert_close(got, on_cpu(gradients(peer), x))
 
 
@@ -82,7 +93,7 @@ def test_second_derivatives():
         return lambda x: {op: product(op, x) for op in ops}
 
     with jax.enable_x64(True):
-        assert_close(on_cpu(products(lambda op: getattr(sj, op)), x), on_cpu(products(peer), x))
+        assert_close(on_cpu(products(ours), x), on_cpu(products(peer), x))
 
 
 def test_elements_left_out_get_zero(device):
@@ -94,7 +105,7 @@ def test_elements_left_out_get_zero(device):
             options = all_options(op)
             if ROWS[op]["nan"] == "skip":
                 del options["where"]
-            found[op] = jax.grad(loss(getattr(sj, op), **options))(x)
+            found[op] = jax.grad(loss(ours(op), **options))(x)
         return found
 
     for op, gradient in jax.jit(gradients)(x).items():

@@ -16,7 +16,7 @@ sj = pytest.importorskip("samebits.jax", exc_type=ImportError)
 jnp = jax.numpy
 
 ROWS = {op: samebits.describe(op) for op in samebits.ops()}
-REDUCTIONS = [op for op, row in ROWS.items() if row["kind"] == "reduction"]
+REDUCTIONS = [op for op, row in ROWS.items() if row["shape_rule"] == "reduce"]
 
 
 def sample(dtype, shape, seed=0):
@@ -48,9 +48,9 @@ def every_op(module, x, y, z, **options):
 def test_every_op_and_type(device, dtype):
     arrays = sample(dtype, (3, 4, 5)), sample(dtype, (4, 1), 1), sample(dtype, (), 2)
     with jax.enable_x64(True):
-        got = jax.jit(lambda *arrays: every_op(sj, *arrays, axis=(0, -1)))(*arrays)
+        got = jax.jit(lambda *arrays: every_op(sj, *arrays, axis=(-3, -1)))(*arrays)
     assert got["max"].devices() == {device}
-    assert_same(got, every_op(samebits, *arrays, axis=(0, -1)))
+    assert_same(got, every_op(samebits, *arrays, axis=(-3, -1)))
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_nested_vmap(device, axis, batched_axis):
     x = sample("float32", (2, 3, 4, 5))
 
     def reduce(module, x, axis):
-        return {op: getattr(module, op)(x, axis) for op in REDUCTIONS}
+        return {op: getattr(module, op)(*[x] * len(ROWS[op]["inputs"]), axis) for op in REDUCTIONS}
 
     inner = jax.vmap(lambda x: reduce(sj, x, axis), 1)
     with jax.enable_x64(True):

@@ -226,8 +226,15 @@ def test_subgraphs_and_functions():
 def test_the_rest_is_left_alone():
     text = """g (float[3] x, int32[3] i) => (float[1] a, float[3] b, int32[1] c, int32[1] d) {
         a = ReduceLogSum (x)  b = Clip (x)  j = Abs (i)  c = ReduceMean (j)  d = ReduceL2 (i)
-        e = x.ReduceSum (x) }"""
+        e = x.ReduceSum (x)  f = Exp (x) }"""
     assert so.rewrite(parse(text)) == parse(text)
+
+
+def test_a_function_is_not_a_custom_op():
+    model = parse("g (float[3] x) => (float[3] y) { y = samebits.Exp (x) }")
+    model.opset_import.append(onnx.helper.make_opsetid("samebits", 1))
+    with pytest.raises(Exception, match=r"samebits:Exp.* is not a registered"):
+        session(model)
 
 
 def test_an_unknown_type_is_reported():

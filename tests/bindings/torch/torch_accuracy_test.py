@@ -2,6 +2,7 @@
 
 import math
 import threading
+from decimal import Decimal
 
 import pytest
 
@@ -79,6 +80,18 @@ def test_an_element_that_is_left_out_does_not_set_the_scale():
     assert_within_rounding(gradient(ops.nanstd, x), [-ROOT_HALF, ROOT_HALF, 0])
 
 
+def gradient_of_norm(values, order):
+    """To 28 digits. PyTorch's own in float64 has the norm's rounding error, times the order."""
+    order, magnitudes = Decimal(order), [abs(Decimal(each)) for each in values]
+    if order < 0 and 0 in values:
+        return [0] * len(values)
+    norm = sum(each**order for each in magnitudes) ** (1 / order)
+    return [
+        math.copysign((magnitude / norm) ** (order - 1), value) if value else 0
+        for magnitude, value in zip(magnitudes, values, strict=True)
+    ]
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("order", [-3, -0.5, 0.5, 1.5, 3, 20])
 def test_a_norm_of_any_order_at_the_ends_of_the_range(order, device):
@@ -86,13 +99,13 @@ def test_a_norm_of_any_order_at_the_ends_of_the_range(order, device):
         return torch.linalg.vector_norm(x, order)
 
     # A norm's gradient does not change with the scale.
-    shapes = [torch.tensor(each, dtype=float64, device=device) for each in ([1, 0], [1, -2, 2])]
-    for x, wanted in [(each, gradient(norm, each)) for each in shapes]:
+    for values in ([1, 0], [1, -2, 2]):
+        x, wanted = torch.tensor(values, dtype=float64), gradient_of_norm(values, order)
         for dtype in FLOATS:
             least, small, most = ends_of(dtype)
             for scale in (least, small, most / 2):
                 with override():
-                    got = gradient(norm, (x * scale).to(dtype))
+                    got = gradient(norm, (x * scale).to(dtype).to(device))
                 assert_within_rounding(got, wanted, ulps=4)
 
 

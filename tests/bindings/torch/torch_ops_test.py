@@ -1,5 +1,6 @@
 """torch.ops.samebits, held to the package's functions and to PyTorch's gradients."""
 
+import functools
 import math
 
 import pytest
@@ -12,14 +13,20 @@ from torch_support import DEVICES, bits, calls_made, normal, their_reductions  #
 
 ops = torch.ops.samebits
 ROWS = {op: samebits.describe(op) for op in samebits.ops()}
-REDUCTIONS = [op for op, row in ROWS.items() if row["kind"] == "reduction"]
-ELEMENTWISE = [op for op in ROWS if op not in REDUCTIONS]
+REDUCTIONS = [op for op, row in ROWS.items() if row["shape_rule"] == "reduce"]
+BROADCASTS = [op for op, row in ROWS.items() if row["shape_rule"] == "broadcast"]
+ELEMENTWISE = [op for op in BROADCASTS if ROWS[op]["kind"] == "elementwise"]
 DIFFERENTIABLE = [op for op in REDUCTIONS if ROWS[op]["output_type"] not in ("int64", "bool")]
 NAN, INF = math.nan, math.inf
 
 
 def options_of(op):
     return {option["name"] for option in ROWS[op]["options"]}
+
+
+def inputs_of(op, x):
+    """As many as the op takes. The others are `x` in other orders."""
+    return [x, *(x.flip(i) for i in range(len(ROWS[op]["inputs"]) - 1))]
 
 
 def listed(result):
@@ -38,17 +45,19 @@ def gradients(function, *inputs):
 def test_a_reduction_and_its_fake_kernel_in_every_type(op, device):
     defaults = {"correction": 1} if "correction" in options_of(op) else {}
     for dtype in ROWS[op]["dtypes"]:
-        x = (normal(2, 3, 4).abs() * 5).to(getattr(torch, dtype)).transpose(0, 2)
+        values = inputs_of(op, normal(2, 3, 4).abs() * 5)
+        inputs = [x.to(getattr(torch, dtype)).transpose(0, 2) for x in values]
         for dim, keepdim in [(None, False), (-1, True), ([2, 0], False), ([], False)]:
-            got = getattr(ops, op)(x.to(device), dim, keepdim)
-            assert bits(got) == bits(getattr(samebits, op)(x, dim, keepdims=keepdim, **defaults))
-            fake = getattr(ops, op)(x.to("meta"), dim, keepdim)
+            got = getattr(ops, op)(*(x.to(device) for x in inputs), dim, keepdim)
+            wanted = getattr(samebits, op)(*inputs, dim, keepdims=keepdim, **defaults)
+            assert bits(got) == bits(wanted)
+            fake = getattr(ops, op)(*(x.to("meta") for x in inputs), dim, keepdim)
             for real, traced in zip(listed(got), listed(fake), strict=True):
                 assert (real.dtype, real.shape) == (traced.dtype, traced.shape)
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("op", ELEMENTWISE)
+@pytest.mark.parametrize("op", BROADCASTS)
 def test_an_elementwise_op_takes_tensors_or_numbers(op, device):
     x = torch.tensor([[NAN, -0.0, 3], [0.0, -2, 1]])
     count = len(ROWS[op]["inputs"]) - 1
@@ -92,12 +101,14 @@ def test_the_librarys_refusals_arrive():
 def test_opcheck(op):
     x = normal(3, 4).requires_grad_()
     if op in REDUCTIONS:
-        torch.library.opcheck(getattr(ops, op).default, (x, [1]))
+        inputs = [each.detach().requires_grad_() for each in inputs_of(op, x)]
+        torch.library.opcheck(getattr(ops, op).default, (*inputs, [1]))
     else:
         others = [normal(4, seed=1).requires_grad_(), normal(3, 1, seed=2).requires_grad_()]
         count = len(ROWS[op]["inputs"]) - 1
         torch.library.opcheck(getattr(ops, op).default, (x, *others[:count]))
-        torch.library.opcheck(getattr(ops, op).Scalar, (x.t(), *[-0.5, 0.5][:count]))
+        if count:
+            torch.library.opcheck(getattr(ops, op).Scalar, (x.t(), *[-0.5, 0.5][:count]))
 
 
 def test_opcheck_with_options():
@@ -118,7 +129,7 @@ def test_gradients_match_finite_differences(op):
     for dim, options in [([0, 2], {}), ([0, 1], masked)]:
 
         def function(x, dim=dim, options=options):
-            return getattr(ops, op)(x + holes, dim, **options)
+            return getattr(ops, op)(*inputs_of(op, x + holes), dim, **options)
 
         assert torch.autograd.gradcheck(function, x.requires_grad_(), fast_mode=True)
         assert torch.autograd.gradgradcheck(function, x, fast_mode=True)
@@ -141,10 +152,11 @@ def test_ties_zeros_and_nan_get_pytorchs_gradients(op, device):
             return x.amin(1), x.amax(1)
         if op == "prod":  # A zero in one row would change PyTorch's gradient for a NaN in another.
             return torch.stack([row.prod() for row in x])
-        return getattr(torch, TWINS[op].removeprefix("torch."))(x, dim=1)
+        twin = functools.reduce(getattr, TWINS[op].split(".")[1:], torch)
+        return twin(*inputs_of(op, x), dim=1)
 
     with calls_made() as names:
-        got = gradients(lambda x: getattr(ops, op)(x, 1), x)
+        got = gradients(lambda x: getattr(ops, op)(*inputs_of(op, x), 1), x)
     torch.testing.assert_close(got, gradients(theirs, x), equal_nan=True)
     assert not their_reductions(names)
 
@@ -187,6 +199,18 @@ def test_compile_keeps_the_bits_at_any_size(device):
     compiled = torch.compile(function, fullgraph=True, dynamic=True)
     for x in (torch.tensor([[1e30, 1, -1e30]] * 2, device=device), normal(5, 7, device=device)):
         assert bits(compiled(x)) == bits(function(x))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_compiled_gradients_keep_the_bits_at_any_size(device):
+    def function(x, weights):
+        return ops.vecdot(ops.exp(x), weights), ops.vecdot(weights, x.t(), 0, where=x.t() > 0)
+
+    compiled = torch.compile(function, fullgraph=True, dynamic=True)
+    for rows, columns in ((2, 3), (5, 7)):
+        pair = normal(rows, columns, device=device), normal(columns, device=device, seed=1).half()
+        assert bits(compiled(*pair)) == bits(function(*pair))
+        assert bits(gradients(compiled, *pair)) == bits(gradients(function, *pair))
 
 
 @pytest.mark.parametrize("function", [ops.sum, lambda x: ops.maximum(torch.zeros(3), x)])

@@ -41,7 +41,8 @@ def assert_same(got, wanted):
 
 def arguments_for(op, x):
     row = samebits.describe(op)
-    return (x, 1) if row["kind"] == "reduction" else (x, x[0], x[2])[: len(row["inputs"])]
+    inputs = (x, x[0], x[2])[: len(row["inputs"])]
+    return (*inputs, -2) if row["shape_rule"] == "reduce" else inputs
 
 
 def read_elf(*options):
@@ -134,6 +135,17 @@ def test_a_dtype_or_none_stands_for_a_new_output():
     assert_same(LIBRARY.var(X, 0, False, None, 1, None), samebits.var(X, 0, correction=1))
     assert_same(LIBRARY.fmax(X, 0, None), samebits.fmax(X, 0))
     assert_same(LIBRARY.minmax(X), samebits.minmax(X))
+
+
+def test_an_axis_that_is_left_out_has_its_default():
+    weights, out = np.arange(5, dtype=np.int8), np.zeros((3, 4), np.float32)
+    LIBRARY.vecdot(X, weights, out)
+    assert_same(out, samebits.vecdot(X, weights, -1))
+    assert_same(LIBRARY.vecdot(X, weights), out)
+    assert_same(LIBRARY.vecdot(X[0], weights, None), samebits.vecdot(X[0], weights, None))
+    got = LIBRARY.vecdot(weights[:4], X, 1, True, MASK, 0.5, np.dtype("float64"))
+    options = {"keepdims": True, "where": MASK, "initial": 0.5, "dtype": "float64"}
+    assert_same(got, samebits.vecdot(weights[:4], X, 1, **options))
 
 
 def test_old_values_of_an_output():

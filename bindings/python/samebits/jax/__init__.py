@@ -7,7 +7,7 @@ and accumulate, since a JAX array cannot be written to.
 import typing as _typing
 
 from .. import _versions
-from .._table import BUILT_IN_OPS as _BUILT_IN_OPS
+from .._adapters import ROWS as _ROWS
 
 _versions.require("jax")
 
@@ -16,7 +16,7 @@ from . import _functions, _gradients, _primitives  # noqa: E402
 _primitives.register_handlers()
 _gradients.register()
 
-__all__ = list(_BUILT_IN_OPS)
+__all__ = list(_ROWS)
 
 globals().update({name: _functions.make_function(name) for name in __all__})
 

@@ -1,9 +1,9 @@
 """An op's JAX function, made from its row."""
 
+import ast
 import functools
 import inspect
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -11,9 +11,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .. import _aliases, _containers, _dtypes, _formats, _general, _labels, _signature
-from .._table import Row
-from ._primitives import Call, add_axes, bind, row_of
+from .. import _aliases, _axes, _containers, _dtypes, _formats, _general, _labels, _signature
+from .._adapters import ROWS, lined_up
+from .._table import BOUND_ROLES, InputRule, KeyedRow, Row, default_of, reduces
+from ._primitives import Call, add_axes, bind
 from ._query import constant, query
 
 _WRITING = ("out", "accumulate")
@@ -46,7 +47,15 @@ def _as_array(label: str, value: Any) -> Any:
     return jnp.asarray(jax.tree.map(functools.partial(_without_gaps, label), value))
 
 
-def _inputs(row: Row, given: dict[str, Any]) -> list[Any]:
+def _typed_array(label: str, value: Any) -> Any:
+    array = _as_array(label, value)
+    if array.dtype.name not in _dtypes.NAMES:
+        wanted = ", ".join(_dtypes.NAMES)
+        raise TypeError(f"{label} has type {array.dtype.name}; wanted one of {wanted}")
+    return array
+
+
+def _shared_inputs(op: str, rules: list[InputRule], given: dict[str, Any]) -> dict[str, Any]:
     """Numbers, and the weakly typed arrays that jit makes of them, take the arrays' type."""
 
     def claim_to_lead(name: str) -> tuple[bool, ...]:
@@ -58,24 +67,31 @@ def _inputs(row: Row, given: dict[str, Any]) -> list[Any]:
             isinstance(value, float) or _formats.is_float(str(getattr(value, "dtype", ""))),
         )
 
-    op, lead_name = row["name"], max(row["inputs"], key=claim_to_lead)
-    lead = _as_array(f"{op}: {lead_name}", given.get(lead_name))
-    dtype = lead.dtype.name
-    if dtype not in _dtypes.NAMES:
-        wanted = ", ".join(_dtypes.NAMES)
-        raise TypeError(f"{op}: {lead_name} has type {dtype}; wanted one of {wanted}")
+    lead_name = max((rule["name"] for rule in rules), key=claim_to_lead)
+    lead = _typed_array(f"{op}: {lead_name}", given.get(lead_name))
 
-    def as_input(name: str) -> Any:
-        label, value = f"{op}: {name}", given.get(name)
-        if value is None and name in _general.BOUNDS:
-            value = _formats.limits(dtype)[_general.BOUNDS.index(name)]
+    def as_input(rule: InputRule) -> Any:
+        if rule["name"] == lead_name:
+            return lead
+        label, value = f"{op}: {rule['name']}", given.get(rule["name"])
+        if value is None and rule["role"] in BOUND_ROLES:
+            value = _formats.limits(lead.dtype.name)[BOUND_ROLES.index(rule["role"])]
         if _is_number(value):
             return constant(label, _general.plain(label, value), lead.dtype)
         array = _as_array(label, value)
         follows = array.weak_type and jnp.result_type(array, lead) == lead.dtype
         return array.astype(lead.dtype) if follows else array
 
-    return [lead if name == lead_name else as_input(name) for name in row["inputs"]]
+    return {rule["name"]: as_input(rule) for rule in rules}
+
+
+def _inputs(row: Row, given: dict[str, Any]) -> list[Any]:
+    op, rules = row["name"], [rule for rule in row["input_rules"] if rule["type_rule"] == "shared"]
+    shared = _shared_inputs(op, rules, given) if rules else {}
+    return [
+        shared[name] if name in shared else _typed_array(f"{op}: {name}", given[name])
+        for name in row["inputs"]
+    ]
 
 
 def _static(label: str, value: Any) -> Any:
@@ -91,12 +107,12 @@ def _text(number: Any) -> str:
     return str(int(number)) if isinstance(number, int) else str(number)
 
 
-def _asked_dtype(given: Any, x: Any) -> str | None:
+def _asked_dtype(given: Any, inputs: list[Any]) -> str | None:
     """Python's float is JAX's default one. Without x64, 32 bits stand for an integer total's 64."""
     if given is None:
         return None
     name = _dtypes.name_of(jax.dtypes.canonicalize_dtype(given) if given is float else given)
-    if name not in ("int32", "uint32") or name == x.dtype.name:
+    if name not in ("int32", "uint32") or all(name == x.dtype.name for x in inputs):
         return name
     wide = name.replace("32", "64")
     return wide if jax.dtypes.canonicalize_dtype(wide) == name else name
@@ -114,14 +130,8 @@ def _chosen_dtype(op: str, given: str | None, result: str) -> str | None:
     return "float32"
 
 
-def _axes(axis: Any, rank: int) -> tuple[int, ...]:
-    if axis is None:
-        return tuple(range(rank))
-    return tuple(sorted(operator.index(each) % rank for each in np.ravel(axis)))
-
-
-def _require_index_fits(call: Call, x: Any) -> None:
-    length = math.prod(x.shape[axis] for axis in call.axes)
+def _require_index_fits(call: Call, inputs: list[Any]) -> None:
+    length = math.prod(max(x.shape[axis] for x in inputs) for axis in call.axes)
     narrowed = jax.dtypes.canonicalize_dtype(np.int64)
     if call.row["output_type"] == "int64" and length > np.iinfo(narrowed).max:
         raise ValueError(
@@ -132,20 +142,22 @@ def _require_index_fits(call: Call, x: Any) -> None:
 
 @functools.partial(jax.jit, static_argnums=(0, 1), inline=True)
 def _run(call: Call, shape: tuple[int, ...], *operands: Any) -> Any:
-    rank = max(operand.ndim for operand in operands)
-    aligned = [add_axes(each, 0, rank - each.ndim) for each in operands]
-    results = [result.reshape(shape) for result in bind(call, *aligned)]
+    rank, count = max(operand.ndim for operand in operands), len(call.row["inputs"])
+    inputs = [each.reshape(lined_up(each.shape, rank, call.axes)) for each in operands[:count]]
+    _require_index_fits(call, inputs)
+    masks = [add_axes(each, 0, rank - each.ndim) for each in operands[count:]]
+    results = [result.reshape(shape) for result in bind(call, *inputs, *masks)]
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _call(row: Row, given: dict[str, Any]) -> Any:
+def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
     op = row["name"]
-    _labels.require_aligned(op, {name: given.get(name) for name in (*row["inputs"], "where")})
-    operands = _inputs(row, given)
+    inputs = _inputs(row, given)
+    operands = list(inputs)
     axis, options = None, {}
     for option in row["options"]:
         name, kind = option["name"], option["kind"]
-        label, value = f"{op}: {name}", given.get(name)
+        label, value = f"{op}: {name}", given.get(name, default_of(option))
         if value is None or (kind == "mask" and value is True):
             continue
         if kind == "mask":
@@ -156,11 +168,20 @@ def _call(row: Row, given: dict[str, Any]) -> Any:
             value = _general.plain(label, _static(label, value))
             options[name] = _text(value) if kind == "number" else value
 
-    dtype = _asked_dtype(given.get("dtype"), operands[0])
+    rank = max(x.ndim for x in inputs)
+    _labels.require_aligned(
+        op,
+        {name: given.get(name) for name in (*row["inputs"], "where")},
+        {
+            name: _axes.axes_after(x.ndim, rank, axis)
+            for name, x in zip(row["inputs"], inputs, strict=True)
+        },
+    )
+    dtype = _asked_dtype(given.get("dtype"), inputs)
     shape, result_dtype = query(row, operands, options, dtype)
     call = Call(
         op,
-        _axes(axis, operands[0].ndim) if row["kind"] == "reduction" else (),
+        _axes.reduced_axes(axis, rank) if reduces(row) else (),
         _chosen_dtype(op, dtype, result_dtype),
         tuple(
             (name, value if isinstance(value, str) else bool(value))
@@ -168,13 +189,11 @@ def _call(row: Row, given: dict[str, Any]) -> Any:
             if name not in ("axis", "keepdims")
         ),
     )
-    _require_index_fits(call, operands[0])
     return _run(call, shape, *operands)
 
 
 def _python_signature(row: Row) -> inspect.Signature:
     positional = [*row["inputs"], *(o["name"] for o in row["options"][:1] if o["kind"] == "axes")]
-    defaults = {"": inspect.Parameter.empty, "None": None, "False": False}
     return inspect.Signature(
         [
             inspect.Parameter(
@@ -182,7 +201,9 @@ def _python_signature(row: Row) -> inspect.Signature:
                 inspect.Parameter.POSITIONAL_OR_KEYWORD
                 if parameter.name in positional
                 else inspect.Parameter.KEYWORD_ONLY,
-                default=defaults[parameter.default],
+                default=ast.literal_eval(parameter.default)
+                if parameter.default
+                else inspect.Parameter.empty,
             )
             for parameter in _signature.parameters(row)
             if parameter.name not in _WRITING
@@ -191,7 +212,7 @@ def _python_signature(row: Row) -> inspect.Signature:
 
 
 def make_function(op: str) -> Callable[..., Any]:
-    row = row_of(op)
+    row = ROWS[op]
     signature = _python_signature(row)
 
     def function(*args: Any, **kwargs: Any) -> Any:

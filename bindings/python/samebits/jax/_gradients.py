@@ -6,6 +6,7 @@ goes through spread. A rule belongs to what a row `computes`, and so serves its 
 
 import functools
 import math
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,10 +15,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax.interpreters import ad
 
-from ._primitives import Call, bind, call_p, spread, total
+from .._adapters import ROWS
+from .._derivatives import DERIVATIVES
+from ._functions import make_function
+from ._primitives import Call, bind, call_p, rounded_dot, spread, total
 from ._query import constant
 
 _FAR = 2.0**64
+_OPS = types.SimpleNamespace(**{name: make_function(name) for name in ROWS})
 
 
 def _select(condition: Any, x: Any, otherwise: float = 0) -> Any:
@@ -227,10 +232,31 @@ def _clip(operands: Sequence[Any], tangents: Sequence[Any], result: Any) -> Any:
 _ELEMENTWISE = {"maximum": _pick, "minimum": _pick, "clip": _clip}
 
 
+def _vecdot(call: Call, operands: Sequence[Any], tangents: Sequence[Any], result: Any) -> Any:
+    x1, x2, *mask = operands
+    pairs = [(tangents[0], x2), (x1, tangents[1])]
+    terms = [
+        rounded_dot(a, b, call.axes, result.dtype, *mask)
+        for a, b in pairs
+        if ad.Zero not in (type(a), type(b))
+    ]
+    return functools.reduce(jnp.add, terms)
+
+
+def _function(call: Call, x: Any, tangent: Any) -> Any:
+    """Along no axes, a sum is a cast and a vecdot a product, which XLA cannot fuse or flush."""
+    exact = x if x.dtype == jnp.float32 else bind(Call("sum", dtype="float32"), x)[0]
+    return rounded_dot(tangent, DERIVATIVES[call.row["computes"]](_OPS, exact), (), x.dtype)
+
+
 def _tangent(call: Call, operands: Sequence[Any], tangents: Sequence[Any], result: Any) -> Any:
     computes = call.row["computes"]
     if not jnp.issubdtype(result.dtype, jnp.floating):
         return ad.Zero(jax.typeof(result).to_tangent_aval())
+    if computes in DERIVATIVES:
+        return _function(call, operands[0], tangents[0])
+    if computes == "vecdot":
+        return _vecdot(call, operands, tangents, result)
     if computes in _REDUCTIONS:
         return _REDUCTIONS[computes](_Slices(call, operands, result), tangents[0])
     if computes in _ELEMENTWISE:

@@ -20,11 +20,11 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .. import _dtypes
-from .._table import Row, describe
+from .._adapters import ROWS
+from .._table import KeyedRow, reduces
 from ._query import query
 
 _TARGET = "samebits"
-row_of = functools.cache(describe)
 
 
 class Call(NamedTuple):
@@ -37,12 +37,12 @@ class Call(NamedTuple):
     options: tuple[tuple[str, bool | str], ...] = ()
 
     @property
-    def row(self) -> Row:
-        return row_of(self.op)
+    def row(self) -> KeyedRow:
+        return ROWS[self.op]
 
     def attributes(self) -> dict[str, Any]:
         found: dict[str, Any] = dict(self.options)
-        if self.row["kind"] == "reduction":
+        if reduces(self.row):
             found |= {"axis": np.array(self.axes, np.int64), "keepdims": True}
         return found
 
@@ -82,6 +82,12 @@ def bind(call: Call, *operands: Any) -> list[Any]:
 def total(x: Any, axes: tuple[int, ...], dtype: Any = None) -> Any:
     """The sum of floats, by default in their own type."""
     return bind(Call("sum", axes, _dtypes.name_of(x.dtype if dtype is None else dtype)), x)[0]
+
+
+def rounded_dot(x1: Any, x2: Any, axes: tuple[int, ...], dtype: Any, *mask: Any) -> Any:
+    """Rounded once to `dtype`, but for float8, in which a sum cannot be asked for."""
+    asked = _dtypes.name_of(dtype) if dtype.itemsize > 1 else "float32"
+    return bind(Call("vecdot", axes, asked), x1, x2, *mask)[0].astype(dtype)
 
 
 def spread(x: Any, shape: tuple[int, ...]) -> Any:
@@ -133,7 +139,8 @@ def _custom_call(*operands: Any, call: Call, dtype: Any) -> list[Any]:
     """Without x64, the library still writes 64-bit integers, and XLA then cuts them to `dtype`."""
     with jax.enable_x64(True):
         results = [jax.ShapeDtypeStruct(*_exact_result(call, operands))] * call.row["output_count"]
-        outputs = jax.ffi.ffi_call(_TARGET, results)(*operands, op=call.op, **call.attributes())
+        attributes = call.attributes() | {"op": call.row["key"]}
+        outputs = jax.ffi.ffi_call(_TARGET, results)(*operands, **attributes)
         return [output.astype(dtype) for output in outputs]
 
 
@@ -173,8 +180,8 @@ def _batch_call(operands: Sequence[Any], batch_axes: Sequence[Any], *, call: Cal
         add_axes(operand, at) if axis is None else jnp.moveaxis(operand, axis, at)
         for operand, axis in pairs
     ]
-    if call.row["kind"] == "reduction":
-        # A mask is broadcast to the input, but not the input to a mask.
+    if all(axis is None for axis in batch_axes[: len(call.row["inputs"])]):
+        # A mask is broadcast to the inputs, but not the inputs to a mask.
         x = aligned[0]
         aligned[0] = spread(x, (*x.shape[:at], size, *x.shape[at + 1 :]))
     results = bind(call._replace(axes=tuple(axis + (axis >= at) for axis in call.axes)), *aligned)
@@ -190,16 +197,37 @@ batching.primitive_batchers[call_p] = _batch_call
 batching.primitive_batchers[spread_p] = _batch_spread
 
 
-# ---- Transposes: the two are each other's ----
+# ---- Transposes: a sum and a spread are each other's, and a vecdot's is a vecdot ----
 
 
-def _transpose_call(cotangents: Sequence[Any], x: Any, *mask: Any, call: Call) -> list[Any]:
-    if call.op != "sum" or call.options:
-        raise NotImplementedError(f"{call.op}: it is transposed; wanted a sum without initial")
-    cotangent = spread(ad.instantiate_zeros(cotangents[0]).astype(x.aval.dtype), x.aval.shape)
+def _transpose_sum(cotangent: Any, x: Any, *mask: Any) -> list[Any]:
+    cotangent = spread(cotangent.astype(x.aval.dtype), x.aval.shape)
     if mask:
         cotangent = jnp.where(mask[0], cotangent, jnp.zeros_like(cotangent))
     return [_sharded_like(cotangent, x.aval), *[None] * len(mask)]
+
+
+def _transpose_vecdot(cotangent: Any, x1: Any, x2: Any, *mask: Any) -> list[Any]:
+    """It is linear in one input, whose cotangent sums along the axes where that is broadcast."""
+    x, other = (x1.aval, x2) if ad.is_undefined_primal(x1) else (x2.aval, x1)
+    shape = jnp.broadcast_shapes(x.shape, other.shape)
+    # The two factors must span the common shape, which the mask may fill.
+    spanning = tuple(n if other.shape[i] == 1 else cotangent.shape[i] for i, n in enumerate(shape))
+    stretched = tuple(i for i, n in enumerate(x.shape) if n != shape[i])
+    found = rounded_dot(spread(cotangent, spanning), other, stretched, x.dtype, *mask)
+    return [
+        _sharded_like(found, x) if ad.is_undefined_primal(each) else None
+        for each in (x1, x2, *mask)
+    ]
+
+
+def _transpose_call(cotangents: Sequence[Any], *operands: Any, call: Call) -> list[Any]:
+    transposes: dict[str, Any] = {"sum": _transpose_sum, "vecdot": _transpose_vecdot}
+    if call.op not in transposes or call.options or sum(map(ad.is_undefined_primal, operands)) > 1:
+        raise NotImplementedError(
+            f"{call.op}: it is transposed; wanted a sum, or a vecdot in one input, without initial"
+        )
+    return list(transposes[call.op](ad.instantiate_zeros(cotangents[0]), *operands))
 
 
 def _transpose_spread(cotangent: Any, x: Any, *, shape: tuple[int, ...]) -> list[Any]:

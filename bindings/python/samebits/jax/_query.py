@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core, _dtypes
 from .._hosts.numpy_host import numpy_host
-from .._table import Row
+from .._table import KeyedRow
 
 
 def _stand_in(label: str, array: Any) -> Any:
@@ -19,7 +19,7 @@ def _stand_in(label: str, array: Any) -> Any:
 
 
 def query(
-    row: Row, operands: Sequence[Any], options: Mapping[str, Any], dtype: str | None
+    row: KeyedRow, operands: Sequence[Any], options: Mapping[str, Any], dtype: str | None
 ) -> tuple[tuple[int, ...], str]:
     """The operands are the inputs, then the mask if there is one. They may be abstract."""
     op, rest = row["name"], list(operands)
@@ -29,7 +29,7 @@ def query(
             values.append(_stand_in(f"{op}: {option['name']}", rest.pop(0)))
         else:
             values.append(options.get(option["name"]))
-    shape, result_dtype, _ = _core.query(op, tuple(values), dtype)
+    shape, result_dtype, _ = _core.query(row["key"], tuple(values), dtype)
     return shape, result_dtype
 
 

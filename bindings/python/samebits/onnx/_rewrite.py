@@ -9,15 +9,15 @@ from pathlib import Path
 import onnx
 import onnx.inliner
 
-from .._table import BUILT_IN_OPS, describe
+from .._table import BUILT_IN_OPS, built_in_key, describe
 
 _DOMAIN = "samebits"
 # bindings/onnxruntime/register.c picks the same rows.
 _ROWS = {
     row["onnx"]: row
-    for row in map(describe, BUILT_IN_OPS)
+    for row in map(describe, map(built_in_key, BUILT_IN_OPS))
     if row["onnx"]
-    and len(row["inputs"]) == (2 if row["kind"] == "elementwise" else 1)
+    and len(row["inputs"]) == {"reduction": 1, "elementwise": 2}.get(row["kind"])
     and row["output_count"] == 1
 }
 _FLOATS = (

@@ -14,8 +14,7 @@ from typing import Any
 
 import torch
 
-import samebits
-
+from ._cache_tag import tag_caches
 from ._serving import REPLACEMENTS, serve
 
 
@@ -59,9 +58,10 @@ def _wrap_tracer() -> None:
 @contextlib.contextmanager
 def overriding() -> Iterator[None]:
     _wrap_tracer()
+    tag_caches()
     # The caches on disk know a graph by its code before decomposition, which we do not change.
     config: Any = torch.compiler.config
-    tag = f"samebits {samebits.__version__};"
+    tag = "samebits override;"
     with config.patch(cache_key_tag=tag + config.cache_key_tag.removeprefix(tag)):
         _thread.overrides += 1
         try:

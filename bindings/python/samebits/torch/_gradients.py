@@ -16,9 +16,9 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 import samebits
 
-from .._general import BOUNDS
-from .._table import Row
-from ._shapes import axes_of, reduced_shape, working_dtype
+from .._derivatives import DERIVATIVES
+from .._table import BOUND_ROLES, Row
+from ._shapes import axes_of, common_shape, line_up, reduced_shape, working_dtype
 
 _ops: Any = torch.ops.samebits
 _FAR = 2.0**64
@@ -173,14 +173,12 @@ _FORMULAS: dict[str, list[Callable[[_Slices, Tensor], Tensor]]] = {
 
 
 def _of_reduction(row: Row, arguments: dict[str, Any], grads: tuple[Tensor | None, ...]) -> Tensor:
-    if row["computes"] not in _FORMULAS:
-        raise NotImplementedError(f"{row['name']}: samebits.torch has no formula for its gradient")
     x = arguments["x"]
     dtype = working_dtype(x.dtype, *(grad.dtype for grad in grads if grad is not None))
     if row["computes"] == "prod":  # It may be out of range, though that of all but one is not.
         dtype = torch.float64
     slices = _Slices(row, arguments, dtype)
-    shape = reduced_shape(x, slices.axes, keepdim=True)
+    shape = reduced_shape(x.shape, slices.axes, keepdim=True)
     terms = [
         formula(slices, grad.to(dtype).reshape(shape))
         for formula, grad in zip(_FORMULAS[row["computes"]], grads, strict=True)
@@ -192,6 +190,42 @@ def _of_reduction(row: Row, arguments: dict[str, Any], grads: tuple[Tensor | Non
     elif slices.used is not None:
         gradient = torch.where(slices.used, gradient, 0)
     return gradient.to(x.dtype)
+
+
+def _rounded_dot(
+    x1: Tensor, x2: Tensor, axes: list[int], where: Tensor | None, dtype: torch.dtype
+) -> Tensor:
+    """Rounded once to `dtype`, but for float8, in which a sum cannot be asked for."""
+    asked = dtype if dtype.itemsize > 1 else torch.float32
+    result: Tensor = _ops.vecdot(x1, x2, axes, True, where, dtype=asked)
+    return result.to(dtype)
+
+
+def _of_vecdot(
+    row: Row, arguments: dict[str, Any], grad: Tensor, wanted: tuple[bool, ...]
+) -> list[Tensor | None]:
+    """An input's gradient is the vecdot of `grad` and the other, along its own broadcast axes."""
+    given = {name: arguments[name] for name in row["inputs"]}
+    inputs, axes = line_up(row["name"], given, arguments["dim"])
+    shape = common_shape(inputs)
+    kept = grad.reshape(reduced_shape(shape, axes, keepdim=True))
+
+    def gradient(x: Tensor, other: Tensor) -> Tensor:
+        # The two factors must span the common shape, which the mask may fill.
+        spanning = [n if guard_or_false(other.shape[i] == 1) else -1 for i, n in enumerate(shape)]
+        stretched = [i for i, n in enumerate(x.shape) if guard_or_false(n == 1)]
+        return _rounded_dot(kept.expand(spanning), other, stretched, arguments["where"], x.dtype)
+
+    return [
+        gradient(inputs[i], inputs[1 - i]).reshape(each.shape) if wanted[i] else None
+        for i, each in enumerate(given.values())
+    ]
+
+
+def _of_function(row: Row, x: Tensor, grad: Tensor) -> Tensor:
+    """A vecdot along no axes is a product that is rounded once, and that no compiler fuses."""
+    exact = x if x.dtype == torch.float32 else stored(x).float()
+    return _rounded_dot(grad, DERIVATIVES[row["computes"]](_ops, exact), [], None, x.dtype)
 
 
 def _sum_to_operand(gradient: Tensor, operand: Tensor) -> Tensor:
@@ -208,18 +242,19 @@ def _sum_to_operand(gradient: Tensor, operand: Tensor) -> Tensor:
     return gradient.to(operand.device, operand.dtype)
 
 
-def _of_elementwise(row: Row, operands: dict[str, Any], grad: Tensor) -> list[Tensor | None]:
+def _of_extreme(row: Row, operands: dict[str, Any], grad: Tensor) -> list[Tensor | None]:
     """PyTorch's own op says which operand gets each element's gradient: releases differ at ties."""
     first, *others = operands.values()
     if all(each is None for each in others):
         return [grad]
     dtype = working_dtype(grad.dtype)
+    bounds = [rule["name"] for rule in row["input_rules"] if rule["role"] in BOUND_ROLES]
 
     def spread(name: str, operand: Any) -> Any:
         if operand is None:
             return None
         if not isinstance(operand, Tensor):
-            if name in BOUNDS:  # PyTorch's rule for a plain bound is not its rule for a tensor.
+            if name in bounds:  # PyTorch's rule for a plain bound is not its rule for a tensor.
                 return samebits.fold("max", operand, dtype=first.dtype)
             operand = first.new_full((), operand)
         return stored(operand.detach()).to(grad.device, dtype).expand(grad.shape).requires_grad_()
@@ -246,14 +281,25 @@ def save(ctx: Any, arguments: dict[str, Any]) -> None:
     ctx.set_materialize_grads(False)
 
 
+def _of_inputs(
+    row: Row, arguments: dict[str, Any], grads: tuple[Any, ...], wanted: tuple[bool, ...]
+) -> list[Tensor | None]:
+    computes = row["computes"]
+    if computes in DERIVATIVES:
+        return [_of_function(row, arguments[row["inputs"][0]], grads[0])]
+    if computes in _FORMULAS:
+        return [_of_reduction(row, arguments, grads)]
+    if computes in ("maximum", "minimum", "clip"):
+        return _of_extreme(row, arguments, grads[0])
+    if computes == "vecdot":
+        return _of_vecdot(row, arguments, grads[0], wanted)
+    raise NotImplementedError(f"{row['name']}: samebits.torch has no formula for its gradient")
+
+
 def backward(row: Row, ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
+    wanted = ctx.needs_input_grad
+    if all(grad is None for grad in grads):
+        return (None,) * len(wanted)
     arguments = ctx.arguments | dict(zip(ctx.tensor_names, ctx.saved_tensors, strict=True))
-    found: list[Tensor | None] = []
-    if row["kind"] == "elementwise":
-        if grads[0] is not None:
-            found = _of_elementwise(row, arguments, grads[0])
-    elif any(grad is not None for grad in grads):
-        found = [_of_reduction(row, arguments, grads)]
-    return tuple(
-        found[i] if wanted and found else None for i, wanted in enumerate(ctx.needs_input_grad)
-    )
+    found = _of_inputs(row, arguments, grads, wanted)
+    return tuple(found[i] if is_wanted else None for i, is_wanted in enumerate(wanted))

@@ -9,53 +9,49 @@ from torch import Tensor
 from torch._C import DispatchKey
 from torch.autograd import forward_ad
 
-import samebits
-
-from .._general import BOUNDS
-from .._table import BUILT_IN_OPS, Option, Row, chooses_dtype
+from .._adapters import ROWS
+from .._functions import function_of
+from .._table import BOUND_ROLES, Option, Row, chooses_dtype, default_of, reduces
 from . import _gradients
-from ._shapes import axes_of, empty_broadcast, output_dtype, reduced_shape
+from ._cache_tag import tag_caches
+from ._shapes import Dims, common_shape, empty_broadcast, line_up, output_dtype, reduced_shape
 
 ops: Any = torch.ops.samebits
 
 _LIBRARY = torch.library.Library("samebits", "DEF")  # type: ignore[no-untyped-call]
-_PARAMETERS_BY_NAME = {
-    "axis": "int[1]? dim=None",
-    "keepdims": "bool keepdim=False",
-    "correction": "Scalar correction=1",
-}
-_PARAMETERS_BY_KIND = {
-    "axes": "int[1]? {}=None",
-    "flag": "bool {}=False",
-    "mask": "Tensor? {}=None",
-    "number": "Scalar? {}=None",
-}
+_FUNCTIONS = {name: function_of(row) for name, row in ROWS.items()}
+_PYTORCH_NAMES = {"axis": "dim", "keepdims": "keepdim"}
+_OPTION_TYPES = {"axes": "int[1]?", "flag": "bool", "mask": "Tensor?", "number": "Scalar?"}
 
 
-def _parameter(option: Option) -> str:
-    name = option["name"]
-    return _PARAMETERS_BY_NAME.get(name, _PARAMETERS_BY_KIND[option["kind"]].format(name))
+def _option_parameter(option: Option) -> str:
+    name, kind, default = option["name"], option["kind"], default_of(option)
+    if name == "correction":
+        return "Scalar correction=1"
+    if kind == "flag":
+        default = bool(default)
+    return f"{_OPTION_TYPES[kind]} {_PYTORCH_NAMES.get(name, name)}={default}"
 
 
-def _reduction_parameters(row: Row) -> list[str]:
+def _input_parameters(row: Row, shared_type: str) -> list[str]:
+    """`shared_type` is for the inputs after the first that may be plain numbers."""
+    found = []
+    for i, rule in enumerate(row["input_rules"]):
+        kind = shared_type if i and rule["type_rule"] == "shared" else "Tensor"
+        is_bound = rule["role"] in BOUND_ROLES
+        found.append(f"{kind}? {rule['name']}=None" if is_bound else f"{kind} {rule['name']}")
+    return found
+
+
+def _option_parameters(row: Row) -> list[str]:
     # These ops return new tensors, so there is no old value to accumulate.
     options = [option for option in row["options"] if option["name"] != "accumulate"]
     # torch.library gives no autograd to an op with a keyword-only tensor.
-    leading = [
-        each for each in options if each["name"] in ("axis", "keepdims") or each["kind"] == "mask"
-    ]
-    keywords = [_parameter(option) for option in options if option not in leading]
+    leading = [each for each in options if each["name"] in _PYTORCH_NAMES or each["kind"] == "mask"]
+    keywords = [_option_parameter(option) for option in options if option not in leading]
     if chooses_dtype(row):
         keywords.append("ScalarType? dtype=None")
-    return ["Tensor x", *map(_parameter, leading), *(["*", *keywords] if keywords else [])]
-
-
-def _elementwise_parameters(row: Row, operand_type: str) -> list[str]:
-    first, *others = row["inputs"]
-    return [f"Tensor {first}"] + [
-        f"{operand_type}? {name}=None" if name in BOUNDS else f"{operand_type} {name}"
-        for name in others
-    ]
+    return [*map(_option_parameter, leading), *(["*", *keywords] if keywords else [])]
 
 
 def _on_values(kernel: Callable[..., Any], row: Row, **arguments: Any) -> Any:
@@ -84,28 +80,41 @@ def _refuse_tangents(op: str, autograd: Any, keys: Any, *args: Any, **kwargs: An
     return autograd.call_boxed(keys, *args, **kwargs)
 
 
-def _reduce(row: Row, x: Tensor, dim: list[int] | None, keepdim: bool, **options: Any) -> Any:
-    axes = axes_of(row["name"], x, dim)
-    return getattr(samebits, row["name"])(x, axes, keepdims=keepdim, **options)
+def _one_or_all(outputs: list[Tensor]) -> Any:
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
-def _fake_reduce(row: Row, x: Tensor, dim: list[int] | None, keepdim: bool, **options: Any) -> Any:
-    shape = reduced_shape(x, axes_of(row["name"], x, dim), keepdim)
-    dtype = options.get("dtype") or output_dtype(row, x.dtype)
-    outputs = tuple(x.new_empty(shape, dtype=dtype) for _ in range(row["output_count"]))
-    return outputs[0] if len(outputs) == 1 else outputs
+def _reduce(row: Row, dim: Dims, keepdim: bool, **arguments: Any) -> Any:
+    inputs, axes = line_up(row["name"], {name: arguments.pop(name) for name in row["inputs"]}, dim)
+    return _FUNCTIONS[row["name"]](*inputs, axes, keepdims=keepdim, **arguments)
 
 
-def _map(row: Row, **operands: Any) -> Any:
-    values = list(operands.values())
-    return getattr(samebits, row["name"])(*values, out=empty_broadcast(values))
+def _fake_reduce(row: Row, dim: Dims, keepdim: bool, **arguments: Any) -> Any:
+    inputs, axes = line_up(row["name"], {name: arguments[name] for name in row["inputs"]}, dim)
+    shape = reduced_shape(common_shape(inputs), axes, keepdim)
+    dtype = arguments.get("dtype") or output_dtype(row, *(each.dtype for each in inputs))
+    return _one_or_all(
+        [inputs[0].new_empty(shape, dtype=dtype) for _ in range(row["output_count"])]
+    )
 
 
-def _fake_map(row: Row, **operands: Any) -> Tensor:
-    return empty_broadcast(list(operands.values()))
+def _broadcast(row: Row, **arguments: Any) -> Any:
+    return _FUNCTIONS[row["name"]](**arguments, out=_fake_broadcast(row, **arguments))
 
 
-def _define(row: Row, overload: str, parameters: list[str]) -> None:
+def _fake_broadcast(row: Row, **arguments: Any) -> Any:
+    operands, dtype = [arguments[name] for name in row["inputs"]], arguments.get("dtype")
+    return _one_or_all([empty_broadcast(row, operands, dtype) for _ in range(row["output_count"])])
+
+
+def _while_tracing(fake: Callable[..., Any], row: Row, **arguments: Any) -> Any:
+    """A compiler runs the fake kernel on its own thread, before it looks in its caches."""
+    tag_caches()
+    return fake(row, **arguments)
+
+
+def _define(row: Row, overload: str, inputs: list[str]) -> None:
+    parameters = [*inputs, *_option_parameters(row)]
     name = f"{row['name']}.{overload}".removesuffix(".default")
     results = ", ".join(["Tensor"] * row["output_count"])
     _LIBRARY.define(
@@ -124,8 +133,8 @@ def _define(row: Row, overload: str, parameters: list[str]) -> None:
     def setup_context(ctx: Any, inputs: Any, output: Any, keyword_only_inputs: Any = None) -> None:
         _gradients.save(ctx, by_name(*inputs, **(keyword_only_inputs or {})))
 
-    kernel, fake = (_reduce, _fake_reduce) if row["kind"] == "reduction" else (_map, _fake_map)
-    kernel = functools.partial(_on_values, kernel)
+    kernel, fake = (_reduce, _fake_reduce) if reduces(row) else (_broadcast, _fake_broadcast)
+    kernel, fake = functools.partial(_on_values, kernel), functools.partial(_while_tracing, fake)
     torch.library.register_kernel(op, row["devices"], bound(kernel), lib=_LIBRARY)
     torch.library.register_fake(op, bound(fake), lib=_LIBRARY)
     torch.library.register_autograd(
@@ -138,9 +147,9 @@ def _define(row: Row, overload: str, parameters: list[str]) -> None:
         _LIBRARY.impl(name, checked, key, with_keyset=True)  # type: ignore[no-untyped-call]
 
 
-for _row in map(samebits.describe, BUILT_IN_OPS):
-    if _row["kind"] == "reduction":
-        _define(_row, "default", _reduction_parameters(_row))
-    else:
-        _define(_row, "default", _elementwise_parameters(_row, "Tensor"))
-        _define(_row, "Scalar", _elementwise_parameters(_row, "Scalar"))
+for _row in ROWS.values():
+    _tensors, _numbers = _input_parameters(_row, "Tensor"), _input_parameters(_row, "Scalar")
+    _define(_row, "default", _tensors)
+    if _numbers != _tensors:
+        _define(_row, "Scalar", _numbers)
+tag_caches()

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _core, _dtypes, _versions
 from .._constants import fold
-from .._table import BUILT_IN_OPS, describe, library_path
+from .._table import BUILT_IN_OPS, built_in_key, describe, library_path
 
 _RELAX_SPELLINGS = {"var": "variance"}
 _TARGET_KINDS = ("llvm", "c", "cuda")
@@ -23,7 +23,7 @@ def legalize(mod: Any) -> Any:
     rules = {
         f"relax.{_RELAX_SPELLINGS.get(op, op)}": functools.partial(_lower, op)
         for op in BUILT_IN_OPS
-        if describe(op)["kind"] == "reduction"
+        if describe(built_in_key(op))["kind"] == "reduction"
     }
     others = [name for name in tvm.ir.Op.list_op_names() if name not in rules]
     return tvm.relax.transform.LegalizeOps(rules, skip_ops=others)(mod)
@@ -64,7 +64,7 @@ def _is_served(op: str, x: Any, axes: list[int], result: Any) -> bool:
         return False
     # Only a constant extent has a value.
     is_empty = any(getattr(x.shape.values[axis], "value", None) == 0 for axis in axes)
-    if is_empty and describe(op)["empty"] == "error":
+    if is_empty and describe(built_in_key(op))["empty"] == "error":
         return False
     return _has_types(op, str(x.dtype), str(result.dtype))
 
@@ -74,7 +74,7 @@ def _has_types(op: str, dtype: str, output_type: str) -> bool:
     if not {dtype, output_type} <= set(_dtypes.NAMES):
         return False
     try:
-        fold(op, 0, dtype=dtype, output_type=output_type)
+        fold(built_in_key(op), 0, dtype=dtype, output_type=output_type)
     except TypeError:
         return False
     return True
