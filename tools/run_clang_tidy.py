@@ -1,7 +1,7 @@
 """Runs clang-tidy on the C sources of a configured build folder.
 
 The build compiles some sources dozens of times with different macros. Linting each of those would
-take too long, so a source is linted once, or once for each fold that it is compiled with.
+take too long, so a source is linted once, or once for each fold or function that it holds.
 """
 
 import argparse
@@ -17,6 +17,8 @@ from pathlib import Path
 # The flags that change what the code means or what is warned of. Others may be GCC's alone.
 KEPT_PREFIXES = ("-D", "-U", "-I", "-W", "-m", "-std=", "-pthread")
 KEPT_WITH_VALUE = ("-isystem", "-include")
+# The flags that name the header of a fold or a function.
+BODY_PREFIXES = ("-DFOLD_HEADER", "-DFUNCTION_HEADER")
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,8 @@ class Job:
     flags: list[str]
 
     @property
-    def fold(self) -> str:
-        return next((flag for flag in self.flags if flag.startswith("-DFOLD_HEADER")), "")
+    def body(self) -> str:
+        return next((flag for flag in self.flags if flag.startswith(BODY_PREFIXES)), "")
 
 
 def flags_for_clang(command: str) -> list[str]:
@@ -50,7 +52,7 @@ def distinct_jobs(build: Path) -> list[Job]:
     jobs.sort(key=lambda job: len(job.flags))
     return list(
         {
-            (job.source, job.fold): job
+            (job.source, job.body): job
             for job in jobs
             if job.source.suffix == ".c" and build not in job.source.resolve().parents
         }.values()
@@ -66,7 +68,7 @@ def passes(job: Job) -> bool:
         check=False,
     )
     if done.returncode != 0:
-        print(f"{job.source} {job.fold}\n{done.stdout}{done.stderr}", flush=True)
+        print(f"{job.source} {job.body}\n{done.stdout}{done.stderr}", flush=True)
     return done.returncode == 0
 
 
