@@ -19,6 +19,7 @@ DTYPE = "float32"
 OPS = (
     *("max", "min", "nanmax", "argmax", "maximum", "fmax", "clip"),
     *("sum", "mean", "var", "norm", "prod", "logsumexp"),
+    *("exp", "vecdot"),
 )
 
 
@@ -46,7 +47,8 @@ def _row(entries: Iterable[str]) -> str:
 def table(runs: list[Run]) -> str:
     columns = [_column(run) for run in runs]
     head = ["op", *(f"{run['target']} {run['version']}" for run in runs)]
-    rows = [[f"`{op}`", *(column.get(op, "") for column in columns)] for op in OPS]
+    measured = [op for op in OPS if any(op in column for column in columns)]
+    rows = [[f"`{op}`", *(column.get(op, "") for column in columns)] for op in measured]
     return "".join(map(_row, [head, ["---"] * len(head), *rows]))
 
 

@@ -19,6 +19,11 @@ def is_float(dtype: str) -> bool:
     return dtype in _FLOATS
 
 
+def precision(dtype: str) -> int:
+    """The significant bits of a float type."""
+    return _FLOATS[dtype][1] + 1
+
+
 def limits(dtype: str) -> tuple[float, float]:
     """The lowest and the highest value: infinities where the type has them."""
     if is_float(dtype):

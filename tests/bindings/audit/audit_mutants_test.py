@@ -60,6 +60,12 @@ def compiled(tmp_path_factory):
     return kernel_of
 
 
+def ours(op):
+    if op == "vecdot":
+        return lambda x1, x2, axis: samebits.vecdot(x1, x2, axis=axis)
+    return getattr(samebits, op)
+
+
 def findings_of(kernel, op, like=LIKE):
     """By trait. Each is in check's message, and its reproducer fails on this kernel alone."""
     with pytest.raises(AssertionError) as raised:
@@ -69,7 +75,7 @@ def findings_of(kernel, op, like=LIKE):
         assert f"{each['kind']}: {each['summary']}" in str(raised.value)
         with pytest.raises(AssertionError), np.errstate(all="ignore"):
             exec(each["reproducer"], {"kernel": kernel})
-        exec(each["reproducer"], {"kernel": getattr(samebits, op)})
+        exec(each["reproducer"], {"kernel": ours(op)})
     return {each["trait"]: types.SimpleNamespace(**each) for each in findings}
 
 
@@ -359,6 +365,88 @@ def test_a_kernel_that_ignores_strides():
         return samebits.max(np.ndarray(x.shape, x.dtype, x if x.base is None else x.base), axis)
 
     assert findings_of(kernel, "max")["layout"].kind == "fault"
+
+
+def kinds_by_trait(found):
+    return {trait: each.kind for trait, each in found.items()}
+
+
+def test_one_misrounded_input_of_a_function_is_found():
+    def kernel(x):
+        y = samebits.exp(x)
+        return np.where(x == np.float16(-7.383), np.nextafter(y, np.float16(1)), y)
+
+    found = findings_of(kernel, "exp", LIKE.astype("float16"))
+    assert kinds_by_trait(found) == {"accuracy": "rounding"}
+    assert found["accuracy"].input.startswith("(-7.383) gives")
+
+
+def test_a_function_that_rounds_its_argument_on_the_way_only_rounds():
+    def kernel(x):
+        return np.exp2((x * np.float32(1 / np.log(2))).astype(np.float64)).astype(np.float32)
+
+    cell = check(kernel, "exp", LIKE, allow=["rounding"])
+    assert cell["worst_ulps"] > 20
+
+
+@pytest.mark.parametrize(
+    ("trait", "kind", "words", "flaw"),
+    [
+        ("nan", "other rule", "finite number", lambda x, y: np.where(np.isnan(x), 0, y)),
+        ("infinity", "other rule", "gives 1.4", lambda x, y: np.where(x == -np.inf, 1e-45, y)),
+        ("zeros", "other rule", "gives 0.99", lambda x, y: np.where(x == 0, 1 - 2.0**-24, y)),
+        ("subnormals", "rounding", "loses", lambda x, y: np.where(y < 2.0**-126, 0, y)),
+        ("values", "other rule", "other values", lambda x, y: np.where(x // 1 == 9, y * 1.001, y)),
+        ("nan", "fault", "position", lambda x, y: np.where(np.isnan(x).cumsum() > 8, 0, y)),
+    ],
+)
+def test_a_flawed_function(trait, kind, words, flaw):
+    def kernel(x):
+        return flaw(x, samebits.exp(x))
+
+    found = findings_of(kernel, "exp")
+    assert kinds_by_trait(found) == {trait: kind}
+    assert words in found[trait].summary
+
+
+def test_a_function_that_overflows_too_soon():
+    found = findings_of(lambda x: samebits.exp(np.where(x > 88, np.inf, x)), "exp")
+    assert "overflows on the way" in found["overflow"].summary
+
+
+@pytest.mark.parametrize("sparse", [0, 1])
+def test_a_dot_product_that_passes_over_the_zeros_of_one_input(sparse):
+    def kernel(x1, x2, axis):
+        is_zero = (x1, x2)[sparse] == 0
+        return samebits.vecdot(np.where(is_zero, 0, x1), np.where(is_zero, 0, x2), axis=axis)
+
+    found = findings_of(kernel, "vecdot")
+    assert kinds_by_trait(found) == {"nan": "other rule", "infinity": "other rule"}
+    assert ("(0.0, inf)", "(inf, 0.0)")[sparse] in found["infinity"].input
+
+
+def test_a_dot_product_of_rounded_products_only_rounds():
+    found = findings_of(lambda x1, x2, axis: samebits.sum(x1 * x2, axis), "vecdot")
+    assert kinds_by_trait(found) == {"accuracy": "rounding", "overflow": "rounding"}
+
+
+def test_a_dot_product_with_another_kernel_for_a_matrix_and_a_vector():
+    def kernel(x1, x2, axis):
+        return samebits.vecdot(x1, x2, axis=axis) if x1.ndim == x2.ndim else (x1 * x2).sum(-1)
+
+    found = findings_of(kernel, "vecdot")
+    assert found["layout"].kind == "rounding" and "broadcast" in found["layout"].input
+
+
+def test_a_split_dot_product_is_caught_where_the_same_bits_are_demanded():
+    split_sum = sum_in_parts(lambda slices, length, axis: 4 if slices < 132 else 1)
+
+    def kernel(x1, x2, axis):
+        return split_sum(x1 * x2, axis)
+
+    check(kernel, "vecdot", LIKE, allow=["rounding"])
+    with pytest.raises(AssertionError, match="change with the number of slices"):
+        check(kernel, "vecdot", LIKE, allow=["rounding"], same_bits=["batch"])
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "int32"])

@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import samebits
-from samebits.audit import _engine, _model, _subject, _targets
+from samebits.audit import _engine, _kinds, _model, _subject, _targets, check
 
 HAS_GPU = any(each["device"] == "cuda" and each["device_count"] for each in samebits.devices())
 
@@ -118,20 +118,41 @@ def test_every_reproducer_reproduces(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "dtype"), [("torch", "bfloat16"), ("jax", "bfloat16"), ("tvm", "float32")]
+    ("name", "dtype", "other_op"),
+    [("torch", "bfloat16", "vecdot"), ("jax", "bfloat16", "exp"), ("tvm", "float32", "exp")],
 )
-def test_other_runtimes_in_a_process_of_their_own(name, dtype):
+def test_other_runtimes_in_a_process_of_their_own(name, dtype, other_op):
     """Since a target changes its runtime's settings."""
     pytest.importorskip(name)
     program = f"""
 import json
 from samebits.audit import _engine, _targets
-print(json.dumps(_engine.audit(_targets.open_target("{name}", "cpu"), "sum", "{dtype}")))
+target = _targets.open_target("{name}", "cpu")
+print(json.dumps([_engine.audit(target, op, "{dtype}") for op in ("sum", "{other_op}")]))
 """
-    cell = json.loads(subprocess.check_output([sys.executable, "-c", program]))
+    cells = json.loads(subprocess.check_output([sys.executable, "-c", program]))
+    assert [cell["traits"]["nan"] for cell in cells] == ["propagates NaN"] * 2
+    assert finding_of(cells[0], "accuracy")["kind"] == "rounding"
+    assert_reproduced(cells)
+
+
+@pytest.mark.parametrize("name", ["numpy", "onnxruntime"])
+def test_a_function_is_audited_where_the_row_names_it(name):
+    cell = whole_audit(name)[0]["exp", "float32"]
     assert cell["traits"]["nan"] == "propagates NaN"
-    assert finding_of(cell, "accuracy")["kind"] == "rounding"
-    assert_reproduced([cell])
+    assert cell["worst_ulps"] is not None
+
+
+def test_an_op_of_an_unknown_kind_is_skipped():
+    target = open_or_skip("numpy")
+    with mock.patch.dict(_kinds._BY_WORD):
+        del _kinds._BY_WORD["function"]
+        ops = {op for op, _ in target.pairs()}
+        cell = _engine.audit(target, "exp", "float32")
+        with pytest.raises(ValueError, match="does not know ops of the kind function"):
+            check(np.exp, "exp", np.zeros(1, np.float32))
+    assert "exp" not in ops and "vecdot" in ops
+    assert cell["status"] == "unsupported" and "kind function" in cell["detail"]
 
 
 def test_devices_are_compared_by_their_results():

@@ -17,7 +17,7 @@ from . import _report, _report_html, _targets
 from . import _report_summary as summary
 from . import _report_terminal as terminal
 from ._report import Report, Run
-from ._report_runner import Plan, audit_target
+from ._report_runner import Request, audit_target
 
 FAULT, REFUSED, INCOMPLETE = 1, 2, 3
 STDOUT, STDOUT_DESCRIPTOR = Path("/dev/stdout"), 1
@@ -137,11 +137,11 @@ def _say(lines: Iterable[str]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _audit(target: str, devices: Iterable[str], plan: Plan) -> list[Run]:
+def _audit(target: str, devices: Iterable[str], request: Request) -> list[Run]:
     runs = []
     for device in devices:
         with contextlib.closing(terminal.Progress(f"{target} on {device}")) as progress:
-            runs.append(audit_target(target, device, plan, progress.show))
+            runs.append(audit_target(target, device, request, progress.show))
     if sum(bool(run["cells"]) for run in runs) > 1:
         from ._engine import across_devices  # It needs NumPy, which --help must not.
 
@@ -182,12 +182,12 @@ def _write(path: Path | None, render: Callable[[Report], str], report: Report) -
 
 def _run(options: argparse.Namespace) -> int:
     ops, dtypes = list(dict.fromkeys(options.op)), list(dict.fromkeys(options.dtype))
-    plan = Plan(ops, dtypes, options.timeout, min(options.jobs, os.cpu_count() or 1))
+    request = Request(ops, dtypes, options.timeout, min(options.jobs, os.cpu_count() or 1))
     report = Report(
         format=_report.FORMAT, samebits=samebits.__version__, machine=_machine(), runs=[]
     )
     for target in dict.fromkeys(options.targets):
-        for run in _audit(target, dict.fromkeys(options.device or ["cpu"]), plan):
+        for run in _audit(target, dict.fromkeys(options.device or ["cpu"]), request):
             report["runs"].append(run)
             _say([*terminal.matrix(run), *(terminal.behaviour(run) if options.verbose else []), ""])
     written = [

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _dtypes
 from .._table import describe
-from ._model import INVARIANTS, KINDS, Cell, Invariant, Kind
+from ._model import FINDING_KINDS, INVARIANTS, Cell, FindingKind, Invariant
 
 
 def check(
@@ -13,7 +13,7 @@ def check(
     op: str | Callable[..., Any],
     like: Any,
     *,
-    allow: Collection[Kind] = (),
+    allow: Collection[FindingKind] = (),
     same_bits: Collection[Invariant] = (),
 ) -> Cell:
     """Raises AssertionError where a kernel departs from an op's row, and else returns what it does.
@@ -21,8 +21,9 @@ def check(
     Parameters
     ----------
     kernel
-        Called as kernel(x, axis), or with the operands of an elementwise op. It is not held to a
-        layout, such as axis 0 or a strided view, on which it raises for ordinary numbers.
+        Called with the op's inputs, and then a reduction's axis: kernel(x, axis) for sum,
+        kernel(x1, x2, axis) for vecdot, kernel(x) for exp. It is not held to a layout, such as
+        axis 0 or a strided view, on which it raises for ordinary numbers.
     op
         An op's name or function.
     like
@@ -34,18 +35,21 @@ def check(
     """
     # These need NumPy, which the command's parent process can do without.
     from ._engine import audit
+    from ._kinds import kind_of
     from ._runtimes import wrap
 
     __tracebackhide__ = True
     if not callable(kernel):
         raise TypeError(f"check(): kernel is a {type(kernel).__name__}; wanted a callable")
-    if isinstance(allow, str) or not set(allow) <= set(KINDS):
-        raise ValueError(f"check(): allow is {allow!r}; wanted a list drawn from {KINDS}")
+    if isinstance(allow, str) or not set(allow) <= set(FINDING_KINDS):
+        raise ValueError(f"check(): allow is {allow!r}; wanted a list drawn from {FINDING_KINDS}")
     if isinstance(same_bits, str) or not set(same_bits) <= set(INVARIANTS):
         raise ValueError(
             f"check(): same_bits is {same_bits!r}; wanted a list drawn from {INVARIANTS}"
         )
     row = describe(op)
+    if not kind_of(row):
+        raise ValueError(f"check(): the audit does not know ops of the kind {row['kind']}")
     target = wrap(kernel, like)
     dtype = _dtypes.name_of(like.dtype)
     if dtype not in row["dtypes"]:

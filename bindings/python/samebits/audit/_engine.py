@@ -7,15 +7,15 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from .. import _dtypes
 from .._table import describe
 from . import _invariance, _numbers, _probes, _writing
-from ._model import KINDS, TRAITS, Cell, Invariant, Kind
+from ._kinds import kind_of
+from ._model import FINDING_KINDS, TRAITS, Cell, FindingKind, Invariant
 from ._numbers import Verdict
 from ._rounding import Rounding
-from ._rules import Trial
 from ._subject import EARLIER_CALLS, ERROR, ONE_SLICE_LAYOUTS, Case, Subject, Unsupported
 from ._targets import Target
+from ._trials import Trial
 
 # A row's words, as what a target that follows it does.
 _NAN = {
@@ -30,6 +30,7 @@ _ZEROS = {
     "ordered": "puts -0 below +0",
     "equal": "takes -0 and +0 as equal",
     "positive": "gives +0",
+    "kept": "keeps the sign of a zero",
     "product": "multiplies the signs",
 }
 # Slices to reduce before an empty one. Nearly every op tells them apart, in every type.
@@ -54,21 +55,23 @@ def audit(target: Target, op: str, dtype: str, same_bits: Collection[Invariant] 
         digests={},
         findings=[],
     )
-    if dtype not in row["dtypes"]:
+    if (kind := kind_of(row)) is None:
+        cell["detail"] = f"the audit does not know ops of the kind {row['kind']}"
+    elif dtype not in row["dtypes"]:
         cell["detail"] = f"the table has no {op} of {dtype}"
     elif (source := target.source(row, dtype)) is None:
         cell["detail"] = f"{target.name} has no {op}"
     else:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             try:
-                _fill(cell, Subject(target, source, row, dtype), same_bits)
+                _fill(cell, Subject(kind(target, row, dtype), source), same_bits)
             except (Unsupported, ModuleNotFoundError) as error:
                 cell["detail"] = str(error)
     return cell
 
 
 def _fill(cell: Cell, subject: Subject, same_bits: Collection[Invariant]) -> None:
-    scenarios = _probes.scenarios(subject)
+    scenarios = list(subject.kind.scenarios())
     rounding = Rounding(subject)
     trials = defaultdict(list)
     for scenario in scenarios:
@@ -77,11 +80,13 @@ def _fill(cell: Cell, subject: Subject, same_bits: Collection[Invariant]) -> Non
     verdicts = [_judge(subject, trait, each) for trait, each in trials.items()]
     verdicts += [survey.accuracy(), *survey.changes(), *_empty(subject)]
     verdicts += _invariance.changes(subject, rounding, same_bits)
-    if subject.can_fold and "rows" in subject.layouts:
+    if subject.takes_constants and "rows" in subject.layouts:
         verdicts.append(_numbers.folding(subject, rounding, scenarios))
 
     # Where a trait has two verdicts, the worse stands.
-    verdicts.sort(key=lambda each: KINDS.index(each[2]["kind"]) if each[2] else len(KINDS))
+    verdicts.sort(
+        key=lambda each: FINDING_KINDS.index(each[2]["kind"]) if each[2] else len(FINDING_KINDS)
+    )
     worst = {verdict[0]: verdict for verdict in reversed(verdicts)}
     ordered = [worst[trait] for trait in TRAITS if trait in worst]
     findings = [finding for _, _, finding in ordered if finding]
@@ -90,14 +95,14 @@ def _fill(cell: Cell, subject: Subject, same_bits: Collection[Invariant]) -> Non
     cell["status"] = "audited"
     cell["traits"] = {trait: words for trait, words, _ in ordered}
     cell["worst_ulps"] = survey.worst_ulps
-    cell["findings"] = sorted(findings, key=lambda finding: KINDS.index(finding["kind"]))
+    cell["findings"] = sorted(findings, key=lambda finding: FINDING_KINDS.index(finding["kind"]))
     cell["digests"] = {
         trait: hashlib.sha256(text.encode()).hexdigest()[:12] for trait, text in transcripts.items()
     }
 
 
 def _judge(subject: Subject, trait: str, trials: list[Trial]) -> Verdict:
-    for kind in KINDS:
+    for kind in FINDING_KINDS:
         for trial in trials:
             if trial.kind == kind:
                 return trait, trial.behaviour(), trial.finding()
@@ -116,7 +121,7 @@ def _judge(subject: Subject, trait: str, trials: list[Trial]) -> Verdict:
 def _empty_cases(subject: Subject, layout: str, earlier: tuple[int, ...]) -> list[Case]:
     """Follows other calls, whose result shows through if the output is never written."""
     slices = 1 if layout in ONE_SLICE_LAYOUTS else _probes.slice_count(len(earlier))
-    before = np.array([earlier] * slices, _dtypes.numpy_dtype(subject.dtype))
+    before = subject.kind.repeated(earlier, slices)
     for _ in range(EARLIER_CALLS):
         subject.run(before, layout)
     x = before[:, :0]
@@ -144,7 +149,7 @@ def _empty(subject: Subject) -> Iterator[Verdict]:
         words = "differs from slice to slice"
     else:
         words = "depends on the call before"
-    kind: Kind = "fault" if rivals else "other rule"
+    kind: FindingKind = "fault" if rivals else "other rule"
     cases = [first, *rivals[:1]]
     summary = f"With an empty slice, {'the result' if rivals else 'it'} {words}."
     departs = repr(first.got) != wanted

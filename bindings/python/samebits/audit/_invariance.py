@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from .. import _formats
 from . import _numbers, _probes
 from ._model import Invariant
+from ._probes import Matrix
 from ._rounding import Rounding
-from ._subject import ONE_SLICE_LAYOUTS, Case, Matrix, Subject
+from ._subject import ONE_SLICE_LAYOUTS, Case, Subject
 
 # For each length of slice, the sizes of batch. Whole periods, so that they cancel.
 _BATCHES = {
@@ -25,9 +25,8 @@ _Pairs = Iterator[tuple[Case, Case]]
 
 def _matrices(subject: Subject) -> Iterator[Matrix]:
     for length in _BATCHES:
-        yield _probes.random_matrix(subject, length)
-        if subject.row["computes"] in ("sum", "mean") and _formats.is_float(subject.dtype):
-            yield _probes.cancelling_matrix(subject, length)
+        yield subject.kind.random_matrix(length)
+        yield from subject.kind.cancelling_matrices(length)
 
 
 def _cases(subject: Subject, x: Matrix, layout: str, count: int) -> list[Case]:
@@ -35,7 +34,7 @@ def _cases(subject: Subject, x: Matrix, layout: str, count: int) -> list[Case]:
     calls = -(-len(x) // count)
     return [
         Case(batch, i, layout, got)
-        for batch in np.resize(x, (calls, count, x.shape[1]))
+        for batch in np.resize(x, (calls, count, *x.shape[1:]))
         for i, got in enumerate(subject.run(batch, layout))
     ]
 

@@ -4,8 +4,8 @@ from typing import Literal, TypedDict
 
 # fault: the target contradicts itself. other rule: it consistently follows a rule that is not the
 # row's. rounding: it rounds differently. Worst first.
-Kind = Literal["fault", "other rule", "rounding"]
-KINDS: tuple[Kind, ...] = ("fault", "other rule", "rounding")
+FindingKind = Literal["fault", "other rule", "rounding"]
+FINDING_KINDS: tuple[FindingKind, ...] = ("fault", "other rule", "rounding")
 
 # The traits in which `check` can demand the same bits.
 Invariant = Literal["batch", "layout"]
@@ -37,7 +37,7 @@ class Missing(Exception):
 
 class Finding(TypedDict):
     id: str  # "target/device/op/dtype/trait": the same from run to run, for baselines
-    kind: Kind
+    kind: FindingKind
     trait: str  # one of TRAITS
     summary: str  # one sentence, without the target, op and type
     input: str  # the minimal input and what came of it; a line for each call

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from . import _probes, _shrink, _writing
-from ._model import Finding, Kind
+from ._model import Finding, FindingKind
+from ._probes import Matrix
 from ._rounding import Rounding
-from ._subject import ONE_SLICE_LAYOUTS, Case, Matrix, Subject
+from ._subject import ONE_SLICE_LAYOUTS, Case, Subject
 
 Verdict = tuple[str, str, Finding | None]  # a trait, what the target does, and what is wrong in it
 
@@ -36,8 +37,7 @@ class Survey:
     def __init__(self, subject: Subject, rounding: Rounding) -> None:
         self._subject, self._rounding = subject, rounding
         self._results: list[tuple[Matrix, dict[str, list[Any]]]] = []
-        for length in _probes.lengths(subject) + [_probes.LONG] * subject.reduces:
-            x = _probes.random_matrix(subject, length)
+        for x in subject.kind.survey_matrices():
             self._results.append((x, {layout: self._run(x, layout) for layout in subject.layouts}))
         self.transcript = repr([got for _, got in self._results])
         self.worst_ulps: float | None = None
@@ -141,7 +141,7 @@ class Survey:
                     yield pair
 
 
-def _kind_of_change(subject: Subject, rounding: Rounding, first: Case, second: Case) -> Kind:
+def _kind_of_change(subject: Subject, rounding: Rounding, first: Case, second: Case) -> FindingKind:
     if not subject.rounds or first.got == second.got:  # which leaves the sign of a zero
         return "fault"
     if np.isfinite(first.values).all():
@@ -167,13 +167,13 @@ def change(
 def folding(subject: Subject, rounding: Rounding, scenarios: list[_probes.Scenario]) -> Verdict:
     """All the short slices go in one constant, since each costs a compilation."""
     short = [each for each in scenarios if not subject.reduces or len(each.marks) < 3]
-    parts = [_probes.matrix(subject, each, 3) for each in short]
-    x = np.concatenate([*parts, _probes.random_matrix(subject, 3)])
-    folded, run = subject.run(x, "folded"), subject.run(x, "rows")
+    parts = [subject.kind.matrix(each, 3) for each in short]
+    x = np.concatenate([*parts, subject.kind.random_matrix(3)])
+    folded, run = subject.run(x, "constants"), subject.run(x, "rows")
     if all(isinstance(got, str) for got in folded):
         return "folding", "cannot be folded", None
     pairs = [
-        (Case(x, i, "folded", folded[i]), Case(x, i, "rows", run[i]))
+        (Case(x, i, "constants", folded[i]), Case(x, i, "rows", run[i]))
         for i in range(len(x))
         if repr(folded[i]) != repr(run[i])
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from . import _report_summary as summary
-from ._model import KINDS, TRAITS, Cell
+from ._model import FINDING_KINDS, TRAITS, Cell
 from ._report import Report, Run
 
 STYLE = """
@@ -69,7 +69,7 @@ def _marks_by_op(run: Run) -> dict[str, list[Markup]]:
         marks.setdefault(group.op, []).append(mark)
     for op in summary.ops_of([run]):
         outcomes = {outcome for (of, _), outcome in summary.outcomes(run).items() if of == op}
-        failures = sorted(outcomes - {*KINDS, "agrees", "unsupported"})
+        failures = sorted(outcomes - {*FINDING_KINDS, "agrees", "unsupported"})
         marks.setdefault(op, []).extend(map(_mark, failures))
         marks[op] = marks[op] or [_mark("agrees" if "agrees" in outcomes else "unsupported")]
     return marks
@@ -132,7 +132,7 @@ def _finding(group: summary.Group) -> Markup:
 def _body(report: Report) -> Iterator[Markup]:
     runs = report["runs"]
     answered = [run for run in runs if summary.outcomes(run)]
-    yield _tag("h1", "Audit of reductions")
+    yield _tag("h1", "Audit of ops")
     yield _tag("p", f"Against the table of samebits {report['samebits']}, on {report['machine']}.")
     tallies = (_tag("li", _tag("b", f"{summary.title(run)}:"), summary.tally(run)) for run in runs)
     yield _tag("ul", tallies)

@@ -32,11 +32,13 @@ SECONDS_TO_EXIT = 2
 
 
 @dataclass(frozen=True)
-class Plan:
+class Request:
+    """What the user asked to have audited, and within what limits."""
+
     ops: list[str]  # empty for the target's own choice
     dtypes: list[str]  # likewise
     timeout: float  # seconds for one op and type
-    jobs: int
+    processes: int
 
     def select(self, defaults: list[Pair]) -> list[Pair]:
         """The pairs to audit. What the user names is tried even if the target would omit it."""
@@ -62,8 +64,8 @@ class Child:
     writer: asyncio.StreamWriter
     output: IO[bytes]
 
-    async def ask(self, request: Pair | str, timeout: float) -> Any:
-        self.writer.write(json.dumps(request).encode() + b"\n")
+    async def ask(self, question: Pair | str, timeout: float) -> Any:
+        self.writer.write(json.dumps(question).encode() + b"\n")
         return await self.receive(timeout)
 
     async def receive(self, timeout: float) -> Any:
@@ -130,8 +132,8 @@ def _withdraw(finding: Finding, reason: str) -> None:
 class _Audit:
     """The state that the children of one target share."""
 
-    def __init__(self, run: Run, plan: Plan, progress: Callable[[str], None]) -> None:
-        self.run, self.plan, self.progress = run, plan, progress
+    def __init__(self, run: Run, request: Request, progress: Callable[[str], None]) -> None:
+        self.run, self.request, self.progress = run, request, progress
         self.opened = False
         self.pairs: list[Pair] = []
         self.waiting: deque[Pair] = deque()
@@ -162,7 +164,7 @@ class _Audit:
                     await self._open(child)
                     while True:
                         self.progress(f"reproducing {finding['id']}")
-                        if not await child.ask(finding["reproducer"], self.plan.timeout):
+                        if not await child.ask(finding["reproducer"], self.request.timeout):
                             _withdraw(finding, "It varies between runs: a second did not show it.")
                         if not self.unconfirmed:
                             break
@@ -181,13 +183,13 @@ class _Audit:
         self.run["failures"].sort(key=lambda each: place.get((each["op"], each["dtype"]), -1))
 
     async def _open(self, child: Child) -> None:
-        hello = await child.receive(max(self.plan.timeout, LEAST_SECONDS_TO_OPEN))
+        hello = await child.receive(max(self.request.timeout, LEAST_SECONDS_TO_OPEN))
         if "missing" in hello:
             raise Lost("missing", hello["missing"])
         if not self.opened:
             self.opened = True
             self.run["version"] = hello["version"]
-            self.pairs = self.plan.select([(op, dtype) for op, dtype in hello["pairs"]])
+            self.pairs = self.request.select([(op, dtype) for op, dtype in hello["pairs"]])
             self.waiting.extend(self.pairs)
 
     async def _drain(self, child: Child) -> None:
@@ -195,7 +197,7 @@ class _Audit:
             op, dtype = pair = self.waiting.popleft()
             self.progress(f"{len(self.pairs) - len(self.waiting)}/{len(self.pairs)} {op} {dtype}")
             try:
-                cell = await child.ask(pair, self.plan.timeout)
+                cell = await child.ask(pair, self.request.timeout)
             except Lost as lost:
                 self._fail(pair, lost)
                 # The op's other types would most likely cost the whole timeout each.
@@ -214,14 +216,16 @@ class _Audit:
         self.run["failures"].append(failure)
 
 
-def audit_target(target: str, device: str, plan: Plan, progress: Callable[[str], None]) -> Run:
+def audit_target(
+    target: str, device: str, request: Request, progress: Callable[[str], None]
+) -> Run:
     """Calls `progress` with a few words as each step begins."""
     run = Run(target=target, device=device, version="", seconds=0, cells=[], failures=[])
-    audit = _Audit(run, plan, progress)
+    audit = _Audit(run, request, progress)
 
     async def work_side_by_side() -> None:
         async with asyncio.TaskGroup() as group:
-            for _ in range(plan.jobs):
+            for _ in range(request.processes):
                 group.create_task(audit.work())
 
     start = time.monotonic()

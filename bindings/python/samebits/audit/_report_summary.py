@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import samebits
 
-from ._model import KINDS, TRAITS, Cell, Finding, Kind
+from ._model import FINDING_KINDS, TRAITS, Cell, Finding, FindingKind
 from ._report import Failure, Run
 
-MEANINGS: dict[Kind, str] = {
+MEANINGS: dict[FindingKind, str] = {
     "fault": "the target contradicts itself",
     "other rule": "it consistently follows another rule",
     "rounding": "it rounds differently",
@@ -48,7 +48,9 @@ def outcomes(run: Run) -> dict[tuple[str, str], str]:
 def outcome(cell: Cell) -> str:
     if cell["status"] == "unsupported":
         return "unsupported"
-    return min((found["kind"] for found in cell["findings"]), key=KINDS.index, default="agrees")
+    return min(
+        (found["kind"] for found in cell["findings"]), key=FINDING_KINDS.index, default="agrees"
+    )
 
 
 def groups(run: Run) -> list[Group]:
@@ -61,7 +63,7 @@ def groups(run: Run) -> list[Group]:
             place = 0 if cell["dtype"] == "float32" else len(group.dtypes)
             group.dtypes.insert(place, cell["dtype"])
             group.findings.insert(place, found)
-    return sorted(result.values(), key=lambda group: KINDS.index(group.example["kind"]))
+    return sorted(result.values(), key=lambda group: FINDING_KINDS.index(group.example["kind"]))
 
 
 def traits(cell: Cell) -> dict[str, str]:
@@ -75,7 +77,7 @@ def tally(run: Run) -> str:
     kinds = Counter(found["kind"] for cell in run["cells"] for found in cell["findings"])
     statuses = Counter(failure["status"] for failure in run["failures"])
     audited = sum(cell["status"] == "audited" for cell in run["cells"])
-    counts = [f"{kind} {kinds[kind]}" for kind in KINDS]
+    counts = [f"{kind} {kinds[kind]}" for kind in FINDING_KINDS]
     counts += [f"{status} {count}" for status, count in statuses.items()]
     return f"{audited} cell{'s' * (audited != 1)} audited; {', '.join(counts)}"
 

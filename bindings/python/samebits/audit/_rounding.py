@@ -3,15 +3,12 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from .. import _formats
 from . import _probes
-from ._subject import ONE_SLICE_LAYOUTS, Case, Matrix, Subject
+from ._probes import Matrix
+from ._subject import ONE_SLICE_LAYOUTS, Case, Subject
 
-# A one-pass variance rounds three times for each element. The rest is for a division, a root, or
-# a library's exp and log.
-_ROUNDINGS_PER_ELEMENT, _OTHER_ROUNDINGS = 3, 8
+# A one-pass variance rounds three times for each element.
+_ROUNDINGS_PER_ELEMENT = 3
 
 
 class Rounding:
@@ -31,41 +28,30 @@ class Rounding:
             return False
         # Twice the unit roundoff, since both results may be off.
         step = 2.0 ** (1 - _probes.PRECISIONS[self.precision])
-        count = _ROUNDINGS_PER_ELEMENT * len(values) + _OTHER_ROUNDINGS
+        count = _ROUNDINGS_PER_ELEMENT * len(values) + _probes.FIXED_ROUNDINGS
         if count * step >= 1:
             return True
         relative = math.expm1(count * step)
         if abs(first - second) <= relative * min(abs(first), abs(second)) < math.inf:
             return True
         info = _probes.float_info(self._subject.output_type)
-        squares = float(np.square(values.astype(np.float64)).sum())
-        scale = self._scale(values, squares)
+        scale, peak = self._subject.magnitudes(values)
         if not (math.isfinite(first) and math.isfinite(second)):
-            return max(scale, squares) * (1 + relative) > float(info.max)
+            return peak * (1 + relative) > float(info.max)
         if self._subject.row["name"].endswith("std"):
             first, second = first * abs(first), second * abs(second)
         underflow = len(values) * float(info.smallest_normal)
         # What is not a number here has overflowed, and bounds nothing.
         return not abs(first - second) > relative * max(scale, abs(first), abs(second)) + underflow
 
-    def _scale(self, values: Matrix, squares: float) -> float:
-        """What the result would be if nothing cancelled; for a deviation, its square."""
-        subject = self._subject
-        if _probes.has_correction(subject):
-            return squares / len(values)
-        magnitudes = np.abs(values)
-        if values.dtype.kind == "i":
-            magnitudes[magnitudes < 0] = np.iinfo(values.dtype).max
-        least = 1 if subject.row["accuracy"] == "2ulp" else 0
-        return float(max(least, abs(subject.wanted(magnitudes[None])[0])))
-
 
 def _accumulator(subject: Subject) -> tuple[str, Case] | None:
     """The narrowest type in which the target is seen to add, and the case that shows it."""
-    if not (subject.reduces and subject.rounds and _formats.is_float(subject.dtype)):
+    if not subject.rounds:
         return None
-    for name, x in _probes.absorbing_matrices(subject):
-        if 0 < subject.wanted(x)[0] <= x[0, 1]:
+    for name, x in subject.kind.absorbing_matrices():
+        small_term = x[0, 1].flat[0]
+        if 0 < subject.wanted(x)[0] <= small_term:
             for layout in subject.layouts:
                 for part in x[:, None] if layout in ONE_SLICE_LAYOUTS else [x]:
                     if 0 in (got := subject.run(part, layout)):

@@ -10,8 +10,9 @@ import numpy as np
 
 from .. import __version__, _dtypes
 from .._table import Row, devices
+from ._kinds import kind_of
 from ._model import Missing
-from ._targets import Source, Target, needs_ml_dtypes
+from ._targets import Source, Target, needs_ml_dtypes, reduces
 
 _COMMON_DTYPES = ("int32", "float16", "bfloat16", "float32", "float64")
 
@@ -36,13 +37,13 @@ def _numpy_call(row: Row, module: str, alias: str) -> str:
 
 
 def _arguments(row: Row, axis: str = "axis") -> str:
-    return ", ".join(["{}"] * len(row["inputs"]) + [axis + "={}"] * (row["kind"] == "reduction"))
+    return ", ".join(["{}"] * len(row["inputs"]) + [axis + "={}"] * reduces(row))
 
 
 def _parameters(row: Row) -> tuple[str, str]:
     """For a function in a target's source: its operands, and all its parameters."""
     operands = ", ".join("abcdefgh"[: len(row["inputs"])])
-    return operands, operands + ", axis" * (row["kind"] == "reduction")
+    return operands, operands + ", axis" * reduces(row)
 
 
 class NumPy(Target):
@@ -104,9 +105,9 @@ class TorchCompile(Torch):
         if source := super().source(row, dtype):
             operands, parameters = _parameters(row)
             body = source.call.format(*parameters.split(", "))
-            fixed = ", ".join(f"{name}.new_ones(37)" for name in operands.split(", "))
-            if row["kind"] == "reduction":
-                fixed = "a.new_ones(16, 37), axis"
+            shape = "16, 37" if reduces(row) else "37"
+            ones = [f"{name}.new_ones({shape})" for name in operands.split(", ")]
+            fixed = ", ".join(ones + ["axis"] * reduces(row))
             # Without fullgraph, a function that has been compiled too often would run eagerly.
             source.setup += f"""
 torch.compiler.reset()
@@ -139,15 +140,17 @@ class Jax(Target):
         if not (call := _numpy_call(row, "jax.numpy", "jnp")):
             return None
         parameters = _parameters(row)[1]
-        static = ', static_argnames="axis"' * (row["kind"] == "reduction")
+        static = ', static_argnames="axis"' * reduces(row)
         setup = f"""import jax, jax.numpy as jnp
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_default_device", jax.devices("{self.device}")[0])
 options = dict(xla_gpu_autotune_level=0)  # no choice of kernel by timing
 kernel = jax.jit(lambda {parameters}: {call.format(*parameters.split(", "))}{static},
                  compiler_options=options)"""
-        folded = f"jax.jit(lambda: {call}, compiler_options=options)()"
-        return Source(setup, f"kernel({_arguments(row)})", "jax.device_put({})", folded=folded)
+        on_constants = f"jax.jit(lambda: {call}, compiler_options=options)()"
+        return Source(
+            setup, f"kernel({_arguments(row)})", "jax.device_put({})", on_constants=on_constants
+        )
 
 
 class CuPy(Target):
@@ -207,7 +210,7 @@ class OnnxRuntime(Target):
             return None
         names = _parameters(row)[0].split(", ")
         attributes, axis = "", "None"
-        if row["kind"] == "reduction":
+        if reduces(row):
             attributes = ", axis=axis" if row["ties"] == "first" else ", axes=[axis]"
             attributes += ", keepdims=0"
             axis = "{}"
@@ -218,8 +221,8 @@ class OnnxRuntime(Target):
         axis = axis.replace("{}", slots.pop())
         feed = ", ".join(f"{name}={slot}" for name, slot in zip(names, slots, strict=True))
         call = f"cached({axis}).run(None, dict({feed}))[0]"
-        folded = f"session({axis}, [{', '.join(slots)}]).run(None, dict())[0]"
-        return Source(setup, call, folded=folded)
+        on_constants = f"session({axis}, [{', '.join(slots)}]).run(None, dict())[0]"
+        return Source(setup, call, on_constants=on_constants)
 
 
 _TVM_SETUP = """import functools, tvm
@@ -260,21 +263,20 @@ class Tvm(Target):
         if not _has("tvm.relax", f"op.{op}") or len(row["inputs"]) > 2:
             return None
         names = _parameters(row)[0].split(", ")
-        reduces = row["kind"] == "reduction"
         setup = _TVM_SETUP.format(
             device=self.device,
             target='"llvm"' if self.device == "cpu" else '"cuda"',
             op=op,
-            extents=["m", "n"] if reduces else ["n"],
+            extents=["m", "n"] if reduces(row) else ["n"],
             dtype=dtype,
             names=names,
         )
         slots = [f"{{{i}}}" for i in range(len(names))]
-        axis = "{1}" if reduces else ""
+        axis = f"{{{len(names)}}}" if reduces(row) else ""
         constants = ", ".join(f"relax.const({slot})" for slot in slots)
         call = f"compiled({axis})({', '.join(slots)})"
-        folded = f'build([], [{constants}], {axis})["main"]()'
-        return Source(setup, call, "tvm.runtime.tensor({}, device)", "{}.numpy()", folded)
+        on_constants = f'build([], [{constants}], {axis})["main"]()'
+        return Source(setup, call, "tvm.runtime.tensor({}, device)", "{}.numpy()", on_constants)
 
 
 def _has_gpu() -> bool:
@@ -299,9 +301,11 @@ class Samebits(Target):
             source = _torch_arrays(call, dtype, self.device)
             source.setup = f"import samebits\n{source.setup}"
             return source
-        slices = "{0}.tolist()" if row["kind"] == "reduction" else "x.tolist()"
+        kind = kind_of(row)
+        assert kind, "the engine asks only for ops of the kinds that it knows"
+        slices = kind.constant_values
         folds = f'[samebits.fold("{row["name"]}", *s, dtype="{dtype}") for s in {slices}]'
-        return Source("import samebits", call, folded=f"np.array({folds}, object).T")
+        return Source("import samebits", call, on_constants=f"np.array({folds}, object).T")
 
 
 class _Callable(Target):
@@ -319,7 +323,7 @@ class _Callable(Target):
             arrays.given["kernel"] = kernel
 
     def source(self, row: Row, dtype: str) -> Source:
-        count = len(row["inputs"]) + (row["kind"] == "reduction")
+        count = len(row["inputs"]) + reduces(row)
         self._arrays.call = f"kernel({', '.join(['{}'] * count)})"
         return self._arrays
 

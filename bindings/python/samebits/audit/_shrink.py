@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ._probes import EVERY_POSITION_UP_TO, PERIOD, least_length
-from ._subject import Case, Matrix, Subject
+from ._probes import EVERY_POSITION_UP_TO, PERIOD, Matrix
+from ._subject import Case, Subject
 
 _MOST_TRIES = 200
 # The lengths to try first, and the only ones where each costs a compilation.
@@ -18,11 +18,11 @@ def fewer_slices(subject: Subject, case: Case) -> Case:
     stepwise = 0 if subject.target.compiles_each_shape else EVERY_POSITION_UP_TO
     counts = [rows for rows in range(least, count) if rows <= stepwise or rows.bit_count() == 1]
     for rows in (*counts, count):
-        x = np.tile(case.values, (rows, 1))
+        x = case.values[None].repeat(rows, 0)
         for index, got in enumerate(subject.run(x, case.layout)):
             if repr(got) == repr(case.got):
                 return Case(x, index, case.layout, got)
-        if case.layout == "folded":
+        if case.layout == "constants":
             break
     return case
 
@@ -30,7 +30,7 @@ def fewer_slices(subject: Subject, case: Case) -> Case:
 def simpler_values(subject: Subject, cases: list[Case], shows: Callable[..., bool]) -> list[Case]:
     """For cases of one slice: drops elements, then rounds the rest, while shows(*cases) holds."""
     cases = [fewer_slices(subject, case) for case in cases]
-    if any(case.layout == "folded" for case in cases):
+    if any(case.layout == "constants" for case in cases):
         return cases
     tries = 0
 
@@ -40,7 +40,7 @@ def simpler_values(subject: Subject, cases: list[Case], shows: Callable[..., boo
         if tries > _MOST_TRIES:
             return False
         trial = [
-            subject.case(np.tile(values, (len(case.x), 1)), case.index, case.layout)
+            subject.case(values[None].repeat(len(case.x), 0), case.index, case.layout)
             for case in cases
         ]
         if is_shown := shows(*trial):
@@ -62,11 +62,11 @@ def simpler_values(subject: Subject, cases: list[Case], shows: Callable[..., boo
     while step:
         start = 0
         while start < len(values := cases[0].values):
-            rest = np.delete(values, slice(start, start + step))
-            if len(rest) < least_length(subject) or not accept(rest):
+            rest = np.delete(values, slice(start, start + step), 0)
+            if len(rest) < subject.kind.least_length or not accept(rest):
                 start += step
         step //= 2
-    for place in range(len(cases[0].values)):
+    for place in np.ndindex(cases[0].values.shape):
         for digits in (0, 1, 2):
             values = cases[0].values.copy()
             values[place] = round(values[place].item(), digits)

@@ -1,28 +1,25 @@
 """One op and type of a target, ready to run beside our own.
 
-Inputs are always a matrix with one slice in each row, or for an elementwise op one set of operands.
+Inputs are always a matrix with a row for each result; the op's kind says what a row holds.
 A layout is a way to hand that matrix to the target. Results are lists of Python numbers, whose
 repr tells -0 from +0 and takes all NaNs as one.
 """
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .. import _dtypes, _formats
-from .._table import Row, chooses_dtype
-from ._targets import Source, Target, needs_ml_dtypes
-
-Matrix = NDArray[Any]
+from .. import _formats
+from .._table import chooses_dtype
+from ._kinds.base import Kind
+from ._probes import Matrix
+from ._targets import Source, needs_ml_dtypes, reduces
 
 ERROR = "an error"
 ONE_SLICE_LAYOUTS = ("alone", "broadcast")
 # How often a case's `before` is run: a runtime may take several output buffers in turn.
 EARLIER_CALLS = 4
-_BROADCAST_LENGTH = 37
 
 
 @dataclass(eq=False)
@@ -46,30 +43,27 @@ class Unsupported(Exception):
 
 
 class Subject:
-    def __init__(self, target: Target, source: Source, row: Row, dtype: str) -> None:
-        self.target, self.row, self.dtype = target, row, dtype
-        self.reduces = row["kind"] == "reduction"
-        self.gives_index = row["ties"] == "first"
-        self.is_arithmetic = row["accuracy"] != "exact"
+    def __init__(self, kind: Kind, source: Source) -> None:
+        self.kind, self.target, self.row, self.dtype = kind, kind.target, kind.row, kind.dtype
+        self.reduces = reduces(kind.row)
+        self.gives_index, self.is_arithmetic = kind.gives_index, kind.is_arithmetic
         imports = (
-            "import ml_dtypes, numpy as np" if needs_ml_dtypes(dtype) else "import numpy as np"
+            "import ml_dtypes, numpy as np" if needs_ml_dtypes(kind.dtype) else "import numpy as np"
         )
         self.setup = f"{imports}\n{source.setup.strip()}".strip()
-        self.expressions = _expressions(source, row)
+        self.expressions = _expressions(source, kind)
         self._names = dict(source.given)
         exec(self.setup, self._names)
         self._calls = {
             layout: eval(f"lambda x: {expression}", self._names)
             for layout, expression in self.expressions.items()
         }
-        self.can_fold = "folded" in self._calls
+        self.takes_constants = "constants" in self._calls
         self.layouts, result_type = self._try_layouts()
-        self._ours = getattr(import_module("samebits"), row["name"])
         self._choose_types(result_type)
 
     def _try_layouts(self) -> tuple[list[str], np.dtype[Any]]:
-        length = 16 if self.reduces else len(self.row["inputs"])
-        x = np.ones((16, length), _dtypes.numpy_dtype(self.dtype))
+        x = self.kind.repeated((1,) * 16, 16)
         results, errors = {}, []
         for layout in self.target.layouts:
             if layout in self._calls:
@@ -93,9 +87,8 @@ class Subject:
     def _choose_types(self, theirs: np.dtype[Any]) -> None:
         """Follows the target's output type, unless that would excuse a loss of precision."""
         self._options: dict[str, Any] = {}
-        operands = len(self.row["inputs"])
-        x = np.ones((1, operands), _dtypes.numpy_dtype(self.dtype))
-        ours = self._reference(x).dtype
+        x = self.kind.repeated((1,), 1)
+        ours = self.kind.reference(x).dtype
         self.gives_float = _formats.is_float(theirs.name)
         wants_float = _formats.is_float(ours.name)
         least_size = ours.itemsize if _formats.is_float(self.dtype) else 1
@@ -112,15 +105,13 @@ class Subject:
         self.output_type = ours.name
         self.rounds = self.is_arithmetic and wants_float
 
-    def _reference(self, x: Matrix) -> Matrix:
-        arguments = (x, 1) if self.reduces else tuple(x.T)
-        result = self._ours(*arguments, **self._options)
-        return np.stack(result, -1) if isinstance(result, tuple) else np.asarray(result)
+    def magnitudes(self, values: Matrix) -> tuple[float, float]:
+        return self.kind.magnitudes(values, self._options)
 
     def wanted(self, x: Matrix) -> list[Any]:
         if x.shape[1] == 0 and self.row["empty"] == "error":
             return [ERROR] * len(x)
-        result = self._reference(x)
+        result = self.kind.reference(x, **self._options)
         # 1, 1.0 and True are one answer, but a value that the target's type cannot hold stays.
         pairs = zip(result.astype(self._spelling).tolist(), result.tolist(), strict=True)
         return [theirs if self._wraps or theirs == ours else ours for theirs, ours in pairs]
@@ -146,34 +137,15 @@ class Subject:
         return Case(x, index, layout, self.run(x, layout)[index])
 
 
-def _expressions(source: Source, row: Row) -> dict[str, str]:
+def _expressions(source: Source, kind: Kind) -> dict[str, str]:
     """For each layout, what makes the results from the NumPy matrix x."""
-    put = source.put.format
-    tails = {"alone": "[None]", "broadcast": "[-1:]"}
-    if row["kind"] == "reduction":
-        constants = ["x", "1"]
-        arguments = {
-            "rows": [put("x"), "1"],
-            "columns": [put("x.T.copy()"), "0"],
-            "strided": [put("x.repeat(2, 1)") + "[:, ::2]", "1"],
-            "alone": [put("x[0]"), "0"],
-        }
-    else:
-        del tails["alone"]
-        operands = range(len(row["inputs"]))
-        constants = [f"x[:, {i}].copy()" for i in operands]
-        arguments = {
-            "rows": [put(each) for each in constants],
-            "strided": [put("x") + f"[:, {i}]" for i in operands],
-            "alone": [put(f"x[0, {i}:{i + 1}]") for i in operands],
-            "broadcast": [
-                put(f"x[0, {i}, ...]" if i else f"x[0, :1].repeat({_BROADCAST_LENGTH})")
-                for i in operands
-            ],
-        }
+    row, arguments = kind.row, kind.arguments(source.put.format)
+    constants = arguments.pop("constants")
+    # These leave a layout for one slice with one result, in a vector.
+    tails = {"alone": "[None]" * reduces(row), "broadcast": "[-1:]"}
     calls = {layout: source.call.format(*each) for layout, each in arguments.items()}
-    if source.folded:
-        calls["folded"] = source.folded.format(*constants)
+    if source.on_constants:
+        calls["constants"] = source.on_constants.format(*constants)
     get = source.get
     if row["output_count"] > 1:
         get = f"np.stack([{get.format('y')} for y in {{}}], -1)"

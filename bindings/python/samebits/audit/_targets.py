@@ -32,7 +32,7 @@ class Source:
     call: str  # an expression, with {} for the operands and then a reduction's axis
     put: str = "{}"  # makes an operand of a NumPy array
     get: str = "np.asarray({})"  # makes a NumPy array of a result
-    folded: str = ""  # as call, but takes NumPy arrays and compiles them in as constants
+    on_constants: str = ""  # as call, but takes NumPy arrays and compiles them in
     given: dict[str, Any] = field(default_factory=dict)  # names that have no source
 
 
@@ -53,15 +53,22 @@ class Target:
 
     def pairs(self) -> list[tuple[str, str]]:
         """The (op, dtype) pairs worth auditing by default, in the table's order."""
+        from ._kinds import kind_of  # It needs NumPy, which --help must not.
+
         has_ml_dtypes = importlib.util.find_spec("ml_dtypes") is not None
         return [
             (row["name"], dtype)
             for row in map(describe, ops())
+            if kind_of(row)
             for dtype in row["dtypes"]
             if (dtype in self.dtypes if self.dtypes else not dtype.startswith("float8"))
             and (has_ml_dtypes or not needs_ml_dtypes(dtype))
             and self.source(row, dtype)
         ]
+
+
+def reduces(row: Row) -> bool:
+    return row["shape_rule"] == "reduce"
 
 
 def needs_ml_dtypes(dtype: str) -> bool:

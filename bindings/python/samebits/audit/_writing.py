@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ._model import Finding, Kind
-from ._probes import PERIOD
-from ._subject import EARLIER_CALLS, ERROR, Case, Matrix, Subject
+from ._model import Finding, FindingKind
+from ._probes import PERIOD, Matrix
+from ._subject import EARLIER_CALLS, ERROR, Case, Subject
 from ._targets import needs_ml_dtypes
 
 _LISTED_UP_TO = 12
@@ -20,11 +20,14 @@ _LAYOUTS = {
     "strided": " with a stride",
     "alone": " alone",
     "broadcast": " with the later operands broadcast",
-    "folded": " as constants",
+    "constants": " as constants",
 }
 
 
 def _literal(value: Any) -> str:
+    """Of one element: a number, or a pair."""
+    if value.ndim:
+        return f"({', '.join(map(_literal, value))})"
     number = value.item()
     if not isinstance(number, float):
         return repr(number)
@@ -75,9 +78,13 @@ def _assign(subject: Subject, x: Matrix) -> str:
     if sparse := _sparse(x[0]):
         exceptions = "".join(f"\nx[:, {i}] = {text}" for i, text in sparse[1].items())
         return f"x = np.full({x.shape}, {sparse[0]}, {dtype}){exceptions}"
-    if x.shape[1] > PERIOD and np.resize(x[0, :PERIOD], x.shape[1]).tobytes() == x[0].tobytes():
+    if not x.size:
+        return f"x = np.zeros({x.shape}, {dtype})"
+    shape = x[0].shape
+    if shape[0] > PERIOD and np.resize(x[0, :PERIOD], shape).tobytes() == x[0].tobytes():
         period = f"period = np.array({_list(x[0, :PERIOD])}, {dtype})"
-        return f"{period}\nx = np.tile(np.resize(period, {x.shape[1]}), ({len(x)}, 1))"
+        repeats = (len(x), *[1] * len(shape))
+        return f"{period}\nx = np.tile(np.resize(period, {shape}), {repeats})"
     copies = f" * {len(x)}" if len(x) > 1 else ""
     return f"x = np.array([{_list(x[0])}]{copies}, {dtype})"
 
@@ -107,7 +114,7 @@ def _empty_assertion(names: str, wanted: Any) -> str:
 
 
 def finding(
-    subject: Subject, trait: str, kind: Kind, summary: str, cases: Sequence[Case]
+    subject: Subject, trait: str, kind: FindingKind, summary: str, cases: Sequence[Case]
 ) -> Finding:
     """Takes one case that departs from the row, and perhaps a second that disagrees with it."""
     target, names = subject.target, "ab"[: len(cases)]

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from . import _probes, _shrink, _writing
-from ._model import Finding, Kind
-from ._probes import Scenario
+from ._model import Finding, FindingKind
+from ._probes import Matrix, Scenario
 from ._rounding import Rounding
-from ._subject import ERROR, ONE_SLICE_LAYOUTS, Case, Matrix, Subject
+from ._subject import ERROR, ONE_SLICE_LAYOUTS, Case, Subject
 
 _THE_ROWS = "follows the row"
 _WRONG_NUMBER = "gives a number that rounding cannot explain"
@@ -74,7 +74,7 @@ class Trial:
 
     def __init__(self, subject: Subject, rounding: Rounding, scenario: Scenario) -> None:
         self._subject, self._rounding, self._scenario = subject, rounding, scenario
-        lengths = _probes.lengths_of(subject, scenario)
+        lengths = subject.kind.lengths_of(scenario)
         calls = [call for length in lengths for call in self._run(length)]
         self.transcript = repr([call.got for call in calls])
         is_exact = self.transcript == repr([call.wanted for call in calls])
@@ -84,10 +84,10 @@ class Trial:
         self.kind = self._kind()
 
     def _run(self, length: int) -> Iterator[_Call]:
-        x = _probes.matrix(self._subject, self._scenario, length)
+        x = self._subject.kind.matrix(self._scenario, length)
         yield from self._calls(length, 0, x, sorted({0, 1, len(x) - 1}))
         first = len(x)
-        for more in _probes.edge_matrices(self._subject, self._scenario, length):
+        for more in self._subject.kind.edge_matrices(self._scenario, length):
             singly = range(len(more)) if self._scenario.edges == "all" else ()
             yield from self._calls(length, first, more, singly)
             first += len(more)
@@ -121,7 +121,7 @@ class Trial:
         subject, trait = self._subject, self._scenario.trait
         if isinstance(got, str):
             yield "raises an error" if got == ERROR else "has the wrong shape"
-        elif subject.rounds:
+        elif subject.rounds and not self._scenario.is_exact:
             yield from self._rounded_rules(values, got, wanted)
         else:
             if repr(got) == repr(wanted):
@@ -153,7 +153,7 @@ class Trial:
             yield _THE_ROWS
         yield f"gives {theirs}"
 
-    def _kind(self) -> Kind | None:
+    def _kind(self) -> FindingKind | None:
         if not any(result.departs for result in self._results):
             return None
         if self._subject.is_arithmetic and self._scenario.trait in _RANGE_TRAITS:
@@ -191,7 +191,7 @@ class Trial:
         return rule
 
     def _skips_nan(self, case: Case) -> bool:
-        numbers = case.values[case.values == case.values]
+        numbers = case.values[(case.values == case.values).reshape(len(case.values), -1).all(1)]
         if self._subject.gives_index:
             return case.got in range(len(case.values)) and case.values[int(case.got)] in numbers
         if not self._subject.reduces:
@@ -226,7 +226,7 @@ class Trial:
             if shows(best):
                 break
         stepwise = 0 if self._subject.target.compiles_each_shape else _probes.EVERY_POSITION_UP_TO
-        low = max(len(self._scenario.marks), _probes.least_length(self._subject))
+        low = max(len(self._scenario.marks), self._subject.kind.least_length)
         while low + 1 < high:
             # A vector's tail comes and goes with the length, so try every short one if it is cheap.
             length = low + 1 if low < stepwise else (low + high) // 2
@@ -293,7 +293,8 @@ def _contradictions(
             found["length"] = pair
     else:
         first_two = [result for result in results if result.slice_number < 2]
-        if pair := _clash(first_two, lambda r: (r.length, r.case.layout)):
+        has_order = len(subject.row["inputs"]) > 1
+        if has_order and (pair := _clash(first_two, lambda r: (r.length, r.case.layout))):
             found["operand order"] = pair
         if pair := _clash(results, lambda r: (r.case.layout, r.case.values.tobytes())):
             found["position"] = pair

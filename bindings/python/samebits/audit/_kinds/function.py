@@ -1,0 +1,67 @@
+"""Rounded functions of each element, such as exp. A row of x is the one argument.
+
+Nothing here knows a function. Our own results show where one overflows, or becomes subnormal.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _probes
+from .._probes import Matrix, Scenario
+from .elementwise import Elementwise
+
+_SWEEP_BITS = 16
+
+
+class Function(Elementwise):
+    @cached_property
+    def _sweep(self) -> tuple[Matrix, Matrix]:
+        """Every normal number of a 16-bit type, and as many of a wider one, with random low bits.
+
+        Beside them are the sizes of their results, in float64.
+        """
+        width, info = 8 * self.numpy_dtype.itemsize, _probes.float_info(self.dtype)
+        bits = np.arange(2**_SWEEP_BITS, dtype=f"u{width // 8}") << (width - _SWEEP_BITS)
+        bits |= np.random.default_rng(0).integers(
+            0, 2 ** (width - _SWEEP_BITS), len(bits), bits.dtype
+        )
+        x = bits.view(self.numpy_dtype)
+        x = x[np.isfinite(x) & (np.abs(x) >= info.smallest_normal), None]
+        return x, np.abs(self.reference(x).astype(np.float64))
+
+    def scenarios(self) -> Iterator[Scenario]:
+        info, (x, sizes) = _probes.float_info(self.dtype), self._sweep
+        tiny, least_normal = float(info.smallest_subnormal), float(info.smallest_normal)
+        for sign in (1, -1):
+            yield Scenario("nan", None, (math.copysign(math.nan, sign),))
+            yield Scenario("infinity", None, (sign * math.inf,), is_exact=True)
+            yield Scenario("zeros", None, (sign * 0.0,), is_exact=True)
+            yield Scenario("range", None, (sign * float(info.max),))
+            yield Scenario("subnormals", None, (sign * tiny,))
+            yield Scenario("subnormals", None, (sign * least_normal / 2,))
+        # The result is so far from 0 and from the normal numbers that rounding reaches neither.
+        if len(small := x[(sizes >= least_normal / 16) & (sizes <= least_normal / 2)]):
+            yield Scenario("subnormals", None, (small[0].item(),))
+        if np.isinf(sizes).any():
+            largest = np.where(sizes < 0.9 * float(info.max), sizes, 0).argmax()
+            yield Scenario("overflow", None, (x[largest].item(),))
+
+    def survey_matrices(self) -> Iterator[Matrix]:
+        """The sweep comes in the longest usual shape, since a new one may cost a compilation."""
+        yield from super().survey_matrices()
+        x, sizes = self._sweep
+        x = x[np.isfinite(sizes) & (sizes >= float(_probes.float_info(self.dtype).smallest_normal))]
+        length = self.lengths[-1]
+        yield from np.resize(x, (-(-len(x) // length), length, 1))
+
+    def magnitudes(self, values: Matrix, options: dict[str, Any]) -> tuple[float, float]:
+        """Allows for an error in the argument too, as when exp(x) is taken as exp2(x * log2(e))."""
+        epsilon = float(_probes.float_info(self.dtype).eps)
+        nearby = (values.astype(np.float64) * (1 - epsilon)).astype(self.numpy_dtype)
+        result, neighbour = map(float, self.reference(np.stack([values, nearby]), **options))
+        change = abs(result - neighbour) if math.isfinite(result - neighbour) else 0.0
+        return abs(result) + change / epsilon / _probes.FIXED_ROUNDINGS, abs(result) + change
