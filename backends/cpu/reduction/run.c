@@ -89,10 +89,13 @@ SamebitsStatus cpu_run_reduction(const Call *call, const CpuIsa *isa, int thread
     Job job;
     job_prepare(call, isa, threads, &job);
 
-    _Alignas(64) char stack[STACK_BYTES];
     size_t bytes = (size_t)(job.threads * job.scratch_bytes);
-    char *heap = bytes > sizeof stack ? aligned_alloc(64, bytes) : NULL;
-    if (bytes > sizeof stack && !heap)
+    bool on_stack = bytes <= STACK_BYTES;
+    /* No larger than it must be: each page of a frame is probed, and more than eight such probes
+     * evict each other from L1. A tiny call would take a quarter longer. */
+    _Alignas(64) char stack[on_stack ? bytes : 1];
+    char *heap = on_stack ? NULL : aligned_alloc(64, bytes);
+    if (!on_stack && !heap)
         return FAIL(SAMEBITS_ERROR_MEMORY, call->name, "could not allocate %zu bytes of scratch",
                     bytes);
     job.scratch = heap ? heap : stack;
