@@ -167,7 +167,14 @@ Test(check, skips_an_op_whose_kind_it_does_not_know) {
         run_tool(WITH_MUTANT("changed_row") "MUTATION='exp kind product' samebits check exp max "
                                             "--quick --dtype float32 --device cpu");
     expect_pass(run);
-    expect_contains(run.out, "\nexp skipped: check does not know the kind 'product'\n");
+    expect_contains(
+        run.out,
+        "\nexp skipped: check does not know its kind 'product', its shape rule or an input rule\n");
+    const ToolRun other =
+        run_tool(WITH_MUTANT("changed_row") "MUTATION='exp shape_rule scan' samebits check exp max "
+                                            "--quick --dtype float32 --device cpu");
+    expect_pass(other);
+    expect_contains(other.out, "\nexp skipped: ");
 }
 
 Test(check, fails_with_a_false_law) {

@@ -4,6 +4,7 @@
 #include "../gpu.h"
 #include "../plugins.h"
 #include "../report.h"
+#include "../row.h"
 #include "constants.h"
 #include "cpu.h"
 #include "cuda.h"
@@ -162,7 +163,7 @@ static bool has_gpu(const Check *check) {
 /* Unless states are all that is checked, they get a sample of the calls. For the long cases, making
  * the input is what takes time, so the sample is one of inputs. */
 static bool is_sampled_for_states(const Check *check, const Case *current, int32_t op_index) {
-    if (strcmp(samebits_op_row(samebits_op_at(op_index))->cuts, "states") != 0)
+    if (!row_has_states(samebits_op_row(samebits_op_at(op_index))))
         return false;
     if (check->only_states)
         return true;

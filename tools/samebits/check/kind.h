@@ -40,7 +40,7 @@ struct Kind {
 /* Lists the kinds from index 0. NULL past the end. */
 const Kind *kind_at(size_t index);
 
-/* NULL if `check` does not know the row's kind. It then skips the op. */
+/* NULL if `check` does not know the row's kind, shape rule or input rules. It then skips the op. */
 const Kind *kind_of(const SamebitsRow *row);
 
 #endif

@@ -91,7 +91,9 @@ void results_print(const Results *results) {
     for (int32_t op = 0; op < results->ops.count; op++) {
         const SamebitsRow *row = samebits_op_row(samebits_op_at(results->ops.indices[op]));
         if (!kind_of(row))
-            printf("%s skipped: check does not know the kind '%s'\n", row->name, row->kind);
+            printf(
+                "%s skipped: check does not know its kind '%s', its shape rule or an input rule\n",
+                row->name, row->kind);
     }
     const Tally total = results_total(results);
     if (total.failed > 0)
