@@ -4,7 +4,7 @@
  *
  *   evaluate   the function of a Real that is a float32. Rounded to float32, bfloat16 or float16,
  * it must be the nearest to the true value estimate   the same in Singles, for the 16-bit types,
- * within ESTIMATE_ULPS. Where that leaves the rounding open, evaluate decides
+ * within ESTIMATE_ERROR. Where that leaves the rounding open, evaluate decides
  *
  * Both give NaN for NaN. Their arithmetic is IEEE's, rounded to nearest, so every back end has the
  * same bits at each step. No error bound is proved: `tools/dev test-functions` tries every input.
@@ -16,23 +16,31 @@
 
 #include FUNCTION_HEADER
 
-enum { ESTIMATE_ULPS = 4 };
+#define ESTIMATE_ERROR 0x1p-22f /* relative: two to four of a float32's last places */
+
+/* The true value lies between these. */
+typedef struct Bracket {
+    Single outer, inner;
+} Bracket;
+
+INLINE Bracket bracket_of(Single x) {
+    Single y = estimate(x);
+    return (Bracket){y * single_of(1 + ESTIMATE_ERROR), y * single_of(1 - ESTIMATE_ERROR)};
+}
+
+/* A bfloat16 is the top half of a float32. An end of a bracket may round either way at a tie. */
+INLINE SingleBits rounded_end(Single end, Dtype dtype) {
+    return dtype == DTYPE_BFLOAT16 ? top_half(single_bits(end) + 0x8000U) : float16_bits(end);
+}
 
 /* The estimate, rounded to a 16-bit type. Adds to `unsure` the lanes where the true value might
  * round to another. */
 INLINE SingleBits rounded_estimate(Single x, Dtype dtype, SingleMask *unsure) {
-    Single y = estimate(x);
-    SingleMask nan = single_is_nan(y);
-    SingleBits high, low;
-    if (dtype == DTYPE_BFLOAT16) { /* the top half of a float32 */
-        high = top_half(single_bits(y) + (0x8000U + ESTIMATE_ULPS));
-        low = top_half(single_bits(y) + (0x8000U - ESTIMATE_ULPS));
-    } else {
-        high = float16_bits(y * single_of(1 + ESTIMATE_ULPS * 0x1p-24f));
-        low = float16_bits(y * single_of(1 - ESTIMATE_ULPS * 0x1p-24f));
-    }
-    *unsure |= high != low;
-    return single_bits_select(nan, single_bits_of((uint32_t)format_of(dtype).nan), high);
+    Bracket y = bracket_of(x);
+    SingleBits outer = rounded_end(y.outer, dtype);
+    *unsure |= outer != rounded_end(y.inner, dtype);
+    return single_bits_select(single_is_nan(y.outer),
+                              single_bits_of((uint32_t)format_of(dtype).nan), outer);
 }
 
 /* The result's bits, for any of the three types. */

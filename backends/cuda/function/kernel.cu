@@ -11,29 +11,54 @@ INLINE uint32_t evaluated(uint32_t bits) {
     return (uint32_t)rounded_value(real_element(bits, DTYPE, nullptr), DTYPE);
 }
 
-/* Elements whose estimates leave the rounding open are written again afterwards. Settling each at
- * once would put a long, rare branch after every element. */
+#if __CUDA_ARCH__ >= 800
+/* Any NaN becomes 0x7fff. */
+template <Dtype DTYPE>
+INLINE uint32_t rounded_together(Single low, Single high) {
+    uint32_t word;
+    if (DTYPE == DTYPE_BFLOAT16)
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    else
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+}
+#endif
+
+/* rounded_estimate of both 16-bit elements of a word. Rounding them together halves the integer
+ * instructions, which are what limits these types. */
+template <Dtype DTYPE>
+INLINE uint32_t estimated_word(uint32_t word, bool &unsure) {
+    Single low = single_element(word & 0xffff, DTYPE), high = single_element(word >> 16, DTYPE);
+#if __CUDA_ARCH__ >= 800
+    Bracket a = bracket_of(low), b = bracket_of(high);
+    uint32_t outer = rounded_together<DTYPE>(a.outer, b.outer);
+    unsure = outer != rounded_together<DTYPE>(a.inner, b.inner);
+    return __vmins2(outer, (uint32_t)format_of(DTYPE).nan * 0x10001);
+#else
+    return rounded_estimate(low, DTYPE, &unsure) | rounded_estimate(high, DTYPE, &unsure) << 16;
+#endif
+}
+
+/* Words whose estimates leave a rounding open are written again afterwards. Settling each at once
+ * would put a long, rare branch after every word. */
 template <Dtype DTYPE>
 INLINE void map_packet(char *output, Whole input) {
-    constexpr int bytes = DTYPE_BYTES(DTYPE);
-    Whole result = {};
+    Whole result;
     unsigned unsure = 0;
 #pragma unroll
-    for (int i = 0; i < LOAD_BYTES / bytes; i++) {
-        uint32_t bits = (uint32_t)input.bits<bytes>(i);
-        SingleMask is_open = false;
-        result.set<bytes>(i, DTYPE == DTYPE_FLOAT32
-                                 ? evaluated<DTYPE>(bits)
-                                 : rounded_estimate(single_element(bits, DTYPE), DTYPE, &is_open));
+    for (int i = 0; i < LOAD_BYTES / 4; i++) {
+        bool is_open = false;
+        result.words[i] = DTYPE == DTYPE_FLOAT32 ? evaluated<DTYPE>(input.words[i])
+                                                 : estimated_word<DTYPE>(input.words[i], is_open);
         unsure |= is_open << i;
     }
     *(Whole *)output = result;
 #pragma unroll 1
     for (; unsure; unsure &= unsure - 1) {
         int i = __ffs(unsure) - 1; /* an index into the words would take them out of registers */
-        uint64_t half = i < 4 ? input.bits<8>(0) : input.bits<8>(1);
-        asm volatile("" ::: "memory"); /* the packet was stored as another type */
-        ((uint16_t *)output)[i] = (uint16_t)evaluated<DTYPE>((uint16_t)(half >> i % 4 * 16));
+        uint32_t word = (uint32_t)((i < 2 ? input.bits<8>(0) : input.bits<8>(1)) >> i % 2 * 32);
+        ((uint32_t *)output)[i] = evaluated<DTYPE>(word & 0xffff) | evaluated<DTYPE>(word >> 16)
+                                                                        << 16;
     }
 }
 

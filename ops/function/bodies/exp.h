@@ -6,8 +6,8 @@ INLINE Real evaluate(Real x) {
     return real_fma(e.power, e.excess, e.power);
 }
 
-/* 2^k comes as two factors, since one would not reach the subnormals. At the lower limit k is -254
- * and they are 0, which spares -inf an underflow: some processors take long over those. */
+/* One power of two would not reach the subnormals, so 2^k is applied in two halves. At the lower
+ * limit they are 0, which spares -inf an underflow: some processors take long over those. */
 INLINE Single estimate(Single x) {
     SingleExponential e = single_exponential(single_at_most(single_at_least(x, -176), 90));
     SingleBits both = e.k + 254, first = both >> 1;
