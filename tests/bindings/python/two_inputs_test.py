@@ -57,7 +57,7 @@ def test_a_vector_lies_along_the_axis(wrap, axis):
     wanted = (A * along(V, axis)).sum(*np.ravel(axis))
     x, v = wrap(A), wrap(V.astype("i2"))
     results = vecdot(x, v, axis), vecdot(v, x, axis), finish(partial(vecdot, (v, x), axis))
-    assert {type(got) for got in results} == {type(x)}
+    assert {type(got) for got in results} == {type(samebits.sum(x, 0))}
     for got in *results, vecdot(x, V.astype("u2"), axis):
         assert_same(np.from_dlpack(got), wanted)
 
