@@ -10,8 +10,6 @@ from ._hosts import host_of
 from ._hosts.waiting import wait_for
 from ._table import BOUND_ROLES, KeyedRow, Row, chooses_dtype, option_values
 
-BOUNDS = ("min", "max")
-
 _Result = TypeVar("_Result")
 
 

@@ -11,13 +11,14 @@ import sys
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import ml_dtypes
 import numpy as np
 import pytest
 import samebits
-from samebits import _dtypes
+from samebits import _dtypes, _functions
 from samebits.distributed import _engines, _exchange, _reduce, all_reduce, reduce
 
 WORLD = 5
@@ -331,7 +332,9 @@ def failures_midway(me):
             me.refused(kind, "^on rank 0: no luck", call, *arguments)
 
     x = data((3, 8))
-    fail_once(samebits, "sum", OSError("no luck"), all_reduce, x)
+    ops = SimpleNamespace(sum=samebits.sum)
+    with mock.patch.object(_functions, "function_of", lambda row: getattr(ops, row["name"])):
+        fail_once(ops, "sum", OSError("no luck"), all_reduce, x)
     fail_once(_exchange._buffers, "typed", MemoryError("no luck"), all_reduce, x)
     with mock.patch.object(_reduce, "LEAST_TEAM", 2):
         for name, op, axis in itertools.product(
