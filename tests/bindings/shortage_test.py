@@ -117,7 +117,7 @@ def test_onnx_runtime(run):
         wanted = samebits.sum(X), samebits.max(X)
         assert "for the custom ops" in fail_each(register_load_and_run, wanted)
         refusals = fail_each(register_load_and_run, wanted)
-        assert refusals.count("for a kernel") == 2 and "could not allocate" in refusals, refusals
+        assert refusals.count("for a node") == 2 and "could not allocate" in refusals, refusals
     """
     run("onnxruntime", "libsamebits_onnxruntime.so", code)
 

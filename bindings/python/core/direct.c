@@ -47,16 +47,16 @@ static Reading add_argument(Direct *call, PyObject *object) {
         return position < call->packed.row->input_count ? READ_DECLINED : READ_DONE;
     Operand *operand = &call->packed.operands[position];
     SamebitsValue *value = &call->packed.values[position];
-    Role role = role_at(call->packed.row, position);
-    if (role == ROLE_AXES)
+    Form form = form_at(call->packed.row, position);
+    if (form == FORM_AXES)
         return operand_read_integers(call->packed.row->name, "axis", object, operand, value);
-    if (role == ROLE_MASK)
+    if (form == FORM_MASK)
         return call->host ? read_array(call, object, position) : READ_DECLINED;
-    Reading reading = role == ROLE_ARRAY ? read_array(call, object, position) : READ_DECLINED;
+    Reading reading = form == FORM_ARRAY ? read_array(call, object, position) : READ_DECLINED;
     if (reading != READ_DECLINED)
         return reading;
     /* For an input with a type of its own, Python makes an array of a number. */
-    if (role == ROLE_ARRAY &&
+    if (form == FORM_ARRAY &&
         strcmp(call->packed.row->input_rules[position]->type_rule, "shared") != 0)
         return READ_DECLINED;
     return operand_read_plain(object, operand, value);

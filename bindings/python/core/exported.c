@@ -21,14 +21,14 @@ static Reading read_exported(PyObject *object, Operand *operand, SamebitsValue *
     return api ? exchange_read(api, object, operand, value) : READ_DECLINED;
 }
 
-bool exported_add(Packed *packed, PyObject *object, Role role) {
+bool exported_add(Packed *packed, PyObject *object, Form form) {
     if (!object)
         return false;
     int position = packed_add(packed);
     Operand *operand = &packed->operands[position];
     SamebitsValue *value = &packed->values[position];
     const char *op = packed->row ? packed->row->name : "samebits";
-    Reading reading = role == ROLE_AXES ? operand_read_integers(op, "axis", object, operand, value)
+    Reading reading = form == FORM_AXES ? operand_read_integers(op, "axis", object, operand, value)
                                         : read_exported(object, operand, value);
     if (reading == READ_DECLINED)
         PyErr_Format(PyExc_TypeError, "%s: an array was exported as %R; wanted DLPack", op, object);
@@ -39,7 +39,7 @@ bool exported_pack(Packed *packed, PyObject *objects, bool with_outputs) {
     const SamebitsRow *row = packed->row;
     int count = row->input_count + row->option_count + (with_outputs ? row->output_count : 0);
     for (int i = 0; i < count; i++)
-        if (!exported_add(packed, PyTuple_GetItem(objects, i), role_at(row, i)))
+        if (!exported_add(packed, PyTuple_GetItem(objects, i), form_at(row, i)))
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 
 /* Adds one exported argument. False, with an exception set, on failure, or for the NULL of a call
  * that failed. */
-bool exported_add(Packed *packed, PyObject *object, Role role);
+bool exported_add(Packed *packed, PyObject *object, Form form);
 
 /* Adds a tuple of exported arguments to `packed`. False, with an exception set, on failure. */
 bool exported_pack(Packed *packed, PyObject *objects, bool with_outputs);

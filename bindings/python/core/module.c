@@ -102,7 +102,7 @@ static PyObject *list_input_rules(const SamebitsRow *row) {
 
 static PyObject *list_options(const SamebitsRow *row) {
     static const char *const kinds[] = {
-        [ROLE_AXES] = "axes", [ROLE_FLAG] = "flag", [ROLE_MASK] = "mask", [ROLE_NUMBER] = "number"};
+        [FORM_AXES] = "axes", [FORM_FLAG] = "flag", [FORM_MASK] = "mask", [FORM_NUMBER] = "number"};
     PyObject *options = PyList_New(0);
     for (int i = 0; options && i < row->option_count; i++) {
         const SamebitsOption *option = row->options[i];

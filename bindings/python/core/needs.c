@@ -55,7 +55,7 @@ static bool make_key(const Packed *packed, Key *key) {
         add_word(key, (uint64_t)i << 32 | (uint32_t)value->type);
         const DLTensor *tensor = packed_tensor(packed, i);
         if (tensor)
-            add_tensor(key, tensor, role_at(packed->row, i) == ROLE_AXES);
+            add_tensor(key, tensor, form_at(packed->row, i) == FORM_AXES);
         else
             add_word(key, (uint64_t)value->as.integer);
     }

@@ -11,8 +11,8 @@ enum { MAX_ARGUMENTS = 16 };
 /* Below this a CPU call takes microseconds, and winning the GIL back could take milliseconds. */
 enum { LEAST_ELEMENTS_WITHOUT_GIL = 1 << 14 };
 
-/* SamebitsOptionKind's values, and one for inputs and outputs. */
-typedef enum Role { ROLE_ARRAY = -1, ROLE_AXES, ROLE_FLAG, ROLE_MASK, ROLE_NUMBER } Role;
+/* How an argument is read: SamebitsOptionKind's values, and one for inputs and outputs. */
+typedef enum Form { FORM_ARRAY = -1, FORM_AXES, FORM_FLAG, FORM_MASK, FORM_NUMBER } Form;
 
 typedef struct Packed {
     const SamebitsOp *op;
@@ -28,10 +28,10 @@ const SamebitsOp *find_op(const char *name);
 /* The built-in op of that name, even if a plugin has taken the name. NULL if there is none. */
 const SamebitsOp *built_in_named(const char *name);
 
-static inline Role role_at(const SamebitsRow *row, int position) {
+static inline Form form_at(const SamebitsRow *row, int position) {
     int option = position - row->input_count;
-    return option >= 0 && option < row->option_count ? (Role)row->options[option]->kind
-                                                     : ROLE_ARRAY;
+    return option >= 0 && option < row->option_count ? (Form)row->options[option]->kind
+                                                     : FORM_ARRAY;
 }
 
 /* Leaves the arguments' room as it is: it is too large to clear on every call. */

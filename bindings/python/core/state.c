@@ -35,7 +35,7 @@ static int read_label(PyObject *label, void *address) {
 /* Adds `state` as the next argument, with an exported array as its tensor. */
 static bool add_state(Packed *packed, PyObject *exported, SamebitsState *state) {
     int position = packed->count;
-    if (!exported_add(packed, exported, ROLE_ARRAY))
+    if (!exported_add(packed, exported, FORM_ARRAY))
         return false;
     state->size = sizeof *state;
     state->tensor = packed_tensor(packed, position);
@@ -46,7 +46,7 @@ static bool add_state(Packed *packed, PyObject *exported, SamebitsState *state) 
 static bool add_options(Packed *packed, PyObject *options) {
     const SamebitsRow *row = packed->row;
     for (int i = 0; i < row->option_count; i++)
-        if (!exported_add(packed, PyTuple_GetItem(options, i), (Role)row->options[i]->kind))
+        if (!exported_add(packed, PyTuple_GetItem(options, i), (Form)row->options[i]->kind))
             return false;
     return true;
 }
@@ -61,12 +61,12 @@ static bool add_chunk(Packed *packed, PyObject *chunk, PyObject *options) {
         return false;
     }
     for (int i = 0; i < count; i++)
-        if (!exported_add(packed, PyTuple_GetItem(chunk, i), ROLE_ARRAY))
+        if (!exported_add(packed, PyTuple_GetItem(chunk, i), FORM_ARRAY))
             return false;
     PyObject *dtype = PyTuple_GetItem(chunk, count + CHUNK_DTYPE);
     PyObject *offset = PyTuple_GetItem(chunk, count + CHUNK_OFFSET);
     return read_dtype_choice(dtype, &packed->values[packed_add(packed)]) &&
-           exported_add(packed, offset, ROLE_NUMBER) &&
+           exported_add(packed, offset, FORM_NUMBER) &&
            operand_read_integers(packed->row->name, "shape", shape,
                                  &packed->operands[packed_add(packed)],
                                  &packed->values[count + CHUNK_SHAPE]) == READ_DONE &&
@@ -87,7 +87,7 @@ PyObject *state_query(PyObject *Py_UNUSED(module), PyObject *arguments) {
     packed_start(&packed, find_op(name));
     SamebitsNeeds needs = {.size = sizeof needs};
     bool ok = packed.op && add_chunk(&packed, chunk, options) &&
-              exported_add(&packed, Py_None, ROLE_ARRAY) &&
+              exported_add(&packed, Py_None, FORM_ARRAY) &&
               status_is_ok(samebits_partial_query(packed.op, packed.values, packed.count, &needs));
     packed_release(&packed);
     if (!ok)
@@ -140,7 +140,7 @@ PyObject *state_finish(PyObject *Py_UNUSED(module), PyObject *arguments) {
     packed_start(&packed, state.op);
     bool ok = add_state(&packed, tensor, &state) && add_options(&packed, options);
     for (int i = 0; ok && i < packed.row->output_count; i++)
-        ok = exported_add(&packed, PyTuple_GetItem(outputs, i), ROLE_ARRAY);
+        ok = exported_add(&packed, PyTuple_GetItem(outputs, i), FORM_ARRAY);
     ok = ok && run(samebits_finish, &packed, &context);
     packed_release(&packed);
     return ok ? Py_NewRef(Py_None) : NULL;

@@ -120,16 +120,18 @@ def _stack(label: str, parts: Sequence[Any], axis: int) -> Any:
 
 def _read_sequence(label: str, sequence: Any) -> Any:
     numpy = _numpy()
-    leaves, kinds = sequence, set(map(type, sequence))
+    leaves, leaf_types = sequence, set(map(type, sequence))
     for _ in range(_core.MAX_RANK):
-        if not kinds or not all(issubclass(kind, _SEQUENCES) for kind in kinds):
+        if not leaf_types or not all(issubclass(leaf, _SEQUENCES) for leaf in leaf_types):
             break
         leaves = list(itertools.chain.from_iterable(leaves))
-        kinds = set(map(type, leaves))
-    if not all(issubclass(kind, (int, float, numpy.generic, *_SEQUENCES)) for kind in kinds):
+        leaf_types = set(map(type, leaves))
+    if not all(issubclass(leaf, (int, float, numpy.generic, *_SEQUENCES)) for leaf in leaf_types):
         return _stack(label, [_read_in_memory(label, each) for each in sequence], 0)
     array = numpy.asarray(sequence)
-    if array.dtype == "float64" and any(issubclass(kind, int | numpy.integer) for kind in kinds):
+    if array.dtype == "float64" and any(
+        issubclass(leaf, int | numpy.integer) for leaf in leaf_types
+    ):
         for i in numpy.flatnonzero(abs(array) >= _FLOAT64_EXACT_LIMIT).tolist():
             if isinstance(leaves[i], int | numpy.integer) and int(leaves[i]) != int(array.flat[i]):
                 raise _mixes_types(label, leaves[i], array.dtype)

@@ -29,11 +29,11 @@ class _Axis(NamedTuple):
 
 def _axes_of(value: Any) -> list[_Axis]:
     """Empty for a value without labels."""
-    kind = type(value)
-    if hasattr(kind, "dims") and hasattr(kind, "ndim"):
-        indexes = value.indexes if hasattr(kind, "indexes") else {}
+    value_type = type(value)
+    if hasattr(value_type, "dims") and hasattr(value_type, "ndim"):
+        indexes = value.indexes if hasattr(value_type, "indexes") else {}
         return [_Axis(name, indexes.get(name)) for name in value.dims]
-    if hasattr(kind, "axes") and hasattr(kind, "reindex"):
+    if hasattr(value_type, "axes") and hasattr(value_type, "reindex"):
         return [_Axis(None, index) for index in value.axes]
     return []
 
@@ -60,11 +60,9 @@ def require_paired(op: str, operands: dict[str, Any], axes_after: Mapping[str, i
                 )
 
 
-def require_aligned(
-    op: str, operands: dict[str, Any], axes_after: Mapping[str, int] | None = None
-) -> None:
+def require_aligned(op: str, operands: dict[str, Any], axes_after: Mapping[str, int]) -> None:
     """As require_paired, for the inputs and `where`, by name."""
-    require_paired(op, operands, axes_after or {})
+    require_paired(op, operands, axes_after)
     labelled = {name: axes for name, value in operands.items() if (axes := _axes_of(value))}
     # DataArray.reduce takes the labels off x alone, so those of `where` cannot be checked.
     if list(labelled) == ["where"] and not all(

@@ -12,20 +12,20 @@ from ._table import Row, reduces, split_arguments
 
 
 @functools.lru_cache(maxsize=256)
-def _is_container_type(kind: Any) -> bool:
+def _is_container_type(value_type: Any) -> bool:
     """Whether values of the type may have a mask, nulls or labels, or be lazy."""
     numpy = sys.modules.get("numpy")
     numbers = getattr(numpy, "generic", ()), getattr(sys.modules.get("decimal"), "Decimal", ())
-    is_plain = issubclass(kind, (type(None), int, float, str, *numbers))
-    if is_plain or kind is getattr(numpy, "ndarray", None):
+    is_plain = issubclass(value_type, (type(None), int, float, str, *numbers))
+    if is_plain or value_type is getattr(numpy, "ndarray", None):
         return False
-    is_arrow = hasattr(kind, "drop_null")  # Its arrays offer DLPack, which has no nulls.
-    return is_arrow or isinstance(host_of_type(kind), NumpyHost)
+    is_arrow = hasattr(value_type, "drop_null")  # Its arrays offer DLPack, which has no nulls.
+    return is_arrow or isinstance(host_of_type(value_type), NumpyHost)
 
 
 def is_container(value: Any) -> bool:
-    kind: type = type(value)
-    return _is_container_type(kind)
+    value_type: type = type(value)
+    return _is_container_type(value_type)
 
 
 def is_dask_array(value: Any) -> bool:

@@ -13,8 +13,8 @@ _CPU, _CUDA = 1, 2
 
 def _dlpack_device(device: Any) -> tuple[int, int]:
     if hasattr(device, "__dlpack_device__"):
-        kind, number = device.__dlpack_device__()
-        return int(kind), number
+        device_type, number = device.__dlpack_device__()
+        return int(device_type), number
     if hasattr(device, "__index__"):
         return _CUDA, operator.index(device)
     if match := re.fullmatch(r"(cpu)(?::0)?|cuda:([0-9]{1,9})", str(device).strip().lower()):
@@ -32,7 +32,7 @@ def preload(device: Any, *ops: str | Callable[..., Any]) -> None:
     on that GPU. `device` is a GPU's number, a name such as "cuda:0", PyTorch's or JAX's device, or
     an array on it. For the CPU there is nothing to load.
     """
-    kind, number = _dlpack_device(device)
+    device_type, number = _dlpack_device(device)
     wanted = ops or (*map(built_in_key, BUILT_IN_OPS), *_core.op_names())
     for key in dict.fromkeys(map(key_of, wanted)):
-        _core.preload(key, kind, number)
+        _core.preload(key, device_type, number)

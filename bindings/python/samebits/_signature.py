@@ -12,7 +12,7 @@ _OPTION_ANNOTATIONS = {
     "flag": "bool",
     "number": "SupportsFloat | str | None",
 }
-_RULES = {
+_NOTES = {
     "nan": "NaN in a slice",
     "all_nan": "Only NaN",
     "empty": "Empty slice",
@@ -106,5 +106,5 @@ def docstring(row: Row) -> str:
         lines += [parameter.name, f"    {parameter.summary}"]
     lines += ["", "Notes", "-----"]
     facts: dict[str, Any] = dict(row)
-    lines += [f"{label}: {facts[key]}" for key, label in _RULES.items() if facts[key]]
+    lines += [f"{label}: {facts[key]}" for key, label in _NOTES.items() if facts[key]]
     return "\n".join(lines)

@@ -169,7 +169,9 @@ def _graph(
 ) -> Any:
     """`operands` are the inputs, and then any `where`."""
     op, axes, has_where = row["name"], options["axis"], len(operands) > len(row["inputs"])
-    result, part, merge = (f"samebits_{op}{step}-{token}" for step in ("", "_partial", "_merge"))
+    result, part, merge = (
+        f"samebits_{op}{suffix}-{token}" for suffix in ("", "_partial", "_merge")
+    )
     groups, guarded = _groups(grid, axes, bool(options.get("keepdims"))), _guard(op, grid, operands)
     tracks_filled = _masked.is_extreme(row) and "initial" not in options
     # A chunk of a masked array may have no mask, and alone it would want `initial` for `where`.

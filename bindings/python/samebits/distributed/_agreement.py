@@ -41,9 +41,11 @@ def _ranks_by_value(values: Iterable[str | None]) -> dict[str, str]:
 
 def _explain(reports: list[dict[str, Any]]) -> Exception:
     if failures := _ranks_by_value(report["failure"] for report in reports):
-        kind = next(report["kind"] for report in reports if report["failure"] is not None)
+        error_type = next(
+            report["error_type"] for report in reports if report["failure"] is not None
+        )
         causes = [f"on {ranks}: {text}" for text, ranks in failures.items()]
-        return (*ERROR_TYPES, RuntimeError)[kind](_listed(causes, "\n"))
+        return (*ERROR_TYPES, RuntimeError)[error_type](_listed(causes, "\n"))
     for name in dict.fromkeys(name for report in reports for name in report["facts"]):
         values = _ranks_by_value(report["facts"].get(name, "not given") for report in reports)
         if len(values) > 1:
@@ -95,8 +97,8 @@ class Agreement:
     def _collect_reports(self) -> list[dict[str, Any]]:
         report: dict[str, Any] = {"facts": self.facts, "failure": None}
         if (error := self.error) is not None:
-            kind = [*(isinstance(error, each) for each in ERROR_TYPES), True].index(True)
-            report |= {"kind": kind, "failure": str(error) or type(error).__name__}
+            error_type = [*(isinstance(error, each) for each in ERROR_TYPES), True].index(True)
+            report |= {"error_type": error_type, "failure": str(error) or type(error).__name__}
         text = json.dumps(report).encode()
         longest = max(self.engine.collect_numbers(len(text)))
         return [json.loads(row) for row in self.engine.collect(text.ljust(longest))]

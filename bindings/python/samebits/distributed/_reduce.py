@@ -165,8 +165,8 @@ def reduce(
         rows = _buffers.rows_of(state.tensor, state.tensor.shape[-1] * WORD_BYTES, device)
         width = _buffers.size_of(state._label.output)
         results = [_buffers.empty(len(rows), width, device) for _ in range(row["output_count"])]
-        kind = TeamExchange if len(rows) < engine.size else Exchange
-        return state, kind(agreement, rows, results)
+        exchange_type = TeamExchange if len(rows) < engine.size else Exchange
+        return state, exchange_type(agreement, rows, results)
 
     length, is_masked = 0, False
     with agreement.local():
