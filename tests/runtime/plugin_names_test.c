@@ -169,7 +169,7 @@ Test(plugin_names, a_plugin_can_give_vecdot_a_device_for_inputs_of_one_type) {
     ASSERT_OK(add("card", &(Addition){NULL,
                                       {sizeof(SamebitsKernel), "vecdot", kDLExtDev, float32,
                                        plain_dot, NULL}}));
-    float matrix[] = {1, 2, 3, 4, 5, 6}, weights[] = {1, 10}, sums[3];
+    float matrix[] = {1, 2, 3, 4, 5, 6}, weights[] = {1, 10}, sums[3] = {0};
     const DLDevice card = {kDLExtDev, 0};
     const DLTensor x1 = {matrix, card, 2, float32, (int64_t[]){2, 3}, NULL, 0};
     DLTensor x2 = {weights, card, 1, float32, (int64_t[]){2}, NULL, 0};
