@@ -25,7 +25,7 @@ endforeach()
 
 list(TRANSFORM SAMEBITS_MACHINE_CODE APPEND , OUTPUT_VARIABLE machine_code)
 list(JOIN machine_code "" machine_code)
-set_source_files_properties(backends/cuda/architectures.c PROPERTIES COMPILE_DEFINITIONS
-  "MACHINE_CODE_ARCHITECTURES=${machine_code};PTX_ARCHITECTURE=${SAMEBITS_PTX}")
+target_compile_definitions(samebits_objects PRIVATE
+  MACHINE_CODE_ARCHITECTURES=${machine_code} PTX_ARCHITECTURE=${SAMEBITS_PTX})
 set_source_files_properties(backends/cuda/driver.c PROPERTIES COMPILE_DEFINITIONS
   KERNELS_ARE_OPTIMISED=$<NOT:$<BOOL:${SAMEBITS_QUICK_CUDA}>>)
