@@ -26,6 +26,5 @@ endforeach()
 list(TRANSFORM SAMEBITS_MACHINE_CODE APPEND , OUTPUT_VARIABLE machine_code)
 list(JOIN machine_code "" machine_code)
 target_compile_definitions(samebits_objects PRIVATE
-  MACHINE_CODE_ARCHITECTURES=${machine_code} PTX_ARCHITECTURE=${SAMEBITS_PTX})
-set_source_files_properties(backends/cuda/driver.c PROPERTIES COMPILE_DEFINITIONS
+  MACHINE_CODE_ARCHITECTURES=${machine_code} PTX_ARCHITECTURE=${SAMEBITS_PTX}
   KERNELS_ARE_OPTIMISED=$<NOT:$<BOOL:${SAMEBITS_QUICK_CUDA}>>)
