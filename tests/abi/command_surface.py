@@ -25,7 +25,7 @@ _JSON_SAMPLES = (
 )
 # The order of the options is that of a packed call. The devices depend on the build.
 _PROMISES = (
-    *("kind", "output_count", "output_type", "accuracy"),
+    *("kind", "shape_rule", "cuts", "output_count", "output_type", "accuracy"),
     *("nan", "all_nan", "empty", "signed_zeros", "ties"),
 )
 
@@ -61,6 +61,9 @@ def of_tool(run: Runner) -> Iterator[Fact]:
         facts = [f"{key} {row[key] or 'none'}" for key in _PROMISES]
         arguments = [*row["inputs"], *(f"{it['name']} {it['kind']}" for it in row["options"])]
         facts += [f"{len(row['inputs'])} in", *(f"#{i} {it}" for i, it in enumerate(arguments))]
+        facts += [f"{it['name']} {it['role']} {it['type_rule']}" for it in row["input_rules"]]
+        defaults = ((it["name"], it["default_value"]) for it in row["options"])
+        facts += [f"{name} defaults to {value or 'none'}" for name, value in defaults]
         yield from ((f"op {row['name']}", fact) for fact in [*facts, *row["dtypes"]])
     options = [f"--{option['name']}" for row in rows for option in row["options"]]
     yield from _flags(run, [], [])
