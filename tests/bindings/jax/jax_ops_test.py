@@ -223,6 +223,8 @@ def test_on_several_devices():
                     assert (sj.var(rows, axis) == samebits.var(x, axis)).all()
                     gradient = jax.grad(lambda x: sj.sum(sj.sum_squares(x, axis)))(rows)
                     assert (gradient == 2 * x).all()
+                dots = jax.grad(lambda w, x: sj.sum(sj.vecdot(w, sj.exp(x))), (0, 1))
+                assert (dots(x[0], rows)[0] == samebits.sum(samebits.exp(x), 0)).all()
                 local = jax.shard_map(
                     lambda x: sj.std(sj.fmax(0, x), 1), in_specs=jax.P("i"), out_specs=jax.P("i"))
                 assert (jax.jit(local)(rows) == samebits.std(samebits.fmax(0, x), 1)).all()

@@ -190,6 +190,7 @@ EXTREMES = {
         lambda x: ops.maximum(x, BOUND),
         lambda x: ops.fmin(x, torch.full_like(x, BOUND)),
         lambda x: ops.clip(x, None, BOUND),
+        ops.exp,  # No extreme, but it magnifies the input's rounding 35 times.
     ],
     "override": [
         *(torch.max, torch.min, torch.amax, torch.amin),

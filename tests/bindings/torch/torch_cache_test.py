@@ -1,38 +1,42 @@
 """torch.compile's caches on disk do not replay the gradients of another release."""
 
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
+import importlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import samebits
 
-pytest.importorskip("torch")
+torch = pytest.importorskip("torch")
 
-# On a thread, since PyTorch may keep its settings for each. Inductor has no code to build here.
-PROGRAM = """
-import concurrent.futures, torch, samebits.torch
-from torch._dynamo.utils import counters
-def gradient():
-    x = torch.zeros(2, requires_grad=True)
-    torch.compile(lambda x: torch.ops.samebits.exp(x), fullgraph=True)(x).backward(torch.ones(2))
-    return x.grad[0].item()
-found = concurrent.futures.ThreadPoolExecutor().submit(gradient).result()
-print(found, counters["aot_autograd"]["autograd_cache_saved"])
-"""
+from samebits import _derivatives  # noqa: E402
+from samebits.torch import _cache_tag  # noqa: E402
+from torch._dynamo.utils import counters  # noqa: E402
+from torch._inductor import config  # noqa: E402
 
 
-def test_a_changed_derivative_is_compiled_again(tmp_path):
-    shutil.copytree(Path(samebits.__file__).parent, tmp_path / "samebits")
-    settings = os.environ | {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
+def compiled_gradient():
+    """As in a new process. It runs on a thread, since PyTorch may keep its settings for each."""
 
-    def run():
-        command = [sys.executable, "-c", PROGRAM]
-        return subprocess.check_output(command, cwd=tmp_path, env=settings, text=True).split()
+    def gradient():
+        torch.compiler.reset()
+        x = torch.zeros(2, requires_grad=True)
+        with config.patch({"cpp.vec_isa_ok": False}):
+            torch.compile(lambda x: torch.ops.samebits.exp(x))(x).backward(torch.ones(2))
+        return x.grad.tolist()
 
-    assert run() == ["1.0", "1"]
-    with (tmp_path / "samebits" / "_derivatives.py").open("a") as table:
-        table.write('DERIVATIVES["exp"] = lambda ops, x: x\n')
-    assert run() == ["0.0", "1"]
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(gradient).result()
+
+
+def test_a_changed_derivative_is_compiled_again(tmp_path, monkeypatch, request):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    hits = counters["aot_autograd"]["autograd_cache_hit"]
+    assert compiled_gradient() == compiled_gradient() == [1, 1]
+    assert counters["aot_autograd"]["autograd_cache_hit"] == hits + 1
+
+    request.addfinalizer(lambda: importlib.reload(_cache_tag))
+    with monkeypatch.context() as upgrade:
+        (tmp_path / "upgraded.py").write_text("other source")
+        upgrade.setattr(_derivatives, "__file__", str(tmp_path / "upgraded.py"))
+        upgrade.setitem(_derivatives.DERIVATIVES, "exp", lambda ops, x: x)
+        importlib.reload(_cache_tag)
+        assert compiled_gradient() == [0, 0]

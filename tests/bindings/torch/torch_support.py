@@ -7,7 +7,13 @@ from typing import Any
 import pytest
 import torch
 from torch import Tensor
+from torch._inductor import config as inductor_config
 from torch.utils._python_dispatch import TorchDispatchMode
+
+# The tests' kernels are tiny. Inductor would build and run a probe for each vector instruction set,
+# compile the vector headers into each kernel, and build each GPU kernel in several sizes.
+inductor_config.cpp.vec_isa_ok = False
+inductor_config.triton.autotune_pointwise = False
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]

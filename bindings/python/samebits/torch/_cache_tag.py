@@ -14,8 +14,12 @@ import samebits
 
 from .. import _adapters, _derivatives
 
-_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), _adapters.__file__, _derivatives.__file__]
-_DIGEST = hashlib.sha256(b"".join(Path(each).read_bytes() for each in _SOURCES)).hexdigest()
+_SOURCES = [
+    *sorted(Path(__file__).parent.glob("*.py")),
+    Path(_adapters.__file__),
+    Path(_derivatives.__file__),
+]
+_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()
 _TAG = f"samebits {samebits.__version__} {_DIGEST[:16]};"
 
 
