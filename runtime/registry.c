@@ -15,7 +15,10 @@ static int built_in_count;
 int32_t samebits_abi_version(void) { return SAMEBITS_ABI_VERSION; }
 
 const SamebitsOp *samebits_op_at(int32_t index) {
-    return index >= 0 && index < live.listed_count ? &live.ops[live.listed[index]] : NULL;
+    if (index < 0 || index >= live.listed_count)
+        return NULL;
+    int place = live.listed[index]; /* GCC 12 does not load an array's subscript atomically */
+    return &live.ops[place];
 }
 
 const SamebitsRow *samebits_op_row(const SamebitsOp *op) { return op ? op->row : NULL; }
