@@ -171,6 +171,23 @@ def test_a_narrow_layers_gradient_is_rounded_once(name, device):
         assert_within_rounding(got, gradient(layer, x.double()), ulps=1)
 
 
+@pytest.mark.parametrize(
+    ("values", "wanted"),
+    [
+        ([INF, 2, 3], [6, INF, INF]),
+        ([-INF, 2, -3], [-6, INF, -INF]),
+        ([math.nan, 2, 3], [6, math.nan, math.nan]),
+        ([INF, 0, 3], [0, INF, math.nan]),
+    ],
+)
+def test_a_products_gradient_does_not_divide_by_what_is_not_finite(values, wanted):
+    x, wanted = torch.tensor(values), torch.tensor(wanted)
+    with override():
+        overridden = gradient(torch.prod, x)
+    for got in (overridden, gradient(ops.prod, x)):
+        torch.testing.assert_close(got, wanted, rtol=0, atol=0, equal_nan=True)
+
+
 def test_pytorchs_formulas_are_back_outside_the_block():
     x, elsewhere = torch.ones(2, requires_grad=True), []
     with override():

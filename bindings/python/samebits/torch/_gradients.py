@@ -101,14 +101,24 @@ def _absmax(slices: _Slices, grad: Tensor) -> Tensor:
 
 
 def _prod(slices: _Slices, grad: Tensor) -> Tensor:
-    """Each element's derivative is the product of the others. Zeros cannot be divided out."""
-    is_zero = slices.x == 0
-    nonzero, zeros = slices.x.masked_fill(is_zero, 1), slices.x.masked_fill(~is_zero, 0)
-    other_nonzero = slices.reduce(_ops.prod, nonzero, initial=slices.initial) / nonzero
-    other_zero_count = slices.count(is_zero) - is_zero.to(grad.dtype)
+    """Each element's derivative is the product of the others.
+
+    Zeros, infinities and NaN cannot be divided out, so they are counted instead.
+    """
+
+    def others(is_such: Tensor) -> Tensor:
+        return slices.count(is_such) - is_such.to(grad.dtype)
+
+    x = slices.x
+    is_zero = x == 0
+    zeros, other_zero_count = x.masked_fill(~is_zero, 0), others(is_zero)
+    factors = torch.where(x.isinf(), x.sign(), x.masked_fill(is_zero | x.isnan(), 1))
+    other_nonzero = slices.reduce(_ops.prod, factors, initial=slices.initial) / factors
     # Zero times finite numbers is zero, even if their product overflows.
-    overflows = other_nonzero.isinf() & slices.reduce(_ops.all, slices.x.isfinite())
-    other_nonzero = other_nonzero.masked_fill(overflows & (other_zero_count > 0), 0)
+    other_nonzero = other_nonzero.masked_fill(other_nonzero.isinf() & (other_zero_count > 0), 0)
+    infinity = torch.full_like(other_nonzero, torch.inf).copysign(other_nonzero.detach())
+    other_nonzero = torch.where(others(x.isinf()) > 0, infinity, other_nonzero)
+    other_nonzero = other_nonzero.masked_fill(others(x.isnan()) > 0, torch.nan)
     # This is 0, but carries the second derivative where there is one other zero.
     other_zero = (slices.reduce(_ops.sum, zeros) - zeros) * (other_zero_count == 1)
     return grad * other_nonzero * torch.where(other_zero_count == 0, 1, other_zero)
