@@ -132,7 +132,9 @@ def replacing_at(position, is_lost, substitute, op, *, only=lambda x: True):
     return kernel
 
 
-@pytest.mark.parametrize("position", [63, 128, 161, 255, 768, 1024, 2048, 4095, 32769, 39936])
+@pytest.mark.parametrize(
+    "position", [63, 128, 161, 255, 768, 1024, 1536, 2048, 3072, 4095, 32769, 39936]
+)
 def test_a_nan_lost_at_one_edge(position):
     found = findings_of(replacing_at(position, np.isnan, 1, "max"), "max")
     assert {trait: each.kind for trait, each in found.items()} == {"nan": "fault"}

@@ -100,6 +100,7 @@ def edge_positions(edges: Edges, length: int) -> list[int]:
         starts = set()
     elif length > LENGTHS[-1]:
         blocks = {width for width in widths if width > _LARGEST_BLOCK}
+        blocks |= {*range(_LARGEST_BLOCK, 4 * _LARGEST_BLOCK, _LARGEST_BLOCK // 2)}
         starts = blocks | tails if edges == "all" else set()
     else:
         warps = range(_WARP, length, _WARP) if edges == "all" else ()

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,9 +11,15 @@ from ... import _dtypes, _formats
 from ..._table import Row
 from .. import _probes
 from .._probes import Matrix, Scenario
-from .._targets import Target
 
 Put = Callable[[str], str]  # turns the source of a NumPy array into that of a target's operand
+
+
+class Limits(Protocol):
+    """What a kind must know of the runtime under audit."""
+
+    compiles_each_shape: bool
+    least_extent: int
 
 
 class Kind(ABC):
@@ -25,7 +31,7 @@ class Kind(ABC):
     # The source of a list, with the values for samebits.fold of each row of x.
     constant_values = "x.tolist()"
 
-    def __init__(self, target: Target, row: Row, dtype: str) -> None:
+    def __init__(self, target: Limits, row: Row, dtype: str) -> None:
         self.target, self.row, self.dtype = target, row, dtype
         self.numpy_dtype = _dtypes.numpy_dtype(dtype)
         self.is_float = _formats.is_float(dtype)
