@@ -29,8 +29,8 @@ def preload(device: Any, *ops: str | Callable[..., Any]) -> None:
     """Loads the kernels of the given ops, or else of all, onto a GPU.
 
     Otherwise a kernel is loaded by the first call that needs it, which then waits for all the work
-    on that GPU. `device` is a GPU's number, a name such as "cuda:0", PyTorch's or JAX's device, or
-    an array on it. For the CPU there is nothing to load.
+    on that GPU. `device` is a GPU's number, a name or a framework's device with that number, such
+    as "cuda:0", or an array on it. For the CPU there is nothing to load.
     """
     device_type, number = _dlpack_device(device)
     wanted = ops or (*map(built_in_key, BUILT_IN_OPS), *_core.op_names())

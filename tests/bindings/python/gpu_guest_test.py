@@ -77,6 +77,15 @@ def test_another_frameworks_stream_finds_its_out_written_and_its_mask_read(wrap)
             assert total.item() == SLOW_SUM
 
 
+def test_a_plain_producers_out_does_not_ruin_the_callers_own_capture():
+    x, out = torch.ones(SPLIT, device="cuda"), torch.zeros((), device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        samebits.sum(x, out=Plain(out))
+    graph.replay()
+    assert out.item() == SPLIT
+
+
 def test_a_plain_producer_is_served_from_a_thread_without_a_context():
     x, totals = Plain(cupy.asarray(SLOW)), []
     thread = threading.Thread(target=lambda: totals.append(samebits.sum(x).array.get()))

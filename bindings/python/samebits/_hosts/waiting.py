@@ -18,9 +18,12 @@ def _cuda(function: str, *arguments: object) -> None:
 
 
 def wait_for(stream: int, gpu: int) -> None:
-    """Returns once the stream has run what the library put on it for that GPU."""
+    """Returns once the stream has run what the library put on it for that GPU.
+
+    A stream that is capturing a graph runs nothing yet, and a wait would ruin the capture.
+    """
     device, current, context = ctypes.c_int(), ctypes.c_int(), ctypes.c_void_p()
-    mode = ctypes.c_int(_RELAXED_CAPTURE_MODE)
+    mode, capturing = ctypes.c_int(_RELAXED_CAPTURE_MODE), ctypes.c_int()
     _cuda("cuDeviceGet", ctypes.byref(device), gpu)
     with contextlib.ExitStack() as undo:
         # A default stream belongs to a context, which is chosen here as the library chose it.
@@ -32,4 +35,6 @@ def wait_for(stream: int, gpu: int) -> None:
         # In the default mode, a wait would ruin a graph that another thread is capturing.
         _cuda("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
         undo.callback(_cuda, "cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
-        _cuda("cuStreamSynchronize", ctypes.c_void_p(stream))
+        _cuda("cuStreamIsCapturing", ctypes.c_void_p(stream), ctypes.byref(capturing))
+        if not capturing.value:
+            _cuda("cuStreamSynchronize", ctypes.c_void_p(stream))
