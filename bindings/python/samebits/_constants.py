@@ -52,15 +52,17 @@ def fold(
     row = row_for(op)
     name = row["name"]
     numbers = [_general.plain(f"{name}: value {i}", value) for i, value in enumerate(values, 1)]
-    keywords = list(options)
+    keywords, input_type = list(options), _dtypes.asked_name(f"{name}: dtype", dtype)
     try:
         exported = _general.export_options(row, _option_values(row, options), None)
         result_dtype, bits = _core.fold(
             row["key"],
-            _dtypes.name_of(dtype),
+            input_type,
             tuple(numbers),
             (*[None] * len(row["inputs"]), *exported),
-            None if output_type is None else _dtypes.name_of(output_type),
+            None
+            if output_type is None
+            else _dtypes.asked_name(f"{name}: output_type", output_type),
         )
     except (TypeError, ValueError) as error:
         _aliases.reword(error, keywords)

@@ -19,6 +19,14 @@ def name_of(dtype: Any) -> str:
     return str(importlib.import_module("numpy").dtype(dtype).name)
 
 
+def asked_name(label: str, dtype: Any) -> str:
+    """As name_of, for a caller's argument."""
+    try:
+        return name_of(dtype)
+    except (TypeError, ValueError, SyntaxError):  # NumPy parses a name with commas as Python.
+        raise TypeError(f"{label} is {dtype!r}; wanted one of {', '.join(NAMES)}") from None
+
+
 @functools.cache
 def numpy_dtype(name: str) -> Any:
     numpy = importlib.import_module("numpy")

@@ -34,7 +34,7 @@ def _make(key: str, name: str) -> Callable[..., Any]:
         (*[None] * count, *map(default_of, row["options"])),
         sum(not parameter.default for parameter in parameters),
         _signature.positional_count(row),
-        _dtypes.name_of,
+        functools.partial(_dtypes.asked_name, f"{row['name']}: dtype"),
         functools.partial(_routes.call, row, [*range(count), *masks]),
         functools.partial(_aliases.reword, aliases=_signature.aliases(row)),
     )

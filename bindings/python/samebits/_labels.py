@@ -1,5 +1,6 @@
 """Arrays are paired by position, so a call is refused if their labels would pair them otherwise."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -38,6 +39,12 @@ def _axes_of(value: Any) -> list[_Axis]:
     return []
 
 
+def _alignment(name: str, like: str) -> str:
+    """broadcast_like alone would sort coordinates that are in another order."""
+    reindexed = f"{name}.reindex_like({like})"
+    return f"{reindexed}.broadcast_like({like}) in xarray or {reindexed} in pandas"
+
+
 def require_paired(op: str, operands: dict[str, Any], axes_after: Mapping[str, int]) -> None:
     """Axes are paired from the last, as in broadcasting.
 
@@ -55,8 +62,8 @@ def require_paired(op: str, operands: dict[str, Any], axes_after: Mapping[str, i
             if not all(axis.matches(other) for axis, other in pairs if axis and other):
                 raise ValueError(
                     f"{op}: the labels of {name} differ from those of {earlier}, and samebits "
-                    "pairs elements by position; wanted them aligned first, as by reindex_like or "
-                    "broadcast_like, or their to_numpy()"
+                    "pairs elements by position; wanted them aligned first, as by "
+                    f"{_alignment(name, earlier)}, or their to_numpy() if position is what you mean"
                 )
 
 
@@ -71,5 +78,22 @@ def require_aligned(op: str, operands: dict[str, Any], axes_after: Mapping[str, 
         raise TypeError(
             f"{op}: where is a {type(operands['where']).__name__}, whose labels would be ignored "
             "since x has none; wanted an array in the order of x, such as "
-            "where.broadcast_like(x).data in xarray, or where.reindex_like(x).to_numpy() in pandas"
+            "where.reindex_like(x).broadcast_like(x).data in xarray or "
+            "where.reindex_like(x).to_numpy() in pandas, or where.to_numpy() if position is what "
+            "you mean"
         )
+
+
+def require_one_unit(op: str, operands: dict[str, Any]) -> None:
+    """For an op on single elements, which sees the numbers of a quantity and not its unit."""
+    units = [
+        (name, value.unit)
+        for name, value in operands.items()
+        if hasattr(type(value), "unit") and value.unit is not None
+    ]
+    for (earlier, wanted), (name, unit) in itertools.pairwise(units):
+        if unit != wanted:
+            raise ValueError(
+                f"{op}: {name} has the unit '{unit}' and {earlier} has '{wanted}', but samebits "
+                f"reads only their numbers; wanted one unit, as by {name}.to({earlier}.unit)"
+            )

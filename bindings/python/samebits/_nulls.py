@@ -5,13 +5,36 @@ import importlib
 import operator
 from typing import Any
 
-from . import _containers, _dtypes, _formats, _masked
+from . import _containers, _dtypes, _formats, _general, _masked
 from ._containers import Nullable
-from ._table import InputRule, Row
+from ._table import InputRule, KeyedRow, Row, chooses_dtype, option_values
 
 # The NaN rules by which a slice's first NaN decides its result, and those of the ops that count.
 _DECIDED_BY_NAN = ("propagate", "first")
 _COUNTING = ("true", "count")
+
+
+def needs_floats(
+    row: KeyedRow, inputs: list[Any], initial: Any, dtype: str | None, out: Any
+) -> bool:
+    """Whether `initial` or `out` keeps an op that skips nulls from working in their own type."""
+    if row["nan"] != "skip":
+        return False
+    if dtype is None and hasattr(out, "dtype"):
+        dtype = _dtypes.name_of(out.dtype)
+    if dtype is not None and not _formats.is_float(dtype):
+        return False
+    if dtype is not None and not chooses_dtype(row):
+        return True
+    if initial is None:
+        return False
+    own_type = next(each.data.dtype for each in inputs if isinstance(each, Nullable))
+    stand_ins = [importlib.import_module("numpy").zeros(1, own_type)] * len(inputs)
+    try:  # The library knows which type it reads `initial` in, and every way to write a number.
+        _general.result_dtype(row, [*stand_ins, *option_values(row, {"initial": initial})], dtype)
+    except (TypeError, ValueError):
+        return True
+    return False
 
 
 def _decided_elsewhere(x: Nullable, options: dict[str, Any]) -> Any:
@@ -54,11 +77,17 @@ def _for_slices(row: Row, name: str, x: Nullable, options: dict[str, Any], is_ch
 
 
 def for_reduction(
-    row: Row, inputs: list[Any], options: dict[str, Any], *, is_chunk: bool
+    row: Row, inputs: list[Any], options: dict[str, Any], *, is_chunk: bool, in_floats: bool = False
 ) -> list[Any]:
     """For each Nullable, the plain or masked array on which the op gives what it should."""
+
+    def as_array(name: str, x: Nullable) -> Any:
+        if in_floats:
+            return _containers.exact_floats(f"{row['name']}: {name}", x)
+        return _for_slices(row, name, x, options, is_chunk)
+
     return [
-        _for_slices(row, name, each, options, is_chunk) if isinstance(each, Nullable) else each
+        as_array(name, each) if isinstance(each, Nullable) else each
         for name, each in zip(row["inputs"], inputs, strict=True)
     ]
 
@@ -92,10 +121,10 @@ def _skipped(row: Row, operands: list[Any], dtype: Any) -> list[Any] | None:
     return [filled(each) if isinstance(each, Nullable) else each for each in operands]
 
 
-def for_broadcast(row: Row, operands: list[Any]) -> list[Any]:
+def for_broadcast(row: Row, operands: list[Any], *, in_floats: bool) -> list[Any]:
     """As for_reduction, under the shape rule "broadcast". At least one operand is a Nullable."""
     dtype = next(each.data.dtype for each in operands if isinstance(each, Nullable))
-    if (skipped := _skipped(row, operands, dtype)) is not None:
+    if not in_floats and (skipped := _skipped(row, operands, dtype)) is not None:
         return skipped
 
     def as_floats(rule: InputRule, each: Any) -> Any:

@@ -8,7 +8,7 @@ from . import _axes, _containers, _general, _labels, _nulls
 from ._containers import Nullable
 from ._hosts import host_of_type
 from ._hosts.numpy_host import NumpyHost
-from ._table import Row, reduces, split_arguments
+from ._table import KeyedRow, Row, reduces, split_arguments
 
 
 @functools.lru_cache(maxsize=256)
@@ -58,6 +58,8 @@ def read(
     if not any(map(is_container, (*inputs, where))):
         return inputs, where
     op, given = row["name"], dict(zip(row["inputs"], inputs, strict=True))
+    if not reduces(row):
+        _labels.require_one_unit(op, given)
     inputs = [_read(f"{op}: {name}", each, may_be_lazy) for name, each in given.items()]
     axes_after = _axes_after(row, inputs, axis)
     if where is None:
@@ -81,15 +83,16 @@ def unpack_chunk(row: Row, inputs: list[Any], axis: Any, where: Any) -> tuple[li
     return inputs, where
 
 
-def unpack_call(row: Row, arguments: list[Any]) -> list[Any]:
+def unpack_call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> list[Any]:
     """The same for the inputs and options of a whole call. A Dask array stays as it is."""
     inputs, options = split_arguments(row, arguments)
     inputs, where = read(row, inputs, options.get("axis"), options.get("where"), may_be_lazy=True)
     if where is not None:
         options["where"] = where
     if any(isinstance(each, Nullable) for each in inputs):
+        in_floats = _nulls.needs_floats(row, inputs, options.get("initial"), dtype, out)
         if reduces(row):
-            inputs = _nulls.for_reduction(row, inputs, options, is_chunk=False)
+            inputs = _nulls.for_reduction(row, inputs, options, is_chunk=False, in_floats=in_floats)
         else:
-            inputs = _nulls.for_broadcast(row, inputs)
+            inputs = _nulls.for_broadcast(row, inputs, in_floats=in_floats)
     return [*inputs, *options.values()]

@@ -15,7 +15,7 @@ def call(
             break
     else:
         return _general.call(row, arguments, dtype, out)
-    arguments = _operands.unpack_call(row, arguments)
+    arguments = _operands.unpack_call(row, arguments, dtype, out)
     if any(map(_operands.is_dask_array, arguments)):
         return _dask.call(row, arguments, dtype, out)
     return _masked.call(row, arguments, dtype, out)

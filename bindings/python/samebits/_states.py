@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from types import EllipsisType
 from typing import Any, NamedTuple, SupportsFloat, SupportsIndex, final
 
-from . import _aliases, _core, _dtypes, _general, _masked, _operands
+from . import _aliases, _core, _dtypes, _formats, _general, _masked, _operands
 from ._hosts import host_of
 from ._hosts.base import is_on_gpu
 from ._hosts.numpy_host import numpy_host
@@ -36,7 +36,9 @@ class State:
     """
 
     __module__ = "samebits"  # Pickles must outlive this file's name.
-    __slots__ = ("_label", "_tensor")
+    __slots__ = ("_filled", "_label", "_tensor")
+    # For an extreme whose masks or nulls left slices empty: which have an element. Else None.
+    _filled: Any
     _label: Label
     _tensor: Any
 
@@ -44,10 +46,10 @@ class State:
         raise TypeError("a State comes from samebits.partial, samebits.merge or State.from_bytes")
 
     @classmethod
-    def _from(cls, tensor: Any, label: Sequence[Any]) -> "State":
+    def _from(cls, tensor: Any, label: Sequence[Any], filled: Any = None) -> "State":
         """Wraps a tensor that has travelled apart from its label. Its next use checks them."""
         state = object.__new__(cls)
-        state._tensor, state._label = tensor, Label(*label)
+        state._tensor, state._label, state._filled = tensor, Label(*label), filled
         return state
 
     @property
@@ -208,7 +210,7 @@ def partial(
     x, stream, exported = _general.export_inputs(row, inputs)
     chunk = (
         *exported,
-        None if dtype is None else _dtypes.name_of(dtype),
+        None if dtype is None else _dtypes.asked_name(f"{name}: dtype", dtype),
         _read_offset(name, offset),
         shape,
     )
@@ -224,11 +226,23 @@ def partial(
     words, target = _general.allocate(name, x, stream, words_shape, _WORD)
     run = functools.partial(_core.state_partial, row["key"], chunk, options, target)
     label = Label(*_general.launch(run, x, stream, workspace_bytes, [*inputs, where]))
+    words = host_of(x).finish_state(x, words)
     if has_mask and _masked.is_extreme(row):
-        # As in the single call, a mask that empties no slice does not call for `initial`.
-        empties_a_slice = x.size and not _masked.filled_slices(where, x.shape, axis).all()
-        label = label._replace(masked=bool(empties_a_slice))
-    return State._from(host_of(x).finish_state(x, words), label)
+        filled = _masked.filled_slices(where, x.shape, axis).reshape(words_shape[:-1])
+        return _with_filled(words, label, filled)
+    return State._from(words, label)
+
+
+def _with_filled(words: Any, label: Label, filled: Any) -> State:
+    """As in the single call, a mask that empties no slice does not call for `initial`."""
+    if label.length == 0 or filled.all():
+        return State._from(words, label._replace(masked=False))
+    return State._from(words, label, filled)
+
+
+def _filled_of(state: State) -> Any:
+    """Which slices have an element, or None if that is not known."""
+    return state._filled if state._label.masked else state.length > 0
 
 
 def _beside(like: Any, words: Any) -> Any:
@@ -255,7 +269,10 @@ def merge(a: State, b: State) -> State:
     words, target = _general.allocate(op, like, stream, tuple(like.shape), _WORD)
     label = _core.state_merge(first, a._label, second, b._label, target, stream or 0)
     _general.after_launch(like, stream, [other])
-    return State._from(host.finish_state(like, words), label)
+    words, merged = host.finish_state(like, words), Label(*label)
+    if merged.masked and _filled_of(a) is not None and _filled_of(b) is not None:
+        return _with_filled(words, merged, _filled_of(a) | _filled_of(b))
+    return State._from(words, merged)
 
 
 def finish(
@@ -296,6 +313,9 @@ def finish(
         _core.state_finish(words, state._label, options, targets, stream or 0)
     except (TypeError, ValueError) as error:
         _aliases.reword(error, () if ddof is None else ("ddof",))
+        may_have_nulls = row["nan"] == "skip" and not _formats.is_float(state._label.input)
+        if may_have_nulls and "or a mask" in str(error):
+            error.args = (f"{error} (nulls among integers count as a mask)",)
         raise
     _general.after_launch(like, stream, outputs)
     return _general.deliver(op, like, outputs, are_new=out is None)

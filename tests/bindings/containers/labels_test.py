@@ -1,11 +1,15 @@
 """Labels: a call is refused unless pairing by position is pairing by label."""
 
+import re
+
+import astropy.units as u
 import numpy as np
 import pandas as pd
 import pytest
 import samebits
 import samebits.jax
 import xarray as xr
+from astropy.utils.masked import Masked
 
 X = xr.DataArray([[1, 2], [10, 20]], coords={"day": [5, 6], "site": ["a", "b"]})
 FIRST_DAY = xr.DataArray([True, False], dims="day")
@@ -16,13 +20,56 @@ FRAME = X.to_pandas()
 @pytest.mark.parametrize("x", [X, X.chunk(1)])
 @pytest.mark.parametrize("where", [FIRST_DAY, FIRST_DAY.chunk(1), (X < 5).T, FRAME.a < 5])
 def test_reduce_takes_the_labels_off_x_alone(x, where):
-    with pytest.raises(TypeError, match=r"labels would be ignored.*broadcast_like\(x\).data"):
+    with pytest.raises(
+        TypeError, match=r"labels would be ignored.*reindex_like\(x\).broadcast_like\(x\).data"
+    ):
         x.reduce(samebits.sum, where=where)
 
 
-@pytest.mark.parametrize("where", [FIRST_DAY, (X < 5).T])
-def test_what_the_refusal_asks_for_is_right(where):
-    assert X.reduce(samebits.sum, where=where.broadcast_like(X).data) == 3
+def follow_advice(call, library, x, where):
+    """Evaluates the expression that the refusal gives for that library."""
+    with pytest.raises((TypeError, ValueError), match="if position is what you mean") as refusal:
+        call(where)
+    return call(eval(re.search(rf"(\S+) in {library}", str(refusal.value))[1]))
+
+
+@pytest.mark.parametrize(
+    ("x", "where", "wanted"),
+    [
+        (X, FIRST_DAY, 3),
+        (X, (X < 5).T, 3),
+        (X[::-1], (X < 5).T, 3),
+        (xr.DataArray([1, 10], {"lat": [10, 0]}), xr.DataArray([False, True], {"lat": [0, 10]}), 1),
+    ],
+)
+def test_what_the_refusal_asks_for_is_right(x, where, wanted):
+    assert follow_advice(lambda w: x.reduce(samebits.sum, where=w), "xarray", x, where) == wanted
+    assert follow_advice(lambda w: samebits.sum(x, where=w), "xarray", x, where) == wanted
+
+
+@pytest.mark.parametrize("x", [SERIES, SERIES.to_numpy()])
+def test_what_the_refusal_asks_for_is_right_in_pandas(x):
+    where = (SERIES > 5)[::-1]
+    assert follow_advice(lambda w: samebits.sum(x, where=w), "pandas", SERIES, where) == 10
+
+
+def test_a_list_of_quantities_is_read_as_numpy_reads_it():
+    assert samebits.sum([50 * u.percent, 1 * u.one]) == 1.5
+    assert samebits.sum([2 * u.km / u.m, 1 * u.one]) == 2001
+    assert samebits.sum([50 * u.percent, np.ma.masked, 1]) == 1.5
+    assert samebits.sum(list(Masked([50, 7] * u.percent, [False, True]))) == 0.5
+    with pytest.raises(TypeError, match="dimensionless"):
+        samebits.sum([1 * u.m, 1 * u.km])
+
+
+@pytest.mark.parametrize("module", [samebits, samebits.jax])
+def test_units_that_differ(module):
+    metres, kilometres = [1, 3000] * u.m, [1, 2] * u.km
+    with pytest.raises(ValueError, match=r"x2 has the unit 'km' and x1 has 'm'.*x2.to\(x1.unit\)"):
+        module.maximum(metres, kilometres)
+    with pytest.raises(ValueError, match="max has the unit 'km'"):
+        module.clip(metres, 0, 2 * u.km)
+    assert module.maximum(metres, kilometres.to(metres.unit)).tolist() == [1000, 3000]
 
 
 @pytest.mark.parametrize(

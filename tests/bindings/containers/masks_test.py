@@ -31,6 +31,17 @@ def in_astropy(x):
     return Masked(x.data, np.ma.getmaskarray(x))
 
 
+class Rows(collections.abc.Sequence):
+    def __init__(self, rows):
+        self.rows = list(rows)
+
+    def __len__(self):
+        return len(self.rows)
+
+    def __getitem__(self, i):
+        return self.rows[i]
+
+
 HOLDERS = {
     "netCDF4": in_netcdf,
     "astropy": in_astropy,
@@ -38,6 +49,9 @@ HOLDERS = {
     "astropy image": lambda x: CCDData(x.data, mask=np.ma.getmaskarray(x), unit="adu"),
     "astropy in xarray": lambda x: xr.DataArray(in_astropy(x)),
     "rows": list,
+    "a Sequence": Rows,
+    "Sequences in a list": lambda x: [Rows(row) for row in x],
+    "lazy rows": lambda x: [da.from_array(row, asarray=False) for row in x],
     "deque": collections.deque,
     "astropy rows": lambda x: tuple(in_astropy(x)),
     "elements": lambda x: [tuple(row) for row in x],
@@ -86,6 +100,11 @@ def test_a_masked_element_leaves_a_list_its_type():
     assert total.dtype == "int64" and total == 2**60 + 3
 
 
+def test_dask_arrays_are_computed_in_a_list_and_for_jax():
+    assert samebits.sum([da.ones(2).sum(), da.ones(2).sum()]) == 4
+    assert samebits.jax.sum(da.ones(3)) == samebits.jax.sum(xr.DataArray(da.ones(3))) == 3
+
+
 def test_masks_and_nulls_together():
     rows = [np.ma.masked_equal([2**60 + 1, -9999], -9999), pa.array([None, 2])]
     assert samebits.nansum(rows).item() == 2**60 + 3
@@ -121,6 +140,8 @@ FLAGS, NUMBER = Masked([True, True], [False, True]), Masked(5.0, True)
         lambda: samebits.jax.mean(in_astropy(X)),
         lambda: samebits.jax.mean(in_netcdf(X)),
         lambda: samebits.jax.mean(list(X)),
+        lambda: samebits.jax.mean(da.from_array(X, asarray=False)),
+        lambda: samebits.jax.any(pa.array([False, None])),
         lambda: samebits.jax.nansum(pa.array([2**24 + 1, None])),
         lambda: samebits.jax.sum([1.0], initial=np.ma.masked),
     ],

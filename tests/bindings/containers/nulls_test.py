@@ -1,5 +1,7 @@
 """Nulls in pandas, polars and Arrow: skipped in the column's own type, or else NaN."""
 
+import functools
+import itertools
 import subprocess
 import sys
 
@@ -10,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import samebits
+import samebits.jax
 import xarray as xr
 
 BIG = [2**60 + 1, None, 2**60 + 3, -(2**61)]
@@ -138,6 +141,44 @@ def test_elementwise(column):
         samebits.clip(column(BIG), 0)
 
 
+def test_an_initial_or_out_that_needs_a_float(column):
+    x = column([1, None, 2])
+    assert_same(samebits.nanmax(x, initial=-np.inf), np.float64(2))
+    assert_same(samebits.nansum(x, initial=0.5), np.float64(3.5))
+    assert_same(samebits.nansum(column([1, None], "int8"), initial=1000), np.int64(1001))
+    assert_same(samebits.nanmax(x, out=np.empty(())), np.array(2.0))
+    assert_same(samebits.fmax(x, 0, out=np.empty(3)), np.array([1.0, 0, 2]))
+    assert_same(samebits.fmax(x, 0, out=np.empty(3, "int64")), np.array([1, 0, 2]))
+    assert_same(samebits.nansum(column(BIG), out=np.empty(())), np.array(4.0))
+    with pytest.raises(ValueError, match="would be rounded"):
+        samebits.nansum(column(BIG), initial=0.5)
+
+
+def test_jax_takes_integers_that_its_float_type_holds(column):
+    assert samebits.jax.nansum(column([1, None, 2])) == 3
+    assert np.isnan(samebits.jax.sum(column([1, None, 2])))
+
+
+def test_a_chunk_of_nulls_alone(table):
+    def state(a, b):
+        columns = {"a": pa.array(a, pa.int64()), "b": pa.array(b, pa.int64())}
+        return samebits.partial("nanmax", table(**columns), 0)
+
+    left, right, neither = state([1], [None]), state([None], [-(2**63)]), state([None], [None])
+    for chunks in itertools.permutations([left, right, neither]):
+        merged = functools.reduce(samebits.merge, chunks)
+        assert_same(samebits.finish(merged), np.array([1, -(2**63)]))
+    assert samebits.finish(samebits.merge(neither, state([3], [4]))).tolist() == [3, 4]
+    with pytest.raises(ValueError, match=r"wanted initial.*nulls"):
+        samebits.finish(samebits.merge(left, neither))
+
+
+def test_large_integers_beside_floats_in_a_plain_frame():
+    assert samebits.sum(pd.DataFrame({"a": [2**60], "b": [0.5], "c": [-(2.0**60)]})) == 0.5
+    with pytest.raises(ValueError, match=f"float64 cannot hold {2**53 + 1}"):
+        samebits.sum(pd.DataFrame({"a": [1], "b": [0.5], "c": [2**53 + 1]}))
+
+
 def test_tables(table):
     x = table(a=BIG, b=[1, 2, 3, 2**53 + 1])
     assert_same(samebits.nansum(x, 0), np.array([4, 2**53 + 7]))
@@ -160,7 +201,14 @@ def test_lists(column):
 
 
 @pytest.mark.parametrize(
-    "x", [[2**60 + 1, 0.5], [[2**63 + 1], [-1]], [np.array([2**63 - 1]), np.array([0.5])]]
+    "x",
+    [
+        [2**60 + 1, 0.5],
+        [np.int64(2**53 + 1), np.array(0.5)],
+        [[0.5], np.array([2**53 + 1])],
+        [[2**63 + 1], [-1]],
+        [np.array([2**63 - 1]), np.array([0.5])],
+    ],
 )
 def test_a_list_that_no_one_type_holds(x):
     with pytest.raises(ValueError, match="x mixes types"):

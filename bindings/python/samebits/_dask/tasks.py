@@ -27,7 +27,8 @@ def call(key: str, options: dict[str, Any], *operands: Any) -> Any:
     row = row_of(key)
     inputs, where = _split(row, operands)
     arguments = [*inputs, *option_values(row, options | {"where": where})]
-    return _masked.call(row, _operands.unpack_call(row, arguments), options.get("dtype"), None)
+    dtype = options.get("dtype")
+    return _masked.call(row, _operands.unpack_call(row, arguments, dtype, None), dtype, None)
 
 
 def on_matching_chunks(

@@ -30,11 +30,15 @@ def _without_gaps(label: str, value: Any) -> Any:
         return value
     if not hasattr(type(value), "__array__") or hasattr(type(value), "__cuda_array_interface__"):
         return value
-    array = _containers.read(label, value)
+    array = _containers.read(label, _containers.computed(value))
+    if isinstance(array, _containers.Nullable) and array.data.dtype != bool:
+        floats = jax.dtypes.canonicalize_dtype(np.float64)
+        if not _containers.rounded_by(floats, array.data).any():
+            array = _containers.with_nans(array, floats)
     if isinstance(array, _containers.Nullable | np.ma.MaskedArray):
         raise TypeError(
-            f"{label} has masked elements or nulls, which a JAX array cannot hold; "
-            "wanted them filled, or left out by where"
+            f"{label} has masked elements, or nulls among bools or among integers that JAX's "
+            "float type would round; wanted them filled, or left out by where"
         )
     return array
 
@@ -169,6 +173,8 @@ def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
             options[name] = _text(value) if kind == "number" else value
 
     rank = max(x.ndim for x in inputs)
+    if not reduces(row):
+        _labels.require_one_unit(op, {name: given.get(name) for name in row["inputs"]})
     _labels.require_aligned(
         op,
         {name: given.get(name) for name in (*row["inputs"], "where")},
