@@ -127,7 +127,7 @@ def _with_nulls(data: Any, nulls: Any) -> Any:
     return column if data.dtype.kind in "iub" else with_nans(column, data.dtype)
 
 
-def _is_sequence(value_type: type) -> bool:
+def is_sequence(value_type: type) -> bool:
     """Whether NumPy reads one element by element, and an element may be an array."""
     is_nestable = issubclass(value_type, Sequence) and not issubclass(value_type, _FLAT)
     return is_nestable and not _type_has(value_type, "__array__")
@@ -146,7 +146,7 @@ def _leaves_of(sequence: Any) -> tuple[Any, set[type]]:
     """The elements at any depth that are not sequences, and their types."""
     leaves, types = sequence, set(map(type, sequence))
     for _ in range(_core.MAX_RANK):
-        if not (nested := set(filter(_is_sequence, types))):
+        if not (nested := set(filter(is_sequence, types))):
             break
         if nested != types:
             leaves = [each if type(each) in nested else (each,) for each in leaves]
@@ -182,7 +182,7 @@ class _Gaps:
         """The same elements in nested lists, with 0 for each gap."""
         elements = list(sequence)
         types = set(map(type, elements))
-        nested, gappy = set(filter(_is_sequence, types)), set(filter(_may_have_gaps, types))
+        nested, gappy = set(filter(is_sequence, types)), set(filter(_may_have_gaps, types))
         for i, each in enumerate(elements if nested or gappy else ()):
             if type(each) in gappy:
                 elements[i] = self._take_from_leaf(computed(each), (*index, i))
@@ -337,7 +337,7 @@ def read(label: str, value: Any) -> Any:
     if type(value) is _numpy().ndarray:
         return value
     refuse_lazy(label, value)
-    if _is_sequence(type(value)):
+    if is_sequence(type(value)):
         return _read_sequence(label, value)
     if _has(value, "isna", "dropna"):
         return _read_pandas(label, value)

@@ -105,6 +105,10 @@ def test_dask_arrays_are_computed_in_a_list_and_for_jax():
     assert samebits.jax.sum(da.ones(3)) == samebits.jax.sum(xr.DataArray(da.ones(3))) == 3
 
 
+def test_jax_takes_any_sequence_without_a_mask():
+    assert samebits.jax.sum(Rows([np.ones(2), [1.0, 2]])) == 5
+
+
 def test_masks_and_nulls_together():
     rows = [np.ma.masked_equal([2**60 + 1, -9999], -9999), pa.array([None, 2])]
     assert samebits.nansum(rows).item() == 2**60 + 3
@@ -140,6 +144,7 @@ FLAGS, NUMBER = Masked([True, True], [False, True]), Masked(5.0, True)
         lambda: samebits.jax.mean(in_astropy(X)),
         lambda: samebits.jax.mean(in_netcdf(X)),
         lambda: samebits.jax.mean(list(X)),
+        lambda: samebits.jax.mean(Rows(X)),
         lambda: samebits.jax.mean(da.from_array(X, asarray=False)),
         lambda: samebits.jax.any(pa.array([False, None])),
         lambda: samebits.jax.nansum(pa.array([2**24 + 1, None])),

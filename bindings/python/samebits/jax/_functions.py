@@ -28,6 +28,8 @@ def _without_gaps(label: str, value: Any) -> Any:
     """jnp.asarray would drop a container's mask, and round its integers to make room for NaN."""
     if isinstance(value, jax.Array) or _is_number(value):
         return value
+    if _containers.is_sequence(type(value)):  # JAX's trees are only lists and tuples.
+        return [_without_gaps(label, each) for each in value]
     if not hasattr(type(value), "__array__") or hasattr(type(value), "__cuda_array_interface__"):
         return value
     array = _containers.read(label, _containers.computed(value))
