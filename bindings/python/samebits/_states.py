@@ -4,14 +4,13 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from types import EllipsisType
 from typing import Any, NamedTuple, SupportsFloat, SupportsIndex, final
 
 from . import _aliases, _core, _dtypes, _formats, _general, _masked, _operands
 from ._hosts import host_of
 from ._hosts.base import is_on_gpu
 from ._hosts.numpy_host import numpy_host
-from ._table import KeyedRow, Row, built_in_key, default_of, row_for, row_of
+from ._table import KeyedRow, Row, built_in_key, row_for, row_of
 
 _WORD, WORD_BYTES = "int64", 8
 _CHUNK_FACTS = 3  # dtype, offset and shape
@@ -157,13 +156,6 @@ def inputs_of(row: Row, x: Any) -> list[Any]:
     return list(x)
 
 
-def axis_of(row: Row, axis: Any) -> Any:
-    """An ellipsis stands for an axis that was left out."""
-    if axis is not ...:
-        return axis
-    return next(default_of(option) for option in row["options"] if option["kind"] == "axes")
-
-
 def _require_states(row: KeyedRow) -> None:
     if row["cuts"] != "states":  # The library refuses before it reads an argument, and says why.
         nothing = (None,) * (len(row["inputs"]) + len(row["options"]) + _CHUNK_FACTS)
@@ -173,7 +165,7 @@ def _require_states(row: KeyedRow) -> None:
 def partial(
     op: str | Callable[..., Any],
     x: Any,
-    axis: SupportsIndex | Sequence[SupportsIndex] | EllipsisType | None = ...,
+    axis: SupportsIndex | Sequence[SupportsIndex] | None = None,
     offset: SupportsIndex = 0,
     *,
     keepdims: bool = False,
@@ -191,7 +183,8 @@ def partial(
     x
         The op's input, or a tuple of them if it has several, as vecdot does.
     axis, keepdims, where, last, dtype
-        As for that function, and with its defaults. Its other arguments go to finish.
+        As for that function, but the default axis is all of them for every op: give vecdot its
+        -1. The function's other arguments go to finish.
     offset
         For the index ops: the index that the first element of each of x's slices has in the whole
         slice.
@@ -201,7 +194,7 @@ def partial(
     """
     row = row_for(op)
     _require_states(row)
-    name, axis = row["name"], axis_of(row, axis)
+    name = row["name"]
     inputs, where = _operands.unpack_chunk(row, inputs_of(row, x), axis, where)
     has_mask = any(map(_masked.has_mask, inputs))
     if has_mask:

@@ -162,7 +162,7 @@ def reduce_two_inputs(me):
         local, vector = me.own(x[part], kind), me.own(weights[part], kind)
         found = reduce("vecdot", (vector, local), 0, me.group, initial=1)
         me.expect(found, samebits.vecdot(weights, x, 0, initial=1), local, "along axis 0")
-        found = reduce(samebits.vecdot, (local.T, vector), group=me.group)
+        found = reduce(samebits.vecdot, (local.T, vector), -1, group=me.group)
         me.expect(found, samebits.vecdot(x.T, weights), local, "along the default axis")
         found = reduce("vecdot", (local, local), None, me.group)
         me.expect(found, samebits.vecdot(x, x, None), local, "along all axes")

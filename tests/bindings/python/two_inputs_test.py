@@ -36,8 +36,8 @@ def test_an_axis_that_is_left_out_is_the_last_and_none_is_all():
         assert_same(vecdot(A, b), (A * B).sum(-1))
         assert_same(vecdot(x2=b, x1=A, keepdims=True), (A * B).sum(-1, keepdims=True))
         assert_same(vecdot(A, b, None), (A * B).sum())
-    assert_same(finish(partial("vecdot", (A, B))), (A * B).sum(-1))
-    assert_same(finish(partial("vecdot", (A, B), None)), (A * B).sum())
+    assert_same(finish(partial("vecdot", (A, B), -1)), (A * B).sum(-1))
+    assert_same(finish(partial("vecdot", (A, B))), (A * B).sum())
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, torch.tensor])

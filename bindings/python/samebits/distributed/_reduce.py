@@ -3,12 +3,11 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from types import EllipsisType
 from typing import Any, SupportsIndex
 
 from .. import _axes, _general, _nulls, _operands
 from .._containers import Nullable
-from .._states import WORD_BYTES, Label, State, axis_of, finish, inputs_of, merge, partial
+from .._states import WORD_BYTES, Label, State, finish, inputs_of, merge, partial
 from .._table import KeyedRow, Row
 from . import _arguments, _buffers
 from ._agreement import Agreement
@@ -23,7 +22,7 @@ MOST_ELEMENTS = 1 << 42  # in a state's slice
 # It is the square root of 16,384.
 LEAST_TEAM = 128
 
-Axis = SupportsIndex | Sequence[SupportsIndex] | EllipsisType | None
+Axis = SupportsIndex | Sequence[SupportsIndex] | None
 
 
 def _reduced_axes(op: str, axis: Any, rank: int) -> list[int]:
@@ -147,14 +146,14 @@ def _is_index_op(row: Row) -> bool:
 
 
 def reduce(
-    op: str | Callable[..., Any], local: Any, axis: Axis = ..., group: Any = None, **options: Any
+    op: str | Callable[..., Any], local: Any, axis: Axis = None, group: Any = None, **options: Any
 ) -> Any:
     """Gives every rank the bits of `op(concatenate(every rank's local), axis, **options)`.
 
     The shards join in rank order along the lowest reduced axis, and may be uneven or empty.
     `group` is a torch.distributed process group, None for the default one, or an mpi4py
     communicator. The options are the op's `keepdims`, `last`, `dtype`, `initial` and `correction`,
-    and `where` for this rank's shard. An axis that is left out is the op's default. For an op of
+    and `where` for this rank's shard. For every op, the default axis is all of them. For an op of
     several inputs, `local` is a tuple of this rank's shard of each.
     """
     engine = engine_of(group, local[0] if isinstance(local, tuple) and local else local)
@@ -171,7 +170,7 @@ def reduce(
     length, is_masked = 0, False
     with agreement.local():
         row = _arguments.reduction_row(op)
-        axis, where = axis_of(row, axis), options.get("where")
+        where = options.get("where")
         shards, where = _operands.read(row, inputs_of(row, local), axis, where, may_be_lazy=False)
         values = (each.data if isinstance(each, Nullable) else each for each in shards)
         arrays = [_buffers.checked(f"{row['name']}: local", each) for each in values]
