@@ -48,7 +48,7 @@ typedef struct Rule {
     uint64_t initial; /* bits of the output type */
     double correction;
     /* The rest is set by the fold's prepare. */
-    /* All that `step` branches on. Back ends compile a loop for each of FOLD_VARIANTS. */
+    /* All that lanes_step branches on. Back ends compile a loop for each of FOLD_VARIANTS. */
     int variant;
     bool needs_index; /* the back end must tell the fold where each element is in its slice */
     union {
@@ -81,7 +81,7 @@ INLINE Dtype variant_dtype(int variant, int input) {
 }
 
 /* The variant for two inputs of those types. */
-#define DTYPE_PAIR(first, second) ((int)(first) | (int)(second) << 4)
+#define TWO_DTYPES(first, second) ((int)(first) | (int)(second) << 4)
 
 INLINE const Format *input_format(const Rule *rule, int input) {
     return input ? &rule->second_input : &rule->input;

@@ -47,14 +47,9 @@ const SamebitsOp *samebits_op_find(const char *name) {
         error_set("samebits_op_find", "the name is a null pointer; wanted text");
         return NULL;
     }
-    static const char prefix[] = "samebits.";
-    const SamebitsOp *op;
-    if (strncmp(name, prefix, sizeof prefix - 1) == 0 &&
-        (op = registry_find_built_in(name + sizeof prefix - 1)))
+    const SamebitsOp *op = registry_find_op(name);
+    if (op)
         return op;
-    for (int i = 0; (op = samebits_op_at(i)); i++)
-        if (strcmp(op->row->name, name) == 0)
-            return op;
     error_set("unknown op", "'%.*s'; ", MAX_NAME, name);
     const char *nearest = nearest_name(name);
     if (nearest) {

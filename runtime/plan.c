@@ -14,13 +14,13 @@ void plan_put_longest_first(Axis *axes, int rank) {
 }
 
 /* A broadcast axis sorts last: it would otherwise hide a contiguous one. */
-static uint64_t sort_key(const Axis *axis) { return (uint64_t)axis->step.of[0] - 1; }
+static uint64_t sort_key(const Axis *axis) { return (uint64_t)axis->stride.of[0] - 1; }
 
 static bool continues(const Axis *inner, const Axis *outer) {
     for (int operand = 0; operand < MAX_OPERANDS; operand++) {
         int64_t reach;
-        if (__builtin_mul_overflow(inner->step.of[operand], inner->extent, &reach) ||
-            reach != outer->step.of[operand])
+        if (__builtin_mul_overflow(inner->stride.of[operand], inner->extent, &reach) ||
+            reach != outer->stride.of[operand])
             return false;
     }
     return true;
@@ -29,10 +29,10 @@ static bool continues(const Axis *inner, const Axis *outer) {
 /* Turns each axis forwards and sorts them, adding to `start` the move to the new first point. */
 static void put_in_memory_order(Axis *axes, int rank, Offsets *start) {
     for (int i = 0; i < rank; i++) {
-        if (axes[i].step.of[0] < 0)
+        if (axes[i].stride.of[0] < 0)
             for (int operand = 0; operand < MAX_OPERANDS; operand++) {
-                start->of[operand] += (axes[i].extent - 1) * axes[i].step.of[operand];
-                axes[i].step.of[operand] = -axes[i].step.of[operand];
+                start->of[operand] += (axes[i].extent - 1) * axes[i].stride.of[operand];
+                axes[i].stride.of[operand] = -axes[i].stride.of[operand];
             }
         for (int at = i; at > 0 && sort_key(&axes[at - 1]) > sort_key(&axes[at]); at--) {
             Axis outer = axes[at - 1];
@@ -62,12 +62,12 @@ static void describe_axis(const Call *call, const PlanRequest *request, int axis
     described->extent = call->shape[axis];
     for (int place = 0; place < MAX_OPERANDS; place++) {
         const Tensor *operand = request->operands[place];
-        int64_t step = 0;
+        int64_t stride = 0;
         if (operand && !(request->results >> place & 1))
-            step = broadcast_stride(operand, call->rank, axis);
+            stride = broadcast_stride(operand, call->rank, axis);
         else if (operand && output_axis >= 0)
-            step = operand->strides[output_axis];
-        described->step.of[place] = step;
+            stride = operand->strides[output_axis];
+        described->stride.of[place] = stride;
     }
 }
 
@@ -77,17 +77,17 @@ static int list_reduced_axes(const Call *call, const PlanRequest *request, Axis 
         return 1;
     }
     int rank = 0;
-    int64_t index_step = 1;
+    int64_t index_stride = 1;
     for (int axis = call->rank - 1; axis >= 0; axis--) {
         if (!(call->options.axes >> axis & 1))
             continue;
         if (call->shape[axis] > 1) {
             describe_axis(call, request, axis, -1, &axes[rank]);
             if (request->index_place)
-                axes[rank].step.of[request->index_place] = index_step;
+                axes[rank].stride.of[request->index_place] = index_stride;
             rank++;
         }
-        index_step *= (call->whole_shape ? call->whole_shape : call->shape)[axis];
+        index_stride *= (call->whole_shape ? call->whole_shape : call->shape)[axis];
     }
     return rank;
 }

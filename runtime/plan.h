@@ -21,7 +21,7 @@ typedef struct Offsets {
 
 typedef struct Axis {
     int64_t extent;
-    Offsets step;
+    Offsets stride;
 } Axis;
 
 typedef struct Plan {
@@ -30,7 +30,7 @@ typedef struct Plan {
     int64_t slice_count, slice_length;
     /* Each is at least 1, but a kind without slices has no reduced axes. */
     int reduced_rank, kept_rank;
-    /* The reduced axes, then the kept ones. In each group the first operand's smallest step comes
+    /* The reduced axes, then the kept ones. In each group the first operand's smallest stride comes
      * first. */
     Axis axes[MAX_PLAN_AXES];
 } Plan;
@@ -45,10 +45,10 @@ INLINE Offsets locate(const Axis *axes, int rank, int64_t number) {
         int64_t position = number % axes->extent;
         number /= axes->extent;
         for (int operand = 0; operand < MAX_OPERANDS; operand++)
-            at.of[operand] += position * axes->step.of[operand];
+            at.of[operand] += position * axes->stride.of[operand];
     }
     for (int operand = 0; operand < MAX_OPERANDS; operand++)
-        at.of[operand] += number * axes->step.of[operand];
+        at.of[operand] += number * axes->stride.of[operand];
     return at;
 }
 
@@ -57,7 +57,7 @@ typedef struct PlanRequest {
     const struct Tensor *operands[MAX_OPERANDS]; /* each is broadcast, or NULL */
     /* Bit k: operand k has an element for each slice, and no reduced axis moves it. */
     unsigned results;
-    /* If not 0, the place of such an operand. On the reduced axes, its steps then count positions
+    /* If not 0, the place of such an operand. On the reduced axes, its strides then count positions
      * in the slice. That keeps more axes from being joined. */
     int index_place;
     /* The reduced axes are neither sorted nor reversed, so a slice is walked in its own order. */

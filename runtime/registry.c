@@ -14,13 +14,6 @@ static int built_in_count;
 
 int32_t samebits_abi_version(void) { return SAMEBITS_ABI_VERSION; }
 
-const SamebitsOp *samebits_op_at(int32_t index) {
-    if (index < 0 || index >= live.listed_count)
-        return NULL;
-    int place = live.listed[index]; /* GCC 12 does not load an array's subscript atomically */
-    return &live.ops[place];
-}
-
 const SamebitsRow *samebits_op_row(const SamebitsOp *op) { return op ? op->row : NULL; }
 
 const SamebitsBackend *samebits_backend_at(int32_t index) {
@@ -47,26 +40,51 @@ void registry_add_kind(const Kind *kind) {
 
 const Kind *registry_kind_at(int index) { return index < MAX_KINDS ? kinds[index] : NULL; }
 
+/* -1 if there is none. Built-in ops have the same places in every draft. */
+static int built_in_place(const char *name) {
+    int place = built_in_count - 1;
+    while (place >= 0 && strcmp(live.ops[place].row->name, name) != 0)
+        place--;
+    return place;
+}
+
 const SamebitsOp *registry_find_built_in(const char *name) {
-    for (int i = 0; i < built_in_count; i++)
-        if (strcmp(live.ops[i].row->name, name) == 0)
-            return &live.ops[i];
-    return NULL;
+    int place = built_in_place(name);
+    return place >= 0 ? &live.ops[place] : NULL;
+}
+
+static SamebitsOp *listed_op(Registry *registry, int index) {
+    int place = registry->listed[index]; /* GCC 12 does not load an array's subscript atomically */
+    return &registry->ops[place];
+}
+
+const SamebitsOp *samebits_op_at(int32_t index) {
+    return index >= 0 && index < live.listed_count ? listed_op(&live, index) : NULL;
 }
 
 /* listed_count if there is none. */
-static int place_in_list(const Registry *registry, const char *name) {
+static int place_in_list(Registry *registry, const char *name) {
     int place = 0;
     while (place < registry->listed_count &&
-           strcmp(registry->ops[registry->listed[place]].row->name, name) != 0)
+           strcmp(listed_op(registry, place)->row->name, name) != 0)
         place++;
     return place;
 }
 
 SamebitsOp *draft_find_op(Registry *draft, const char *name) {
+    static const char prefix[] = "samebits.";
+    if (strncmp(name, prefix, sizeof prefix - 1) == 0) {
+        int place = built_in_place(name + sizeof prefix - 1);
+        return place >= 0 ? &draft->ops[place] : NULL;
+    }
     int place = place_in_list(draft, name);
-    return place < draft->listed_count ? &draft->ops[draft->listed[place]] : NULL;
+    /* The list may have grown since the search ended. */
+    return place < draft->listed_count && strcmp(listed_op(draft, place)->row->name, name) == 0
+               ? listed_op(draft, place)
+               : NULL;
 }
+
+const SamebitsOp *registry_find_op(const char *name) { return draft_find_op(&live, name); }
 
 /* -1 if there is none. */
 static int backend_named(const Registry *registry, const char *name) {
@@ -88,7 +106,7 @@ SamebitsStatus draft_add_op(Registry *draft, const SamebitsOp *added) {
         [OUTPUT_TOTAL] = "total", [OUTPUT_REAL] = "real",   NULL};
     const SamebitsRow *row = added->row;
     int place = place_in_list(draft, row->name);
-    if (place < draft->listed_count && !draft->ops[draft->listed[place]].yields_name)
+    if (place < draft->listed_count && !listed_op(draft, place)->yields_name)
         return FAIL(SAMEBITS_ERROR_VALUE, row->name, "an op of that name is registered already");
     if (draft->op_count == smaller(built_in_count + MAX_PLUGIN_OPS, MAX_OPS))
         return FAIL(SAMEBITS_ERROR_MEMORY, row->name,

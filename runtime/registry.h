@@ -66,6 +66,9 @@ const Kind *registry_kind_at(int index);
 /* Of `op`, these fields are read: row, kind, definition, states and yields_name. */
 SamebitsStatus registry_add_op(const SamebitsOp *op);
 
+/* As samebits_op_find, without a message. */
+const SamebitsOp *registry_find_op(const char *name);
+
 /* NULL if there is none. It finds one whose name a plugin has taken too. */
 const SamebitsOp *registry_find_built_in(const char *name);
 

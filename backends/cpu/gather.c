@@ -35,12 +35,12 @@ INLINE void zip(Bytes a, Bytes b, int bytes, Bytes *zipped) {
 
 /* `rows` vectors hold a vector's worth of columns, one column after another. Each round of zips
  * rotates an element's position by one bit, until the vectors are the rows. */
-INLINE void transpose_tile(char *to, int64_t to_step, const char *from, int64_t from_step, int rows,
-                           int bytes) {
+INLINE void transpose_tile(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                           int rows, int bytes) {
     Bytes vectors[TILE_BYTES], zipped[TILE_BYTES];
 #pragma GCC unroll 16
     for (int i = 0; i < rows; i++)
-        memcpy(&vectors[i], from + i * from_step, TILE_BYTES);
+        memcpy(&vectors[i], from + i * from_stride, TILE_BYTES);
 #pragma GCC unroll 4
     for (int round = bytes; round < TILE_BYTES; round *= 2) {
 #pragma GCC unroll 8
@@ -52,34 +52,34 @@ INLINE void transpose_tile(char *to, int64_t to_step, const char *from, int64_t 
     }
 #pragma GCC unroll 16
     for (int i = 0; i < rows; i++)
-        memcpy(to + i * to_step, &vectors[i], TILE_BYTES);
+        memcpy(to + i * to_stride, &vectors[i], TILE_BYTES);
 }
 
 /* For columns whose elements are adjacent. Returns how many it copied. */
-INLINE int64_t transpose(char *to, int64_t to_step, Strided from, int64_t rows, int64_t width,
+INLINE int64_t transpose(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width,
                          int bytes) {
     int side = TILE_BYTES / bytes;
-    bool packed = from.column_step == rows * bytes && (rows == 2 || rows == 4 || rows == 8);
+    bool packed = from.column_stride == rows * bytes && (rows == 2 || rows == 4 || rows == 8);
     if (rows < side && !packed)
         return 0;
     int64_t column = 0,
-            ahead = from.column_step < GATHER_PREFETCH_BYTES / 4 ? GATHER_PREFETCH_BYTES : 0;
+            ahead = from.column_stride < GATHER_PREFETCH_BYTES / 4 ? GATHER_PREFETCH_BYTES : 0;
     for (; column + side <= width; column += side, to += TILE_BYTES) {
-        const char *at = from.data + column * from.column_step;
+        const char *at = from.data + column * from.column_stride;
         prefetch(at, ahead);
         if (rows >= side) {
             for (int64_t next = 0; next < rows; next += side) {
                 int64_t row = smaller(next, rows - side); /* the last tile may overlap */
                 prefetch(at, ahead + (ahead ? next * TILE_BYTES : 0));
-                transpose_tile(to + row * to_step, to_step, at + row * bytes, from.column_step,
-                               side, bytes);
+                transpose_tile(to + row * to_stride, to_stride, at + row * bytes,
+                               from.column_stride, side, bytes);
             }
         } else if (rows == 8) {
-            transpose_tile(to, to_step, at, TILE_BYTES, 8, bytes);
+            transpose_tile(to, to_stride, at, TILE_BYTES, 8, bytes);
         } else if (rows == 4) {
-            transpose_tile(to, to_step, at, TILE_BYTES, 4, bytes);
+            transpose_tile(to, to_stride, at, TILE_BYTES, 4, bytes);
         } else {
-            transpose_tile(to, to_step, at, TILE_BYTES, 2, bytes);
+            transpose_tile(to, to_stride, at, TILE_BYTES, 2, bytes);
         }
     }
     return column;
@@ -87,16 +87,17 @@ INLINE int64_t transpose(char *to, int64_t to_step, Strided from, int64_t rows, 
 
 INLINE void gather_sized(char *to, int64_t padded, Strided from, int64_t rows, int64_t width,
                          int bytes) {
-    int64_t to_step = padded * bytes;
-    int64_t done = from.row_step == bytes ? transpose(to, to_step, from, rows, width, bytes) : 0;
-    for (int64_t row = 0; row < rows && done < padded; row++, to += to_step) {
-        const char *at = from.data + row * from.row_step;
-        if (from.column_step == bytes)
+    int64_t to_stride = padded * bytes;
+    int64_t done =
+        from.row_stride == bytes ? transpose(to, to_stride, from, rows, width, bytes) : 0;
+    for (int64_t row = 0; row < rows && done < padded; row++, to += to_stride) {
+        const char *at = from.data + row * from.row_stride;
+        if (from.column_stride == bytes)
             memcpy(to, at, (size_t)(width * bytes));
         else
             for (int64_t column = done; column < width; column++)
                 store_bits(to + column * bytes, bytes,
-                           load_bits(at + column * from.column_step, bytes));
+                           load_bits(at + column * from.column_stride, bytes));
         if (padded > width)
             memset(to + width * bytes, 0, (size_t)((padded - width) * bytes));
     }

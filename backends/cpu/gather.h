@@ -6,7 +6,7 @@
 
 typedef struct Strided {
     const char *data;
-    int64_t row_step, column_step;
+    int64_t row_stride, column_stride;
     int bytes; /* of an element */
 } Strided;
 

@@ -29,15 +29,15 @@ static bool round_lanes(const void *enclosures, int64_t lanes, const Format *for
     return round_all(enclosures, count, format_of(DTYPE_FLOAT64), (Wide *)bits);
 }
 
-INLINE void store_all(char *restrict output, int64_t step, int bytes, const int64_t *restrict bits,
-                      int64_t count) {
+INLINE void store_all(char *restrict output, int64_t stride, int bytes,
+                      const int64_t *restrict bits, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        store_bits(output + i * step, bytes, (uint64_t)bits[i]);
+        store_bits(output + i * stride, bytes, (uint64_t)bits[i]);
 }
 
-static void store(char *output, int64_t step, int bytes, const int64_t *bits, int64_t count) {
-    if (step != bytes)
-        store_all(output, step, bytes, bits, count);
+static void store(char *output, int64_t stride, int bytes, const int64_t *bits, int64_t count) {
+    if (stride != bytes)
+        store_all(output, stride, bytes, bits, count);
     else if (bytes == 1)
         store_all(output, 1, 1, bits, count);
     else if (bytes == 2)

@@ -17,12 +17,12 @@ typedef struct MapJob {
 static int64_t map_piece(const MapJob *job, Offsets at, int64_t length) {
     const Map *map = job->map;
     const Plan *plan = &map->plan;
-    const int64_t *step = plan->axes[0].step.of;
+    const int64_t *stride = plan->axes[0].stride.of;
     int bytes = map->rule.input.bytes;
     int64_t lanes = MAP_STEP_BYTES / bytes;
     bool adjacent = true;
     for (int i = 0; i <= map->input_count; i++)
-        adjacent &= step[i] == bytes || step[i] == 0;
+        adjacent &= stride[i] == bytes || stride[i] == 0;
     if (!adjacent)
         length = smaller(length, MAP_PIECE_BYTES / bytes);
     bool whole = length >= lanes;
@@ -35,19 +35,19 @@ static int64_t map_piece(const MapJob *job, Offsets at, int64_t length) {
     for (int i = 0, operand = MAP_INPUT; i < map->input_count; i++, operand++) {
         inputs[i] = plan->data[operand] ? plan->data[operand] + at.of[operand]
                                         : (const char *)&map->constants[operand];
-        moves[i] = step[operand] != 0;
-        if (whole && step[operand] == bytes)
+        moves[i] = stride[operand] != 0;
+        if (whole && stride[operand] == bytes)
             continue;
         gather(buffers[operand], moves[i] ? padded : lanes,
-               (Strided){inputs[i], 0, step[operand], bytes}, 1, moves[i] ? length : lanes);
+               (Strided){inputs[i], 0, stride[operand], bytes}, 1, moves[i] ? length : lanes);
         inputs[i] = buffers[operand];
     }
     char *output = plan->data[MAP_OUTPUT] + at.of[MAP_OUTPUT];
-    bool in_place = whole && step[MAP_OUTPUT] == bytes;
+    bool in_place = whole && stride[MAP_OUTPUT] == bytes;
     job->loop(&map->rule, in_place ? output : buffers[MAP_OUTPUT], inputs, moves, map->input_count,
               padded * bytes);
     for (int64_t i = 0; !in_place && i < length; i++)
-        store_bits(output + i * step[MAP_OUTPUT], bytes,
+        store_bits(output + i * stride[MAP_OUTPUT], bytes,
                    load_bits(buffers[MAP_OUTPUT] + i * bytes, bytes));
     return length;
 }

@@ -1,13 +1,16 @@
-/* Every number that tunes the CPU's loops. They change speed, never a result.
+/* The numbers that tune the CPU's loops. They change speed, never a result.
  *
  * They were chosen with `samebits bench`, on the Xeon (AVX-512) of docs/performance.md and on an
  * AMD EPYC (AVX2). Each comment names the shapes to measure after a change, and what limits it. */
 #ifndef SAMEBITS_BACKENDS_CPU_TUNING_H
 #define SAMEBITS_BACKENDS_CPU_TUNING_H
 
+#include <stdint.h>
+
 // clang-format off
 enum {
     /* ---- Threads ---- */
+    THREAD_BYTES = 256 << 10, /* mid-sized tensors: the input that repays waking one more thread */
     TILES_PER_THREAD = 8,     /* few long rows: with fewer, tiles are narrowed or threads share each */
     LONG_ROW_PART = 2048,     /* the same: elements for each thread that repay merging a shared tile */
     LONG_COLUMN_PART = 512,   /* and for few long columns */
@@ -23,6 +26,10 @@ enum {
     COLUMN_TILE_LANES = 4096,   /* the same for narrow types: their Lanes must stay in L2 */
     COLUMN_TILE_UNIT = 128,     /* lanes: a multiple of any group_lanes */
 
+    LEAST_COLUMNS = 4,          /* few columns: with fewer, vectors run along the longest axis */
+    SHORT_STRETCH = 8,          /* several reduced axes: below this, a longer one goes first */
+    THIN_ROUNDS = 8,            /* thin matrices: rows side by side must repay merging their copies */
+
     /* ---- Loops ---- */
     CHAINED_STEPS = 64,          /* rows: a shorter one does not repay merging its chains */
     PASS_ROWS = 8,               /* columns: more distant rows than this evict each other */
@@ -34,11 +41,18 @@ enum {
 
     /* ---- The exact path and states ---- */
     TRANSPOSED_BYTES = 32 << 10,   /* hard columns: their transposed copy stays in L1 */
-    SHARED_LINE_ROWS = 8,          /* the same: neighbours take turns this often, while lines are hot */
+    SHARED_LINE_BYTES = 8192,      /* the same, untransposed: of each turn, if that is more than */
+    SHARED_LINE_ROWS = 8,          /* this many rows; neighbours take turns while their lines are hot */
     TILE_STATES_BYTES = 384 << 10, /* `partial`: enough for SMALL_CAPACITY of the largest states */
     ROW_PIECE = 32 << 10,          /* `partial`: a longer piece costs less to start, */
     COLUMN_PIECE = 4 << 10         /* and is rounded more often */
 };
 // clang-format on
+
+/* How many threads repay their start on that much input. */
+static inline int threads_for(int64_t bytes, int most) {
+    int64_t wanted = bytes / THREAD_BYTES;
+    return wanted < 1 ? 1 : wanted < most ? (int)wanted : most;
+}
 
 #endif

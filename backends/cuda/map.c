@@ -4,12 +4,12 @@ static bool fits_packets(const Map *map, int bytes) {
     const Plan *plan = &map->plan;
     uint64_t offsets = 0;
     for (int operand = 0; operand <= map->input_count; operand++) {
-        int64_t step = plan->axes[0].step.of[operand];
-        if (step == 0 && operand != MAP_OUTPUT && map->input_count > 1)
+        int64_t stride = plan->axes[0].stride.of[operand];
+        if (stride == 0 && operand != MAP_OUTPUT && map->input_count > 1)
             continue;
-        offsets |= (uintptr_t)plan->data[operand] | (step != bytes);
+        offsets |= (uintptr_t)plan->data[operand] | (stride != bytes);
         for (int axis = 1; axis < plan->kept_rank; axis++)
-            offsets |= (uint64_t)plan->axes[axis].step.of[operand];
+            offsets |= (uint64_t)plan->axes[axis].stride.of[operand];
     }
     return offsets % LOAD_BYTES == 0;
 }
@@ -21,7 +21,7 @@ SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap
     job->only_first_moves = true;
     for (int axis = 0; axis < plan->kept_rank; axis++)
         for (int i = 1; i < job->map.input_count; i++)
-            job->only_first_moves &= plan->axes[axis].step.of[MAP_INPUT + i] == 0;
+            job->only_first_moves &= plan->axes[axis].stride.of[MAP_INPUT + i] == 0;
     job->packets = fits_packets(&job->map, bytes);
     if (job->packets) {
         Axis *first = plan->axes;
@@ -30,7 +30,7 @@ SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap
         plan->slice_count = plan->slice_count / first->extent * packets;
         first->extent = packets;
         for (int operand = 0; operand < MAP_OPERANDS; operand++)
-            first->step.of[operand] *= elements;
+            first->stride.of[operand] *= elements;
     }
     int64_t points = plan->slice_count / ((int64_t)2 * BUSY_BLOCKS * BLOCK_THREADS);
     job->points_per_thread = (int)smaller(larger(points, least_points), most_points);

@@ -49,7 +49,7 @@ INLINE void map_leftovers(const GpuMap &job, Result result) {
             store_bits(plan.data[MAP_OUTPUT] + at.of[MAP_OUTPUT] + i * BYTES, BYTES,
                        result([&](int operand) {
                            int64_t offset =
-                               at.of[operand] + (plan.axes[0].step.of[operand] ? i * BYTES : 0);
+                               at.of[operand] + (plan.axes[0].stride.of[operand] ? i * BYTES : 0);
                            return operand_bits<BYTES>(job.map, operand, offset);
                        }));
     }

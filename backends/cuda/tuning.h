@@ -1,4 +1,4 @@
-/* Every number that tunes the GPU's kernels and their launches. They change speed, never a result.
+/* The numbers that tune the GPU's kernels and their launches. They change speed, never a result.
  *
  * They were chosen with `samebits bench --device cuda`, on the H200 and H100 of
  * docs/performance.md. Each comment names the shapes to measure after a change, and what limits it.
@@ -20,7 +20,11 @@ enum {
     MOST_LOADS = 64,       /* rows, columns: beyond this a team grows, so that the last wave is short */
     BUSY_BLOCKS = 1024,    /* mid-sized tensors: enough to fill a large GPU twice */
 
+    IDLE_LOADS = 4,        /* the same: while the GPU has idle room, a team grows down to these */
+    SHORT_STRETCH = 8,     /* several reduced axes: below this, a longer one goes first */
+
     /* ---- Splitting slices ---- */
+    LEAST_PART_LENGTH = 64,    /* columns: the elements of a slice that repay a Total in memory */
     PART_BYTES = 32 << 10,     /* whole tensors: the least that a block of a split slice reads */
     UNSPLIT_BYTES = 512 << 10, /* the same: a block reads this much in the time that splitting costs */
     MIN_SPLIT_LENGTH = 512,    /* many short columns: a shorter slice is never split */

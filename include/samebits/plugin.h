@@ -57,7 +57,7 @@ static inline void *samebits_element(const DLTensor *tensor, int64_t index) {
 
 typedef struct SamebitsKernel {
     size_t size;
-    const char *op;
+    const char *op; /* as for samebits_op_find, so "samebits.exp" is sure to be the built-in */
     /* kDLCPU serves every instruction set. A type that has no back end yet gets one. */
     DLDeviceType device_type;
     DLDataType dtype; /* of all the inputs */

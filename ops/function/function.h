@@ -2,9 +2,10 @@
  * file. The build compiles each header in bodies/ once for each back end, as FUNCTION_HEADER. That
  * header provides:
  *
- *   evaluate   the function of a Real that is a float32. Rounded to float32, bfloat16 or float16,
- * it must be the nearest to the true value estimate   the same in Singles, for the 16-bit types,
- * within ESTIMATE_ERROR. Where that leaves the rounding open, evaluate decides
+ * - `evaluate`: the function of a Real that is a float32. Rounded to float32, bfloat16 or float16,
+ *   it must be the nearest to the true value.
+ * - `estimate`: the same in Singles, for the 16-bit types, within ESTIMATE_ERROR. Where that leaves
+ *   the rounding open, evaluate decides.
  *
  * Both give NaN for NaN. Their arithmetic is IEEE's, rounded to nearest, so every back end has the
  * same bits at each step. No error bound is proved: `tools/dev test-functions` tries every input.

@@ -22,13 +22,13 @@ INLINE void add_elements(int64_t *restrict words, Run run, Format first, Format 
                          const Rule *rule) {
     int64_t count = 0;
     for (int64_t i = 0; i < run.length; i++) {
-        if (run.mask && !run.mask[i * run.mask_step])
+        if (run.mask && !run.mask[i * run.mask_stride])
             continue;
         Number numbers[FOLD_INPUTS];
         for (int input = 0; input < FOLD_INPUTS; input++) {
             const Format *format = input ? &second : &first;
             numbers[input] = number_from_bits(
-                load_bits(run.data[input] + i * run.steps[input], format->bytes), format);
+                load_bits(run.data[input] + i * run.strides[input], format->bytes), format);
         }
         exact_add(words, EACH_INPUT(numbers), run.hint, rule);
         count++;
@@ -39,13 +39,13 @@ INLINE void add_elements(int64_t *restrict words, Run run, Format first, Format 
 static void add_run(int64_t *words, const Run *whole, const Rule *rule) {
     Run run = *whole;
 #if FOLD_CLASS == CLASS_ROUNDED && FOLD_INPUTS == 1
-    for (int64_t taken; !run.mask && (taken = exact_add_run(words, run.data[0], run.steps[0],
+    for (int64_t taken; !run.mask && (taken = exact_add_run(words, run.data[0], run.strides[0],
                                                             run.length, rule));) {
         words[EXACT_COUNT] += taken;
         run.length -= taken;
         if (run.length == 0)
             return;
-        run.data[0] += taken * run.steps[0];
+        run.data[0] += taken * run.strides[0];
     }
 #endif
     Dtype commonest = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;

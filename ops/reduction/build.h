@@ -31,9 +31,9 @@ typedef enum BuildId {
 /* Elements for the exact path. */
 typedef struct Run {
     const char *data[MAX_FOLD_INPUTS];
-    int64_t steps[MAX_FOLD_INPUTS];
+    int64_t strides[MAX_FOLD_INPUTS];
     const char *mask; /* or NULL */
-    int64_t mask_step;
+    int64_t mask_stride;
     int64_t length;
     double hint; /* the head of the slice's undecided Enclosure */
 } Run;

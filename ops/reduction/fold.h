@@ -48,8 +48,8 @@ typedef struct Step {
 typedef struct Taken {
     Wide count;
     Wide first_tag; /* of the first step offered, masked or not */
-    /* If the rule needs it: an element's index is first_index + tag * index_step. */
-    Wide first_index, index_step;
+    /* If the rule needs it: an element's index is first_index + tag * index_stride. */
+    Wide first_index, index_stride;
 } Taken;
 
 #include FOLD_HEADER

@@ -13,11 +13,11 @@ enum { INPUT, SECOND_INPUT, MASK, OUTPUT, SECOND_OUTPUT, INDEX = OUTPUT };
 INLINE Offsets locate_index(const Plan *plan, int64_t index) {
     Offsets at = {{0}};
     for (const Axis *axis = plan->axes; axis < kept_axes(plan) && axis->extent > 1; axis++) {
-        int64_t step = axis->step.of[INDEX];
-        int64_t position = index / larger(step, -step) % axis->extent;
-        position = step < 0 ? axis->extent - 1 - position : position;
-        at.of[INPUT] += position * axis->step.of[INPUT];
-        at.of[MASK] += position * axis->step.of[MASK];
+        int64_t stride = axis->stride.of[INDEX];
+        int64_t position = index / larger(stride, -stride) % axis->extent;
+        position = stride < 0 ? axis->extent - 1 - position : position;
+        at.of[INPUT] += position * axis->stride.of[INPUT];
+        at.of[MASK] += position * axis->stride.of[MASK];
     }
     return at;
 }

@@ -62,10 +62,12 @@ static int64_t span_in_elements(const Tensor *tensor) {
     return (tensor->end - tensor->lowest) / dtype_format(tensor->dtype)->bytes;
 }
 
-/* The loops follow the layout of their first input, so that is the one that covers more memory. A
- * fold of two inputs must therefore treat them alike. */
+/* The loops follow the layout of their first input, so that is the one with more elements in
+ * memory, or else the narrower. A fold of two inputs must therefore treat them alike. */
 static int leading_input(const Call *call) {
-    return span_in_elements(&call->inputs[1]) > span_in_elements(&call->inputs[0]);
+    const Tensor *a = &call->inputs[0], *b = &call->inputs[1];
+    int64_t excess = span_in_elements(b) - span_in_elements(a);
+    return excess ? excess > 0 : dtype_format(b->dtype)->bytes < dtype_format(a->dtype)->bytes;
 }
 
 /* Once the elements have become a state, only their common type is known. */
@@ -131,7 +133,7 @@ void reduction_orient(Reduction *reduction) {
     const Plan *plan = &reduction->plan;
     Rule *rule = &reduction->rule;
     int flags =
-        (plan->axes[0].step.of[INDEX] < 0 ? DESCENDING : 0) | (plan->data[MASK] ? MASKED : 0);
+        (plan->axes[0].stride.of[INDEX] < 0 ? DESCENDING : 0) | (plan->data[MASK] ? MASKED : 0);
     if (rule->needs_index && flags) {
         rule->flags |= flags;
         reduction->build->prepare(rule);

@@ -8,12 +8,6 @@
 
 enum { MAX_THREADS = 256 };
 
-/* How many threads repay their start on that much input. */
-static inline int threads_for(int64_t bytes, int most) {
-    int64_t wanted = bytes / (256 << 10);
-    return wanted < 1 ? 1 : wanted < most ? (int)wanted : most;
-}
-
 /* Runs task(closure, i) for each i in [0, count), with count at most MAX_THREADS. It cannot fail
  * and never waits for another call: tasks that find no free thread run on the caller's. */
 void threads_run(const SamebitsContext *context, int count, void (*task)(void *closure, int32_t i),

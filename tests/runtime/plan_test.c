@@ -75,6 +75,6 @@ Test(plan, still_joins_axes_that_continue_each_other_backwards) {
     Plan plan;
     make_plan(input, AXIS(0) | AXIS(1), true, &plan);
     cr_assert(plan.reduced_rank == 1 && plan.axes[0].extent == 12);
-    cr_assert_eq(plan.axes[0].step.of[INPUT_PLACE], -(int64_t)sizeof(int32_t));
+    cr_assert_eq(plan.axes[0].stride.of[INPUT_PLACE], -(int64_t)sizeof(int32_t));
     test_tensor_free(input);
 }

@@ -154,6 +154,14 @@ Test(plugin_names, a_plugin_can_give_a_function_another_type) {
     cr_assert_eq(folded_bits("exp", float32, 1, ARGUMENTS(INT_VALUE(0), NONE_VALUE)), 0x3f800000);
 }
 
+Test(plugin_names, the_prefix_gives_a_kernel_to_the_built_in_whose_name_is_taken) {
+    ASSERT_OK(take_name("taker", "exp"));
+    const SamebitsKernel kernel = {sizeof kernel, "samebits.exp", kDLCPU, float64, add_one, NULL};
+    ASSERT_OK(add("wide", &(Addition){NULL, kernel}));
+    cr_assert_eq(folded_bits("samebits.exp", float64, 1, ARGUMENTS(INT_VALUE(3), NONE_VALUE)),
+                 0x4010000000000000);
+}
+
 static SamebitsStatus plain_dot(const SamebitsKernelCall *call) {
     for (int64_t slice = 0, index = 0; slice < call->slice_count; slice++) {
         float sum = call->initial ? *(const float *)call->initial : 0;

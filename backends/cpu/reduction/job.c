@@ -1,7 +1,6 @@
 #include "backends/cpu/reduction/job.h"
 
 #include "backends/cpu/tuning.h"
-#include "runtime/threads/threads.h"
 
 static int64_t spare_lane_bytes(const Job *job) {
     return larger(larger(job->fold->column_bytes, job->reduction.build->total_bytes),
@@ -24,13 +23,13 @@ static void choose_shape(Job *job) {
     Axis *reduced = plan->axes, *kept = plan->axes + plan->reduced_rank;
     int bytes = job->reduction.rule.input.bytes;
     int64_t short_row = larger(SHORT_ROW, job->fold->key_lanes);
-    bool reduced_is_inner = kept->extent == 1 || (uint64_t)reduced->step.of[INPUT] - 1 <
-                                                     (uint64_t)kept->step.of[INPUT] - 1;
+    bool reduced_is_inner = kept->extent == 1 || (uint64_t)reduced->stride.of[INPUT] - 1 <
+                                                     (uint64_t)kept->stride.of[INPUT] - 1;
     if (reduced_is_inner && reduced->extent >= short_row) {
         job->along = true;
-    } else if (!reduced_is_inner && kept->extent >= 4) {
+    } else if (!reduced_is_inner && kept->extent >= LEAST_COLUMNS) {
         job->along = false;
-        if (reduced->extent < 8)
+        if (reduced->extent < SHORT_STRETCH)
             plan_put_longest_first(reduced, plan->reduced_rank);
     } else { /* The innermost axis is short, so long loops matter more than adjacent elements. */
         if (kept->extent < SHORT_ROW && (reduced_is_inner || reduced->extent < SHORT_ROW))
@@ -38,12 +37,12 @@ static void choose_shape(Job *job) {
         if (kept->extent < SHORT_ROW && reduced->extent < SHORT_ROW)
             plan_put_longest_first(reduced, plan->reduced_rank);
         bool thin =
-            kept->step.of[INPUT] == bytes && reduced->step.of[INPUT] == kept->extent * bytes;
+            kept->stride.of[INPUT] == bytes && reduced->stride.of[INPUT] == kept->extent * bytes;
         job->along = !thin && reduced->extent > 2 * kept->extent;
-        if (reduced->step.of[INPUT] == bytes && reduced->extent >= job->fold->key_lanes)
+        if (reduced->stride.of[INPUT] == bytes && reduced->extent >= job->fold->key_lanes)
             job->along |= kept->extent < job->fold->group_lanes;
     }
-    const int64_t *across = (job->along ? reduced : kept)->step.of;
+    const int64_t *across = (job->along ? reduced : kept)->stride.of;
     job->in_place = !plan->data[MASK] && across[INPUT] == bytes &&
                     (across[SECOND_INPUT] == 0 ||
                      across[SECOND_INPUT] == job->reduction.rule.second_input.bytes);

@@ -40,11 +40,11 @@ typedef struct SharedTile {
 /* The states of a tile's slices. */
 typedef struct TileStates {
     int64_t *first;
-    int64_t step; /* in words */
+    int64_t stride; /* in words */
 } TileStates;
 
 INLINE int64_t *state_at(TileStates states, int64_t slice) {
-    return states.first + slice * states.step;
+    return states.first + slice * states.stride;
 }
 
 /* One thread's working memory. */

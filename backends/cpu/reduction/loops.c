@@ -49,7 +49,7 @@ INLINE Jump element_jump(const Block *block, int variant) {
     return jump;
 }
 
-INLINE Jump row_jump(const Block *block) { return (Jump){{EACH_INPUT(block->row_steps)}}; }
+INLINE Jump row_jump(const Block *block) { return (Jump){{EACH_INPUT(block->row_strides)}}; }
 
 INLINE Cursor row_start(const Block *block, int64_t row) {
     return moved((Cursor){{EACH_INPUT(block->data)}}, row_jump(block), row);
@@ -102,12 +102,14 @@ INLINE void step_masked(Lanes *lanes, Count *seen, Element x, const uint8_t *mas
 INLINE void absorb(Total *total, bool fresh, const Lanes *lanes, const Count *seen, int64_t start,
                    const Block *block, const Rule *restrict rule) {
     Total sum = *total;
-    Taken taken = {wide_of(0), wide_of(0), wide_of(block->first_index + start * block->index_step),
-                   wide_of(KEY_LANES * block->index_step)};
+    Taken taken = {wide_of(0), wide_of(0),
+                   wide_of(block->first_index + start * block->index_stride),
+                   wide_of(KEY_LANES * block->index_stride)};
 #if CPU_VECTORS
-    taken.first_index += wide_multiply(lane_numbers(), wide_of(block->index_step));
+    taken.first_index += wide_multiply(lane_numbers(), wide_of(block->index_stride));
 #endif
-    for (int part = 0; part < PARTS; part++, taken.first_index += WIDE_LANES * block->index_step) {
+    for (int part = 0; part < PARTS;
+         part++, taken.first_index += WIDE_LANES * block->index_stride) {
         taken.count = count_part(seen, part);
         Total next = total_of_lanes(lanes, part, taken, rule);
         sum = fresh && part == 0 ? next : total_merge(sum, next, rule);
@@ -159,14 +161,14 @@ static void run_variant(Lanes *lanes, int chains, Cursor at, Jump gap, int64_t s
 
 /* Goes on from the steps that `result` has taken, whose count is `first`. */
 OUT_OF_LINE void run_masked(Lanes *result, Count *result_seen, int64_t first, Cursor at, Jump next,
-                            const uint8_t *mask, int64_t mask_step, int64_t steps,
+                            const uint8_t *mask, int64_t mask_stride, int64_t steps,
                             const Rule *rule) {
     Lanes lanes = first ? *result : lanes_start();
     Count seen = count_of(first);
     Step step = {rule, rule->variant, count_of(first)};
     for (int64_t i = 0; i < steps; i++, step.tag += 1)
         step_masked(&lanes, &seen, load_elements(moved(at, next, i), rule->variant, rule),
-                    mask + i * mask_step, step);
+                    mask + i * mask_stride, step);
     *result = lanes;
     *result_seen = seen;
 }
@@ -243,7 +245,7 @@ static void along_masked_row(const Rule *rule, const Block *block, int64_t row, 
         Lanes lanes;
         Count seen;
         run_masked(&lanes, &seen, 0, moved(row_start(block, row), element, done),
-                   jump_times(element, KEY_LANES), block->mask + row * block->mask_step + done,
+                   jump_times(element, KEY_LANES), block->mask + row * block->mask_stride + done,
                    KEY_LANES, smaller(divide_up(block->width - done, KEY_LANES), FOLD_MAX_STEPS),
                    rule);
         absorb(total, block->fresh && done == 0, &lanes, &seen, done, block, rule);
@@ -319,7 +321,8 @@ INLINE void sweep(Lanes *restrict columns, Cursor data, const Block *block, int6
 
 static void sweep_variant(Lanes *columns, Cursor data, const Block *block, int64_t rows,
                           const Rule *rule) {
-    int64_t pass = larger(PASS_ROWS / FOLD_INPUTS, PREFETCH_BYTES / larger(block->row_steps[0], 1));
+    int64_t pass =
+        larger(PASS_ROWS / FOLD_INPUTS, PREFETCH_BYTES / larger(block->row_strides[0], 1));
     for (int64_t first = 0; first < rows; first += pass) {
         int64_t last = smaller(first + pass, rows);
         switch (rule->variant) {
@@ -350,14 +353,14 @@ static void down(const Rule *restrict rule, const Block *restrict block, void *r
             for (int64_t at = 0; at < block->width; at += KEY_LANES)
                 run_masked(&columns[at / KEY_LANES], &seen[at / KEY_LANES], 0,
                            moved(data, element_jump(block, rule->variant), at), row_jump(block),
-                           block->mask + done * block->mask_step + at, block->mask_step, rows,
+                           block->mask + done * block->mask_stride + at, block->mask_stride, rows,
                            rule);
         bool fresh = block->fresh && done == 0;
         for (size_t i = 0; i < (size_t)total_count; i++) {
             int part = (int)(i % PARTS);
             Taken taken = {block->mask ? count_part(&seen[i / PARTS], part) : wide_of(rows),
-                           wide_of(0), wide_of(block->first_index + done * block->index_step),
-                           wide_of(block->index_step)};
+                           wide_of(0), wide_of(block->first_index + done * block->index_stride),
+                           wide_of(block->index_stride)};
             if (block->column_index)
                 taken.first_index += ((const Wide *)block->column_index)[i];
             Total next = total_of_lanes(&columns[i / PARTS], part, taken, rule);

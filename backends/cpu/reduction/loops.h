@@ -12,14 +12,14 @@ enum { ENCLOSURE_BYTES = 24 };
 /* Rows of adjacent elements, in each input. */
 typedef struct Block {
     const char *data[MAX_FOLD_INPUTS];
-    int64_t row_steps[MAX_FOLD_INPUTS];
+    int64_t row_strides[MAX_FOLD_INPUTS];
     /* A row of the second input is all one element, and `data` has only one step's worth of it. */
     bool second_repeats;
     const uint8_t *mask; /* NULL, or a byte an element, with zeros after each row's end */
-    int64_t mask_step;
+    int64_t mask_stride;
     int64_t rows, width;
     /* The index of the first element folded, and the change from one to the next. */
-    int64_t first_index, index_step;
+    int64_t first_index, index_stride;
     const int64_t *column_index; /* NULL, or what each column adds to its indices */
     bool fresh;                  /* the totals hold nothing yet, and are to be overwritten */
 } Block;

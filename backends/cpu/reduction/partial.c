@@ -41,7 +41,7 @@ static void fold_range(const Job *job, const Tile *tile, Range range, const Scra
 static TileStates output_states(const Job *job, const Tile *tile) {
     const Plan *plan = &job->reduction.plan;
     return (TileStates){(int64_t *)(plan->data[OUTPUT] + tile->at.of[OUTPUT]),
-                        kept_axes(plan)->step.of[OUTPUT] / (int64_t)sizeof(int64_t)};
+                        kept_axes(plan)->stride.of[OUTPUT] / (int64_t)sizeof(int64_t)};
 }
 
 static void fold_whole_tiles(void *closure, int32_t thread) {

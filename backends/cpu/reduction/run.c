@@ -30,9 +30,9 @@ static void finish_tile(const Job *job, const Tile *tile, const Scratch *scratch
     int bytes = rule->output.bytes;
     for (int which = 0; which < MAX_OUTPUTS && plan->data[OUTPUT + which]; which++) {
         char *output = plan->data[OUTPUT + which] + tile->at.of[OUTPUT + which];
-        int64_t step = kept_axes(plan)->step.of[OUTPUT + which];
+        int64_t stride = kept_axes(plan)->stride.of[OUTPUT + which];
         for (int64_t i = 0; rule->flags & ACCUMULATE && i < tile->width; i++)
-            scratch->bits[i] = (int64_t)load_bits(output + i * step, bytes);
+            scratch->bits[i] = (int64_t)load_bits(output + i * stride, bytes);
         job->fold->finish(rule, scratch->totals, tile->width, scratch->bits, which,
                           rounds(job) ? (void *)scratch->spare : scratch->bits);
         if (rounds(job)) {
@@ -40,7 +40,7 @@ static void finish_tile(const Job *job, const Tile *tile, const Scratch *scratch
             if (job->isa->round(scratch->spare, tile->width, &rule->output, scratch->bits))
                 cpu_settle(job, tile, scratch);
         }
-        job->isa->store(output, step, bytes, scratch->bits, tile->width);
+        job->isa->store(output, stride, bytes, scratch->bits, tile->width);
     }
 }
 

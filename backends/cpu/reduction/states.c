@@ -2,6 +2,7 @@
 
 #include "backends/cpu/float_mode.h"
 #include "backends/cpu/reduction/job.h"
+#include "backends/cpu/tuning.h"
 #include "runtime/threads/threads.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "backends/cpu/reduction/walk.h"
 
 #include "backends/cpu/gather.h"
+#include "backends/cpu/tuning.h"
 
 #include <string.h>
 
@@ -15,7 +16,7 @@ INLINE Strided operand_area(const Job *job, const Stretch *stretch, int operand,
     const Plan *plan = &job->reduction.plan;
     if (!plan->data[operand])
         return (Strided){0};
-    int64_t reduced = plan->axes[0].step.of[operand], kept = kept_axes(plan)->step.of[operand];
+    int64_t reduced = plan->axes[0].stride.of[operand], kept = kept_axes(plan)->stride.of[operand];
     return (Strided){plan->data[operand] + stretch->at.of[operand], job->along ? kept : reduced,
                      job->along ? reduced : kept, bytes};
 }
@@ -31,7 +32,7 @@ static Area area_of(const Job *job, const Tile *tile, const Stretch *stretch) {
 }
 
 static Strided moved(Strided from, int64_t row, int64_t column) {
-    from.data += row * from.row_step + column * from.column_step;
+    from.data += row * from.row_stride + column * from.column_stride;
     return from;
 }
 
@@ -50,23 +51,23 @@ static void gather_block(Block *block, const Area *area, int64_t row, int64_t co
                          int64_t padded, char *buffer) {
     gather(buffer, padded, moved(area->input, row, column), block->rows, block->width);
     block->data[0] = buffer;
-    block->row_steps[0] = padded * area->input.bytes;
+    block->row_strides[0] = padded * area->input.bytes;
     if (area->second.data) {
         char *second = buffer + BUFFER_BYTES / 2;
         gather(second, padded, moved(area->second, row, column), block->rows, block->width);
         block->data[1] = second;
-        block->row_steps[1] = padded * area->second.bytes;
+        block->row_strides[1] = padded * area->second.bytes;
     }
     if (area->mask.data) {
         char *mask = buffer + BUFFER_BYTES;
         gather(mask, padded, moved(area->mask, row, column), block->rows, block->width);
         block->mask = (const uint8_t *)mask;
-        block->mask_step = padded;
+        block->mask_stride = padded;
     }
 }
 
 static bool second_repeats(const Area *area) {
-    return area->second.data && area->second.column_step == 0;
+    return area->second.data && area->second.column_stride == 0;
 }
 
 /* For such a second input, which has one element for each row: the block gets a step's worth of
@@ -76,17 +77,17 @@ static void repeat_second(const Job *job, Block *block, const Area *area, int64_
     int lanes = job->fold->key_lanes;
     gather(buffer, lanes, moved(area->second, row, 0), block->rows, lanes);
     block->data[1] = buffer;
-    block->row_steps[1] = (int64_t)lanes * area->second.bytes;
+    block->row_strides[1] = (int64_t)lanes * area->second.bytes;
     block->second_repeats = true;
 }
 
 static Block block_in_place(const Job *job, const Area *area, bool fresh) {
     return (Block){.data = {area->input.data, area->second.data},
-                   .row_steps = {area->input.row_step, area->second.row_step},
+                   .row_strides = {area->input.row_stride, area->second.row_stride},
                    .rows = area->rows,
                    .width = area->width,
                    .first_index = area->first_index,
-                   .index_step = job->reduction.plan.axes[0].step.of[INDEX],
+                   .index_stride = job->reduction.plan.axes[0].stride.of[INDEX],
                    .fresh = fresh};
 }
 
@@ -107,7 +108,7 @@ static void walk_along(const Job *job, const Area *area, bool fresh, const Scrat
             Block block = block_in_place(job, area, fresh && column == 0);
             block.rows = 1;
             block.width = smaller(most, area->width - column);
-            block.first_index += column * block.index_step;
+            block.first_index += column * block.index_stride;
             gather_block(&block, area, row, column, round_up(block.width, lanes), scratch->buffer);
             job->fold->along(rule, &block, scratch->totals + row * row_bytes);
         }
@@ -121,8 +122,8 @@ static void walk_down_in_place(const Job *job, const Area *area, int64_t width, 
         repeats ? 2 * BUFFER_BYTES / (job->fold->key_lanes * area->second.bytes) : area->rows;
     for (int64_t row = 0; row < area->rows; row += most) {
         Block block = block_in_place(job, area, fresh && row == 0);
-        block.data[0] += row * block.row_steps[0];
-        block.first_index += row * block.index_step;
+        block.data[0] += row * block.row_strides[0];
+        block.first_index += row * block.index_stride;
         block.rows = smaller(most, area->rows - row);
         block.width = width;
         if (repeats)
@@ -146,7 +147,7 @@ static void walk_down(const Job *job, const Area *area, bool fresh, const Scratc
         Block block = block_in_place(job, area, fresh && row == 0);
         block.rows = smaller(most, area->rows - row);
         block.width = area->width - done;
-        block.first_index += row * block.index_step;
+        block.first_index += row * block.index_stride;
         gather_block(&block, area, row, done, padded, scratch->buffer);
         job->fold->down(rule, &block, totals, scratch->spare);
     }
@@ -170,31 +171,31 @@ static bool walk_thin(const Job *job, Area *area, const Scratch *scratch) {
     int64_t width = area->width, side_by_side = 1;
     while (side_by_side * width & (job->fold->group_lanes - 1))
         side_by_side *= 2;
-    bool packed = area->input.row_step == width * area->input.bytes &&
-                  area->second.row_step == width * area->second.bytes && !second_repeats(area);
+    bool packed = area->input.row_stride == width * area->input.bytes &&
+                  area->second.row_stride == width * area->second.bytes && !second_repeats(area);
     if (!job->in_place || !packed || side_by_side == 1 || side_by_side * width > job->capacity ||
-        area->rows < 8 * side_by_side)
+        area->rows < THIN_ROUNDS * side_by_side)
         return false;
     Block block = block_in_place(job, area, true);
     for (int64_t copy = 0; copy < side_by_side; copy++)
         for (int64_t column = 0; column < width; column++)
-            scratch->bits[copy * width + column] = copy * block.index_step;
+            scratch->bits[copy * width + column] = copy * block.index_stride;
     block.column_index = scratch->bits;
     block.rows /= side_by_side;
     block.width *= side_by_side;
-    block.row_steps[0] *= side_by_side;
-    block.row_steps[1] *= side_by_side;
-    block.index_step *= side_by_side;
+    block.row_strides[0] *= side_by_side;
+    block.row_strides[1] *= side_by_side;
+    block.index_stride *= side_by_side;
     job->fold->down(rule, &block, scratch->totals, scratch->spare);
     for (int64_t half = block.width / 2; half >= width; half /= 2) {
         job->fold->clear(scratch->spare, half);
         copy_lanes(job, scratch->spare, scratch->totals, half, half);
         job->fold->merge(rule, scratch->totals, scratch->spare, half);
     }
-    area->input.data += block.rows * block.row_steps[0];
+    area->input.data += block.rows * block.row_strides[0];
     if (area->second.data)
-        area->second.data += block.rows * block.row_steps[1];
-    area->first_index += block.rows * block.index_step;
+        area->second.data += block.rows * block.row_strides[1];
+    area->first_index += block.rows * block.index_stride;
     area->rows -= block.rows * side_by_side;
     return true;
 }

@@ -7,7 +7,7 @@
 enum { BYTES = FOLD_LANE_BYTES, ELEMENTS = LOAD_BYTES / BYTES };
 
 INLINE Whole operand_packet(const Map &map, int operand, int64_t offset) {
-    if (map.plan.axes[0].step.of[operand])
+    if (map.plan.axes[0].stride.of[operand])
         return *(const Whole *)(map.plan.data[operand] + offset);
     uint64_t repeated =
         operand_bits<BYTES>(map, operand, offset) * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * BYTES)));

@@ -1,4 +1,4 @@
-/* The exact path on a GPU. A block takes its undecided slices a batch at a time, with their states
+/* The exact path on a GPU. A block takes its undecided slices a few at a time, with their states
  * in shared memory. Per-thread states would need a stack that the driver reserves for every thread
  * the GPU can hold. */
 #pragma once
@@ -71,8 +71,8 @@ INLINE int state_slots(const Rule &rule) {
 
 /* Leaves at the start of the arena the states of elements [begin, end) of `count` slices or parts,
  * a power of two. Spare slots hold copies of the states, so that fewer threads contend for each. */
-OUT_OF_LINE void accumulate_batch(const GpuJob &job, const Pending *slices, int count,
-                                  int64_t begin, int64_t end) {
+OUT_OF_LINE void accumulate_backlog(const GpuJob &job, const Pending *slices, int count,
+                                    int64_t begin, int64_t end) {
     const Plan &plan = job.plan;
     const Rule &rule = job.rule;
     int words = rule.exact_words, slots = state_slots(rule), thread = threadIdx.x;
@@ -123,8 +123,8 @@ INLINE void add_shares(const GpuJob &job, bool undecided, Pending mine, int64_t 
     int left = list_pending(undecided, mine);
     for (const Pending *slices = pending; left > 0;) {
         int count = power_of_two_below(min(left, state_slots(rule)));
-        accumulate_batch(job, slices, count, share * blockIdx.y,
-                         smaller(share * (blockIdx.y + 1), length));
+        accumulate_backlog(job, slices, count, share * blockIdx.y,
+                           smaller(share * (blockIdx.y + 1), length));
         if (thread < count)
             exact_carry(arena + thread * words, &rule);
         __syncthreads();
@@ -142,7 +142,7 @@ OUT_OF_LINE void settle(const GpuJob &job, bool undecided, Pending mine) {
     int left = list_pending(undecided, mine), thread = threadIdx.x;
     for (const Pending *slices = pending; left > 0;) {
         int count = power_of_two_below(min(left, state_slots(job.rule)));
-        accumulate_batch(job, slices, count, 0, job.plan.slice_length);
+        accumulate_backlog(job, slices, count, 0, job.plan.slice_length);
         if (thread < count)
             finish_exactly(job, arena + thread * job.rule.exact_words, slices[thread]);
         slices += count;

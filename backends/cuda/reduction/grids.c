@@ -18,7 +18,7 @@ static int64_t most_parts(const Rule *rule, int64_t slices, int64_t length) {
     if (length < MIN_SPLIT_LENGTH || slices * length * position_bytes(rule) <= UNSPLIT_BYTES ||
         slices * rule->exact_words * 8 > MAX_STATE_BYTES)
         return 1;
-    int64_t parts = smaller(smaller(MAX_TOTALS / slices, MAX_PARTS), length / 64);
+    int64_t parts = smaller(smaller(MAX_TOTALS / slices, MAX_PARTS), length / LEAST_PART_LENGTH);
     return larger(parts, divide_up(length, EXACT_MAX_ADDS / 2));
 }
 
@@ -53,19 +53,19 @@ void grids_use_workspace(Launches *launches, const Build *build, char *workspace
     job->undecided = (bool *)(workspace + at.undecided);
 }
 
-/* The largest power of two, up to LOAD_BYTES, that divides an operand's address and the steps of
+/* The largest power of two, up to LOAD_BYTES, that divides an operand's address and the strides of
  * every axis but `except`. */
 static int alignment(const Plan *plan, int operand, const Axis *except) {
     uint64_t bits = (uintptr_t)plan->data[operand] | LOAD_BYTES;
     for (const Axis *axis = plan->axes; axis < kept_axes(plan) + plan->kept_rank; axis++)
-        bits |= (uint64_t)axis->step.of[operand] * (axis == except ? (uint64_t)axis->extent : 1);
+        bits |= (uint64_t)axis->stride.of[operand] * (axis == except ? (uint64_t)axis->extent : 1);
     return (int)(bits & -bits);
 }
 
 /* Whether the elements of each input are next to each other along the axis. */
 static bool are_adjacent(const GpuJob *job, const Axis *axis) {
-    return axis->step.of[INPUT] == job->rule.input.bytes &&
-           axis->step.of[SECOND_INPUT] == job->rule.second_input.bytes;
+    return axis->stride.of[INPUT] == job->rule.input.bytes &&
+           axis->stride.of[SECOND_INPUT] == job->rule.second_input.bytes;
 }
 
 static int64_t blocks_for(int64_t groups, Teams teams) {
@@ -110,7 +110,8 @@ static void choose_parts(GpuJob *job, int64_t blocks, Limits limits) {
 static int choose_team_bits(int64_t groups, int64_t loads, int least, int most) {
     int bits = least;
     while (bits < most &&
-           loads >> bits > (groups << bits < (int64_t)BUSY_BLOCKS * BLOCK_THREADS ? 4 : MOST_LOADS))
+           loads >> bits >
+               (groups << bits < (int64_t)BUSY_BLOCKS * BLOCK_THREADS ? IDLE_LOADS : MOST_LOADS))
         bits++;
     return bits;
 }
@@ -140,11 +141,11 @@ static bool plan_columns(GpuJob *job, const Build *build, Limits limits, Launch 
     const Axis *kept = kept_axes(plan);
     int bytes = job->rule.input.bytes;
     int columns = slices_per_thread(build);
-    if (plan->data[MASK] || plan->reduced_rank > 1 || kept->step.of[INPUT] != bytes ||
+    if (plan->data[MASK] || plan->reduced_rank > 1 || kept->stride.of[INPUT] != bytes ||
         alignment(plan, INPUT, kept) < columns * bytes)
         return false;
     /* A second input may also be the same for neighbouring columns. */
-    if (kept->step.of[SECOND_INPUT] != 0 &&
+    if (kept->stride.of[SECOND_INPUT] != 0 &&
         (!are_adjacent(job, kept) ||
          alignment(plan, SECOND_INPUT, kept) < columns * job->rule.second_input.bytes))
         return false;
@@ -167,11 +168,11 @@ static void plan_rows(GpuJob *job, const Build *build, Limits limits, Launch *la
     const Axis *reduced = plan->axes, *kept = kept_axes(plan);
     int64_t bytes = larger(job->rule.input.bytes, job->rule.second_input.bytes);
     job->load_bytes =
-        !plan->data[MASK] && reduced->step.of[INPUT] == job->rule.input.bytes ? LOAD_BYTES : 0;
+        !plan->data[MASK] && reduced->stride.of[INPUT] == job->rule.input.bytes ? LOAD_BYTES : 0;
     int64_t per_load = job->load_bytes ? LOAD_BYTES / bytes : 1;
     int64_t stretch_loads = reduced->extent / per_load;
     bool slices_are_nearer =
-        kept->step.of[INPUT] > 0 && kept->step.of[INPUT] < reduced->step.of[INPUT];
+        kept->stride.of[INPUT] > 0 && kept->stride.of[INPUT] < reduced->stride.of[INPUT];
     int across_bits = slices_are_nearer ? bits_for(kept->extent, WARP_BITS) : 0;
     int64_t squad = stretch_loads / (build->is_heavy ? 2 * LOADS_PER_THREAD : LOADS_PER_THREAD);
     squad = larger(squad, smaller(stretch_loads / 8, 4)); /* enough to read whole sectors */
@@ -245,7 +246,7 @@ static void start_job(const Reduction *reduction, Launches *launches) {
 
 void grids_choose(Reduction *reduction, Capacity capacity, Launches *launches) {
     Plan *plan = &reduction->plan;
-    if (plan->axes[0].extent < 8) /* each stretch of the first axis has a fixed cost */
+    if (plan->axes[0].extent < SHORT_STRETCH) /* each stretch of the first axis has a fixed cost */
         plan_put_longest_first(plan->axes, plan->reduced_rank);
     reduction_orient(reduction);
     start_job(reduction, launches);

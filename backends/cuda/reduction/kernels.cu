@@ -32,7 +32,7 @@ template <int DEPTH, class Variant>
 INLINE void walk_elements(Walker &walker, const GpuJob &job, Cursor data, const char *mask,
                           int begin, int end, int lane) {
     const Rule &rule = job.rule;
-    const int64_t *step = job.plan.axes[0].step.of;
+    const int64_t *stride = job.plan.axes[0].stride.of;
     struct Loaded {
         Bits bits;
         bool wanted;
@@ -41,8 +41,8 @@ INLINE void walk_elements(Walker &walker, const GpuJob &job, Cursor data, const 
     stream<DEPTH>(
         begin + lane, end, 1 << job.squad_bits,
         [&](int i) {
-            return Loaded{load_element<Variant>(data.moved(step, i), rule),
-                          !mask || mask[i * step[MASK]]};
+            return Loaded{load_element<Variant>(data.moved(stride, i), rule),
+                          !mask || mask[i * stride[MASK]]};
         },
         [&](Loaded x, int i) {
             if (x.wanted)
@@ -63,13 +63,14 @@ INLINE int head_length(Cursor data) {
 template <class Variant, Second SECOND>
 INLINE void walk_batches(Walker &walker, const GpuJob &job, Cursor data, int length, int lane) {
     const Rule &rule = job.rule;
-    const int64_t *step = job.plan.axes[0].step.of;
+    const int64_t *stride = job.plan.axes[0].stride.of;
     constexpr int elements = LOAD_BYTES / Variant::widest;
     int head = min(length, head_length<Variant>(data));
     int batches = (length - head) / elements, tail = head + batches * elements;
     int squad = 1 << job.squad_bits;
     auto skip = [&](Cursor at, unsigned count) {
-        return SECOND == ADJACENT ? skip_elements<Variant>(at, count, rule) : at.moved(step, count);
+        return SECOND == ADJACENT ? skip_elements<Variant>(at, count, rule)
+                                  : at.moved(stride, count);
     };
     auto single = [&](int i, int end) {
         return i < end ? load_element<Variant>(skip(data, i), rule) : Bits{};
@@ -86,7 +87,7 @@ INLINE void walk_batches(Walker &walker, const GpuJob &job, Cursor data, int len
     typedef Batch<Variant, elements, SECOND> Whole;
     stream<(sizeof(Whole) > 3 * LOAD_BYTES ? 2 : LOADS_IN_FLIGHT)>(
         lane, batches, squad,
-        [&](int i) { return Whole::load(skip(aligned, i * elements), step[SECOND_INPUT]); },
+        [&](int i) { return Whole::load(skip(aligned, i * elements), stride[SECOND_INPUT]); },
         [&](Whole batch, int i) { step_batch(walker.lanes, batch, head + i * elements, rule); },
         [&] {
             singles(head_bits, lane, head);
@@ -101,7 +102,7 @@ template <class Variant>
 INLINE void walk_adjacent(Walker &walker, const GpuJob &job, Cursor data, int length, int lane) {
     if constexpr (FOLD_INPUTS == 2) {
         Cursor aligned = skip_elements<Variant>(data, head_length<Variant>(data), job.rule);
-        if (job.plan.axes[0].step.of[SECOND_INPUT] != Variant::last_bytes ||
+        if (job.plan.axes[0].stride.of[SECOND_INPUT] != Variant::last_bytes ||
             (uintptr_t)aligned.of[FOLD_INPUTS - 1] %
                 (LOAD_BYTES / Variant::widest * Variant::last_bytes))
             return walk_batches<Variant, APART>(walker, job, data, length, lane);
@@ -145,7 +146,7 @@ INLINE Total fold_share(const GpuJob &job, int64_t slice, int member) {
                 plan.data[MASK] ? plan.data[MASK] + start.of[MASK] + at.of[MASK] : nullptr, 0,
                 length, lane);
         Taken taken = {walker.count, walker.first_tag, plan.first_index + at.of[INDEX],
-                       plan.axes[0].step.of[INDEX]};
+                       plan.axes[0].stride.of[INDEX]};
         Total next = total_of_lanes(&walker.lanes, 0, taken, &job.rule);
         total = fresh ? next : total_merge(total, next, &job.rule);
     }
@@ -221,7 +222,7 @@ INLINE void shift_lanes(Lanes (&lanes)[SLICES]) {
 KERNEL(RESIDENT_BLOCKS(FOLD_ROUNDS, FOLD_IS_HEAVY &&FOLD_PAIR))
 fold_short_rows(const __grid_constant__ GpuJob job) {
     const Plan &plan = job.plan;
-    const int64_t *step = plan.axes[1].step.of;
+    const int64_t *stride = plan.axes[1].stride.of;
     int64_t start = (int64_t)blockIdx.x * (BLOCK_THREADS * SLICES);
     int last = (int)smaller(plan.slice_count - start, BLOCK_THREADS * SLICES) - 1,
         thread = threadIdx.x;
@@ -231,8 +232,8 @@ fold_short_rows(const __grid_constant__ GpuJob job) {
     for (int k = 0; k < SLICES; k++) { /* threads past the end repeat the last row */
         lanes[k] = lanes_start();
         rows[k] = plan_cursor(plan)
-                      .moved(step, start)
-                      .moved(step, (unsigned)min(thread + k * BLOCK_THREADS, last));
+                      .moved(stride, start)
+                      .moved(stride, (unsigned)min(thread + k * BLOCK_THREADS, last));
     }
     await_earlier_kernels(job.is_followed);
     with_variant(job.rule,
@@ -243,12 +244,12 @@ fold_short_rows(const __grid_constant__ GpuJob job) {
 #pragma unroll(decltype(plain)::value ? SLICES : 1)
         for (int k = 0; k < SLICES; k++, shift_lanes(lanes)) {
             Taken taken = {(int)plan.slice_length, 0, plan.first_index,
-                           plan.axes[0].step.of[INDEX]};
+                           plan.axes[0].stride.of[INDEX]};
             if (thread + k * BLOCK_THREADS <= last &&
                 !finish(plan, rule, total_of_lanes(lanes, 0, taken, &rule), at, hint_place(k)))
                 undecided |= 1 << k;
             for (int operand = OUTPUT; operand < MAX_OPERANDS; operand++)
-                at.of[operand] += BLOCK_THREADS * step[operand];
+                at.of[operand] += BLOCK_THREADS * stride[operand];
         }
     });
     settle_all(job, undecided, SLICES, start + thread, BLOCK_THREADS);
@@ -280,7 +281,7 @@ INLINE void step_column_batches(Lanes (&lanes)[SLICES], Cursor data, const int64
 template <class Variant>
 INLINE void fold_column_group(Lanes (&lanes)[SLICES], Cursor data, int steps, const GpuJob &job) {
     const Rule &rule = job.rule;
-    const int64_t *across = job.plan.axes[1].step.of;
+    const int64_t *across = job.plan.axes[1].stride.of;
     Offsets jump = locate(job.plan.axes, 1, 1 << job.teams.team_bits);
     if constexpr (Variant::bytes * SLICES >= 4 && Variant::widest * SLICES <= LOAD_BYTES) {
         if constexpr (FOLD_INPUTS == 2)
@@ -299,7 +300,7 @@ INLINE void fold_column_group(Lanes (&lanes)[SLICES], Cursor data, int steps, co
 
 KERNEL(MIN_BLOCKS) fold_columns(const __grid_constant__ GpuJob job) {
     const Plan &plan = job.plan;
-    const int64_t *step = plan.axes[0].step.of;
+    const int64_t *stride = plan.axes[0].stride.of;
     Seat seat = take_seat(job.teams);
     int64_t first = seat.group * SLICES, team = 1 << job.teams.team_bits;
     int64_t row = blockIdx.y * job.share_length + seat.member;
@@ -309,7 +310,7 @@ KERNEL(MIN_BLOCKS) fold_columns(const __grid_constant__ GpuJob job) {
     Lanes lanes[SLICES];
     for (Lanes &column : lanes)
         column = lanes_start();
-    Cursor data = plan_cursor(plan).moved(locate_slice(plan, first).of, 1).moved(step, row);
+    Cursor data = plan_cursor(plan).moved(locate_slice(plan, first).of, 1).moved(stride, row);
     await_earlier_kernels(job.is_followed);
     with_variant(job.rule, [&](auto variant) {
         fold_column_group<decltype(variant)>(lanes, data, steps, job);
@@ -317,7 +318,7 @@ KERNEL(MIN_BLOCKS) fold_columns(const __grid_constant__ GpuJob job) {
     unsigned undecided = 0;
 #pragma unroll 1
     for (int c = 0; c < SLICES; c++) {
-        Taken taken = {steps, 0, plan.first_index + row * step[INDEX], team * step[INDEX]};
+        Taken taken = {steps, 0, plan.first_index + row * stride[INDEX], team * stride[INDEX]};
         Total total = total_of_lanes(&lanes[0], 0, taken, &job.rule);
         undecided |= deliver(job, total, seat.member, first + c, c) << c;
         shift_lanes(lanes);

@@ -8,13 +8,13 @@
 struct Cursor {
     const char *of[FOLD_INPUTS];
 
-    /* `steps` has an operand's at its place in the plan. */
+    /* `strides` has an operand's at its place in the plan. */
     template <class Times>
-    __device__ Cursor moved(const int64_t *steps, Times times) const {
+    __device__ Cursor moved(const int64_t *strides, Times times) const {
         Cursor at = *this;
 #pragma unroll
         for (int input = 0; input < FOLD_INPUTS; input++)
-            at.of[input] += times * steps[INPUT + input];
+            at.of[input] += times * strides[INPUT + input];
         return at;
     }
 };

@@ -4,11 +4,11 @@
 #define FOLD_READS READS_INTEGERS
 #define FOLD_MAX_STEPS (1 << 30)
 #define FOLD_VARIANTS(X)                                                                           \
-    X(DTYPE_PAIR(DTYPE_INT8, DTYPE_INT8))                                                          \
-    X(DTYPE_PAIR(DTYPE_INT32, DTYPE_INT32)) X(DTYPE_PAIR(DTYPE_INT64, DTYPE_INT64))
+    X(TWO_DTYPES(DTYPE_INT8, DTYPE_INT8))                                                          \
+    X(TWO_DTYPES(DTYPE_INT32, DTYPE_INT32)) X(TWO_DTYPES(DTYPE_INT64, DTYPE_INT64))
 
 INLINE bool fold_prepare(Rule *rule) {
-    rule->variant = DTYPE_PAIR(rule->input.dtype, rule->second_input.dtype);
+    rule->variant = TWO_DTYPES(rule->input.dtype, rule->second_input.dtype);
     return rule->output.category != CATEGORY_FLOAT;
 }
 

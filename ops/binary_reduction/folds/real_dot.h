@@ -3,10 +3,10 @@
 
 #define FOLD_READS READS_REALS
 #define FOLD_MAX_STEPS 4096 /* an interval widens with the square of its steps */
-#define BOTH(dtype) DTYPE_PAIR(dtype, dtype)
+#define BOTH(dtype) TWO_DTYPES(dtype, dtype)
 #if FOLD_PAIR
 #define FOLD_VARIANTS(X)                                                                           \
-    X(BOTH(DTYPE_FLOAT64)) X(BOTH(DTYPE_FLOAT32)) X(DTYPE_PAIR(DTYPE_FLOAT32, DTYPE_FLOAT64))
+    X(BOTH(DTYPE_FLOAT64)) X(BOTH(DTYPE_FLOAT32)) X(TWO_DTYPES(DTYPE_FLOAT32, DTYPE_FLOAT64))
 #else
 #define FOLD_VARIANTS(X) X(BOTH(DTYPE_FLOAT32)) X(BOTH(DTYPE_BFLOAT16)) X(BOTH(DTYPE_FLOAT16))
 #endif
@@ -22,7 +22,7 @@ INLINE bool fold_prepare(Rule *rule) {
     bool pair = needs_pair(&rule->input, rule) || needs_pair(&rule->second_input, rule);
     if (rule->output.category != CATEGORY_FLOAT || pair != FOLD_PAIR)
         return false;
-    rule->variant = DTYPE_PAIR(rule->input.dtype, rule->second_input.dtype);
+    rule->variant = TWO_DTYPES(rule->input.dtype, rule->second_input.dtype);
     Format common = format_of(rule->common_input);
     exact_lay_out_sum(rule, 2 * lowest_exponent(&common), 2 * exponent_limit(&common), true);
     return true;

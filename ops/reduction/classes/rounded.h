@@ -9,8 +9,8 @@
  *
  *   exact_add, exact_add_term, exact_finish   the exact path
  *   total_is_exact, exact_add_total           a state from a Total in which nothing was rounded
- *   exact_add_run     for one input: may take the first of many elements faster than exact_add
- * does, and returns how many it took */
+ *   exact_add_run                             for one input: may take the first of many elements
+ *                                             faster than exact_add, and returns how many */
 #ifndef SAMEBITS_OPS_REDUCTION_CLASSES_ROUNDED_H
 #define SAMEBITS_OPS_REDUCTION_CLASSES_ROUNDED_H
 

@@ -81,7 +81,7 @@ INLINE Wide index_rank(Wide index, const Rule *rule) {
 INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rule *rule) {
     Wide tag = count_part(&lanes->tag, part);
     tag = wide_select(tag < 0, taken.first_tag, tag);
-    Wide index = taken.first_index + wide_multiply(tag, taken.index_step);
+    Wide index = taken.first_index + wide_multiply(tag, taken.index_stride);
     return (Total){key_at_top(&lanes->best, part),
                    wide_select(taken.count > 0, index_rank(index, rule), wide_of(INT64_MIN))};
 }

@@ -91,13 +91,13 @@ INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {
 enum { BINS = 16, BINNED_RUN = 1 << 13 };
 
 /* Elements within 16 binades of each other add up exactly in a Real, BINNED_RUN of them. */
-INLINE void add_binned(int64_t *words, const char *at, int64_t step, int64_t count, int bytes,
+INLINE void add_binned(int64_t *words, const char *at, int64_t stride, int64_t count, int bytes,
                        const Rule *rule) {
     Real bins[4][BINS] = {{0}}; /* in turn, so that an add seldom waits for the one before */
     uint64_t kept = rule->flags & ABSOLUTE ? INT32_MAX : UINT32_MAX;
     Format single = format_of(DTYPE_FLOAT32);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++, at += step) {
+    for (int64_t i = 0; i < count; i++, at += stride) {
         uint64_t bits = load_bits(at, bytes) << (32 - 8 * bytes) & kept;
         if (__builtin_expect((int64_t)(bits & INT32_MAX) >= single.largest, 0))
             exact_note_special(words, number_from_bits(bits, &single));
@@ -109,20 +109,20 @@ INLINE void add_binned(int64_t *words, const char *at, int64_t step, int64_t cou
                         (bins[0][bin] + bins[1][bin]) + (bins[2][bin] + bins[3][bin]));
 }
 
-INLINE int64_t exact_add_run(int64_t *words, const char *at, int64_t step, int64_t count,
+INLINE int64_t exact_add_run(int64_t *words, const char *at, int64_t stride, int64_t count,
                              const Rule *rule) {
     Dtype dtype = rule->input.dtype;
     if (rule->flags & SQUARE || count < BINS || (dtype != DTYPE_FLOAT32 && dtype != DTYPE_BFLOAT16))
         return 0;
     count = smaller(count, BINNED_RUN);
     if (dtype == DTYPE_FLOAT32)
-        add_binned(words, at, step, count, 4, rule);
+        add_binned(words, at, stride, count, 4, rule);
     else
-        add_binned(words, at, step, count, 2, rule);
+        add_binned(words, at, stride, count, 2, rule);
     return count;
 }
 #else
-INLINE int64_t exact_add_run(int64_t *words, const char *at, int64_t step, int64_t count,
+INLINE int64_t exact_add_run(int64_t *words, const char *at, int64_t stride, int64_t count,
                              const Rule *rule) {
     return 0;
 }

@@ -45,10 +45,10 @@ static int64_t teams_per_block(Teams teams) {
 /* Whether loads of `bytes` along the axis `along` are all aligned, and none crosses its end. */
 static bool loads_are_aligned(const GpuJob *job, const Axis *along, int bytes) {
     const Plan *plan = &job->plan;
-    bool aligned =
-        along->step.of[INPUT] == job->rule.input.bytes && (uintptr_t)plan->data[INPUT] % bytes == 0;
+    bool aligned = along->stride.of[INPUT] == job->rule.input.bytes &&
+                   (uintptr_t)plan->data[INPUT] % bytes == 0;
     for (const Axis *axis = plan->axes; axis < kept_axes(plan) + plan->kept_rank; axis++)
-        aligned &= axis->step.of[INPUT] * (axis == along ? axis->extent : 1) % bytes == 0;
+        aligned &= axis->stride.of[INPUT] * (axis == along ? axis->extent : 1) % bytes == 0;
     return aligned;
 }
 
@@ -78,7 +78,7 @@ static void check_fold(const FakeLaunch *launch, const FoldModule *fold) {
         REQUIRE(job->squad_bits >= 0 && job->squad_bits <= job->teams.team_bits);
         int64_t shares = (int64_t)job->parts << (job->teams.team_bits - job->squad_bits);
         REQUIRE(job->share_length * shares >= plan->slice_length);
-        REQUIRE(!job->load_bytes || plan->axes[0].step.of[INPUT] == job->rule.input.bytes);
+        REQUIRE(!job->load_bytes || plan->axes[0].stride.of[INPUT] == job->rule.input.bytes);
         REQUIRE(!job->load_bytes || !plan->data[MASK]);
     }
 }

@@ -104,7 +104,7 @@ static uint64_t planned_accesses(const GpuMap *map) {
             uint64_t hash = 0;
             for (int operand = 0; operand <= call.input_count; operand++) {
                 uintptr_t start = (uintptr_t)plan->data[operand] + at.of[operand];
-                bool moves = first->step.of[operand] != 0 || operand == MAP_OUTPUT;
+                bool moves = first->stride.of[operand] != 0 || operand == MAP_OUTPUT;
                 REQUIRE(!map->packets || !moves || start % LOAD_BYTES == 0);
                 hash = mix(hash, plan->data[operand] ? start + (moves ? i * bytes : 0)
                                                      : map->map.constants[operand]);
