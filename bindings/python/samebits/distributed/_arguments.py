@@ -36,7 +36,7 @@ def given_options(row: Row, options: dict[str, Any], served: tuple[str, ...]) ->
         if name in given:
             raise TypeError(f"{row['name']}: got both {name} and {ALIASES[name]}; wanted one")
         if name == "dtype":
-            value = _dtypes.name_of(value)
+            value = _dtypes.asked_name(f"{row['name']}: dtype", value)
         elif name != "where":
             if getattr(value, "shape", None) == ():
                 value = value[()] if hasattr(value, "flags") else value.item()

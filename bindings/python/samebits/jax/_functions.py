@@ -113,11 +113,13 @@ def _text(number: Any) -> str:
     return str(int(number)) if isinstance(number, int) else str(number)
 
 
-def _asked_dtype(given: Any, inputs: list[Any]) -> str | None:
+def _asked_dtype(label: str, given: Any, inputs: list[Any]) -> str | None:
     """Python's float is JAX's default one. Without x64, 32 bits stand for an integer total's 64."""
     if given is None:
         return None
-    name = _dtypes.name_of(jax.dtypes.canonicalize_dtype(given) if given is float else given)
+    if given is float:
+        given = jax.dtypes.canonicalize_dtype(given)
+    name = _dtypes.asked_name(label, given)
     if name not in ("int32", "uint32") or all(name == x.dtype.name for x in inputs):
         return name
     wide = name.replace("32", "64")
@@ -185,7 +187,7 @@ def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
             for name, x in zip(row["inputs"], inputs, strict=True)
         },
     )
-    dtype = _asked_dtype(given.get("dtype"), inputs)
+    dtype = _asked_dtype(f"{row['name']}: dtype", given.get("dtype"), inputs)
     shape, result_dtype = query(row, operands, options, dtype)
     call = Call(
         op,
