@@ -1,6 +1,10 @@
 /* `samebits check` passes on the library, and fails once a kernel or a row is wrong. */
 #include "run_tool.h"
 #include "tests/mutants/mutant_run.h"
+#include "tests/support/oracle_functions.h"
+
+#include <stdio.h>
+#include <string.h>
 
 static void expect_pass(ToolRun run) {
     cr_expect_eq(run.status, 0, "%s%s", run.out, run.err);
@@ -242,9 +246,13 @@ Test(check, fails_with_a_gpu_back_end_that_misbehaves) {
 Test(check, holds_the_states_of_every_reduction_but_products_to_the_single_call) {
     expect_pass(run_tool("samebits check --states --quick --dtype float32,int8 --device cpu >out; "
                          "status=$?; cat out; exit $status"));
-    expect_output(
-        run_tool("grep -v ' ok ' out | awk '$2 == \"skipped\" && !/:/ {print $1}' | xargs"),
-        "prod nanprod maximum minimum fmax fmin clip exp\n");
+    char stateless[1024] = "prod\nnanprod\nmaximum\nminimum\nfmax\nfmin\nclip\n";
+    for (int i = 0; i < oracle_function_count(); i++) {
+        const size_t used = strlen(stateless);
+        snprintf(stateless + used, sizeof stateless - used, "%s\n", oracle_function_name(i));
+    }
+    expect_output(run_tool("grep -v ' ok ' out | awk '$2 == \"skipped\" && !/:/ {print $1}'"),
+                  stateless);
 }
 
 static ToolRun with_fake_gpu_states(const char *fault, const char *arguments) {
