@@ -10,6 +10,7 @@ static const struct {
     MpfrFunction *reference;
 } functions[] = {
     {"exp", mpfr_exp},
+    {"tanh", mpfr_tanh},
 };
 
 int oracle_function_count(void) { return COUNT_OF(functions); }

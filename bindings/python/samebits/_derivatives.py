@@ -13,4 +13,5 @@ from typing import Any
 # By the row's `computes`.
 DERIVATIVES: dict[str, Callable[[Any, Any], Any]] = {
     "exp": lambda ops, x: ops.exp(x),
+    "tanh": lambda ops, x: ops.exp(-2 * abs(x)) * (1 + abs(ops.tanh(x))) ** 2,
 }

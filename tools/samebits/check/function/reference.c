@@ -12,6 +12,7 @@ typedef struct FunctionReference {
 
 static const FunctionReference references[] = {
     FUNCTION(exp, expl, "equal"),
+    FUNCTION(tanh, tanhl, "kept"),
 };
 
 const Reference *function_reference_at(size_t index) {
