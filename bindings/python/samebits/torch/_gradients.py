@@ -103,7 +103,8 @@ def _absmax(slices: _Slices, grad: Tensor) -> Tensor:
 def _prod(slices: _Slices, grad: Tensor) -> Tensor:
     """Each element's derivative is the product of the others.
 
-    Zeros, infinities and NaN cannot be divided out, so they are counted instead.
+    Zeros and infinities cannot be divided out, so they are counted instead. A NaN makes every
+    derivative of its slice NaN, its own too, as in PyTorch.
     """
 
     def others(is_such: Tensor) -> Tensor:
@@ -112,13 +113,13 @@ def _prod(slices: _Slices, grad: Tensor) -> Tensor:
     x = slices.x
     is_zero = x == 0
     zeros, other_zero_count = x.masked_fill(~is_zero, 0), others(is_zero)
-    factors = torch.where(x.isinf(), x.sign(), x.masked_fill(is_zero | x.isnan(), 1))
+    factors = torch.where(x.isinf(), x.sign(), x.masked_fill(is_zero, 1))
     other_nonzero = slices.reduce(_ops.prod, factors, initial=slices.initial) / factors
     # Zero times finite numbers is zero, even if their product overflows.
     other_nonzero = other_nonzero.masked_fill(other_nonzero.isinf() & (other_zero_count > 0), 0)
     infinity = torch.full_like(other_nonzero, torch.inf).copysign(other_nonzero.detach())
     other_nonzero = torch.where(others(x.isinf()) > 0, infinity, other_nonzero)
-    other_nonzero = other_nonzero.masked_fill(others(x.isnan()) > 0, torch.nan)
+    other_nonzero = other_nonzero.masked_fill(slices.count(x.isnan()) > 0, torch.nan)
     # This is 0, but carries the second derivative where there is one other zero.
     other_zero = (slices.reduce(_ops.sum, zeros) - zeros) * (other_zero_count == 1)
     return grad * other_nonzero * torch.where(other_zero_count == 0, 1, other_zero)
