@@ -17,7 +17,7 @@ def chebyshev(degree: int) -> list[Fraction]:
     older, old = [Fraction(1)], [Fraction(0), 1 / REACH]
     for _ in range(degree):
         doubled = [Fraction(0), *(2 * each / REACH for each in old)]
-        older, old = old, [a - b for a, b in zip(doubled, [*older, 0, 0], strict=True)]
+        older, old = old, [a - b for a, b in zip(doubled, older + [Fraction(0)] * 2, strict=True)]
     return older
 
 

@@ -45,6 +45,7 @@ static SamebitsStatus call_on_constants(const SamebitsOp *op, Dtype dtype,
         (void)snprintf(name, sizeof name, "value %d", i + 1);
         TRY(constant_read(row->name, name, &arguments[i], dtype, &elements[i]));
     }
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every row has an input
     int64_t length = operand_count / row->input_count, stride = 8 / dtype_format(dtype)->bytes;
     DLTensor inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
     SamebitsValue packed[MAX_ARGUMENTS];

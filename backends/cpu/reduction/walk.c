@@ -42,8 +42,10 @@ static int64_t round_up(int64_t count, int power_of_two) {
 
 /* The positions whose elements the buffer holds. Two inputs get a half of it each. */
 static int buffer_positions(const Area *area) {
-    return area->second.data ? BUFFER_BYTES / 2 / (int)larger(area->input.bytes, area->second.bytes)
-                             : BUFFER_BYTES / area->input.bytes;
+    int64_t bytes =
+        area->second.data ? 2 * larger(area->input.bytes, area->second.bytes) : area->input.bytes;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an area always has its first input
+    return BUFFER_BYTES / (int)bytes;
 }
 
 /* Points the block, whose size is set, at a copy of the area from (row, column) on. */

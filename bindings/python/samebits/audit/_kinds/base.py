@@ -16,8 +16,11 @@ Put = Callable[[str], str]  # turns the source of a NumPy array into that of a t
 
 
 class Limits(Protocol):
-    """What a kind must know of the runtime under audit."""
+    """What a kind and its subject must know of the runtime under audit."""
 
+    name: str
+    device: str
+    layouts: tuple[str, ...]
     compiles_each_shape: bool
     least_extent: int
 
