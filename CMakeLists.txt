@@ -26,7 +26,9 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>)
 if(SAMEBITS_SANITIZE)
-  add_compile_options(-fsanitize=${SAMEBITS_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=${SAMEBITS_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
+  # A call for each check, in place of inline code, halves the time to compile a kernel.
+  add_compile_options($<$<C_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
   add_link_options(-fsanitize=${SAMEBITS_SANITIZE})
 endif()
 

@@ -19,6 +19,10 @@ KEPT_PREFIXES = ("-D", "-U", "-I", "-W", "-m", "-std=", "-pthread")
 KEPT_WITH_VALUE = ("-isystem", "-include")
 # The flags that name the header of a fold or a function.
 BODY_PREFIXES = ("-DFOLD_HEADER", "-DFUNCTION_HEADER")
+# How many states the analyzer explores in one function. Its default of 225000 is most of the time
+# of a whole lint, and a test's assertion macros would use all of them.
+SOURCE_STATES, TEST_STATES = 75000, 15000
+TESTS = Path(__file__).resolve().parents[1] / "tests"
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,10 @@ def distinct_jobs(build: Path) -> list[Job]:
 
 
 def passes(job: Job) -> bool:
+    states = TEST_STATES if TESTS in job.source.resolve().parents else SOURCE_STATES
+    budget = ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={states}"]
     done = subprocess.run(
-        ["clang-tidy", "--quiet", str(job.source), "--", *job.flags],
+        ["clang-tidy", "--quiet", str(job.source), "--", *job.flags, *budget],
         cwd=job.directory,
         capture_output=True,
         text=True,
