@@ -108,7 +108,7 @@ static const SamebitsValue *draw_mistakes(Packed *packed) {
         packed->count--;
     else if (mistake == 4)
         push(packed, draw_any_value());
-    else if (mistake < 16) {
+    else if (mistake < 16 && count > 0) {
         const SamebitsValue value =
             mistake < 8 ? packed->values[draw_below(count)] : draw_any_value();
         packed->values[draw_below(count)] = value;
