@@ -45,7 +45,7 @@ struct Call {
     int output_rank;
     int64_t output_shape[SAMEBITS_MAX_RANK];
     const Tensor *lead; /* the input that gives the call its device and type */
-    int input_count;
+    int input_count;    /* the row's inputs, then those of its tensor options that were given */
     Tensor inputs[MAX_INPUTS];
     Tensor mask;
     Tensor outputs[MAX_OUTPUTS];

@@ -16,7 +16,7 @@ void plan_put_longest_first(Axis *axes, int rank) {
 /* A broadcast axis sorts last: it would otherwise hide a contiguous one. */
 static uint64_t sort_key(const Axis *axis) { return (uint64_t)axis->stride.of[0] - 1; }
 
-static bool continues(const Axis *inner, const Axis *outer) {
+bool axis_continues(const Axis *inner, const Axis *outer) {
     for (int operand = 0; operand < MAX_OPERANDS; operand++) {
         int64_t reach;
         if (__builtin_mul_overflow(inner->stride.of[operand], inner->extent, &reach) ||
@@ -42,13 +42,12 @@ static void put_in_memory_order(Axis *axes, int rank, Offsets *start) {
     }
 }
 
-/* Returns the new rank, which is at least 1. */
-static int join(Axis *axes, int rank) {
+int plan_join(Axis *axes, int rank) {
     if (rank == 0)
         axes[0] = (Axis){.extent = 1};
     int last = 0;
     for (int i = 1; i < rank; i++) {
-        if (continues(&axes[last], &axes[i]))
+        if (axis_continues(&axes[last], &axes[i]))
             axes[last].extent *= axes[i].extent;
         else if (++last < i)
             axes[last] = axes[i];
@@ -111,7 +110,7 @@ void plan_make(const Call *call, const PlanRequest *request, Plan *plan) {
         int rank = list_reduced_axes(call, request, plan->axes);
         if (!request->keeps_order)
             put_in_memory_order(plan->axes, rank, &start);
-        plan->reduced_rank = join(plan->axes, rank);
+        plan->reduced_rank = plan_join(plan->axes, rank);
     }
     if (request->index_place) {
         plan->first_index += start.of[request->index_place];
@@ -120,7 +119,7 @@ void plan_make(const Call *call, const PlanRequest *request, Plan *plan) {
     Axis *kept = plan->axes + plan->reduced_rank;
     int rank = list_kept_axes(call, request, kept);
     put_in_memory_order(kept, rank, &start);
-    plan->kept_rank = join(kept, rank);
+    plan->kept_rank = plan_join(kept, rank);
     plan->slice_count = call->slice_count;
     plan->slice_length = call->slice_length;
     for (int place = 0; place < MAX_OPERANDS; place++) {

@@ -68,6 +68,12 @@ struct Call;
 
 void plan_make(const struct Call *call, const PlanRequest *request, Plan *plan);
 
+/* Whether a step along `outer` moves every operand by the whole length of `inner`. */
+bool axis_continues(const Axis *inner, const Axis *outer);
+
+/* Makes one axis of neighbours that continue each other. Returns the new rank, at least 1. */
+int plan_join(Axis *axes, int rank);
+
 /* For a loop nest whose nearest axis is too short to make a loop worth starting. */
 void plan_put_longest_first(Axis *axes, int rank);
 #endif

@@ -14,7 +14,8 @@
 static CpuKind *const kinds[KIND_COUNT] = {[KIND_reduction] = cpu_run_reduction,
                                            [KIND_elementwise] = cpu_run_elementwise,
                                            [KIND_function] = cpu_run_function,
-                                           [KIND_binary_reduction] = cpu_run_reduction};
+                                           [KIND_binary_reduction] = cpu_run_reduction,
+                                           [KIND_product] = cpu_run_product};
 
 typedef struct CpuBackend {
     Runner runner; /* first, so that a pointer to it leads back here */

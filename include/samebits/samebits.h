@@ -84,7 +84,10 @@ typedef enum SamebitsOptionKind {
     /* A bool tensor on the input's device, which is broadcast to the input's shape. */
     SAMEBITS_OPTION_MASK = 2,
     /* A plain number (an Int, Bool, Float or Text), or a CPU tensor of rank 0. */
-    SAMEBITS_OPTION_NUMBER = 3
+    SAMEBITS_OPTION_NUMBER = 3,
+    /* A tensor of floats on the inputs' device, which is broadcast to the output's shape. Only ops
+     * of the kinds that came with ABI version 3 have one. */
+    SAMEBITS_OPTION_TENSOR = 4
 } SamebitsOptionKind;
 
 typedef struct SamebitsOption {
@@ -168,7 +171,8 @@ typedef struct SamebitsRow {
      * "elementwise": the inputs are broadcast together and share one type, and any but one may be a
      *     plain number, which is rounded once to that type.
      * "function": a rounded function of each element, such as exp.
-     * "binary_reduction": a reduction of two inputs, such as vecdot. */
+     * "binary_reduction": a reduction of two inputs, such as vecdot.
+     * "product": a product of matrices. */
     const char *kind;
     const SamebitsLaws *float_laws, *integer_laws;
 
@@ -180,7 +184,10 @@ typedef struct SamebitsRow {
      *     may lie exactly on an input.
      * "reduce": the inputs are broadcast together, and the outputs lack the axes in `axis`. With
      *     one such axis, an input of rank 1 lies along it. Other inputs of unequal rank need
-     *     negative axes, or all of them. */
+     *     negative axes, or all of them.
+     * "matmul": as NumPy's. The last two axes multiply and the others are broadcast. A vector
+     * counts as a row in the first place or a column in the second, and the output lacks that axis.
+     */
     const char *shape_rule;
     /* Where the inputs may be cut into pieces, with no change to a result. "kept": along the axes
      * that the outputs have, with a call for each piece. "states": along the reduced axes too,

@@ -4,7 +4,6 @@
 #include "ops/reduction/build.h"
 #include "ops/reduction/options.h"
 #include "runtime/arguments/inputs.h"
-#include "runtime/arguments/outputs.h"
 #include "runtime/arguments/shapes.h"
 #include "runtime/error.h"
 
@@ -27,32 +26,6 @@ static const SamebitsOption *const term_options[] = {
 static const Definition definitions[] = {
 #include "ops/binary_reduction/rows.def"
 };
-
-static bool is_float(const Format *format) { return format->category == CATEGORY_FLOAT; }
-
-/* For two different types: the one whose result the op gives. */
-static Dtype promoted(const Format *a, const Format *b) {
-    if (!is_float(a) && !is_float(b))
-        return a->category == CATEGORY_UNSIGNED && b->category == CATEGORY_UNSIGNED ? DTYPE_UINT64
-                                                                                    : DTYPE_INT64;
-    if (!is_float(a) || !is_float(b))
-        return is_float(a) ? a->dtype : b->dtype;
-    if (a->bytes == b->bytes)
-        return DTYPE_FLOAT32;
-    return a->bytes > b->bytes ? a->dtype : b->dtype;
-}
-
-static SamebitsStatus bind_inputs(const SamebitsValue *values, Call *call) {
-    TRY(inputs_bind_tensors(values, call));
-    if (call->inputs[0].dtype == call->inputs[1].dtype)
-        return SAMEBITS_OK;
-    Dtype type = promoted(dtype_format(call->inputs[0].dtype), dtype_format(call->inputs[1].dtype));
-    call->output_dtype = output_default_dtype(call->op->output_type, type);
-    /* float32 has the range of every type but float64. */
-    bool is_narrow_float = is_float(dtype_format(type)) && type != DTYPE_FLOAT64;
-    call->input_dtype = is_narrow_float ? DTYPE_FLOAT32 : type;
-    return SAMEBITS_OK;
-}
 
 /* Gives the vector trailing axes of extent 1, so that it is broadcast along `axis` of `other`. */
 static SamebitsStatus lay_along(Call *call, Tensor *vector, const Tensor *other, int axis) {
@@ -100,7 +73,7 @@ static SamebitsStatus infer_outputs(Call *call) {
 
 const BuiltInKind binary_reduction_kind = {.kind = {.name = "binary_reduction",
                                                     .has_slices = true,
-                                                    .bind_inputs = bind_inputs,
+                                                    .bind_inputs = inputs_bind_own,
                                                     .infer_outputs = infer_outputs,
                                                     .export_options = reduction_export_options},
                                            .id = KIND_binary_reduction,

@@ -39,6 +39,32 @@ SamebitsStatus inputs_bind_tensors(const SamebitsValue *values, Call *call) {
     return SAMEBITS_OK;
 }
 
+static bool is_float(const Format *format) { return format->category == CATEGORY_FLOAT; }
+
+/* For two different types: the one whose result the op gives. */
+static Dtype promoted(const Format *a, const Format *b) {
+    if (!is_float(a) && !is_float(b))
+        return a->category == CATEGORY_UNSIGNED && b->category == CATEGORY_UNSIGNED ? DTYPE_UINT64
+                                                                                    : DTYPE_INT64;
+    if (!is_float(a) || !is_float(b))
+        return is_float(a) ? a->dtype : b->dtype;
+    if (a->bytes == b->bytes)
+        return DTYPE_FLOAT32;
+    return a->bytes > b->bytes ? a->dtype : b->dtype;
+}
+
+SamebitsStatus inputs_bind_own(const SamebitsValue *values, Call *call) {
+    TRY(inputs_bind_tensors(values, call));
+    if (call->inputs[0].dtype == call->inputs[1].dtype)
+        return SAMEBITS_OK;
+    Dtype type = promoted(dtype_format(call->inputs[0].dtype), dtype_format(call->inputs[1].dtype));
+    call->output_dtype = output_default_dtype(call->op->output_type, type);
+    /* float32 has the range of every type but float64. */
+    bool is_narrow_float = is_float(dtype_format(type)) && type != DTYPE_FLOAT64;
+    call->input_dtype = is_narrow_float ? DTYPE_FLOAT32 : type;
+    return SAMEBITS_OK;
+}
+
 SamebitsStatus inputs_bind_shared(const SamebitsValue *values, Call *call) {
     const SamebitsRow *row = call->op->row;
     const Tensor *lead = NULL;

@@ -165,6 +165,7 @@ static bool apply_op_flag(const OpFlag *flag, Request *request) {
     case SAMEBITS_OPTION_FLAG:
         return invocation_set_flag(call, name, true);
     case SAMEBITS_OPTION_MASK:
+    case SAMEBITS_OPTION_TENSOR:
         request->mask_paths[position] = flag->text;
         return true;
     case SAMEBITS_OPTION_NUMBER:

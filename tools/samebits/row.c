@@ -102,6 +102,8 @@ const char *option_placeholder(const SamebitsOption *option) {
         return " MASK.npy";
     case SAMEBITS_OPTION_NUMBER:
         return " NUMBER";
+    case SAMEBITS_OPTION_TENSOR:
+        return " FILE.npy";
     case SAMEBITS_OPTION_FLAG:
         break;
     }
@@ -124,6 +126,8 @@ static const char *option_kind_name(const SamebitsOption *option) {
         return "mask";
     case SAMEBITS_OPTION_NUMBER:
         return "number";
+    case SAMEBITS_OPTION_TENSOR:
+        return "tensor";
     }
     return "other";
 }

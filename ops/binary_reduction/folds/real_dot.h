@@ -85,15 +85,7 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
 
 #ifdef ONE_LANE
 INLINE void exact_add(int64_t *words, Number a, Number b, Real hint, const Rule *rule) {
-    bool negative = a.negative != b.negative;
-    if (a.finiteness == FINITE && b.finiteness == FINITE) {
-        digits_add_product(words + EXACT_DIGITS, a.exponent + b.exponent - rule->exact_exponent,
-                           a.magnitude, b.magnitude, negative);
-        return;
-    }
-    bool nan = a.finiteness == NOT_A_NUMBER || b.finiteness == NOT_A_NUMBER || a.magnitude == 0 ||
-               b.magnitude == 0;
-    exact_note_special(words, (Number){nan ? NOT_A_NUMBER : INFINITE, negative, 0, 0});
+    exact_sum_add_product(words, a, b, rule);
 }
 
 INLINE bool total_is_exact(Total total, const Rule *rule) {
