@@ -1,11 +1,11 @@
 # Libraries that tests preload into the tool, to show that it notices what it should.
-foreach(mutant broken_kernel changed_row fake_gpu scarce_disk scarce_memory)
+foreach(mutant broken_kernel broken_product changed_row fake_gpu scarce_disk scarce_memory)
   add_library(${mutant} SHARED ${CMAKE_CURRENT_LIST_DIR}/${mutant}.c)
   set_target_properties(${mutant} PROPERTIES
       C_VISIBILITY_PRESET default
       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mutants)
   target_compile_definitions(${mutant} PRIVATE _GNU_SOURCE)
-  target_link_libraries(${mutant} PRIVATE samebits ${CMAKE_DL_LIBS})
+  target_link_libraries(${mutant} PRIVATE samebits m ${CMAKE_DL_LIBS})
   add_dependencies(samebits_tests ${mutant})
 endforeach()
 

@@ -45,6 +45,7 @@ Test(check, passes_for_every_op_and_type) {
     expect_contains(run.out, "\nclip ");
     expect_contains(run.out, "\nexp ");
     expect_contains(run.out, "\nvecdot ");
+    expect_contains(run.out, "\nmatmul ");
 }
 
 Test(check, passes_under_mutants_that_change_nothing) {
@@ -81,6 +82,7 @@ Test(check, fails_with_a_broken_kernel) {
         {"products_overflow", "vecdot", "got nan"},
         {"vector_stands_still", "vecdot", "FAIL vecdot float32 on scalar"},
         {"unsigned_second", "vecdot", "\n  types: float32 and int"},
+        {"ignore_bias", "matmul --quick", " bias of extents "},
         {"ignore_where", "vecdot --quick", "\n  where: shape "},
         {"ignore_initial", "vecdot --quick", ", initial="},
         {"ignore_accumulate", "vecdot --quick", "\n  old value: "},
@@ -160,6 +162,10 @@ Test(check, fails_with_a_changed_row) {
         {"vecdot", "computes sum", "the row's `computes`"},
         {"vecdot", "kind reduction", "the row's `input_count`"},
         {"vecdot", "cuts kept", "the row's `cuts`"},
+        {"matmul", "nan skip", "the row's `nan`"},
+        {"matmul", "all_nan 0", "got nan"},
+        {"matmul", "empty 1", "wanted 1.0"},
+        {"matmul", "computes vecdot", "the row's `kind`"},
     };
     for (size_t i = 0; i < sizeof changes / sizeof *changes; i++)
         expect_failure(with_changed_row(changes[i].op, changes[i].change), changes[i].change,
@@ -168,12 +174,12 @@ Test(check, fails_with_a_changed_row) {
 
 Test(check, skips_an_op_whose_kind_it_does_not_know) {
     const ToolRun run =
-        run_tool(WITH_MUTANT("changed_row") "MUTATION='exp kind product' samebits check exp max "
+        run_tool(WITH_MUTANT("changed_row") "MUTATION='exp kind window' samebits check exp max "
                                             "--quick --dtype float32 --device cpu");
     expect_pass(run);
     expect_contains(
         run.out,
-        "\nexp skipped: check does not know its kind 'product', its shape rule or an input rule\n");
+        "\nexp skipped: check does not know its kind 'window', its shape rule or an input rule\n");
     const ToolRun other =
         run_tool(WITH_MUTANT("changed_row") "MUTATION='exp shape_rule scan' samebits check exp max "
                                             "--quick --dtype float32 --device cpu");
@@ -251,6 +257,7 @@ Test(check, holds_the_states_of_every_reduction_but_products_to_the_single_call)
         const size_t used = strlen(stateless);
         snprintf(stateless + used, sizeof stateless - used, "%s\n", oracle_function_name(i));
     }
+    (void)snprintf(stateless + strlen(stateless), sizeof stateless - strlen(stateless), "matmul\n");
     expect_output(run_tool("grep -v ' ok ' out | awk '$2 == \"skipped\" && !/:/ {print $1}'"),
                   stateless);
 }

@@ -116,9 +116,43 @@ static const char *draw_type(const SamebitsOp *op, Random *random) {
     return types[samebits_op_has_kernel(op, "scalar", dtypes[drawn]) ? drawn : 0];
 }
 
+static void append_extent(Shape *shape, int64_t extent) { shape->extents[shape->rank++] = extent; }
+
+/* Either factor may be a vector, or lack the batch axis, or have an extent of 1 on it. */
+static void draw_product(const SamebitsRow *row, Random *random, char call[TEXT_SIZE]) {
+    const int64_t batches = 1 + random_below(random, 3), inner = random_below(random, 8);
+    Shape factors[2] = {0}, result = {0};
+    int64_t lines[2];
+    for (int i = 0; i < 2; i++) {
+        const int64_t rank = 1 + random_below(random, 3);
+        lines[i] = rank > 1 ? 1 + random_below(random, 8) : 0;
+        if (rank == 3) {
+            append_extent(&factors[i], random_one_in(random, 4) ? 1 : batches);
+            result.rank = 1;
+            if (result.extents[0] < factors[i].extents[0])
+                result.extents[0] = factors[i].extents[0];
+        }
+        if (rank > 1)
+            append_extent(&factors[i], i ? inner : lines[i]);
+        append_extent(&factors[i], i && rank > 1 ? lines[i] : inner);
+        write_random(i ? "y.npy" : "x.npy", random_one_in(random, 2) ? "f4" : "f8", factors[i],
+                     random);
+    }
+    for (int i = 0; i < 2; i++)
+        if (lines[i])
+            append_extent(&result, lines[i]);
+    write_random("bias.npy", "f4", draw_broadcast(result, random), random);
+    write_sample("old.npy", "old", 3);
+    append(call, "%s x.npy y.npy%s", row->name, random_one_in(random, 2) ? " --bias bias.npy" : "");
+}
+
 /* Writes the files, and the words after `samebits run`. Any old values are in old.npy. */
 static void draw_call(const SamebitsOp *op, Random *random, char call[TEXT_SIZE]) {
     const SamebitsRow *row = samebits_op_row(op);
+    if (strcmp(row->shape_rule, "matmul") == 0) {
+        draw_product(row, random, call);
+        return;
+    }
     const char *type = draw_type(op, random);
     bool mixes_types = false;
     const Shape shape = draw_shape(random);
@@ -220,6 +254,34 @@ Test(tool_blocks, two_inputs_are_cut_together) {
         append(call, "%s", random_one_in(&random, 3) ? " --where mask.npy" : "");
         cr_expect_not(compare_with_single_call(call, "", "cpu", draw_memory(&random)), "%s", call);
     }
+}
+
+Test(tool_blocks, a_product_is_cut_along_its_rows_columns_and_batches) {
+    Random random = {5};
+    for (int round = 0; round < 60; round++) {
+        char call[TEXT_SIZE] = "";
+        draw_call(samebits_op_find("matmul"), &random, call);
+        append(call, " -o /dev/fd/3");
+        cr_expect_not(compare_with_single_call(call, "", "cpu", draw_memory(&random)), "%s", call);
+    }
+}
+
+/* Reading one long column at a time would take a read for each element, so the block grows. */
+Test(tool_blocks, the_long_lines_of_a_product_stay_whole) {
+    enum { LENGTH = 40000, COUNT = 3 * LENGTH };
+    static float values[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = (float)(i % 1001) - 499.9F;
+    write_npy("wide.npy", "<f4", "(3, 40000)", values, sizeof values);
+    write_npy("tall.npy", "<f4", "(40000, 3)", values, sizeof values);
+    write_npy("vector.npy", "<f4", "(40000,)", values, LENGTH * sizeof *values);
+    write_npy_with_header("f.npy", "{'descr': '<f4', 'fortran_order': True, 'shape': (3, 40000)}",
+                          values, sizeof values);
+    const char *const calls[] = {"wide.npy tall.npy", "f.npy tall.npy", "f.npy vector.npy",
+                                 "vector.npy tall.npy"};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        expect_output(run_tool("samebits run matmul %s --memory 330K", calls[i]),
+                      run_tool("samebits run matmul %s", calls[i]).out);
 }
 
 static void write_counting(const char *name, const char *header) {

@@ -13,9 +13,9 @@ static const char help[] =
     "\n"
     "Evaluates an op on constants, with the kernels' own code. The values are an elementwise\n"
     "op's inputs, or the elements of a reduction's one slice. A reduction of two inputs takes\n"
-    "those of the first, then as many of the second. Each is rounded once to the type:\n"
-    "3, -0.5, 1e-45, 0x1p-149, -0, -inf, NaN, true. Integers are read exactly. A bound\n"
-    "of clip may be None.\n"
+    "those of the first, then as many of the second, and matmul a row and then a column.\n"
+    "Each is rounded once to the type: 3, -0.5, 1e-45, 0x1p-149, -0, -inf, NaN, true.\n"
+    "Integers are read exactly. A bound of clip may be None.\n"
     "\n"
     "Flags:\n"
     "  --dtype TYPE        the type of the values (default float64); also bf16, half, ...\n"
@@ -70,11 +70,11 @@ static int evaluate(Request *request) {
     return EXIT_SUCCESS;
 }
 
-static int read_mask(const char *path, NpyFile *file, Array *mask) {
-    if (!npy_open(path, NULL, file))
+static int read_option(const Request *request, int32_t position, NpyFile *file, Array *array) {
+    if (!npy_open(request->option_paths[position], request_named_dtype(request, position), file))
         return EXIT_FAILURE;
     const Box whole = box_around(&file->array);
-    return npy_read(file, &whole, false, mask) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return npy_read(file, &whole, false, array) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int constants_main(int argc, char **argv) {
@@ -91,13 +91,13 @@ int constants_main(int argc, char **argv) {
                             request.dtype_count);
     NpyFile files[INVOCATION_MAX_ARGUMENTS] = {0};
     Array arrays[INVOCATION_MAX_ARGUMENTS] = {0};
-    DLTensor masks[INVOCATION_MAX_ARGUMENTS];
+    DLTensor tensors[INVOCATION_MAX_ARGUMENTS];
     for (int i = 0; i < INVOCATION_MAX_ARGUMENTS && status == EXIT_SUCCESS; i++) {
-        if (!request.mask_paths[i])
+        if (!request.option_paths[i])
             continue;
-        status = read_mask(request.mask_paths[i], &files[i], &arrays[i]);
-        masks[i] = array_tensor(&arrays[i]);
-        request.call.arguments[i] = tensor_value(&masks[i]);
+        status = read_option(&request, i, &files[i], &arrays[i]);
+        tensors[i] = array_tensor(&arrays[i]);
+        request.call.arguments[i] = tensor_value(&tensors[i]);
     }
     if (status == EXIT_SUCCESS)
         status = evaluate(&request);

@@ -46,7 +46,7 @@ static const struct option short_dtype_flag = {"d", required_argument, NULL, DTY
 typedef struct OpFlag {
     const SamebitsOption *option;
     const char *typed_name; /* NULL unless it was given */
-    const char *text;       /* a number, or the path of a mask */
+    const char *text;       /* a number, or the path of a file */
     bool means_all_axes;
     int32_t axis_count;
     int64_t axes[SAMEBITS_MAX_RANK];
@@ -166,7 +166,7 @@ static bool apply_op_flag(const OpFlag *flag, Request *request) {
         return invocation_set_flag(call, name, true);
     case SAMEBITS_OPTION_MASK:
     case SAMEBITS_OPTION_TENSOR:
-        request->mask_paths[position] = flag->text;
+        request->option_paths[position] = flag->text;
         return true;
     case SAMEBITS_OPTION_NUMBER:
         if (!is_none(flag->text))
@@ -344,6 +344,31 @@ int request_parse(int argc, char **argv, bool has_run_flags, Request *request) {
             return report_usage(argv[0], "%s has no option --%s", row->name, flag->typed_name);
     }
     return EXIT_SUCCESS;
+}
+
+static bool is_typed_file(const Request *request, int32_t position) {
+    const SamebitsRow *row = request->call.row;
+    return position < row->input_count ||
+           (request->option_paths[position] &&
+            row->options[position - row->input_count]->kind == SAMEBITS_OPTION_TENSOR);
+}
+
+static int32_t typed_files_before(const Request *request, int32_t position) {
+    int32_t count = 0;
+    for (int32_t i = 0; i < position; i++)
+        count += is_typed_file(request, i);
+    return count;
+}
+
+int32_t request_typed_file_count(const Request *request) {
+    return typed_files_before(request, INVOCATION_MAX_ARGUMENTS);
+}
+
+const DLDataType *request_named_dtype(const Request *request, int32_t position) {
+    const int32_t index = request->dtype_count > 1 ? typed_files_before(request, position) : 0;
+    return is_typed_file(request, position) && index < request->dtype_count
+               ? &request->dtypes[index]
+               : NULL;
 }
 
 bool request_lacks_bound(const Request *request, int32_t index) {

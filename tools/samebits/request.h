@@ -10,11 +10,11 @@ typedef struct Request {
     const char *command;
     bool wants_help; /* if so, the rest is incomplete */
     Invocation call; /* the op with its options and output type, and no tensors yet */
-    /* The mask file for the call's argument at each position, or NULL. */
-    const char *mask_paths[INVOCATION_MAX_ARGUMENTS];
+    /* The file for the option at each position of the call's arguments, or NULL. */
+    const char *option_paths[INVOCATION_MAX_ARGUMENTS];
     int32_t operand_count;
     char **operands;     /* in argv, whose order is lost */
-    int32_t dtype_count; /* 0 without --dtype. `run` takes one for all, or one for each input */
+    int32_t dtype_count; /* 0 without --dtype. `run` takes one for all, or one for each file */
     DLDataType dtypes[INVOCATION_MAX_ARGUMENTS];
     bool says_ddof;
     char limit_texts[INVOCATION_MAX_ARGUMENTS][ELEMENT_TEXT_SIZE]; /* for request_number */
@@ -29,6 +29,13 @@ typedef struct Request {
 /* argv[0] is the command's name. `has_run_flags` allows -o, --device and --memory. Returns
  * EXIT_SUCCESS, or the exit status after reporting what is wrong. */
 int request_parse(int argc, char **argv, bool has_run_flags, Request *request);
+
+/* How many files may have a type of their own in --dtype: the inputs, and then the tensor options
+ * that were given. */
+int32_t request_typed_file_count(const Request *request);
+
+/* What --dtype says of the input or option at that position of the call's arguments, or NULL. */
+const DLDataType *request_named_dtype(const Request *request, int32_t position);
 
 /* Whether that operand is a bound, such as clip's, and is None. */
 bool request_lacks_bound(const Request *request, int32_t index);

@@ -47,6 +47,8 @@ Names row_devices(const SamebitsOp *op) { return find_support(op).devices; }
 
 bool row_reduces(const SamebitsRow *row) { return strcmp(row->shape_rule, "reduce") == 0; }
 
+bool row_multiplies(const SamebitsRow *row) { return strcmp(row->shape_rule, "matmul") == 0; }
+
 bool row_has_states(const SamebitsRow *row) { return strcmp(row->cuts, "states") == 0; }
 
 bool row_input_has_own_type(const SamebitsRow *row, int32_t index) {
@@ -76,7 +78,7 @@ bool row_is_understood(const SamebitsRow *row) {
         if (!knows_role || !(shares_type(row, i) || row_input_has_own_type(row, i)))
             return false;
     }
-    return row_reduces(row) || strcmp(row->shape_rule, "broadcast") == 0;
+    return row_reduces(row) || row_multiplies(row) || strcmp(row->shape_rule, "broadcast") == 0;
 }
 
 int row_report_not_understood(const SamebitsRow *row) {
@@ -220,11 +222,15 @@ static const char *explain_inputs(const SamebitsRow *row, char text[ROW_TEXT_SIZ
     Names own = {0}, shared = {0};
     for (int32_t i = 0; i < row->input_count; i++)
         names_add(row_input_has_own_type(row, i) ? &own : &shared, row->inputs[i]);
+    const char *own_words =
+        row_multiplies(row)
+            ? ": each of any input type; the last two axes multiply, and the others are broadcast"
+            : ": each of any input type, and broadcast";
     char own_text[ROW_TEXT_SIZE], shared_text[ROW_TEXT_SIZE];
-    (void)snprintf(text, ROW_TEXT_SIZE, "%.200s%s%s%.200s%s", names_join(shared, shared_text),
+    (void)snprintf(text, ROW_TEXT_SIZE, "%.150s%s%s%.150s%s", names_join(shared, shared_text),
                    shared.count ? ": of one type, and broadcast; any but one may be a number" : "",
                    shared.count && own.count ? ". " : "", names_join(own, own_text),
-                   own.count ? ": each of any input type, and broadcast" : "");
+                   own.count ? own_words : "");
     return text;
 }
 

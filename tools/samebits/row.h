@@ -25,8 +25,10 @@ bool row_is_understood(const SamebitsRow *row);
 /* Says so, and returns EXIT_FAILURE. */
 int row_report_not_understood(const SamebitsRow *row);
 
-/* Whether the shape rule is "reduce". If not, an understood row's is "broadcast". */
+/* Whether the shape rule is "reduce", or "matmul". If neither, an understood row's is "broadcast".
+ */
 bool row_reduces(const SamebitsRow *row);
+bool row_multiplies(const SamebitsRow *row);
 
 /* Whether slices may be cut, through state.h. */
 bool row_has_states(const SamebitsRow *row);

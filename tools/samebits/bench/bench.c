@@ -149,6 +149,11 @@ static int check_ops(const Bench *bench) {
         const SamebitsRow *row = samebits_op_row(op);
         if (!row_is_understood(row))
             return row_report_not_understood(row);
+        if (row_multiplies(row))
+            return report_usage("bench",
+                                "%s is bound by arithmetic, not by a read; `tools/dev bench --part "
+                                "products` times it",
+                                row->name);
         for (int32_t j = 0; j < bench->dtypes.count; j++) {
             const SamebitsDtype *dtype = samebits_dtype_at(bench->dtypes.indices[j]);
             if (!samebits_op_has_kernel(op, "scalar", dtype->dlpack))

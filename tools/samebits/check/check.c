@@ -35,10 +35,13 @@ static const char help[] =
     "  --dtype T,...      only these element types\n"
     "  --quick            fewer and smaller cases\n"
     "  --large            only sum, count_nonzero and argmax of more than 2^32 int8 elements,\n"
-    "                     which takes 4 GiB of memory on the host and on the GPU\n"
+    "                     and the largest products. They take up to 6 GiB of memory on the\n"
+    "                     host and 4 GiB on the GPU\n"
     "  --states           only states, and on every case instead of a sample\n"
     "  --seed N           other data and other random layouts (default 0)\n"
     "  --case N           only the case with this number, to repeat a failure\n"
+    "  --named TEXT       only the cases with this in their name, such as 'few lines', tiles or\n"
+    "                     residues for matmul\n"
     "  --json             print JSON\n"
     "\n"
     "Examples:\n"
@@ -50,6 +53,7 @@ typedef struct Check {
     const char *device; /* NULL for all */
     Selection dtypes;
     int64_t only_case; /* -1 for all */
+    const char *named; /* NULL for all */
     SuiteSize size;
     bool only_states;
     bool json;
@@ -102,10 +106,11 @@ static void begin_account(Check *check, const Column *column, int32_t op) {
                   dtype_name_at(check->dtype_index), column->backend->name);
 }
 
-static void record_failure(Check *check, Tally *tally) {
+static void record_failure(Check *check, Tally *tally, int shown_failures) {
     (void)fputc('\0', check->why);
     (void)fflush(check->why);
-    if (!tally_add_failure(tally, check->dtype_index, check->why_text) || check->json)
+    const bool is_kept = tally_add_failure(tally, check->dtype_index, check->why_text);
+    if (check->json || (!is_kept && tally->failed > shown_failures))
         return;
     /* At once, so that it is seen even if a later kernel crashes or hangs. */
     printf("FAIL %s\n\n", check->why_text);
@@ -150,7 +155,7 @@ static void run_trial(Check *check, Column *column, int32_t op, Trial *trial, bo
                   trial->call.row->name, dtype_name_at(check->dtype_index), column->backend->device,
                   check->results.seed, trial->input->source->number, size_flags[check->size],
                   in_chunks ? " --states" : "");
-    record_failure(check, tally);
+    record_failure(check, tally, trial->promise->kind->shown_failures);
 }
 
 static bool has_gpu(const Check *check) {
@@ -203,7 +208,7 @@ static void fail_row(Check *check, int32_t op, const char *field) {
         begin_account(check, column, op);
         (void)fprintf(check->why, "the row's `%s` is unknown to check, or contradicts the rest",
                       field);
-        record_failure(check, &column->tallies[op]);
+        record_failure(check, &column->tallies[op], 0);
     }
 }
 
@@ -230,6 +235,8 @@ static void run_case(void *closure, const Case *current) {
     Check *check = closure;
     Results *results = &check->results;
     if (check->only_case >= 0 && check->only_case != current->number)
+        return;
+    if (check->named && !strstr(current->name, check->named))
         return;
     if ((check->cuda.is_lost && check->device) || (current->is_for_gpu && !has_gpu(check)))
         return;
@@ -325,8 +332,9 @@ static int run(Check *check) {
 
     const Tally total = results_total(&check->results);
     if (total.calls == 0)
-        return report_error("nothing was checked: no case matches those ops, types and --case, or "
-                            "check does not know the ops' kind");
+        return report_error(
+            "nothing was checked: no case matches those ops, types, --case and --named, or "
+            "check does not know the ops' kind");
     (check->json ? results_print_json : results_print)(&check->results);
     if (check->cuda.is_lost || !cuda_runner_free(&check->cuda))
         return report_error("the GPU failed, and its remaining cases did not run: %s", gpu_error());
@@ -345,6 +353,9 @@ static bool read_flag(Check *check, int flag) {
         return parse_count("check", "--seed", optarg, 0, INT64_MAX, &check->results.seed);
     case 'c':
         return parse_count("check", "--case", optarg, 0, INT32_MAX, &check->only_case);
+    case 'n':
+        check->named = optarg;
+        return true;
     case 'q':
     case 'l':
         check->size = flag == 'q' ? SUITE_QUICK : SUITE_LARGE;
@@ -359,12 +370,17 @@ static bool read_flag(Check *check, int flag) {
 }
 
 int check_main(int argc, char **argv) {
-    static const struct option flags[] = {
-        {"device", required_argument, NULL, 'd'}, {"dtype", required_argument, NULL, 't'},
-        {"seed", required_argument, NULL, 's'},   {"case", required_argument, NULL, 'c'},
-        {"quick", no_argument, NULL, 'q'},        {"json", no_argument, NULL, 'j'},
-        {"large", no_argument, NULL, 'l'},        {"states", no_argument, NULL, 'S'},
-        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
+    static const struct option flags[] = {{"device", required_argument, NULL, 'd'},
+                                          {"dtype", required_argument, NULL, 't'},
+                                          {"seed", required_argument, NULL, 's'},
+                                          {"case", required_argument, NULL, 'c'},
+                                          {"quick", no_argument, NULL, 'q'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"large", no_argument, NULL, 'l'},
+                                          {"states", no_argument, NULL, 'S'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"named", required_argument, NULL, 'n'},
+                                          {NULL, 0, NULL, 0}};
     Check check = {.only_case = -1, .size = SUITE_FULL};
     for (int flag = 0; (flag = getopt_long(argc, argv, ":h", flags, NULL)) != -1;) {
         if (flag == 'h') {

@@ -57,7 +57,9 @@ bool cuda_judge_workspace(const SamebitsContext *context, unsigned char dirt, FI
 
 static DLDeviceType memory_kind(const Input *input) {
     const int64_t turn = input->source->number % 24;
-    return turn == 7 ? kDLCUDAManaged : turn == 20 ? kDLCUDAHost : kDLCUDA;
+    if (turn == 20 && !input->source->is_for_gpu) /* the CPU works on pinned memory */
+        return kDLCUDAHost;
+    return turn == 7 ? kDLCUDAManaged : kDLCUDA;
 }
 
 static bool prepare(Run *run, bool lends_workspace) {

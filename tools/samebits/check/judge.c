@@ -72,6 +72,10 @@ static void print_operands(const Trial *trial, int64_t result, FILE *why) {
     }
 }
 
+static int64_t coordinate(const Layout *layout, int64_t index, int32_t axis) {
+    return index / layout_count(layout, ~0U << (axis + 1)) % layout->shape[axis];
+}
+
 static void print_difference(const Trial *trial, const unsigned char *output, int64_t result,
                              FILE *why) {
     const Encoding *type = &trial->output_type;
@@ -79,6 +83,10 @@ static void print_difference(const Trial *trial, const unsigned char *output, in
     if (trial->result_count > trial->output_length)
         (void)fprintf(why, "output %" PRId64 ", ", result / trial->output_length);
     (void)fprintf(why, "index %" PRId64, index);
+    const Layout *layout = &trial->output_layout;
+    for (int32_t axis = 0; axis < layout->rank && layout->rank > 1; axis++)
+        (void)fprintf(why, "%s%" PRId64 "%s", axis ? ", " : " = [", coordinate(layout, index, axis),
+                      axis == layout->rank - 1 ? "]" : "");
     if (trial->input->patterns)
         (void)fprintf(why, " (%s)", pattern_name(trial->input->patterns[index]));
     (void)fputs(": got ", why);
@@ -86,7 +94,29 @@ static void print_difference(const Trial *trial, const unsigned char *output, in
     (void)fputs(", wanted ", why);
     number_print(type, encoding_load(type, trial->wanted + trial->places[result]), why);
     if (!trial->is_known[result])
-        (void)fputs(" as scalar gave on one thread", why);
+        (void)fputs(trial->promise->kind->asks_fastest_cpu ? " as the CPU gave"
+                                                           : " as scalar gave on one thread",
+                    why);
+}
+
+static bool differs(const Trial *trial, const unsigned char *output, int64_t result) {
+    const int64_t place = trial->places[result];
+    return memcmp(output + place, trial->wanted + place, trial->output_type.size) != 0;
+}
+
+/* The next two of the `wrong` results that differ, and then a few more, evenly spread to the last.
+ */
+static void print_other_differences(const Trial *trial, const unsigned char *output, int64_t wrong,
+                                    FILE *why) {
+    const int64_t step = (wrong / 4) + 1;
+    for (int64_t result = 0, seen = 0; seen < wrong; result++) {
+        if (!differs(trial, output, result) || seen++ == 0)
+            continue;
+        if (seen <= 3 || (wrong - seen) % step == 0) {
+            (void)fputs("\n  and ", why);
+            print_difference(trial, output, result, why);
+        }
+    }
 }
 
 bool judge_output(const Trial *trial, const unsigned char *output, FILE *why) {
@@ -97,17 +127,15 @@ bool judge_output(const Trial *trial, const unsigned char *output, FILE *why) {
 
     int64_t wrong = 0;
     int64_t first = 0;
-    for (int64_t result = 0; result < trial->result_count; result++) {
-        const int64_t place = trial->places[result];
-        if (memcmp(output + place, trial->wanted + place, trial->output_type.size) != 0 &&
-            wrong++ == 0)
+    for (int64_t result = 0; result < trial->result_count; result++)
+        if (differs(trial, output, result) && wrong++ == 0)
             first = result;
-    }
     if (wrong > 0) {
         print_difference(trial, output, first, why);
         (void)fprintf(why, "; %" PRId64 " of %" PRId64 " results differ", wrong,
                       trial->result_count);
         print_operands(trial, first, why);
+        print_other_differences(trial, output, wrong, why);
         return false;
     }
     int64_t byte = 0;
@@ -128,8 +156,8 @@ void judge_print_trial(const Trial *trial, FILE *file) {
     const Case *source = trial->input->source;
     const SamebitsRow *row = trial->call.row;
     (void)fprintf(file, "  case %" PRId64 ": %s, %s data, %s output%s\n", source->number,
-                  source->name, pattern_name(source->data), dtype_name(trial->output_type.dtype),
-                  trial->options);
+                  source->name, source->data_name ? source->data_name : pattern_name(source->data),
+                  dtype_name(trial->output_type.dtype), trial->options);
     const Stored *stored = trial->input->stored;
     if (row->input_count == 2 && !dtype_equal(stored[0].type.dtype, stored[1].type.dtype))
         (void)fprintf(file, "  types: %s and %s\n", dtype_name(stored[0].type.dtype),

@@ -2,11 +2,12 @@
 
 #include "../row.h"
 
-extern const Kind reduction_kind, elementwise_kind, function_kind, binary_reduction_kind;
+extern const Kind reduction_kind, elementwise_kind, function_kind, binary_reduction_kind,
+    product_kind;
 
 const Kind *kind_at(size_t index) {
-    static const Kind *const kinds[] = {&reduction_kind, &elementwise_kind, &function_kind,
-                                        &binary_reduction_kind, NULL};
+    static const Kind *const kinds[] = {&reduction_kind,        &elementwise_kind, &function_kind,
+                                        &binary_reduction_kind, &product_kind,     NULL};
     return kinds[index];
 }
 

@@ -17,6 +17,10 @@ struct Kind {
     const char *name, *shape_rule, *type_rule, *cuts;
     int32_t most_inputs;
     int states_odds; /* one call in so many is also made in chunks, if the op has states */
+    /* For an op and a back end, this many failures are printed, besides the first of two types. */
+    int shown_failures;
+    /* Results that are not worked out are too many for the scalar back end on one thread. */
+    bool asks_fastest_cpu;
 
     /* NULL if there is none for that word. */
     const Reference *(*find_reference)(const char *computes);

@@ -71,7 +71,7 @@ static const Reference *words_of(const Promise *promise) {
 }
 
 static const char *read_special_slices(Promise *promise, const SamebitsRow *row) {
-    const bool has_slices = is(row->shape_rule, "reduce");
+    const bool has_slices = !is(row->shape_rule, "broadcast");
     if (is(row->empty, has_slices ? "error" : ""))
         promise->empty.kind = FALLBACK_ERROR;
     else if (!has_slices || !read_value(row->empty, &promise->output, &promise->empty))

@@ -9,7 +9,7 @@
 typedef enum SuiteSize {
     SUITE_QUICK, /* fewer and smaller cases, of every kind of layout */
     SUITE_FULL,
-    SUITE_LARGE /* only an int8 tensor of more than 2^32 elements */
+    SUITE_LARGE /* only an int8 tensor of more than 2^32 elements, and the largest products */
 } SuiteSize;
 
 /* suite_add sets `number`, `kind`, `specials` and `random`. */
@@ -26,6 +26,7 @@ typedef struct Case {
     Layout layout;           /* the inputs broadcast to its shape */
     const void *details;     /* whatever else the kind needs to make it */
     Pattern data;
+    const char *data_name; /* for a kind that has no use for `data`; else NULL */
     const Specials *specials;
     /* One op in `share` takes part. Neighbours in the table share kernels, and take turns. */
     int share;

@@ -46,17 +46,21 @@ void trial_note_number(Trial *trial, const char *name, const Encoding *type, uin
     trial_note(trial, ", %s=%s", name, element_format(type->dtype, &bits, text));
 }
 
+void trial_choose_output_type(Trial *trial, const Encoding *type) {
+    trial->output_type = *type;
+    trial->call.output_type =
+        (SamebitsValue){.type = SAMEBITS_VALUE_DTYPE, .as.dtype = type->dtype};
+}
+
 static void draw_output_type(Trial *trial) {
     static const DLDataType floats[] = {
         {kDLFloat, 16, 1}, {kDLBfloat, 16, 1}, {kDLFloat, 32, 1}, {kDLFloat, 64, 1}};
+    Encoding type = trial->promise->input;
     if (trial->promise->may_round && trial_happens(trial, 4))
-        encoding_init(&trial->output_type, floats[random_below(&trial->random, 4)]);
-    else if (trial->promise->may_wrap && trial_happens(trial, 5))
-        trial->output_type = trial->promise->input;
-    else
+        encoding_init(&type, floats[random_below(&trial->random, 4)]);
+    else if (!trial->promise->may_wrap || !trial_happens(trial, 5))
         return;
-    trial->call.output_type =
-        (SamebitsValue){.type = SAMEBITS_VALUE_DTYPE, .as.dtype = trial->output_type.dtype};
+    trial_choose_output_type(trial, &type);
 }
 
 static DLTensor tensor_of(Layout *layout, const Encoding *type, Random *random) {
@@ -119,16 +123,17 @@ void trial_take_unknown(const Trial *trial, const unsigned char *output) {
                    trial->output_type.size);
 }
 
-/* Asks the scalar back end for the results that had no answer. If a kernel fails this call, it also
+/* Asks the CPU for the results that had no answer. If a kernel fails this call, it also
  * fails the one that is judged, and that is reported. */
-static void ask_scalar(Trial *trial) {
+static void ask_cpu(Trial *trial) {
     if (!memchr(trial->is_known, false, (size_t)trial->result_count))
         return;
     unsigned char *output =
         memcpy(check_allocate(1, trial->output_bytes), trial->before, trial->output_bytes);
     trial_bind_on_cpu(trial, output);
     const SamebitsContext context = {.size = sizeof context, .isa = "scalar", .threads = 1};
-    if (invocation_call(&trial->call, &context) != SAMEBITS_OK) {
+    if (invocation_call(&trial->call, trial->promise->kind->asks_fastest_cpu ? NULL : &context) !=
+        SAMEBITS_OK) {
         free(output);
         return;
     }
@@ -141,7 +146,7 @@ void trial_draw(Trial *trial, const SamebitsOp *op, const Promise *promise, cons
     begin(trial, op, promise, input, random);
     draw_output_type(trial);
     promise->kind->draw_call(trial);
-    ask_scalar(trial);
+    ask_cpu(trial);
 }
 
 void trial_free(Trial *trial) {

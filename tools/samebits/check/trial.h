@@ -50,6 +50,9 @@ void trial_free(Trial *trial);
 /* True one time in `odds`, but never in a case that keeps to the defaults. */
 bool trial_happens(Trial *trial, int64_t odds);
 
+/* Asks for outputs of that type, in place of the default. */
+void trial_choose_output_type(Trial *trial, const Encoding *type);
+
 /* Returns whether the op has the option. */
 bool trial_set_option(Trial *trial, const char *name, SamebitsOptionKind kind, SamebitsValue value);
 

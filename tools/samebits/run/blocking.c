@@ -115,6 +115,13 @@ static Box grow_in_order(const Workload *work) {
     return block;
 }
 
+static int32_t axis_in_whole(const Workload *work, const Traffic *file, int32_t own) {
+    int32_t axis = work->whole->rank;
+    for (int32_t left = file->array->rank - own; left > 0 && axis > 0;)
+        left -= !(file->absent >> --axis & 1);
+    return axis;
+}
+
 /* The axis that the block must grow on to get `least_bytes` of itself for each read, or -1. */
 static int32_t axis_of_short_runs(const Workload *work, const Box *block, size_t least_bytes) {
     const size_t bytes = box_array(block, work->whole).bytes;
@@ -123,11 +130,11 @@ static int32_t axis_of_short_runs(const Workload *work, const Box *block, size_t
         const Runs runs = runs_in(file, block);
         if (file->is_result || runs.count <= 1 || bytes == 0 || bytes / runs.count >= least_bytes)
             continue;
-        const Box part = box_project(block, 0, file->array);
+        const Box part = box_project(block, file->absent, file->array);
         for (int32_t n = 0; n < part.rank; n++) {
             const int32_t own = array_nth_fastest(file->array, n);
             if (part.extents[own] < file->array->shape[own])
-                return own + block->rank - part.rank;
+                return axis_in_whole(work, file, own);
         }
     }
     return -1;

@@ -28,7 +28,8 @@ static void print_help(void) {
            "  --device DEVICE     cpu (the default), cuda or cuda:N\n"
            "  --dtype TYPE        the type of files that NumPy saved as raw bytes: bfloat16,\n"
            "                      float8_e4m3fn or float8_e5m2. It never converts. For inputs of\n"
-           "                      different raw types, give one for each: bfloat16,float8_e4m3fn\n"
+           "                      different raw types, give one for each: bfloat16,float8_e4m3fn.\n"
+           "                      One more is for --bias\n"
            "  --output-type TYPE  the type of the result, where the op offers a choice\n"
            "  --memory SIZE       for the block of the files that is worked on at a time, as in\n"
            "                      512K or 1GB; 96M by default. It changes speed, never a result\n"
@@ -49,7 +50,8 @@ static void print_help(void) {
         "  $ samebits run nanmean examples/nan_row.npy --axis 0 --keepdims -o means.npy\n"
         "  $ samebits run clip examples/nan_row.npy -1 1 -o clipped.npy\n"
         "  $ samebits run exp clipped.npy -o powers.npy\n"
-        "  $ samebits run vecdot powers.npy means.npy -o scores.npy\n");
+        "  $ samebits run vecdot powers.npy means.npy -o scores.npy\n"
+        "  $ samebits run matmul scores.npy powers.npy --bias means.npy -o mixed.npy\n");
 }
 
 static bool accumulates(const Invocation *call) {
@@ -70,7 +72,8 @@ static int check_counts(const Request *request) {
         return report_usage("run", "%s takes %d .npy file%s%s; got %d", row->name, row->input_count,
                             row->input_count == 1 ? "" : "s",
                             takes_numbers(row) ? " or numbers" : "", request->operand_count);
-    if (request->dtype_count > 1 && request->dtype_count != row->input_count)
+    if (request->dtype_count > 1 && request->dtype_count != row->input_count &&
+        request->dtype_count != request_typed_file_count(request))
         return report_usage(
             "run", "--dtype has %d types, but %s has %d input%s; wanted one type, or one for each",
             request->dtype_count, row->name, row->input_count, row->input_count == 1 ? "" : "s");
@@ -97,14 +100,10 @@ static bool open_argument(const char *path, const DLDataType *named, int32_t pos
     return true;
 }
 
-/* What --dtype says of that input, or NULL. */
-static const DLDataType *named_dtype(const Request *request, int32_t index) {
-    return request->dtype_count ? &request->dtypes[request->dtype_count > 1 ? index : 0] : NULL;
-}
-
-static bool some_input_holds(const FileCall *file_call, DLDataType dtype) {
-    for (int32_t i = 0; i < file_call->call->row->input_count; i++)
-        if (file_call->files[i].path && dtype_equal(file_call->files[i].array.dtype, dtype))
+static bool some_file_holds(const Request *request, const FileCall *file_call, DLDataType dtype) {
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        if (file_call->files[i].path && request_named_dtype(request, i) &&
+            dtype_equal(file_call->files[i].array.dtype, dtype))
             return true;
     return false;
 }
@@ -112,13 +111,15 @@ static bool some_input_holds(const FileCall *file_call, DLDataType dtype) {
 /* Where inputs may differ in type, a lone --dtype need only be that of one. So it can name the raw
  * bytes of one file beside another whose header has its type. */
 static int check_named_dtypes(const Request *request, const FileCall *file_call) {
-    for (int32_t i = 0; i < request->operand_count; i++) {
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
         const NpyFile *file = &file_call->files[i];
-        const DLDataType *named = named_dtype(request, i);
+        const DLDataType *named = request_named_dtype(request, i);
         if (!named || !file->path || dtype_equal(*named, file->array.dtype))
             continue;
-        if (request->dtype_count == 1 && row_input_has_own_type(request->call.row, i) &&
-            some_input_holds(file_call, *named))
+        const bool has_own_type =
+            i >= request->operand_count || row_input_has_own_type(request->call.row, i);
+        if (request->dtype_count == 1 && has_own_type &&
+            some_file_holds(request, file_call, *named))
             continue;
         return report_error(
             "%s: holds %s, not %s; --dtype names the type of raw bytes, and does not "
@@ -139,7 +140,7 @@ static int open_inputs(Request *request, FileCall *file_call) {
     for (int32_t i = 0; i < request->operand_count; i++) {
         if (is_number(request, i))
             continue;
-        if (!open_argument(request->operands[i], named_dtype(request, i), i, file_call))
+        if (!open_argument(request->operands[i], request_named_dtype(request, i), i, file_call))
             return EXIT_FAILURE;
         if (!row_input_has_own_type(request->call.row, i))
             shared_dtype = file_call->files[i].array.dtype;
@@ -148,8 +149,8 @@ static int open_inputs(Request *request, FileCall *file_call) {
         if (is_number(request, i))
             file_call->call->arguments[i] = request_number(request, i, shared_dtype);
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
-        const char *path = request->mask_paths[i];
-        if (path && !open_argument(path, NULL, i, file_call))
+        const char *path = request->option_paths[i];
+        if (path && !open_argument(path, request_named_dtype(request, i), i, file_call))
             return EXIT_FAILURE;
     }
     return check_named_dtypes(request, file_call);
@@ -182,6 +183,9 @@ static int open_outputs(const Request *request, FileCall *file_call) {
     if (!array_lay_out(&result, false))
         return report_error("the output has shape %s, whose size overflows 64 bits",
                             array_format_shape(&result, shape));
+    if (row_multiplies(request->call.row) && result.rank == SAMEBITS_MAX_RANK)
+        return report_error("the output has rank %d; for a product, run wants at most %d",
+                            result.rank, SAMEBITS_MAX_RANK - 1);
     const int32_t count = file_call->call->row->output_count;
     for (int32_t i = 0; i < count && accumulates(file_call->call); i++)
         if (open_old_values(request->output_paths[i], &result, &file_call->old_values[i]) !=

@@ -87,14 +87,38 @@ static Array broadcast_inputs(const Stream *stream) {
     return whole;
 }
 
+/* These two set `whole`, `absent_from_files` and the reduced axes. */
+static void describe_broadcast(Stream *stream) {
+    const FileCall *file_call = stream->file_call;
+    const Invocation *call = file_call->call;
+    stream->work.reduced = invocation_reduced_axes(call, invocation_rank(call));
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        stream->absent_from_files[i] = absent_from_file(file_call, i, stream->work.reduced);
+    stream->whole = row_reduces(call->row) ? broadcast_inputs(stream) : file_call->outputs.array;
+}
+
+/* The whole of a product has the result's axes, with the inner one between the rows and the
+ * columns. So each file has some of its axes, in the same order. */
+static void describe_product(Stream *stream) {
+    const Array *x1 = &stream->file_call->files[0].array, *x2 = &stream->file_call->files[1].array;
+    Array *whole = &stream->whole;
+    *whole = stream->file_call->outputs.array;
+    const int32_t inner_axis = whole->rank++ - (x2->rank > 1);
+    whole->shape[whole->rank - 1] = whole->shape[inner_axis];
+    whole->shape[inner_axis] = x1->shape[x1->rank - 1];
+    (void)array_lay_out(whole, false); /* the query has limited its size */
+    const uint64_t inner = stream->work.reduced = UINT64_C(1) << inner_axis;
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        stream->absent_from_files[i] = inner;
+    stream->absent_from_files[0] = x2->rank > 1 ? inner << 1 : 0;
+    stream->absent_from_files[1] = x1->rank > 1 ? inner >> 1 : 0;
+}
+
 static void cut_into_blocks(Stream *stream, size_t memory) {
     const FileCall *file_call = stream->file_call;
     const Array *result = &file_call->outputs.array;
     Workload *work = &stream->work;
-    work->reduced = invocation_reduced_axes(file_call->call, invocation_rank(file_call->call));
-    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
-        stream->absent_from_files[i] = absent_from_file(file_call, i, work->reduced);
-    stream->whole = row_reduces(file_call->call->row) ? broadcast_inputs(stream) : *result;
+    (row_multiplies(file_call->call->row) ? describe_product : describe_broadcast)(stream);
     work->whole = &stream->whole;
     work->state_bytes = state_bytes_per_slice(file_call, work);
     work->memory = memory;

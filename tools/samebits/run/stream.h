@@ -10,7 +10,7 @@
 typedef struct FileCall {
     Invocation *call;
     DLDeviceType device;
-    /* Inputs and masks, by their position in the call, which points at the tensors. */
+    /* Inputs and options, by their position in the call, which points at the tensors. */
     NpyFile files[INVOCATION_MAX_ARGUMENTS];
     DLTensor tensors[INVOCATION_MAX_ARGUMENTS];
     NpyFile old_values[MAX_OUTPUTS]; /* open if the call accumulates */
