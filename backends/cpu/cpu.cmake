@@ -21,6 +21,8 @@ foreach(isa IN LISTS isas)
     target_compile_definitions(samebits_${symbol} PRIVATE MAP_SYMBOL=${symbol}
       "FUNCTION_HEADER=\"ops/function/bodies/${function}.h\"")
   endforeach()
+  samebits_compile_variant(cpu_${isa}_product backends/cpu/product/loops.c
+    -DPRODUCT_SYMBOL=cpu_${isa}_product ${${isa}_options})
   foreach(build IN LISTS SAMEBITS_FOLDS)
     samebits_compile_fold(cpu_${isa}_${build} backends/cpu/reduction/loops.c ${build} ${${isa}_options})
   endforeach()

@@ -63,6 +63,8 @@ CpuMap ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8);
 #include "ops/function/rows.def"
 #undef OP
 
+extern const ProductLoops NAME(ISA_SYMBOL, _product);
+
 const CpuIsa ISA_SYMBOL = {
     .elementwise = {ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8)},
     .functions =
@@ -71,6 +73,7 @@ const CpuIsa ISA_SYMBOL = {
 #include "ops/function/rows.def"
 #undef OP
         },
+    .product = &NAME(ISA_SYMBOL, _product),
     .wide_lanes = WIDE_LANES,
     .round = round_lanes,
     .store = store,

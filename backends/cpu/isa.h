@@ -2,6 +2,7 @@
 #ifndef SAMEBITS_BACKENDS_CPU_ISA_H
 #define SAMEBITS_BACKENDS_CPU_ISA_H
 
+#include "backends/cpu/product/loops.h"
 #include "backends/cpu/reduction/loops.h"
 #include "ops/function/kind.h"
 
@@ -18,6 +19,7 @@ typedef struct CpuIsa {
     const CpuFold *folds[BUILD_COUNT];
     CpuMap *elementwise[4];            /* for elements of 1, 2, 4 and 8 bytes */
     CpuMap *functions[FUNCTION_COUNT]; /* these need rounding to nearest */
+    const ProductLoops *product;
     /* Needs rounding to nearest. Returns whether any of the bits may be UNDECIDED. */
     bool (*round)(const void *enclosures, int64_t lanes, const Format *format, int64_t *bits);
     void (*store)(char *output, int64_t stride, int bytes, const int64_t *bits, int64_t count);

@@ -47,6 +47,45 @@ enum {
     ROW_PIECE = 32 << 10,          /* `partial`: a longer piece costs less to start, */
     COLUMN_PIECE = 4 << 10         /* and is rounded more often */
 };
+
+/* Products, on an AMD EPYC (Zen 4). */
+enum {
+    /* ---- The choice of method ---- */
+    FEW_ROWS = 8,          /* 1 to 16 rows by a large weight: with more, packing it is faster */
+    SHORT_INNER_AXIS = 32, /* below this, vectors do not run along the lines */
+    TINY_RESULTS = 100,    /* batches of small matrices: with more results, each fills vectors */
+    LEAST_BATCHES = 8,     /* the same: fewer leave too many lanes empty */
+
+    /* ---- Threads. A cost is the time that a reduction takes for an eighth of a byte. ---- */
+    PACKED_COST = 4,        /* of a term, by each method */
+    PACKED_PAIR_COST = 8,
+    TALLY_COST = 16,
+    TALLY_PAIR_COST = 64,
+    RESULT_TERMS = 16,      /* rounding and storing a result take as long as this many terms */
+    LINE_COST = 16,         /* packing a line takes as long as its terms with this many others */
+    PATCH_BYTES = 64 << 10, /* small batches: a patch has as many as take this long */
+
+    /* ---- Packed ---- */
+    PACKED_DEPTH = 256,      /* 2048^3: a panel's rows stay in L1; a longer stretch widens the bound */
+    BAND_COLUMNS = 192,      /* the same: a band stays in L2. A multiple of any tile's columns. */
+    PACKED_PATCH_SIDE = 768, /* likewise a multiple. In pairs, a workspace then has 12 MiB. */
+    GATHERED_LINES = 16,     /* lines of adjacent elements are transposed this many at a time */
+    PLAIN_STRETCHES = 128,   /* long lines: with more, exact sums of stretches repay their cost */
+
+    /* ---- Streamed and batched ---- */
+    STREAMED_LINES = 4,          /* one row: columns that are read side by side */
+    STREAMED_DEPTH = 4096,       /* the same: whole pages of each column, and the row stays in cache */
+    ALONG_PATCH_COLUMNS = 256,   /* the same: these repay converting the row */
+    ACROSS_PATCH_RESULTS = 4096, /* one row by a row-major weight: whole pages of each of its rows */
+    FEW_COLUMNS = 16,            /* with fewer, vectors run along them. A multiple of any lanes. */
+    CONVERTED_LENGTH = 256,      /* strided columns and float8: the copy stays in L1. Likewise. */
+    PATCH_BATCHES = 32,          /* tiny matrices: their copies and Tallies stay in L2. Likewise. */
+
+    /* ---- Settling ---- */
+    PRODUCT_BACKLOG = 1024,      /* cancelling data: results whose Tallies stay in L2 */
+    SETTLING_DEPTH = 1024,       /* two lines as float64s stay in L1 */
+    STRIDED_SETTLING_DEPTH = 128 /* outliers: the cache lines of a strided stretch stay in L2 */
+};
 // clang-format on
 
 /* How many threads repay their start on that much input. */

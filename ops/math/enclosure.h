@@ -152,6 +152,12 @@ INLINE Enclosure enclosure_answer(Enclosure e, Real special, bool special_is_tru
 INLINE Real witness_start(void) { return real_of(1); }
 INLINE Real witness_add(Real witness, Real x) { return fma_up(x, real_of(0x1p-64), witness); }
 
+/* Rounded towards zero, the product of finite numbers is finite. */
+INLINE Real product_towards_zero(Real a, Real b) {
+    Real upper = multiply_up(a, b);
+    return real_select(upper > 0, negate(multiply_up(negate(a), b)), upper);
+}
+
 /* Whether this build is the one for the rule. A pair is needed where one Real would seldom decide
  * the rounding; sums of small integers are exact in one. */
 INLINE bool precision_fits(const Rule *rule) {

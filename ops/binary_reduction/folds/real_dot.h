@@ -44,12 +44,6 @@ INLINE Lanes lanes_start(void) {
     return lanes;
 }
 
-/* Rounded towards zero, the product of finite numbers is finite. */
-INLINE Real product_towards_zero(Real a, Real b) {
-    Real upper = multiply_up(a, b);
-    return real_select(upper > 0, negate(multiply_up(negate(a), b)), upper);
-}
-
 INLINE void lanes_step(Lanes *lanes, Real a, Real b, Step step) {
 #if FOLD_PAIR
     if (step.variant == BOTH(DTYPE_FLOAT32)) { /* the product is exact */
