@@ -1,5 +1,6 @@
 /* The conformance table says what the oracle does. */
 #include "tests/support/calls.h"
+#include "tests/support/matmul.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
 
@@ -37,8 +38,8 @@ static void assert_word_means(const SamebitsRow *row, const char *word, long dou
 }
 
 Test(table, the_oracle_knows_every_op) {
-    cr_assert_not_null(samebits_op_at(oracle_total_count() - 1));
-    cr_assert_null(samebits_op_at(oracle_total_count()));
+    cr_assert_not_null(samebits_op_at(oracle_total_count() + ORACLE_PRODUCT_COUNT - 1));
+    cr_assert_null(samebits_op_at(oracle_total_count() + ORACLE_PRODUCT_COUNT));
     for (int op = 0; op < oracle_total_count(); op++) {
         const SamebitsRow *row = row_named(oracle_op_name(op));
         cr_assert_str_eq(row->kind, oracle_kind(row->name));
@@ -133,6 +134,29 @@ Test(table, states_the_empty_result) {
             cr_assert_str_eq(row->empty, "error");
     }
     test_tensor_free(empty);
+}
+
+/* Of a vector with itself. */
+static long double oracle_square(int count, const long double *values) {
+    TestTensor *x = test_vector(type_named("float32"), count, values);
+    uint64_t bits = oracle_matmul_element(&(Matmul){x, x, NULL, NULL}, &(Sources){{0, 0}, 0});
+    test_tensor_free(x);
+    return element_value(type_named("float32"), bits);
+}
+
+Test(table, describes_matmul) {
+    const SamebitsRow *row = row_named("matmul");
+    cr_assert_str_eq(row->kind, "product");
+    cr_assert_str_eq(row->shape_rule, "matmul");
+    cr_assert_str_eq(row->cuts, "kept");
+    cr_assert(row->input_count == 2 && row->option_count == 1 && row->output_count == 1);
+    cr_assert_eq(row->options[0]->kind, SAMEBITS_OPTION_TENSOR);
+    for (int i = 0; i < row->input_count; i++)
+        cr_assert_str_eq(row->input_rules[i]->type_rule, "own");
+    cr_assert_str_eq(row->nan,
+                     isnan(oracle_square(2, (long double[]){5, NAN})) ? "propagate" : "skip");
+    assert_word_means(row, row->all_nan, oracle_square(1, (long double[]){NAN}));
+    assert_word_means(row, row->empty, oracle_square(0, NULL));
 }
 
 Test(table, siblings_differ_only_in_the_nan_rule) {

@@ -2,6 +2,7 @@
  * a kernel to the built-in op. Each test has a process, and so a registry, of its own. */
 #include "samebits/plugin.h"
 #include "tests/support/kept.h"
+#include "tests/support/matmul.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
 
@@ -76,7 +77,7 @@ Test(plugin_names, a_plugin_gets_a_newer_name_and_its_place_and_the_prefix_finds
         cr_assert_eq(folded_bits(names[i][0], float32, 1, ARGUMENTS(INT_VALUE(0), NONE_VALUE)),
                      SEVEN);
     }
-    cr_assert_null(samebits_op_at(oracle_total_count()));
+    cr_assert_null(samebits_op_at(oracle_total_count() + ORACLE_PRODUCT_COUNT));
     cr_assert_eq(folded_bits("samebits.exp", float32, 1, ARGUMENTS(INT_VALUE(0), NONE_VALUE)),
                  0x3f800000);
     cr_assert_eq(folded_bits("samebits.vecdot", float32, 2,

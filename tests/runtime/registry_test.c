@@ -48,6 +48,11 @@ Test(registry, lists_every_element_type) {
     cr_assert_eq(count, ELEMENT_TYPE_COUNT);
 }
 
+static bool takes_type(const SamebitsRow *row, const ElementType *type) {
+    return strcmp(row->kind, "product") == 0 ? type_is_float(type)
+                                             : oracle_takes_type(row->name, type);
+}
+
 Test(registry, every_usable_backend_has_a_kernel_for_each_type_that_an_op_takes) {
     const SamebitsBackend *backend;
     for (int32_t b = 0; (backend = samebits_backend_at(b)); b++) {
@@ -55,9 +60,8 @@ Test(registry, every_usable_backend_has_a_kernel_for_each_type_that_an_op_takes)
         for (int32_t o = 0; backend->device_count && (op = samebits_op_at(o)); o++)
             for (int t = 0; t < ELEMENT_TYPE_COUNT; t++)
                 cr_assert_eq(samebits_op_has_kernel(op, backend->name, element_types[t].dlpack),
-                             oracle_takes_type(samebits_op_row(op)->name, &element_types[t]),
-                             "%s %s %s", backend->name, samebits_op_row(op)->name,
-                             element_types[t].name);
+                             takes_type(samebits_op_row(op), &element_types[t]), "%s %s %s",
+                             backend->name, samebits_op_row(op)->name, element_types[t].name);
     }
 }
 

@@ -1,5 +1,6 @@
 /* Calls while each allocation, or each thread's start, fails in turn. */
 #include "tests/support/hard_data.h"
+#include "tests/support/matmul.h"
 #include "tests/support/oracle.h"
 #include "tests/support/shortage.h"
 #include "tests/support/states.h"
@@ -47,6 +48,10 @@ static SamebitsStatus call_clip(void) {
                          ARGUMENTS(TENSOR_VALUE(&input->dl), TEXT_VALUE("-1"), TEXT_VALUE("2"),
                                    TENSOR_VALUE(&written->dl)),
                          NULL);
+}
+
+static SamebitsStatus call_square(void) {
+    return call_matmul(&(Matmul){input, input, NULL, NULL}, &context, written);
 }
 
 static bool is_as_expected(void) {
@@ -104,6 +109,11 @@ Test(shortage, finish, .init = many_columns) { fail_each_request(call_finish, ou
 
 Test(shortage, elementwise, .init = one_long_slice) {
     fail_each_request(call_clip, test_tensor_like(input), 2);
+}
+
+Test(shortage, product) {
+    prepare(SHAPE(128, 128), AXIS(0));
+    fail_each_request(call_square, test_tensor_like(input), 1);
 }
 
 Test(shortage, fold) {

@@ -8,4 +8,8 @@
 /* How many slices have taken the CPU's exact path in this process. */
 int64_t exact_slice_count(void);
 
+/* How many results of products have had a second try, and how many then took the exact path. */
+int64_t second_try_count(void);
+int64_t exact_result_count(void);
+
 #endif

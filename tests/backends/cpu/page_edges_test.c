@@ -2,6 +2,7 @@
 #include "ops/table.h"
 #include "tests/support/calls.h"
 #include "tests/support/hard_products.h"
+#include "tests/support/matmul.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
 
@@ -48,7 +49,7 @@ static const char *const ops[] = {"max",  "minmax", "argmax", "count_nonzero", "
                                   "mean", "var",    "prod",   "logsumexp"};
 
 /* These have tests of their own in this file, as has every function. */
-static const char *const other_ops[] = {"clip", "vecdot"};
+static const char *const other_ops[] = {"matmul", "clip", "vecdot"};
 
 static bool shares_loops(const SamebitsOp *op, const char *const *names, int count) {
     for (int i = 0; i < count; i++) {
@@ -389,4 +390,58 @@ TEST_EACH_ISA(page_edges, a_functions_tensors_may_start_or_end_at_an_unmapped_pa
         for (int type = 0; type < FUNCTION_TYPE_COUNT; type++)
             for (int length = 1; length <= 257; length++)
                 check_function(oracle_function_name(op), &element_types[type], length, isa);
+}
+
+/* ---- Products ---- */
+
+/* The last two axes of `shape` may lie in memory the other way round. */
+static TestTensor *matrices(const ElementType *type, Shape shape, bool is_transposed,
+                            DataKind kind) {
+    TestTensor *tensor = test_tensor(type, shape);
+    if (is_transposed) {
+        tensor->strides[1] = 1;
+        tensor->strides[2] = shape.extents[1];
+    }
+    fill_slices(tensor, ALL_AXES, kind, &(Random){1});
+    return tensor;
+}
+
+/* The oracle would take too long, so the results are held to those away from any edge. */
+static void check_matmul(const ElementType *type, const int64_t sizes[4], int turn,
+                         const char *isa) {
+    const Shape shapes[] = {SHAPE(sizes[0], sizes[1], sizes[2]),
+                            SHAPE(sizes[0], sizes[2], sizes[3]),
+                            SHAPE(sizes[0], sizes[1], sizes[3])};
+    DataKind kind = turn % 3 ? DATA_NORMAL : DATA_EDGES;
+    TestTensor *tensors[] = {matrices(type, shapes[0], turn & 1, kind),
+                             matrices(type, shapes[1], turn & 2, kind),
+                             matrices(type, shapes[2], false, kind), NULL};
+    const Matmul matmul = {tensors[0], tensors[1], tensors[2], NULL};
+    TestTensor *output = tensors[3] = test_tensor(matmul_output_type(&matmul), shapes[2]);
+    TestTensor *expected = test_tensor_like(output);
+    SamebitsContext context = cpu_context(isa, 1);
+    bool is_right = call_matmul(&matmul, &context, expected) == SAMEBITS_OK;
+    for (int at_end = 0; at_end < 2; at_end++) {
+        for (int i = 0; i < COUNT_OF(tensors); i++)
+            move_to_edge(tensors[i], rooms[i], at_end);
+        is_right &= call_matmul(&matmul, &context, output) == SAMEBITS_OK &&
+                    memcmp(output->dl.data, expected->memory, expected->memory_bytes) == 0;
+    }
+    if (!is_right)
+        cr_assert_fail("%d x %d x %d of %s differs at the edges", (int)sizes[1], (int)sizes[2],
+                       (int)sizes[3], type->name);
+    test_tensor_free(expected);
+    for (int i = 0; i < COUNT_OF(tensors); i++)
+        test_tensor_free(tensors[i]);
+}
+
+TEST_EACH_ISA(page_edges, a_products_tensors_may_start_or_end_at_an_unmapped_page) {
+    for (int type = 0; type < FLOAT_TYPE_COUNT; type++)
+        for (int n = 1; n <= 17; n++) {
+            /* Batches, rows, the inner axis and columns: packed, streamed, and batched. */
+            const int64_t sizes[][4] = {
+                {1, 8 + n, 18 - n, 8 + n}, {1, 1 + n % 2, 31 + n, 8 + n}, {7 + n, 2, 1 + n % 9, 2}};
+            for (int turn = 0; turn < 4 * COUNT_OF(sizes); turn++)
+                check_matmul(&element_types[type], sizes[turn / 4], turn, isa);
+        }
 }
