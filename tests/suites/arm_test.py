@@ -63,6 +63,29 @@ def draw_arguments(row, given, mask, axes, draw):
     )
 
 
+def draw_factors(given, axes, draw):
+    """Of a matrix product whose results include those of the case's vecdot."""
+    shape = given[0].shape
+    inner = axes.bit_length() - 1
+    kept = next(axis for axis in range(len(shape)) if not axes >> axis & 1)
+    lines = min(shape[kept], draw.choice([2, 30]))
+    form = draw.choice(["matrices", "matrices", "batches", "repeated"])
+    factors = []
+    for which, x in enumerate(given):
+        along, across = (x.strides[inner], x.strides[kept]) if x.shape == shape else (1, 0)
+        batches, count = {
+            "matrices": ((1, 0), (lines, across)),
+            "batches": ((shape[kept], across), (1, 0)),
+            "repeated": ((1, 0), (9, 0)),
+        }[form]
+        matrix = [count, (shape[inner], along)][:: -1 if which else 1]
+        extents, strides = zip(batches, *matrix, strict=True)
+        factors.append(replace(x, shape=extents, strides=strides))
+    bias = replace(given[0], shape=(factors[1].shape[2],), strides=(factors[0].strides[1],))
+    output_type = draw.choice([None] * 12 + ["float16", "bfloat16", "float32", "float64"])
+    return factors, {"bias": bias} if draw.random() < 0.3 else {}, output_type
+
+
 def takes(op, dtype):
     found = LIBRARY.c.samebits_op_find(op.encode())
     return LIBRARY.c.samebits_op_has_kernel(found, b"scalar", LIBRARY.dtypes[dtype])
@@ -79,11 +102,15 @@ def outcome(call, *arguments):
 def test_same_bytes(op, cases):
     draw = random.Random(op)
     row = LIBRARY.rows[op]
-    input_count = 2 if row.input_count == 2 and "axis" in option_names(row) else 1
+    is_product = row.shape_rule == b"matmul"
+    input_count = 2 if is_product or (row.input_count == 2 and "axis" in option_names(row)) else 1
     cases = [case for case in cases if len(case[0]) == input_count and takes(op, case[0][0].dtype)]
     answered = 0
     for number, (inputs, mask, axes, kind) in enumerate(cases):
-        arguments = op, *draw_arguments(row, inputs, mask, axes, draw)
+        if is_product:
+            arguments = op, *draw_factors(inputs, axes, draw)
+        else:
+            arguments = op, *draw_arguments(row, inputs, mask, axes, draw)
         want = outcome(Call(LIBRARY, "scalar"), *arguments)
         answered += want is not None
         for backend, setting in [

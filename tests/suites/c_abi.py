@@ -87,7 +87,7 @@ class Call:
         if isinstance(value, list):
             value = Tensor("int64", (len(value),), np.array(value, "int64").tobytes())
         if isinstance(value, Tensor):
-            return self._tensor(value, self.device if name == "where" else CPU)
+            return self._tensor(value, self.device if name in ("where", "bias") else CPU)
         return plain_value(value)
 
     def _query(self, name: str, arguments: Any) -> Any:

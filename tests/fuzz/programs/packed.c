@@ -45,6 +45,8 @@ static SamebitsValue draw_option(SamebitsOptionKind kind, const SamebitsNeeds *i
         return (SamebitsValue){0};
     if (kind == SAMEBITS_OPTION_MASK)
         return draw_broadcast(input, (DLDataType){kDLBool, 8, 1});
+    if (kind == SAMEBITS_OPTION_TENSOR) /* the output most often has the input's shape */
+        return draw_broadcast(input, form & 2 ? draw_dtype() : input->dtype);
     if (kind == SAMEBITS_OPTION_NUMBER)
         return draw_number();
     if (kind == SAMEBITS_OPTION_FLAG)
@@ -79,11 +81,28 @@ static SamebitsValue draw_later_input(const SamebitsInput *rule, const SamebitsN
     return draw_tensor_value(draw_tensor(&vector));
 }
 
+/* Its inner axis fits the first's. Most often its matrices are square. */
+static SamebitsValue draw_second_factor(const SamebitsNeeds *first) {
+    const uint8_t form = draw_byte();
+    SamebitsNeeds kind = *first;
+    kind.dtype = form & 1 ? draw_dtype() : first->dtype;
+    if (kind.rank < 2)
+        return draw_broadcast(&kind, kind.dtype);
+    kind.shape[kind.rank - 2] = first->shape[kind.rank - 1];
+    if (form & 2)
+        kind.shape[kind.rank - 1] = form / 16;
+    if (form & 4)
+        kind.shape[0] = kind.rank > 2 ? 1 : kind.shape[0];
+    return form & 8 ? draw_broadcast(&kind, kind.dtype) : draw_tensor_value(draw_tensor(&kind));
+}
+
 static Packed draw_inputs(const SamebitsOp *op, const SamebitsNeeds *first) {
     const SamebitsRow *row = samebits_op_row(op);
     Packed packed = {op, {draw_tensor_value(draw_tensor(first))}, 1};
     for (int32_t i = 1; i < row->input_count; i++)
-        push(&packed, draw_later_input(row->input_rules[i], first));
+        push(&packed, strcmp(row->shape_rule, "matmul") == 0
+                          ? draw_second_factor(first)
+                          : draw_later_input(row->input_rules[i], first));
     return packed;
 }
 
