@@ -23,7 +23,7 @@ ONE_ULP_OFF = """
 import runpy, sys, numpy, samebits
 def one_ulp_off(right):
     return lambda *xs, **options: numpy.nextafter(right(*xs, **options), numpy.float32("inf"))
-for op in ("sum", "exp", "vecdot"):
+for op in ("sum", "exp", "vecdot", "matmul"):
     setattr(samebits, op, one_ulp_off(getattr(samebits, op)))
 sys.path.insert(0, sys.argv.pop(1))
 runpy.run_path(sys.path[0], run_name="__main__")
@@ -50,6 +50,11 @@ def bench(*arguments, launcher=()):
     )
 
 
+def ops_beside_all_peers():
+    samebits = sys.modules["samebits"]
+    return [op for op in samebits.ops() if samebits.describe(op)["kind"] != "product"]
+
+
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
     path = tmp_path_factory.mktemp("peer_bench") / "run.json"
@@ -74,7 +79,7 @@ def test_every_op_has_peers_that_compute_the_same_thing(measured, tmp_path):
     runs = [json.loads(path.read_text()) for path in (measured, elementwise)]
     parts = ("peers", "functions", "binary-reductions")
     cells = [cell for run in runs for cell in run["cells"] if cell["part"] in parts]
-    assert {cell["op"] for cell in cells} == set(sys.modules["samebits"].ops())
+    assert {cell["op"] for cell in cells} == set(ops_beside_all_peers())
     for cell in cells:
         assert {"PyTorch", "JAX"} <= set(cell["peers"]), cell
         assert set(cell["left_out"].values()) <= {"far slower in a trial"}, cell
@@ -92,13 +97,56 @@ def test_an_answer_one_ulp_off_fails_the_run_and_cannot_be_published(tmp_path):
     assert page.read_text() == PAGE
 
 
-def test_a_function_or_a_binary_reduction_one_ulp_off_fails_the_run(tmp_path):
-    cells = ("--op", "exp,vecdot", "--dtype", "float32", "--shape", "activations,odd-rows")
+def test_a_later_op_one_ulp_off_fails_the_run(tmp_path):
+    cells = ("--op", "exp,vecdot,matmul", "--dtype", "float32")
+    cells += ("--shape", "activations,odd-rows,odd")
     cells += ("--peer", "numpy", "--json", tmp_path / "run.json")
     done = bench(*SMALL, *cells, launcher=("-c", ONE_ULP_OFF))
     assert done.returncode == 1
     wrong = set(done.stderr.partition("Wrong answers:")[2].split())
     assert {"exp/float32/activations/normal", "vecdot/float32/odd-rows/normal"} <= wrong
+    assert "matmul/float32/odd/normal" in wrong
+
+
+@pytest.fixture(scope="module")
+def products(tmp_path_factory):
+    np, folder = sys.modules["numpy"], tmp_path_factory.mktemp("products")
+    random = np.random.default_rng(0)
+    layers = {}
+    for name, width in (("narrow", 5), ("wide", 11)):
+        layers[f"x_{name}"] = random.standard_normal((7, width), np.float32)
+        weights = random.standard_normal((13, width)).astype(sys.modules["ml_dtypes"].bfloat16)
+        layers[f"w_{name}"] = weights.view(np.uint16)
+    np.savez(folder / "layers.npz", **layers)
+    cells = ("--part", "products", "--layers", folder / "layers.npz", "--sample-ms", "1")
+    done = bench(*SMALL, *cells, "--json", folder / "run.json")
+    assert done.returncode == 0, done.stderr
+    return folder / "run.json"
+
+
+def test_products_have_a_peer_that_computes_the_same_thing(products):
+    cells = json.loads(products.read_text())["cells"]
+    assert {"normal", "real", "one-hot", "nan-rows", "cancelling"} <= {c["data"] for c in cells}
+    assert {cell["dtype"] for cell in cells} == {"float32", "bfloat16", "float16", "float64"}
+    assert all(cell["peer_ulps"] < 1e4 for cell in cells if cell["peer_dtype"])
+
+
+def test_products_get_a_section_of_their_own_with_their_goals(measured, products, tmp_path):
+    pytest.importorskip("matplotlib")
+    run, page = json.loads(products.read_text()), tmp_path / "performance.md"
+    for cell in run["cells"]:
+        seconds = 3 if cell["data"] in ("real", "one-hot") else 2
+        cell |= {"seconds": seconds, "peer_seconds": 1, "normal_seconds": 1}
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    page.write_text(PAGE)
+    assert bench("report", measured, "--page", page).returncode == 0
+    others = page.read_text().partition("<!-- end of measured")[0]
+    assert bench("report", tmp_path / "run.json", "--page", page).returncode == 0
+    assert page.read_text().startswith(others)
+    section = page.read_text().removeprefix(others)
+    assert f"## Products on {run['title']}" in section
+    assert " | 0.50 | **0.33** | 0.40 |" in section
+    assert "| cube-1024 | bfloat16 | 2.00 | 2.00 | **3.00** | 2.00 |" in section
 
 
 def test_later_ops_leave_the_first_cells_alone():
@@ -141,7 +189,7 @@ def test_report_rewrites_one_machine_and_keeps_the_rest(measured, tmp_path):
 
 def test_every_op_has_a_tiny_call_from_python_and_from_c(measured):
     cells = [cell for cell in json.loads(measured.read_text())["cells"] if cell["shape"] == "tiny"]
-    assert sorted(cell["op"] for cell in cells) == sorted(sys.modules["samebits"].ops())
+    assert sorted(cell["op"] for cell in cells) == sorted(ops_beside_all_peers())
     assert all(cell["packed_seconds"] > 0 and "NumPy" in cell["peers"] for cell in cells)
 
 

@@ -18,18 +18,25 @@ import time
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # for ctypes_abi
 import goals
 import matrix
 import native
 import page
+import product_cells
+import product_results
 import results
 import states
+
+if TYPE_CHECKING:
+    from measure import Bench
 
 ROOT = Path(__file__).resolve().parents[2]
 FILTERS = ("part", "op", "dtype", "shape", "data")
 PEER_NAMES = ["numpy", "pytorch", "jax", "bottleneck", "cupy", "cub"]
+LAYERS = ROOT / "build" / "smollm2_layers.npz"
 CPU_DIVISOR = 8
 SAMPLE_MS = 5
 
@@ -59,12 +66,19 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     add("--op", type=lambda text: text.split(","), help="this and the next five take a,b,c")
     for name, known in {
         "dtype": [*matrix.FLOATS, *matrix.INTEGERS],
-        "shape": [shape.name for shape in matrix.ALL_SHAPES],
+        "shape": [shape.name for shape in matrix.ALL_SHAPES] + product_cells.SHAPE_NAMES,
         "part": list(matrix.PARTS),
-        "data": [*matrix.FUNCTION_DATA, *matrix.OPS_BY_DATA],
+        "data": list(
+            dict.fromkeys([*matrix.FUNCTION_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA])
+        ),
         "peer": PEER_NAMES,
     }.items():
         add(f"--{name}", type=names_among(known), help=", ".join(known).replace("%", "%%"))
+    add(
+        "--layers",
+        type=Path,
+        help="a model's layers, for products on real data (default: in build/)",
+    )
     add("--tune-peers", action="store_true", help="let JAX and CuPy compile for longer (GPU)")
     add("--shrink", type=positive, default=1, help="divide the large shapes by this")
     add("--sample-ms", type=positive, default=SAMPLE_MS, help="how long one sample repeats a call")
@@ -75,6 +89,8 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     options.threads = options.threads or cores
     if options.threads > cores:
         parser.error(f"--threads is more than the {cores} usable cores")
+    if options.layers and not options.layers.is_file():
+        parser.error(f"--layers {options.layers} is no file")
     return options
 
 
@@ -99,6 +115,24 @@ def divisor_for(options: argparse.Namespace) -> int:
     return int(options.shrink) * (CPU_DIVISOR if options.device == "cpu" else 1)
 
 
+def passes_filters(options: argparse.Namespace, *values: str) -> bool:
+    filters = (getattr(options, name) for name in FILTERS)
+    return all(not among or value in among for value, among in zip(values, filters, strict=True))
+
+
+def select_products(options: argparse.Namespace) -> list[product_cells.ProductCell]:
+    cells = [
+        cell
+        for cell in product_cells.product_cells(options.device)
+        if passes_filters(options, "products", "matmul", cell.dtype, cell.shape.name, cell.data)
+    ]
+    if any(cell.data == "real" for cell in cells) and not (options.layers or LAYERS).is_file():
+        print(f"Leaving out real data: `tools/dev real-data` makes {LAYERS}", file=sys.stderr)
+        cells = [cell for cell in cells if cell.data != "real"]
+    portion, portions = options.shard or (1, 1)
+    return cells[portion - 1 :: portions]
+
+
 def select_cells(options: argparse.Namespace) -> list[matrix.Cell]:
     from frameworks import samebits, torch
 
@@ -111,18 +145,12 @@ def select_cells(options: argparse.Namespace) -> list[matrix.Cell]:
     def is_wanted(cell: matrix.Cell) -> bool:
         # Beside the peers each op has its usual data, which is its normal case.
         data = "normal" if cell.part in ("peers", "calls") else cell.data
-        values = (cell.part, cell.op, cell.dtype, cell.shape.name, data)
-        filters = (getattr(options, name) for name in FILTERS)
-        return all(
-            not among or value in among for value, among in zip(values, filters, strict=True)
-        )
+        return passes_filters(options, cell.part, cell.op, cell.dtype, cell.shape.name, data)
 
     cells = filter(is_wanted, matrix.all_cells(forms, divisor_for(options)))
     by_input = [list(g) for _, g in itertools.groupby(cells, lambda c: (c.dtype, c.shape, c.data))]
     portion, portions = options.shard or (1, 1)
-    if not (groups := by_input[portion - 1 :: portions]):
-        raise ValueError("the filters leave no cell")
-    return [cell for group in groups for cell in group]
+    return [cell for group in by_input[portion - 1 :: portions] for cell in group]
 
 
 def command_for(options: argparse.Namespace) -> str:
@@ -140,29 +168,61 @@ def command_for(options: argparse.Namespace) -> str:
     return " ".join(["tools/dev bench", *words])
 
 
-def measure(arguments: list[str]) -> int:
-    start = time.monotonic()
-    options = parse_options(arguments)
-    configure_frameworks(options.device, options.threads)
+def print_summaries(runs: list[results.Record]) -> None:
+    for run in runs:
+        lines = (*page.section_summary(run), *goals.goal_lines(run))
+        print(page.section_title(run), *lines, sep="\n  ")
+
+
+def prepare_bench(options: argparse.Namespace, cells: list[matrix.Cell], start: float) -> "Bench":
     from measure import Bench, compile_ahead
 
-    cells, divisor = select_cells(options), divisor_for(options)
     peer_names = options.peer or PEER_NAMES
     if cells[0].part not in matrix.PARTS_WITH_ALL_PEERS:
         peer_names = [matrix.TINY_CALL_PEER[options.device].lower()]
     if options.device == "cuda" and not options.tune_peers:
         shorten_gpu_compilation(peer_names)
-    bench = Bench(options.device, options.threads, divisor, peer_names, options.sample_ms / 1000)
-    run: results.Record = bench.machine() | {"command": command_for(options), "cells": []}
-    print(f"{run['title']}: {len(cells)} cells; started in {time.monotonic() - start:.0f} s")
+    divisor, sample_seconds = divisor_for(options), options.sample_ms / 1000
+    bench = Bench(options.device, options.threads, divisor, peer_names, sample_seconds)
     for peer in bench.peers:
         compile_ahead(peer, cells)
         print(f"{peer.name} is ready after {time.monotonic() - start:.0f} s", flush=True)
-    for cell in cells:
-        run["cells"].append(bench.measure(cell))
+    return bench
+
+
+def measure(arguments: list[str]) -> int:
+    start = time.monotonic()
+    options = parse_options(arguments)
+    configure_frameworks(options.device, options.threads)
+    from measure import describe_machine
+    from peers import PyTorch
+    from products import ProductBench
+
+    cells, products = select_cells(options), select_products(options)
+    if not cells and not products:
+        raise ValueError("the filters leave no cell")
+    bench = prepare_bench(options, cells, start) if cells else None
+    peers = bench.peers if bench else [PyTorch(options.device)]
+    run = describe_machine(options.device, options.threads, peers)
+    run |= {"command": command_for(options), "cells": []}
+    count = len(cells) + len(products)
+    print(f"{run['title']}: {count} cells; started in {time.monotonic() - start:.0f} s")
+
+    def keep(cell: results.Record, line_of: Callable[[results.Record], str]) -> None:
+        run["cells"].append(cell)
         results.write_run(options.json, run)
-        print(results.progress_line(run["cells"][-1]), flush=True)
-    print(*results.summary(run), *goals.goal_lines(run), sep="\n")
+        print(line_of(cell), flush=True)
+
+    if bench:
+        for cell in cells:
+            keep(bench.measure(cell), results.progress_line)
+    layers, sample_seconds = options.layers or LAYERS, options.sample_ms / 1000
+    multiplier = ProductBench(
+        options.device, options.threads, options.shrink, layers, sample_seconds
+    )
+    for product in products:
+        keep(multiplier.measure(product), product_results.product_line)
+    print_summaries(results.split_run(run))
     print(f"Wrote {options.json} after {time.monotonic() - start:.0f} s")
     if wrong := [results.cell_name(cell) for cell in run["cells"] if not cell["right"]]:
         print("Wrong answers:", *wrong, file=sys.stderr)
@@ -175,7 +235,9 @@ def against(build: Path, arguments: list[str]) -> int:
     configure_frameworks(options.device, options.threads)
     from other_build import compare_builds
 
-    return compare_builds(build, select_cells(options), divisor_for(options), options)
+    if not (cells := select_cells(options)):
+        raise ValueError("the filters leave no cell")
+    return compare_builds(build, cells, divisor_for(options), options)
 
 
 def report(arguments: list[str]) -> int:
@@ -188,8 +250,7 @@ def report(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     runs = results.merge_runs(options.files)
     page.rewrite_page(options.page, runs, keep_others=not options.drop_others)
-    for run in runs:
-        print(run["title"], *results.summary(run), *goals.goal_lines(run), sep="\n  ")
+    print_summaries(runs)
     return 0
 
 

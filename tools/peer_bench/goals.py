@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from matrix import ELEMENTWISE_OPS, FLOATS, SHAPES, TINY_CALL_PEER
+from matrix import ELEMENTWISE_OPS, FLOATS, MAIN_BINARY_REDUCTIONS, SHAPES, TINY_CALL_PEER
 from results import Comparison, Record, comparisons, data_cells, figure, slowdown
 
 SUMS = ("sum", "nansum", "mean", "nanmean", "sum_abs", "sum_squares", "norm")
@@ -16,6 +16,7 @@ FAMILIES = {
 }
 WIDE_TYPES = ("float32", "float64", "int32")
 SMALL_SHAPES = [shape.name for shape in SHAPES if not shape.large]
+LONG_SHAPES = ("all", "rows", "columns")
 HEADER = ("figure", "measured", "goal", "met", "cells that meet it", "worst cell")
 
 
@@ -94,6 +95,15 @@ def share_goals(cells: list[Comparison], on_gpu: bool) -> Iterator[Goal]:
         yield goal(f"float32 `{op}`", among, 0.75 if on_gpu else 0.5)
 
 
+def binary_reduction_goals(run: Record) -> Iterator[Goal]:
+    cells = comparisons(run, "binary-reductions")
+    for op in MAIN_BINARY_REDUCTIONS:
+        among = [c for c in cells if (c.op, c.dtype) == (op, "float32") and c.shape in LONG_SHAPES]
+        shares = {cell.name: cell.share for cell in among if cell.share}
+        limit = 0.85 if run["device"] == "cuda" else 0.7
+        yield Goal(f"share of a plain read: float32 `{op}`", shares, limit, True, "{:.1%}".format)
+
+
 def tiny_goals(run: Record) -> Iterator[Goal]:
     cells = [cell for cell in run["cells"] if cell["shape"] == "tiny"]
     peer = TINY_CALL_PEER[run["device"]]
@@ -128,7 +138,9 @@ def size_goals(run: Record) -> Iterator[Goal]:
 
 
 def goal_rows(run: Record) -> list[list[str]]:
-    """The columns of HEADER, for each goal that the run has cells for."""
+    """The columns of HEADER, for each goal that one section's run has cells for."""
+    if run["section"]:
+        return [goal.row() for goal in binary_reduction_goals(run) if goal.values]
     cells, on_gpu = comparisons(run), run["device"] == "cuda"
     goals = [*peer_goals(cells, on_gpu), *share_goals(cells, on_gpu)]
     goals += [*tiny_goals(run), *cliff_goals(run), *size_goals(run)]

@@ -107,6 +107,8 @@ class Inputs:
             key = (cell.dtype, cell.shape, cell.data)
             return [self._kept("special", key, lambda: self._make_special(cell))]
         first = self.normal(cell.dtype)
+        if cell.op.endswith("average"):
+            return [first, self._kept("weights", cell.dtype, lambda: first.flip(0).abs_())]
         if len(cell.operand_shapes) == 2:
             return [first, self._kept("second", cell.dtype, lambda: first.flip(0))]
         return [first]

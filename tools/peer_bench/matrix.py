@@ -24,14 +24,18 @@ PARTS = {
     "data": "beside ourselves on normal data",
     "functions": "functions such as exp, beside the peers",
     "binary-reductions": "reductions of two inputs such as vecdot, beside the peers",
+    "products": "matmul beside PyTorch's, and on unusual data; product_cells.py has its cells",
 }
 # These stand apart from "peers", so that its geometric mean can be compared between versions.
 LATER_PARTS = ("functions", "binary-reductions")
+PARTS_WITH_OWN_SECTION = (*LATER_PARTS, "products")
 PARTS_WITH_ALL_PEERS = ("peers", *LATER_PARTS)
 
 FUNCTION_TYPES = ("float32", "bfloat16", "float16")
 FUNCTION_DATA = ("normal", "half-minus-inf")
 BINARY_REDUCTION_TYPES = ("float32", "bfloat16", "float64")
+# These get every type and shape of that part. The rest get float32 rows and columns.
+MAIN_BINARY_REDUCTIONS = ("vecdot", "average")
 
 SUMMING_OPS = ("sum", "mean", "var", "logsumexp")
 OPS_BY_DATA = {
@@ -170,7 +174,9 @@ def function_cells(ops: list[str], divisor: int) -> Iterator[Cell]:
 def binary_reduction_cells(ops: list[str], divisor: int) -> Iterator[Cell]:
     shapes = [shape.shrunk(divisor) for shape in BINARY_REDUCTION_SHAPES]
     for dtype, shape, op in itertools.product(BINARY_REDUCTION_TYPES, shapes, ops):
-        yield Cell("binary-reductions", op, dtype, shape, "normal", Form.BINARY_REDUCTION)
+        is_basic = dtype == "float32" and shape.name in ("rows", "columns")
+        if is_basic or op in MAIN_BINARY_REDUCTIONS:
+            yield Cell("binary-reductions", op, dtype, shape, "normal", Form.BINARY_REDUCTION)
 
 
 def all_cells(forms: dict[str, Form], divisor: int) -> Iterator[Cell]:

@@ -33,6 +33,22 @@ def processor_name() -> str:
     return re.sub(r"\((R|TM)\)| Processor", "", found[1]) if found else platform.machine()
 
 
+def describe_machine(device: str, threads: int, peers: list[Peer]) -> Record:
+    if device == "cuda":
+        title = torch.cuda.get_device_name()
+    else:
+        isa = torch.backends.cpu.get_cpu_capability()
+        title = f"{processor_name()}, {isa}, {threads} thread{'s' * (threads > 1)}"
+    versions = {"samebits": getattr(samebits, "__version__", "")}
+    versions |= {peer.name: peer.version for peer in peers}
+    return {
+        "title": title,
+        "device": device,
+        "versions": versions | {"Python": platform.python_version()},
+        "library_bytes": Path(samebits.library_path()).stat().st_size,
+    }
+
+
 def first_line(error: Exception) -> str:
     return f"{type(error).__name__}: {error}".splitlines()[0][:200]
 
@@ -69,21 +85,6 @@ class Bench:
         self.inputs = Inputs(device, divisor)
         self.references = References()
         np.seterr(all="ignore")  # NumPy's 16-bit sums overflow, which their ulps show
-
-    def machine(self) -> Record:
-        if self.device == "cuda":
-            title = torch.cuda.get_device_name()
-        else:
-            isa = torch.backends.cpu.get_cpu_capability()
-            title = f"{processor_name()}, {isa}, {self.threads} thread{'s' * (self.threads > 1)}"
-        versions = {"samebits": getattr(samebits, "__version__", "")}
-        versions |= {peer.name: peer.version for peer in self.peers}
-        return {
-            "title": title,
-            "device": self.device,
-            "versions": versions | {"Python": platform.python_version()},
-            "library_bytes": Path(samebits.library_path()).stat().st_size,
-        }
 
     def our_call(self, cell: Cell, memories: list[Any]) -> Call:
         """On the arrays that most users have: NumPy's on the CPU, PyTorch's on a GPU."""

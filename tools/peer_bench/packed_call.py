@@ -27,6 +27,13 @@ def our_library() -> SharedLibrary:
     return SharedLibrary(samebits.library_path())
 
 
+def workspace_bytes(op: str, operands: tuple[Any, ...]) -> int:
+    """For a call with one output and no options."""
+    capsules = [torch.utils.dlpack.to_dlpack(operand) for operand in operands]
+    values = [Value(TENSOR, 0, capsule_pointer(capsule, b"dltensor")) for capsule in capsules]
+    return int(our_library().query(op, (Value * (len(values) + 1))(*values)).workspace_bytes)
+
+
 class PackedCall:
     """Calling it fills `outputs`, which it allocates unless they are given."""
 

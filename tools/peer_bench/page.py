@@ -10,6 +10,7 @@ from pathlib import Path
 from chart import draw_chart
 from goals import HEADER, goal_rows
 from matrix import FLOATS, INTEGERS, LATER_PARTS, MAIN_OPS, OPS_BY_DATA, SHAPES
+from product_results import product_summary, slowdown_rows, speed_rows
 from results import (
     Comparison,
     Record,
@@ -21,6 +22,12 @@ from results import (
 )
 
 WORST_CELLS = 10
+SECTION_TITLES = {
+    "": "",
+    "functions": "Functions on ",
+    "binary-reductions": "Reductions of two inputs on ",
+    "products": "Products on ",
+}
 END_OF_SECTIONS = "<!-- end of measured sections -->"
 SECTION = re.compile(r"<!-- measured: (\S+) -->\n## (.*?)\n.*?<!-- end: \1 -->\n\n", re.DOTALL)
 
@@ -88,11 +95,35 @@ def data_table(cells: list[Record]) -> str:
     return table(["", *OPS_BY_DATA], rows)
 
 
+def product_tables(cells: list[Record]) -> list[str]:
+    captions = (
+        "Speed over PyTorch's, with missed goals in bold. Extents are rows x columns x inner.",
+        "Time relative to normal data, with missed goals in bold. Cancelling data has no goal.",
+    )
+    parts = []
+    for caption, (header, *rows) in zip(
+        captions, (speed_rows(cells), slowdown_rows(cells)), strict=True
+    ):
+        parts += [caption, table(header, rows)] if rows else []
+    return parts
+
+
+def section_title(run: Record) -> str:
+    return f"{SECTION_TITLES[run['section']]}{run['title']}"
+
+
+def section_summary(run: Record) -> list[str]:
+    if run["section"] == "products":
+        return product_summary(run["cells"], run["device"] == "cuda")
+    return summary(run)
+
+
 def section(run: Record, slug: str) -> str:
     versions = ", ".join(f"{name} {number}".strip() for name, number in run["versions"].items())
-    parts = [f"## {run['title']}", f"`{run['command']}`, with {versions}."]
-    parts.append(table(HEADER, goal_rows(run)))
-    if lines := summary(run):
+    parts = [f"## {section_title(run)}", f"`{run['command']}`, with {versions}."]
+    if rows := goal_rows(run):
+        parts.append(table(HEADER, rows))
+    if lines := section_summary(run):
         parts.append("\n".join(f"- {line}" for line in lines))
     on_gpu = run["device"] == "cuda"
     if cells := comparisons(run):
@@ -109,7 +140,9 @@ def section(run: Record, slug: str) -> str:
         ]
     for part in LATER_PARTS:
         if cells := comparisons(run, part):
-            parts += [f"The cells of `--part {part}`:", detail_table(cells, on_gpu=False)]
+            parts.append(detail_table(cells, on_gpu=False))
+    if run["section"] == "products":
+        parts += product_tables(run["cells"])
     if data := data_cells(run):
         parts += ["Time relative to normal data, for the op that slows most:", data_table(data)]
     body = "\n\n".join(parts)
@@ -124,7 +157,7 @@ def write_cells(path: Path, cells: list[Comparison]) -> None:
 
 
 def rewrite_page(page: Path, runs: list[Record], keep_others: bool) -> None:
-    """Sections of machines that are not among `runs` stay, unless `keep_others` is false."""
+    """Sections that are not among `runs` stay, unless `keep_others` is false."""
     text, folder = page.read_text(), page.with_suffix("")
     if END_OF_SECTIONS not in text:
         raise ValueError(f"{page} lacks the line {END_OF_SECTIONS}")
@@ -137,11 +170,13 @@ def rewrite_page(page: Path, runs: list[Record], keep_others: bool) -> None:
         while sections:
             (folder / f"{sections.popitem()[0]}.csv").unlink(missing_ok=True)
     for run in runs:
-        slug = re.sub(r"[^a-z0-9]+", "-", run["title"].lower()).strip("-")
+        slug = re.sub(r"[^a-z0-9]+", "-", section_title(run).lower()).strip("-")
         sections[slug] = section(run, slug)
-        write_cells(folder / f"{slug}.csv", comparisons(run))
+        if not run["section"]:
+            write_cells(folder / f"{slug}.csv", comparisons(run))
     before, _, after = SECTION.sub("", text).partition(END_OF_SECTIONS)
     text = before + "".join(sections.values()) + END_OF_SECTIONS + after
     page.write_text(text)
     files = {found[2]: folder / f"{found[1]}.csv" for found in SECTION.finditer(text)}
-    draw_chart(files, folder / "peers.png")
+    if any(not run["section"] for run in runs) or not keep_others:
+        draw_chart({title: f for title, f in files.items() if f.exists()}, folder / "peers.png")

@@ -6,6 +6,7 @@ must skip NaN, though the timed data has none.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +15,7 @@ from matrix import BINARY_OPS, CLIP_BOUNDS, INTEGERS, Cell, Form
 
 Way = Callable[..., Any]
 INDEX_OPS = ("argmax", "argmin", "nanargmax", "nanargmin")
+STATISTICS = ("average", "covariance", "correlation")
 # The peers' functions for these come from the op's row.
 FORMS_FROM_THE_ROW = (Form.FUNCTION, Form.BINARY_REDUCTION)
 
@@ -26,7 +28,34 @@ def dot_ways(xp: Any, cell: Cell) -> list[Way]:
     return [lambda x1, x2: xp.einsum(subscripts, x1, x2)]
 
 
+def statistic_ways(xp: Any, cell: Cell) -> list[Way]:
+    """No peer has a covariance for each slice, or skips NaN in two inputs."""
+    # Counted from the end, an axis suits a matrix with a vector too.
+    axis = cell.shape.axes[0] - len(cell.shape.stored)
+    op, skips_nan = cell.op.removeprefix("nan"), cell.op.startswith("nan")
+
+    def statistic(dot: Way, x1: Any, x2: Any) -> Any:
+        count = cell.shape.slice_length
+        if skips_nan:
+            kept = ~(xp.isnan(x1) | xp.isnan(x2))
+            x1, x2, count = xp.where(kept, x1, 0), xp.where(kept, x2, 0), kept.sum(axis)
+        if op == "average":
+            return dot(x1, x2) / x2.sum(axis)
+        counts = kept.sum(axis, keepdims=True) if skips_nan else count
+        x1, x2 = (x - x.sum(axis, keepdims=True) / counts for x in (x1, x2))
+        if skips_nan:
+            x1, x2 = x1 * kept, x2 * kept
+        if op == "covariance":
+            return dot(x1, x2) / count
+        return dot(x1, x2) / (dot(x1, x1) * dot(x2, x2)) ** 0.5
+
+    dots = [lambda x1, x2: (x1 * x2).sum(axis), *dot_ways(xp, cell)]
+    return [partial(statistic, dot) for dot in dots]
+
+
 def row_ways(xp: Any, cell: Cell) -> list[Way]:
+    if cell.form is Form.BINARY_REDUCTION and cell.op.removeprefix("nan") in STATISTICS:
+        return statistic_ways(xp, cell)
     column, keyword = ("pytorch", "dim") if xp is torch else ("numpy", "axis")
     function = counterpart(cell.op, column, xp)
     if cell.form is Form.FUNCTION:

@@ -92,7 +92,19 @@ OF_ELEMENTS: dict[str, Callable[[Any], Any]] = {
     "count_nan": lambda x: x.isnan().sum(),
     "count_nonfinite": lambda x: (~x.isfinite()).sum(),
 }
-OF_TWO_SLICES: dict[str, Callable[[Any, Any], Answer]] = {"vecdot": exact_dot}
+
+
+def covariance(x1: Any, x2: Any) -> Fraction:
+    return (exact_dot(x1, x2) - exact_total(x1) * exact_total(x2) / len(x1)) / len(x1)
+
+
+# The timed data has no NaN, so these serve the nan forms too.
+OF_TWO_SLICES: dict[str, Callable[[Any, Any], Answer]] = {
+    "vecdot": exact_dot,
+    "average": lambda x, weights: exact_dot(x, weights) / exact_total(weights),
+    "covariance": covariance,
+    "correlation": lambda x, y: covariance(x, y) / root(covariance(x, x) * covariance(y, y)),
+}
 
 
 def reduce_slice(op: str, elements: Slice) -> Answer:
@@ -178,7 +190,8 @@ def function_reference(cell: Cell, x: Any) -> Reference:
 
 def binary_reduction_reference(cell: Cell, operands: list[Any]) -> Reference:
     firsts, seconds = (sample_slices(x, cell.shape) for x in torch.broadcast_tensors(*operands))
-    answers = [OF_TWO_SLICES[cell.op](firsts[i].x, seconds[i].x) for i in firsts]
+    answer = OF_TWO_SLICES[cell.op.removeprefix("nan")]
+    answers = [answer(firsts[i].x, seconds[i].x) for i in firsts]
     return Reference(cell.dtype, list(firsts), [answers], [0.0] * len(answers), 0.5)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matrix import LATER_PARTS
+from matrix import LATER_PARTS, PARTS_WITH_OWN_SECTION
 
 Record = dict[str, Any]
 
@@ -20,14 +20,23 @@ def write_run(path: Path, run: Record) -> None:
     partial.replace(path)
 
 
+def split_run(run: Record) -> list[Record]:
+    """A run for each section of the page. Its `section` is a part, or empty for the first parts."""
+    sections: dict[str, list[Record]] = {}
+    for cell in run["cells"]:
+        section = cell["part"] if cell["part"] in PARTS_WITH_OWN_SECTION else ""
+        sections.setdefault(section, []).append(cell)
+    return [run | {"section": section, "cells": cells} for section, cells in sections.items()]
+
+
 def merge_runs(paths: list[Path]) -> list[Record]:
-    """One run for each machine and thread count. A later file's cell replaces an earlier one's."""
-    runs: dict[str, Record] = {}
-    for path in paths:
-        run = json.loads(path.read_text())
-        earlier = runs.get(run["title"], {"cells": []})
+    """One run for each machine, thread count and section. A later file's cell wins."""
+    runs: dict[tuple[str, str], Record] = {}
+    for run in (run for path in paths for run in split_run(json.loads(path.read_text()))):
+        key = (run["title"], run["section"])
+        earlier = runs.get(key, {"cells": []})
         cells = {(c["part"], cell_name(c)): c for c in earlier["cells"] + run["cells"]}
-        runs[run["title"]] = run | earlier | {"cells": list(cells.values())}
+        runs[key] = run | earlier | {"cells": list(cells.values())}
     return list(runs.values())
 
 
