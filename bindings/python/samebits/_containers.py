@@ -72,8 +72,9 @@ def rounded_by(dtype: Any, integers: Any) -> Any:
     integers = numpy.ma.filled(integers, 0)
     if integers.dtype.kind == "b":
         return numpy.zeros(integers.shape, bool)
-    floats = integers.astype(dtype).astype("float64", copy=False)
-    overflows = floats >= float(numpy.iinfo(integers.dtype).max + 1)
+    with numpy.errstate(over="ignore"):
+        floats = integers.astype(dtype).astype("float64", copy=False)
+    overflows = ~numpy.isfinite(floats) | (floats >= float(numpy.iinfo(integers.dtype).max + 1))
     return overflows | (numpy.where(overflows, 0, floats).astype(integers.dtype) != integers)
 
 
@@ -83,19 +84,19 @@ def with_nans(column: Nullable, dtype: Any = "float64") -> Any:
     return floats
 
 
-def refuse_rounding(label: str, column: Nullable, rounded: Any) -> None:
+def refuse_rounding(label: str, column: Nullable, rounded: Any, dtype: Any) -> None:
     if rounded.any():
         raise ValueError(
             f"{label} holds {_numpy().asarray(column.data)[rounded][0]}, which would be rounded, "
-            "since a null makes this call use float64; wanted the nulls filled or dropped, "
-            "or a cast to float64 first"
+            f"since a null makes this call use {dtype}; wanted the nulls filled or dropped, "
+            f"or a cast to {dtype} first"
         )
 
 
-def exact_floats(label: str, column: Nullable) -> Any:
-    """In float64, with NaN for each null."""
-    refuse_rounding(label, column, rounded_by("float64", column.data))
-    return with_nans(column)
+def exact_floats(label: str, column: Nullable, dtype: Any = "float64") -> Any:
+    """In that float type, with NaN for each null."""
+    refuse_rounding(label, column, rounded_by(dtype, column.data), dtype)
+    return with_nans(column, dtype)
 
 
 def _mixes_types(label: str, integer: int, dtype: Any) -> ValueError:

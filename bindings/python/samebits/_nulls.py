@@ -5,7 +5,7 @@ import importlib
 import operator
 from typing import Any
 
-from . import _containers, _dtypes, _formats, _general, _masked
+from . import _containers, _core, _dtypes, _formats, _general, _masked
 from ._containers import Nullable
 from ._table import InputRule, KeyedRow, Row, chooses_dtype, option_values
 
@@ -14,14 +14,43 @@ _DECIDED_BY_NAN = ("propagate", "first")
 _COUNTING = ("true", "count")
 
 
+def _type_of(label: str, array: Any) -> str | None:
+    try:
+        return _dtypes.name_of(array.dtype)
+    except (AttributeError, TypeError):  # Only DLPack tells.
+        return _core.dtype_of(_general.export(label, array, None))
+
+
+def _type_of_out(row: Row, out: Any) -> str | None:
+    first = out[0] if isinstance(out, tuple) and out else out
+    is_array = hasattr(first, "dtype") or hasattr(first, "__dlpack__")
+    return _type_of(f"{row['name']}: out", first) if is_array else None
+
+
+def float_type(row: Row, inputs: list[Any], out: Any) -> Any:
+    """The NumPy type in which a column is read if its nulls must be NaN.
+
+    That is float64, unless the column has to share the float type of another input or of `out`.
+    """
+    types = [
+        _type_of(f"{row['name']}: {rule['name']}", each)
+        for rule, each in zip(row["input_rules"], inputs, strict=True)
+        if rule["type_rule"] == "shared"
+        and not (isinstance(each, Nullable) or _general.is_plain(each))
+    ]
+    if row["output_type"] == "input":
+        types.append(_type_of_out(row, out))
+    floats = (each for each in types if each and _formats.is_float(each))
+    return _dtypes.numpy_dtype(next(floats, "float64"))
+
+
 def needs_floats(
     row: KeyedRow, inputs: list[Any], initial: Any, dtype: str | None, out: Any
 ) -> bool:
     """Whether `initial` or `out` keeps an op that skips nulls from working in their own type."""
     if row["nan"] != "skip":
         return False
-    if dtype is None and hasattr(out, "dtype"):
-        dtype = _dtypes.name_of(out.dtype)
+    dtype = dtype or _type_of_out(row, out)
     if dtype is not None and not _formats.is_float(dtype):
         return False
     if dtype is not None and not chooses_dtype(row):
@@ -49,7 +78,9 @@ def _decided_elsewhere(x: Nullable, options: dict[str, Any]) -> Any:
     return ~where | (x.nulls & where).any(axes, keepdims=True)
 
 
-def _for_slices(row: Row, name: str, x: Nullable, options: dict[str, Any], is_chunk: bool) -> Any:
+def _for_slices(
+    row: Row, name: str, x: Nullable, options: dict[str, Any], is_chunk: bool, floats: Any
+) -> Any:
     label, rule = f"{row['name']}: {name}", row["nan"]
     if rule == "skip" and any(option["name"] == "where" for option in row["options"]):
         masked = importlib.import_module("numpy.ma").array(x.data, mask=x.nulls)
@@ -68,23 +99,32 @@ def _for_slices(row: Row, name: str, x: Nullable, options: dict[str, Any], is_ch
         )
     if rule in _COUNTING:
         return _containers.with_nans(x)
-    rounded = _containers.rounded_by("float64", x.data)
+    rounded = _containers.rounded_by(floats, x.data)
     # Beside a second input, a null may not decide its slice: that input's mask may leave it out.
     if rule in _DECIDED_BY_NAN and len(row["inputs"]) == 1 and rounded.any():
         rounded &= ~_decided_elsewhere(x, options)
-    _containers.refuse_rounding(label, x, rounded)
-    return _containers.with_nans(x)
+    _containers.refuse_rounding(label, x, rounded, floats)
+    return _containers.with_nans(x, floats)
 
 
 def for_reduction(
-    row: Row, inputs: list[Any], options: dict[str, Any], *, is_chunk: bool, in_floats: bool = False
+    row: Row,
+    inputs: list[Any],
+    options: dict[str, Any],
+    *,
+    is_chunk: bool,
+    in_floats: bool = False,
+    floats: Any = "float64",
 ) -> list[Any]:
-    """For each Nullable, the plain or masked array on which the op gives what it should."""
+    """For each Nullable, the plain or masked array on which the op gives what it should.
+
+    `in_floats` is from needs_floats, and `floats` from float_type.
+    """
 
     def as_array(name: str, x: Nullable) -> Any:
         if in_floats:
-            return _containers.exact_floats(f"{row['name']}: {name}", x)
-        return _for_slices(row, name, x, options, is_chunk)
+            return _containers.exact_floats(f"{row['name']}: {name}", x, floats)
+        return _for_slices(row, name, x, options, is_chunk, floats)
 
     return [
         as_array(name, each) if isinstance(each, Nullable) else each
@@ -121,7 +161,7 @@ def _skipped(row: Row, operands: list[Any], dtype: Any) -> list[Any] | None:
     return [filled(each) if isinstance(each, Nullable) else each for each in operands]
 
 
-def for_broadcast(row: Row, operands: list[Any], *, in_floats: bool) -> list[Any]:
+def for_broadcast(row: Row, operands: list[Any], *, in_floats: bool, floats: Any) -> list[Any]:
     """As for_reduction, under the shape rule "broadcast". At least one operand is a Nullable."""
     dtype = next(each.data.dtype for each in operands if isinstance(each, Nullable))
     if not in_floats and (skipped := _skipped(row, operands, dtype)) is not None:
@@ -132,6 +172,6 @@ def for_broadcast(row: Row, operands: list[Any], *, in_floats: bool) -> list[Any
             if rule["type_rule"] != "shared" or not _has_type(each, dtype):
                 return each
             each = Nullable(each, False)  # It shares the column's type, and so must follow it.
-        return _containers.exact_floats(f"{row['name']}: {rule['name']}", each)
+        return _containers.exact_floats(f"{row['name']}: {rule['name']}", each, floats)
 
     return list(map(as_floats, row["input_rules"], operands))

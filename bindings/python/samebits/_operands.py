@@ -91,8 +91,11 @@ def unpack_call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any
         options["where"] = where
     if any(isinstance(each, Nullable) for each in inputs):
         in_floats = _nulls.needs_floats(row, inputs, options.get("initial"), dtype, out)
+        floats = _nulls.float_type(row, inputs, out)
         if reduces(row):
-            inputs = _nulls.for_reduction(row, inputs, options, is_chunk=False, in_floats=in_floats)
+            inputs = _nulls.for_reduction(
+                row, inputs, options, is_chunk=False, in_floats=in_floats, floats=floats
+            )
         else:
-            inputs = _nulls.for_broadcast(row, inputs, in_floats=in_floats)
+            inputs = _nulls.for_broadcast(row, inputs, in_floats=in_floats, floats=floats)
     return [*inputs, *options.values()]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import dask.array as da
+import jax
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pytest
 import samebits
 import samebits.jax
+import torch
 import xarray as xr
 
 BIG = [2**60 + 1, None, 2**60 + 3, -(2**61)]
@@ -152,6 +154,25 @@ def test_an_initial_or_out_that_needs_a_float(column):
     assert_same(samebits.nansum(column(BIG), out=np.empty(())), np.array(4.0))
     with pytest.raises(ValueError, match="would be rounded"):
         samebits.nansum(column(BIG), initial=0.5)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_column_takes_the_float_type_that_it_must_share(column, dtype):
+    x, zeros, wanted = column([1, None], "int16"), np.zeros(2, dtype), np.array([1, np.nan], dtype)
+    for other in zeros, torch.tensor(zeros), jax.numpy.asarray(zeros), da.from_array(zeros):
+        for got in samebits.maximum(x, other), samebits.clip(other, x, 5):
+            assert_same(np.asarray(got), wanted)
+    assert_same(samebits.fmax(x, zeros), np.array([1, 0], dtype))
+    assert_same(samebits.maximum([x], zeros), wanted[None])
+    assert_same(samebits.maximum(x, 0, out=np.empty(2, dtype)), wanted)
+    assert_same(samebits.nanmax(x, out=np.empty((), dtype)), np.array(1, dtype))
+    for got in samebits.minmax(x, out=(np.empty((), dtype), np.empty((), dtype))):
+        assert_same(got, np.array(np.nan, dtype))
+    for has_x64 in False, True:
+        with jax.enable_x64(has_x64):
+            assert_same(np.asarray(samebits.jax.maximum(x, zeros)), wanted)
+    with pytest.raises(ValueError, match=f"holds -{2**24 + 1}, which would be rounded.* {dtype}"):
+        samebits.maximum(column([-(2**24) - 1, None]), zeros)
 
 
 def test_jax_takes_integers_that_its_float_type_holds(column):

@@ -24,17 +24,20 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | float | str | np.generic)
 
 
-def _without_gaps(label: str, value: Any) -> Any:
-    """jnp.asarray would drop a container's mask, and round its integers to make room for NaN."""
+def _without_gaps(label: str, value: Any, floats: Any = np.float64) -> Any:
+    """jnp.asarray would drop a container's mask, and round its integers to make room for NaN.
+
+    Integers with nulls are read as the type `floats`.
+    """
     if isinstance(value, jax.Array) or _is_number(value):
         return value
     if _containers.is_sequence(type(value)):  # JAX's trees are only lists and tuples.
-        return [_without_gaps(label, each) for each in value]
+        return [_without_gaps(label, each, floats) for each in value]
     if not hasattr(type(value), "__array__") or hasattr(type(value), "__cuda_array_interface__"):
         return value
     array = _containers.read(label, _containers.computed(value))
     if isinstance(array, _containers.Nullable) and array.data.dtype != bool:
-        floats = jax.dtypes.canonicalize_dtype(np.float64)
+        floats = jax.dtypes.canonicalize_dtype(floats)
         if not _containers.rounded_by(floats, array.data).any():
             array = _containers.with_nans(array, floats)
     if isinstance(array, _containers.Nullable | np.ma.MaskedArray):
@@ -45,12 +48,12 @@ def _without_gaps(label: str, value: Any) -> Any:
     return array
 
 
-def _as_array(label: str, value: Any) -> Any:
+def _as_array(label: str, value: Any, floats: Any = np.float64) -> Any:
     if isinstance(value, jax.Array):
         return value
     if value is None or isinstance(value, str | np.ma.MaskedArray):
         raise TypeError(f"{label} is a {type(value).__name__}; wanted a plain array")
-    return jnp.asarray(jax.tree.map(functools.partial(_without_gaps, label), value))
+    return jnp.asarray(jax.tree.map(functools.partial(_without_gaps, label, floats=floats), value))
 
 
 def _typed_array(label: str, value: Any) -> Any:
@@ -84,7 +87,8 @@ def _shared_inputs(op: str, rules: list[InputRule], given: dict[str, Any]) -> di
             value = _formats.limits(lead.dtype.name)[BOUND_ROLES.index(rule["role"])]
         if _is_number(value):
             return constant(label, _general.plain(label, value), lead.dtype)
-        array = _as_array(label, value)
+        floats = lead.dtype if _formats.is_float(lead.dtype.name) else np.float64
+        array = _as_array(label, value, floats)
         follows = array.weak_type and jnp.result_type(array, lead) == lead.dtype
         return array.astype(lead.dtype) if follows else array
 
