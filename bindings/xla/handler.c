@@ -1,9 +1,9 @@
 /* XLA FFI handlers that run any op of the registry.
  *
- * The string attribute "op" names it. The operands are its inputs and then, if there is one more,
- * its mask; the results are its outputs. Any other option is an attribute of the same name: axes
- * are an array of int64, a flag is a bool, and a number is its text. One that is left out has its
- * default. */
+ * The string attribute "op" names it. The first operands are its inputs, and the results are its
+ * outputs. Further operands go in turn to the options that are a mask or a tensor, passing over any
+ * whose attribute is false. Every other option is an attribute of the same name: axes are an array
+ * of int64, a flag is a bool, and a number is its text. One that is left out has its default. */
 
 #include <samebits/samebits.h>
 #include <xla/ffi/api/c_api.h>
@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ARGUMENTS = 16 };
+enum { MAX_ARGUMENTS = 16, WORKSPACE_ALIGNMENT = 16 };
 
 #define TRY(call)                                                                                  \
     do {                                                                                           \
@@ -138,6 +138,13 @@ static XLA_FFI_Error *copy_text(const XLA_FFI_CallFrame *frame, const XLA_FFI_By
                         "samebits: out of memory for an attribute's text");
 }
 
+static bool is_passed_over(const XLA_FFI_CallFrame *frame, const SamebitsOption *option) {
+    XLA_FFI_AttrType type;
+    const XLA_FFI_Scalar *scalar = find_attribute(frame, option->name, &type);
+    return scalar && type == XLA_FFI_AttrType_SCALAR && scalar->dtype == XLA_FFI_DataType_PRED &&
+           !*(const bool *)scalar->value;
+}
+
 /* The library judges whether the value suits the option. */
 static XLA_FFI_Error *add_attribute(Packed *packed, const SamebitsOption *option) {
     const char *name = option->name;
@@ -179,11 +186,17 @@ static XLA_FFI_Error *pack(Packed *packed, const SamebitsRow *row) {
     int64_t used = 0;
     while (used < row->input_count && used < frame->args.size)
         TRY(add_buffer(packed, frame->args.args[used++]));
-    for (int i = 0; i < row->option_count; i++)
-        if (row->options[i]->kind == SAMEBITS_OPTION_MASK && used < frame->args.size)
+    for (int i = 0; i < row->option_count; i++) {
+        const SamebitsOption *option = row->options[i];
+        bool is_array =
+            option->kind == SAMEBITS_OPTION_MASK || option->kind == SAMEBITS_OPTION_TENSOR;
+        if (is_array && is_passed_over(frame, option))
+            add_value(packed, (SamebitsValue){0});
+        else if (is_array && used < frame->args.size)
             TRY(add_buffer(packed, frame->args.args[used++]));
         else
-            TRY(add_attribute(packed, row->options[i]));
+            TRY(add_attribute(packed, option));
+    }
     if (used < row->input_count || used < frame->args.size || frame->rets.size != row->output_count)
         return refuse(frame, "%s: got %lld operands and %lld results; wanted %d and %d", row->name,
                       (long long)frame->args.size, (long long)frame->rets.size, row->input_count,
@@ -206,15 +219,57 @@ static XLA_FFI_Error *find_op(const XLA_FFI_CallFrame *frame, const SamebitsOp *
     return error;
 }
 
+/* 0 for a call that the library will refuse, in better words than a query's. */
+static size_t workspace_bytes(const SamebitsOp *op, const Packed *packed) {
+    SamebitsValue values[MAX_ARGUMENTS];
+    memcpy(values, packed->values, sizeof values);
+    for (int i = packed->count - samebits_op_row(op)->output_count; i < packed->count; i++)
+        values[i] = (SamebitsValue){SAMEBITS_VALUE_DTYPE, .as.dtype = packed->tensors[i].dtype};
+    SamebitsNeeds needs = {.size = sizeof needs};
+    SamebitsStatus status = samebits_query(op, values, packed->count, &needs);
+    return status == SAMEBITS_OK ? needs.workspace_bytes : 0;
+}
+
+static void discard(const XLA_FFI_CallFrame *frame, XLA_FFI_Error *error) {
+    XLA_FFI_Error_Destroy_Args destroy = {.struct_size = XLA_FFI_Error_Destroy_Args_STRUCT_SIZE,
+                                          .error = error};
+    if (error)
+        frame->api->XLA_FFI_Error_Destroy(&destroy);
+}
+
+/* XLA holds most of a GPU's memory, so the workspace comes from there, or failing that from the
+ * library. XLA gives freed memory only to later work on the stream. */
+static XLA_FFI_Error *call(const SamebitsOp *op, const Packed *packed, void *stream) {
+    const XLA_FFI_CallFrame *frame = packed->frame;
+    XLA_FFI_DeviceMemory_Allocate_Args taken = {
+        .struct_size = XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE,
+        .ctx = frame->ctx,
+        .size = packed->device.device_type == kDLCUDA ? workspace_bytes(op, packed) : 0,
+        .alignment = WORKSPACE_ALIGNMENT};
+    if (taken.size > 0)
+        discard(frame, frame->api->XLA_FFI_DeviceMemory_Allocate(&taken));
+    SamebitsContext context = {.size = sizeof context,
+                               .stream = stream,
+                               .workspace = taken.data,
+                               .workspace_bytes = taken.data ? taken.size : 0};
+    SamebitsStatus status = samebits_call(op, &context, packed->values, packed->count, NULL);
+    XLA_FFI_DeviceMemory_Free_Args freed = {.struct_size =
+                                                XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE,
+                                            .ctx = frame->ctx,
+                                            .size = taken.size,
+                                            .data = taken.data};
+    if (taken.data)
+        discard(frame, frame->api->XLA_FFI_DeviceMemory_Free(&freed));
+    return translate_status(frame, status);
+}
+
 static XLA_FFI_Error *run(const XLA_FFI_CallFrame *frame, DLDevice device, void *stream) {
     const SamebitsOp *op = NULL;
     TRY(find_op(frame, &op));
     Packed packed = {.frame = frame, .device = device};
-    SamebitsContext context = {.size = sizeof context, .stream = stream};
     XLA_FFI_Error *error = pack(&packed, samebits_op_row(op));
     if (!error)
-        error =
-            translate_status(frame, samebits_call(op, &context, packed.values, packed.count, NULL));
+        error = call(op, &packed, stream);
     for (int i = 0; i < packed.count; i++)
         free(packed.texts[i]);
     return error;

@@ -50,7 +50,7 @@ static Reading add_argument(Direct *call, PyObject *object) {
     Form form = form_at(call->packed.row, position);
     if (form == FORM_AXES)
         return operand_read_integers(call->packed.row->name, "axis", object, operand, value);
-    if (form == FORM_MASK)
+    if (form == FORM_MASK || form == FORM_TENSOR)
         return call->host ? read_array(call, object, position) : READ_DECLINED;
     Reading reading = form == FORM_ARRAY ? read_array(call, object, position) : READ_DECLINED;
     if (reading != READ_DECLINED)

@@ -17,6 +17,7 @@ typedef struct Function {
     const SamebitsRow *row;
     int required_count;
     int positional_count;
+    int positional_slots[MAX_SLOTS];
     int needs_out_slot;            /* of the flag that reads the old output, or -1 */
     PyObject *name;                /* owns definition.ml_name */
     PyObject *doc;                 /* owns definition.ml_doc */
@@ -52,9 +53,11 @@ static bool bind(const Function *function, PyObject *const *given, Py_ssize_t po
         return false;
     }
     memcpy(slots, function->left_out, sizeof function->left_out);
-    for (int i = 0; i < positional_count; i++)
-        slots[i] = given[i];
-    unsigned filled = (1U << positional_count) - 1;
+    unsigned filled = 0;
+    for (int i = 0; i < positional_count; i++) {
+        slots[function->positional_slots[i]] = given[i];
+        filled |= 1U << function->positional_slots[i];
+    }
     for (Py_ssize_t i = 0, count = keywords ? PyTuple_Size(keywords) : 0; i < count; i++) {
         PyObject *keyword = PyTuple_GetItem(keywords, i);
         PyObject *found = PyDict_GetItem(function->slots, keyword);
@@ -141,12 +144,21 @@ static void read_slots(Function *function) {
             i < PyTuple_Size(function->defaults) ? PyTuple_GetItem(function->defaults, i) : Py_None;
 }
 
+/* A converter for PyArg_ParseTuple, from a tuple of slots to a Function's positional arguments. */
+static int read_positional_slots(PyObject *slots, void *address) {
+    Function *function = address;
+    function->positional_count = (int)PyTuple_Size(slots);
+    for (int i = 0; i < function->positional_count && i < MAX_SLOTS; i++)
+        function->positional_slots[i] = (int)PyLong_AsLong(PyTuple_GetItem(slots, i));
+    return !PyErr_Occurred();
+}
+
 PyObject *make_function(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *key;
     Function made = {0};
-    if (!PyArg_ParseTuple(arguments, "sUUO!O!iiOOO", &key, &made.name, &made.doc, &PyDict_Type,
+    if (!PyArg_ParseTuple(arguments, "sUUO!O!iO&OOO", &key, &made.name, &made.doc, &PyDict_Type,
                           &made.slots, &PyTuple_Type, &made.defaults, &made.required_count,
-                          &made.positional_count, &made.name_of_dtype, &made.general_call,
+                          read_positional_slots, &made, &made.name_of_dtype, &made.general_call,
                           &made.reword))
         return NULL;
     made.op = find_op(key);

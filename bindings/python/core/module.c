@@ -101,8 +101,11 @@ static PyObject *list_input_rules(const SamebitsRow *row) {
 }
 
 static PyObject *list_options(const SamebitsRow *row) {
-    static const char *const kinds[] = {
-        [FORM_AXES] = "axes", [FORM_FLAG] = "flag", [FORM_MASK] = "mask", [FORM_NUMBER] = "number"};
+    static const char *const kinds[] = {[FORM_AXES] = "axes",
+                                        [FORM_FLAG] = "flag",
+                                        [FORM_MASK] = "mask",
+                                        [FORM_NUMBER] = "number",
+                                        [FORM_TENSOR] = "tensor"};
     PyObject *options = PyList_New(0);
     for (int i = 0; options && i < row->option_count; i++) {
         const SamebitsOption *option = row->options[i];

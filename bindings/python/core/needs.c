@@ -4,8 +4,9 @@
 
 enum { ENTRY_BITS = 6, MAX_KEY_WORDS = 40, MAX_KEPT_RANK = 6 };
 
-/* All that a query's answer depends on. That is never the address of the data. Nor does a plugin
- * outdate an answer: it replaces no kernel, and refusals are not kept. */
+/* All that a query's answer depends on: the op, its plain values, and the type, device, shape and
+ * strides of each tensor. It never depends on the address of the data. Nor does a plugin outdate an
+ * answer: it replaces no kernel, and refusals are not kept. */
 typedef struct Key {
     int count;
     uint64_t words[MAX_KEY_WORDS];

@@ -12,7 +12,14 @@ enum { MAX_ARGUMENTS = 16 };
 enum { LEAST_ELEMENTS_WITHOUT_GIL = 1 << 14 };
 
 /* How an argument is read: SamebitsOptionKind's values, and one for inputs and outputs. */
-typedef enum Form { FORM_ARRAY = -1, FORM_AXES, FORM_FLAG, FORM_MASK, FORM_NUMBER } Form;
+typedef enum Form {
+    FORM_ARRAY = -1,
+    FORM_AXES,
+    FORM_FLAG,
+    FORM_MASK,
+    FORM_NUMBER,
+    FORM_TENSOR
+} Form;
 
 typedef struct Packed {
     const SamebitsOp *op;

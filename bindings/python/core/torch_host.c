@@ -1,18 +1,22 @@
-/* Plain PyTorch tensors: through the exchange API, or the C functions of releases without it. */
+/* Plain PyTorch tensors and parameters: through the exchange API, or the C functions of releases
+ * without it. */
 #include "convert.h"
 #include "exchange.h"
 #include "host.h"
 
-static PyObject *tensor_type, *to_dlpack, *raw_stream, *dtype_of_name, *forward_ad_globals;
+static PyObject *tensor_type, *parameter_type, *is_grad_enabled;
+static PyObject *to_dlpack, *raw_stream, *dtype_of_name, *forward_ad_globals;
 static PyObject *quick_cpu_empty, *quick_cuda_empty, *current_gpu; /* each may be None */
 static PyObject *requires_grad, *current_level, *is_neg, *new_empty, *storage_offset;
 static PyObject *torch_types[MAX_DTYPES];
 static const DLPackExchangeAPI *api;
 
 PyObject *adopt_torch(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *type, *exporter, *stream_getter, *from_name, *globals, *on_cpu, *on_cuda, *gpu_getter;
-    if (!PyArg_ParseTuple(arguments, "OOOOO!OOO", &type, &exporter, &stream_getter, &from_name,
-                          &PyDict_Type, &globals, &on_cpu, &on_cuda, &gpu_getter) ||
+    PyObject *type, *parameter, *grad_mode;
+    PyObject *exporter, *stream_getter, *from_name, *globals, *on_cpu, *on_cuda, *gpu_getter;
+    if (!PyArg_ParseTuple(arguments, "OOOOOOO!OOO", &type, &parameter, &grad_mode, &exporter,
+                          &stream_getter, &from_name, &PyDict_Type, &globals, &on_cpu, &on_cuda,
+                          &gpu_getter) ||
         !(requires_grad = PyUnicode_InternFromString("requires_grad")) ||
         !(current_level = PyUnicode_InternFromString("_current_level")) ||
         !(is_neg = PyObject_GetAttrString(type, "is_neg")) ||
@@ -27,6 +31,8 @@ PyObject *adopt_torch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     quick_cpu_empty = Py_NewRef(on_cpu);
     quick_cuda_empty = Py_NewRef(on_cuda);
     current_gpu = Py_NewRef(gpu_getter);
+    parameter_type = Py_NewRef(parameter);
+    is_grad_enabled = Py_NewRef(grad_mode);
     tensor_type = Py_NewRef(type);
     return Py_NewRef(Py_None);
 }
@@ -42,6 +48,12 @@ static bool is_false(PyObject *answer) {
     bool result = answer == Py_False;
     Py_XDECREF(answer);
     return result;
+}
+
+/* A model's weights require grad even while it only infers. */
+static bool may_want_gradient(PyObject *tensor) {
+    return !is_false(PyObject_GetAttr(tensor, requires_grad)) &&
+           (PyErr_Occurred() || !is_false(PyObject_CallNoArgs(is_grad_enabled)));
 }
 
 static Reading export_tensor(PyObject *object, Operand *operand, SamebitsValue *value) {
@@ -68,10 +80,11 @@ static bool has_memory(PyObject *object, const DLTensor *tensor) {
 }
 
 static Reading read_tensor(PyObject *object, Operand *operand, SamebitsValue *value) {
-    if ((PyObject *)Py_TYPE(object) != tensor_type)
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    if (type != tensor_type && type != parameter_type)
         return READ_DECLINED;
     /* Neither export tests these three. The conjugate bit is only on complex types. */
-    if (!may_have_tangents() && is_false(PyObject_GetAttr(object, requires_grad)) &&
+    if (!may_have_tangents() && !may_want_gradient(object) &&
         is_false(PyObject_CallFunctionObjArgs(is_neg, object, NULL)) &&
         export_tensor(object, operand, value) == READ_DONE &&
         has_memory(object, &operand->versioned.dl_tensor))

@@ -3,16 +3,27 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ._table import BOUND_ROLES, BUILT_IN_OPS, KeyedRow, Row, built_in_key, row_of
+from ._table import (
+    ARRAY_KINDS,
+    BOUND_ROLES,
+    BUILT_IN_OPS,
+    SHAPE_RULES,
+    KeyedRow,
+    Row,
+    built_in_key,
+    row_of,
+)
 
 
 def is_known(row: Row) -> bool:
     """Whether the adapters know every word that says how to call the op."""
     return (
-        row["shape_rule"] in ("broadcast", "reduce")
+        row["shape_rule"] in SHAPE_RULES
         and all(rule["role"] in ("data", *BOUND_ROLES) for rule in row["input_rules"])
         and all(rule["type_rule"] in ("shared", "own") for rule in row["input_rules"])
-        and all(option["kind"] in ("axes", "flag", "mask", "number") for option in row["options"])
+        and all(
+            option["kind"] in ("axes", "flag", "number", *ARRAY_KINDS) for option in row["options"]
+        )
         and row["output_type"] in ("input", "int64", "bool", "total", "real")
     )
 

@@ -36,8 +36,8 @@ def fold(
         An op's name or function.
     values
         One for each input of an op on single elements, or the elements of a reduction's one
-        slice: with two inputs, those of x1 and then as many of x2. They are numbers, or text such
-        as "NaN", "-inf" or "0x1p-149". Each is rounded once to dtype.
+        slice: with two inputs, or for matmul, those of x1 and then as many of x2. They are numbers,
+        or text such as "NaN", "-inf" or "0x1p-149". Each is rounded once to dtype.
     dtype
         The type of the values.
     output_type

@@ -29,7 +29,7 @@ def make_function(
     slots: dict[str, int],
     defaults: tuple[Any, ...],
     required_count: int,
-    positional_count: int,
+    positional_slots: tuple[int, ...],
     name_of_dtype: Callable[[Any], str],
     general_call: Callable[[list[Any], str | None, Any], Any],
     reword: Callable[[BaseException, tuple[str, ...]], None],
@@ -49,6 +49,8 @@ def adopt_numpy(
 
 def adopt_torch(
     tensor_type: type,
+    parameter_type: type,
+    is_grad_enabled: Callable[[], bool],
     to_dlpack: Callable[[Any], Any],
     raw_stream: Callable[[int], int] | None,
     dtype_of_name: Callable[[str], Any],
@@ -58,7 +60,7 @@ def adopt_torch(
     current_gpu: Callable[[], int] | None,
     /,
 ) -> None:
-    """From now on, calls on plain PyTorch tensors stay in C."""
+    """From now on, calls on plain PyTorch tensors and parameters stay in C."""
 
 def query(
     op: str, exported: tuple[Any, ...], dtype: str | None, /

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _aliases, _core, _dtypes, _routes, _signature
-from ._table import KeyedRow, default_of, key_of, row_of
+from ._table import ARRAY_KINDS, KeyedRow, default_of, key_of, row_of
 
 # The names that plugins have never been able to take. An op may take any newer name of the package,
 # such as `preload`, since a plugin that is older than that name must go on working.
@@ -25,7 +25,9 @@ _lock = threading.RLock()
 def _make(key: str, name: str) -> Callable[..., Any]:
     row = row_of(key)
     parameters, count = _signature.parameters(row), len(row["inputs"])
-    masks = [slot for slot, each in enumerate(row["options"], count) if each["kind"] == "mask"]
+    arrays = [
+        slot for slot, each in enumerate(row["options"], count) if each["kind"] in ARRAY_KINDS
+    ]
     return _core.make_function(
         key,
         name,
@@ -33,9 +35,9 @@ def _make(key: str, name: str) -> Callable[..., Any]:
         {parameter.name: parameter.slot for parameter in parameters},
         (*[None] * count, *map(default_of, row["options"])),
         sum(not parameter.default for parameter in parameters),
-        _signature.positional_count(row),
+        tuple(parameter.slot for parameter in parameters if parameter.is_positional),
         functools.partial(_dtypes.asked_name, f"{row['name']}: dtype"),
-        functools.partial(_routes.call, row, [*range(count), *masks]),
+        functools.partial(_routes.call, row, [*range(count), *arrays]),
         functools.partial(_aliases.reword, aliases=_signature.aliases(row)),
     )
 

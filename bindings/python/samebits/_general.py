@@ -71,6 +71,8 @@ def _export_option(label: str, kind: str, value: Any, stream: int | None) -> Any
         return value
     if kind == "mask":
         return None if value is True else export(label, value, stream)
+    if kind == "tensor":
+        return export(label, value, stream)
     if kind == "flag" or is_plain(value):
         return plain(label, value)
     return export(label, value, None)

@@ -1,8 +1,13 @@
 """Arrays are paired by position, so a call is refused if their labels would pair them otherwise."""
 
+import functools
 import itertools
-from collections.abc import Mapping
+import operator
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+
+from . import _axes, _products
+from ._table import ARRAY_KINDS, Row, multiplies, reduces
 
 
 class _Axis(NamedTuple):
@@ -45,55 +50,74 @@ def _alignment(name: str, like: str) -> str:
     return f"{reindexed}.broadcast_like({like}) in xarray or {reindexed} in pandas"
 
 
-def require_paired(op: str, operands: dict[str, Any], axes_after: Mapping[str, int]) -> None:
-    """Axes are paired from the last, as in broadcasting.
-
-    `axes_after` tells, for an operand that does not lie on the last axes, how many follow it.
-    """
-    labelled = {
-        name: [*axes, *[None] * axes_after.get(name, 0)]
-        for name, value in operands.items()
-        if (axes := _axes_of(value))
-    }
-    names = list(labelled)
-    for i, name in enumerate(names):
-        for earlier in names[:i]:
-            pairs = zip(reversed(labelled[name]), reversed(labelled[earlier]), strict=False)
-            if not all(axis.matches(other) for axis, other in pairs if axis and other):
-                raise ValueError(
-                    f"{op}: the labels of {name} differ from those of {earlier}, and samebits "
-                    "pairs elements by position; wanted them aligned first, as by "
-                    f"{_alignment(name, earlier)}, or their to_numpy() if position is what you mean"
-                )
+def _places(row: Row, ranks: list[int], axis: Any) -> list[Sequence[int]]:
+    """For each input, the axis of the call on which each of its own lies. The last one is 0."""
+    if multiplies(row):
+        return list(_products.places(*ranks))
+    after = [_axes.axes_after(rank, max(ranks), axis) for rank in ranks]
+    return [range(n, n + rank)[::-1] for n, rank in zip(after, ranks, strict=True)]
 
 
-def require_aligned(op: str, operands: dict[str, Any], axes_after: Mapping[str, int]) -> None:
-    """As require_paired, for the inputs and `where`, by name."""
-    require_paired(op, operands, axes_after)
+def _require_paired(row: Row, labelled: dict[str, dict[int, _Axis]]) -> None:
+    for (earlier, wanted), (name, axes) in itertools.combinations(labelled.items(), 2):
+        if not all(axes[place].matches(wanted[place]) for place in axes.keys() & wanted.keys()):
+            recipe = "" if multiplies(row) else f", as by {_alignment(name, earlier)}"
+            raise ValueError(
+                f"{row['name']}: the labels of {name} differ from those of {earlier}, and samebits "
+                f"pairs elements by position; wanted them aligned first{recipe}, or their "
+                "to_numpy() if position is what you mean"
+            )
+
+
+def _require_aligned(row: Row, operands: Mapping[str, Any], ranks: list[int], axis: Any) -> None:
     labelled = {name: axes for name, value in operands.items() if (axes := _axes_of(value))}
+    if len(labelled) > 1:
+        places: dict[str, Sequence[int]] = {n: range(len(a))[::-1] for n, a in labelled.items()}
+        places.update(zip(row["inputs"], _places(row, ranks, axis), strict=True))
+        _require_paired(
+            row, {n: dict(zip(places[n], a, strict=False)) for n, a in labelled.items()}
+        )
     # DataArray.reduce takes the labels off x alone, so those of `where` cannot be checked.
-    if list(labelled) == ["where"] and not all(
-        axis.name is None and axis.is_positional() for axis in labelled["where"]
+    is_alone = list(labelled) == ["where"] and "where" not in row["inputs"]
+    if is_alone and not all(
+        each.name is None and each.is_positional() for each in labelled["where"]
     ):
         raise TypeError(
-            f"{op}: where is a {type(operands['where']).__name__}, whose labels would be ignored "
-            "since x has none; wanted an array in the order of x, such as "
+            f"{row['name']}: where is a {type(operands['where']).__name__}, whose labels would be "
+            "ignored since x has none; wanted an array in the order of x, such as "
             "where.reindex_like(x).broadcast_like(x).data in xarray or "
             "where.reindex_like(x).to_numpy() in pandas, or where.to_numpy() if position is what "
             "you mean"
         )
 
 
-def require_one_unit(op: str, operands: dict[str, Any]) -> None:
-    """For an op on single elements, which sees the numbers of a quantity and not its unit."""
-    units = [
-        (name, value.unit)
+def _require_one_unit(row: Row, operands: Mapping[str, Any]) -> None:
+    """The library sees the numbers of a quantity and not its unit."""
+    op = row["name"]
+    units = {
+        name: value.unit
         for name, value in operands.items()
         if hasattr(type(value), "unit") and value.unit is not None
-    ]
-    for (earlier, wanted), (name, unit) in itertools.pairwise(units):
+    }
+    if multiplies(row):  # A bias is added to products of the inputs.
+        factors = [units.pop(name) for name in row["inputs"] if name in units]
+        if factors and units:
+            units = {"(x1 @ x2)": functools.reduce(operator.mul, factors)} | units
+    for (earlier, wanted), (name, unit) in itertools.pairwise(units.items()):
         if unit != wanted:
             raise ValueError(
                 f"{op}: {name} has the unit '{unit}' and {earlier} has '{wanted}', but samebits "
                 f"reads only their numbers; wanted one unit, as by {name}.to({earlier}.unit)"
             )
+
+
+def require_agreement(row: Row, given: Mapping[str, Any], ranks: list[int], axis: Any) -> None:
+    """Refuses a call in which labels or units would matter.
+
+    `given` has the caller's arguments by name, and `ranks` are those of the inputs.
+    """
+    options = (option["name"] for option in row["options"] if option["kind"] in ARRAY_KINDS)
+    operands = {name: given.get(name) for name in (*row["inputs"], *options)}
+    if not reduces(row):
+        _require_one_unit(row, operands)
+    _require_aligned(row, operands, ranks, axis)

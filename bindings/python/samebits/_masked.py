@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _axes, _dtypes, _formats, _general
 from ._containers import refuse_lazy
-from ._table import KeyedRow, Row, reduces, row_for, split_arguments
+from ._table import KeyedRow, Row, multiplies, reduces, row_for, split_arguments
 
 
 def is_masked(value: Any) -> bool:
@@ -98,7 +98,7 @@ def _call_reduction(row: KeyedRow, arguments: list[Any], dtype: str | None, out:
 
 
 def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
-    """As _general.call, and the inputs may be masked."""
-    if not any(map(is_masked, arguments[: len(row["inputs"])])):
+    """As _general.call, and the inputs may be masked. That refuses those of a product."""
+    if multiplies(row) or not any(map(is_masked, arguments[: len(row["inputs"])])):
         return _general.call(row, arguments, dtype, out)
     return (_call_reduction if reduces(row) else _call_broadcast)(row, arguments, dtype, out)

@@ -161,8 +161,8 @@ def _skipped(row: Row, operands: list[Any], dtype: Any) -> list[Any] | None:
     return [filled(each) if isinstance(each, Nullable) else each for each in operands]
 
 
-def for_broadcast(row: Row, operands: list[Any], *, in_floats: bool, floats: Any) -> list[Any]:
-    """As for_reduction, under the shape rule "broadcast". At least one operand is a Nullable."""
+def for_elements(row: Row, operands: list[Any], *, in_floats: bool, floats: Any) -> list[Any]:
+    """As for_reduction, for an op that is no reduction. At least one operand is a Nullable."""
     dtype = next(each.data.dtype for each in operands if isinstance(each, Nullable))
     if not in_floats and (skipped := _skipped(row, operands, dtype)) is not None:
         return skipped

@@ -2,9 +2,10 @@
 
 import functools
 import sys
+from collections.abc import Mapping
 from typing import Any
 
-from . import _axes, _containers, _general, _labels, _nulls
+from . import _containers, _general, _labels, _nulls
 from ._containers import Nullable
 from ._hosts import host_of_type
 from ._hosts.numpy_host import NumpyHost
@@ -41,31 +42,21 @@ def _read(label: str, value: Any, may_be_lazy: bool) -> Any:
     return _containers.read(label, value)
 
 
-def _axes_after(row: Row, inputs: list[Any], axis: Any) -> dict[str, int]:
-    ranks = [
-        getattr(each.data if isinstance(each, Nullable) else each, "ndim", 0) for each in inputs
-    ]
-    return {
-        name: _axes.axes_after(rank, max(ranks), axis)
-        for name, rank in zip(row["inputs"], ranks, strict=True)
-    }
-
-
 def read(
-    row: Row, inputs: list[Any], axis: Any, where: Any, *, may_be_lazy: bool
+    row: Row, inputs: list[Any], options: Mapping[str, Any], *, may_be_lazy: bool
 ) -> tuple[list[Any], Any]:
-    """The inputs and `where`, with each container as _containers.read gives it."""
+    """The inputs and `where`, with each container as _containers.read gives it.
+
+    A tensor option is only held to their labels here. Exporting it reads it, or refuses its mask.
+    """
+    where = options.get("where")
     if not any(map(is_container, (*inputs, where))):
         return inputs, where
     op, given = row["name"], dict(zip(row["inputs"], inputs, strict=True))
-    if not reduces(row):
-        _labels.require_one_unit(op, given)
     inputs = [_read(f"{op}: {name}", each, may_be_lazy) for name, each in given.items()]
-    axes_after = _axes_after(row, inputs, axis)
-    if where is None:
-        _labels.require_paired(op, given, axes_after)
-        return inputs, None
-    _labels.require_aligned(op, given | {"where": where}, axes_after)
+    arrays = (each.data if isinstance(each, Nullable) else each for each in inputs)
+    ranks = [getattr(each, "ndim", 0) for each in arrays]
+    _labels.require_agreement(row, {**options, **given}, ranks, options.get("axis"))
     where = _read(f"{op}: where", where, may_be_lazy)
     if isinstance(where, Nullable):
         raise TypeError(
@@ -78,7 +69,7 @@ def read(
 def unpack_chunk(row: Row, inputs: list[Any], axis: Any, where: Any) -> tuple[list[Any], Any]:
     """The inputs and `where` for a state, with each container as a plain or masked NumPy array."""
     if any(map(is_container, (*inputs, where))):
-        inputs, where = read(row, inputs, axis, where, may_be_lazy=False)
+        inputs, where = read(row, inputs, {"axis": axis, "where": where}, may_be_lazy=False)
         inputs = _nulls.for_reduction(row, inputs, {"axis": axis, "where": where}, is_chunk=True)
     return inputs, where
 
@@ -86,7 +77,7 @@ def unpack_chunk(row: Row, inputs: list[Any], axis: Any, where: Any) -> tuple[li
 def unpack_call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> list[Any]:
     """The same for the inputs and options of a whole call. A Dask array stays as it is."""
     inputs, options = split_arguments(row, arguments)
-    inputs, where = read(row, inputs, options.get("axis"), options.get("where"), may_be_lazy=True)
+    inputs, where = read(row, inputs, options, may_be_lazy=True)
     if where is not None:
         options["where"] = where
     if any(isinstance(each, Nullable) for each in inputs):
@@ -97,5 +88,5 @@ def unpack_call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any
                 row, inputs, options, is_chunk=False, in_floats=in_floats, floats=floats
             )
         else:
-            inputs = _nulls.for_broadcast(row, inputs, in_floats=in_floats, floats=floats)
+            inputs = _nulls.for_elements(row, inputs, in_floats=in_floats, floats=floats)
     return [*inputs, *options.values()]

@@ -9,7 +9,7 @@ from ._table import KeyedRow
 def call(
     row: KeyedRow, array_slots: list[int], arguments: list[Any], dtype: str | None, out: Any
 ) -> Any:
-    """As _general.call, on any arguments. `array_slots` are those of the inputs and `where`."""
+    """As _general.call, on any arguments. `array_slots` are those that take an array."""
     for slot in array_slots:
         if _operands.is_container(arguments[slot]):
             break

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from ._aliases import ALIASES
-from ._table import BOUND_ROLES, InputRule, Row, chooses_dtype, default_of
+from ._table import BOUND_ROLES, InputRule, Option, Row, chooses_dtype, default_of
 
 _OPTION_ANNOTATIONS = {
     "axes": "SupportsIndex | Sequence[SupportsIndex] | None",
@@ -30,6 +30,7 @@ class Parameter(NamedTuple):
     summary: str
     default: str = "None"  # Empty for a required one.
     annotation: str = "Any"
+    is_positional: bool = False
 
 
 def python_names(names: Sequence[str], reserved: Collection[str] = ()) -> list[str]:
@@ -46,19 +47,33 @@ def python_names(names: Sequence[str], reserved: Collection[str] = ()) -> list[s
 
 def _input(row: Row, rule: InputRule, name: str, slot: int) -> Parameter:
     if rule["role"] in BOUND_ROLES:
-        return Parameter(name, slot, "An array, a number, or None for no bound.")
+        return Parameter(
+            name, slot, "An array, a number, or None for no bound.", is_positional=True
+        )
     shares_a_type = rule["type_rule"] == "shared" and len(row["inputs"]) > 1
-    return Parameter(name, slot, "An array or a number." if shares_a_type else "An array.", "")
+    summary = "An array or a number." if shares_a_type else "An array."
+    return Parameter(name, slot, summary, "", is_positional=True)
+
+
+def _option(row: Row, option: Option, slot: int) -> Parameter:
+    """As in NumPy, the axis may follow the inputs without its keyword.
+
+    After two inputs and their axis, so may a correction. After one, NumPy has dtype in that place.
+    """
+    name, kind, count = option["name"], option["kind"], len(row["inputs"])
+    default = bool(default_of(option)) if kind == "flag" else default_of(option)
+    is_positional = kind == "axes" and slot == count
+    if name == "correction" and count > 1:
+        default, is_positional = 0, True
+    annotation = _OPTION_ANNOTATIONS.get(kind, "Any")
+    return Parameter(name, slot, option["summary"], repr(default), annotation, is_positional)
 
 
 def _inputs_and_options(row: Row) -> list[Parameter]:
     inputs = zip(row["input_rules"], python_names(row["inputs"]), strict=True)
     found = [_input(row, rule, name, slot) for slot, (rule, name) in enumerate(inputs)]
-    for slot, option in enumerate(row["options"], len(found)):
-        default = bool(default_of(option)) if option["kind"] == "flag" else default_of(option)
-        annotation = _OPTION_ANNOTATIONS.get(option["kind"], "Any")
-        found.append(Parameter(option["name"], slot, option["summary"], repr(default), annotation))
-    return found
+    found += [_option(row, option, slot) for slot, option in enumerate(row["options"], len(found))]
+    return sorted(found, key=lambda parameter: not parameter.is_positional)
 
 
 def aliases(row: Row) -> dict[str, str]:
@@ -74,7 +89,12 @@ def aliases(row: Row) -> dict[str, str]:
 def parameters(row: Row) -> list[Parameter]:
     found, other_names = _inputs_and_options(row), aliases(row)
     found += [
-        each._replace(name=other_names[each.name], summary=f"Another name for {each.name}.")
+        each._replace(
+            name=other_names[each.name],
+            summary=f"Another name for {each.name}.",
+            default="None",
+            is_positional=False,
+        )
         for each in found
         if each.name in other_names
     ]
@@ -85,18 +105,13 @@ def parameters(row: Row) -> list[Parameter]:
     return [*found, Parameter("out", dtype_slot + 1, f"{out} to write the result to.")]
 
 
-def positional_count(row: Row) -> int:
-    """As in NumPy, the axis may follow the inputs without its keyword."""
-    return len(row["inputs"]) + (bool(row["options"]) and row["options"][0]["kind"] == "axes")
-
-
 def signature(row: Row, *, annotated: bool) -> str:
     """The parameters, in their parentheses."""
-    words = []
-    for parameter in parameters(row):
+    words, found = [], parameters(row)
+    for parameter in found:
         word = f"{parameter.name}: {parameter.annotation}" if annotated else parameter.name
         words.append(f"{word}={parameter.default}" if parameter.default else word)
-    words.insert(positional_count(row), "*")
+    words.insert(sum(parameter.is_positional for parameter in found), "*")
     return f"({', '.join(words)})"
 
 

@@ -13,6 +13,9 @@ _BUILT_IN_PREFIX = "samebits."
 BUILT_IN_OPS = tuple(_core.built_in_names())
 # The roles of the inputs that may be None, which stands for the lowest and the highest value.
 BOUND_ROLES = ("lower_bound", "upper_bound")
+# The kinds of option whose value is an array on the inputs' device.
+ARRAY_KINDS = ("mask", "tensor")
+SHAPE_RULES = ("broadcast", "reduce", "matmul")
 
 
 class InputRule(TypedDict):
@@ -164,13 +167,17 @@ def split_arguments(row: Row, arguments: list[Any]) -> tuple[list[Any], dict[str
 
 
 def reduces(row: Row) -> bool:
-    """Whether the shape rule is "reduce" and not "broadcast". Refuses any other."""
-    if row["shape_rule"] not in ("reduce", "broadcast"):
+    """Whether the shape rule is "reduce". Refuses one that this package does not know."""
+    if row["shape_rule"] not in SHAPE_RULES:
         raise TypeError(
             f"{row['name']}: the shape rule {row['shape_rule']!r} takes no masks, nulls or Dask "
             "arrays; wanted plain arrays"
         )
     return row["shape_rule"] == "reduce"
+
+
+def multiplies(row: Row) -> bool:
+    return row["shape_rule"] == "matmul"
 
 
 def chooses_dtype(row: Row) -> bool:

@@ -169,6 +169,7 @@ def reduce_two_inputs(me):
     me.refused(TypeError, r"wanted the tuple \(x1, x2\)", reduce, "vecdot", x)
     me.refused(ValueError, "vecdot has several inputs", all_reduce, x, "vecdot")
     me.refused(ValueError, "exp is elementwise", all_reduce, x, "exp")
+    me.refused(ValueError, "matmul is a product", reduce, "matmul", (x, x.T))
     if me.size > 1:
         other = x.astype("f8") if me.rank else x
         me.refused(ValueError, "float32 and float64 on ranks 1-2", reduce, "vecdot", (x, other))

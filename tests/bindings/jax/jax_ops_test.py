@@ -40,7 +40,8 @@ def every_op(module, x, y, z, **options):
     for op, row in ROWS.items():
         if x.dtype.name in row["dtypes"]:
             keywords = options if op in REDUCTIONS else {}
-            results[op] = getattr(module, op)(*(x, y, z)[: len(row["inputs"])], **keywords)
+            inputs = (x, x.mT) if row["shape_rule"] == "matmul" else (x, y, z)[: len(row["inputs"])]
+            results[op] = getattr(module, op)(*inputs, **keywords)
     return results
 
 
@@ -225,6 +226,14 @@ def test_on_several_devices():
                     assert (gradient == 2 * x).all()
                 dots = jax.grad(lambda w, x: sj.sum(sj.vecdot(w, sj.exp(x))), (0, 1))
                 assert (dots(x[0], rows)[0] == samebits.sum(samebits.exp(x), 0)).all()
+                layer = lambda x, w, b: sj.sum(sj.matmul(x, w, bias=b))
+                found = jax.grad(layer, (0, 1, 2))(rows, x.T, x[0, :4])
+                assert (found[0] == samebits.sum(x, 0)).all() and (found[2] == 4).all()
+                assert (found[1].T == samebits.sum(x, 0)).all()
+                for spec in jax.P(None, "i"), jax.P(None, None, "i"):
+                    stack = jax.device_put(x.reshape(2, 2, 64), spec)
+                    assert (jax.grad(layer, 1)(stack, x.T, x[0, :4]) == found[1]).all()
+                    assert (jax.grad(layer, 2)(stack, x.T, x[0, :4]) == 4).all()
                 local = jax.shard_map(
                     lambda x: sj.std(sj.fmax(0, x), 1), in_specs=jax.P("i"), out_specs=jax.P("i"))
                 assert (jax.jit(local)(rows) == samebits.std(samebits.fmax(0, x), 1)).all()

@@ -103,6 +103,9 @@ def test_opcheck(op):
     if op in REDUCTIONS:
         inputs = [each.detach().requires_grad_() for each in inputs_of(op, x)]
         torch.library.opcheck(getattr(ops, op).default, (*inputs, [1]))
+    elif ROWS[op]["shape_rule"] == "matmul":
+        others = [normal(2, 4, 5, seed=1).requires_grad_(), normal(5, seed=2).requires_grad_()]
+        torch.library.opcheck(getattr(ops, op).default, (x, *others))
     else:
         others = [normal(4, seed=1).requires_grad_(), normal(3, 1, seed=2).requires_grad_()]
         count = len(ROWS[op]["inputs"]) - 1

@@ -41,7 +41,7 @@ def assert_same(got, wanted):
 
 def arguments_for(op, x):
     row = samebits.describe(op)
-    inputs = (x, x[0], x[2])[: len(row["inputs"])]
+    inputs = (x, x[0].T if row["shape_rule"] == "matmul" else x[0], x[2])[: len(row["inputs"])]
     return (*inputs, -2) if row["shape_rule"] == "reduce" else inputs
 
 
@@ -146,6 +146,16 @@ def test_an_axis_that_is_left_out_has_its_default():
     got = LIBRARY.vecdot(weights[:4], X, 1, True, MASK, 0.5, np.dtype("float64"))
     options = {"keepdims": True, "where": MASK, "initial": 0.5, "dtype": "float64"}
     assert_same(got, samebits.vecdot(weights[:4], X, 1, **options))
+
+
+def test_a_bias_is_followed_by_an_output():
+    bias, out = X[0, 0, :4].copy(), np.zeros((3, 4, 4), np.float32)
+    wanted = samebits.matmul(X, X[0].T, bias=bias)
+    assert_same(LIBRARY.matmul(X, X[0].T, bias, None), wanted)
+    assert LIBRARY.matmul(X, X[0].T, bias, out) is None
+    assert_same(out, wanted)
+    got = LIBRARY.matmul(X, X[0].T, bias, np.dtype("float64"))
+    assert_same(got, samebits.matmul(X, X[0].T, bias=bias, dtype="float64"))
 
 
 def test_old_values_of_an_output():

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import _versions
-from .._table import KeyedRow, reduces
+from .._table import KeyedRow, multiplies, reduces
 
 
 def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
@@ -13,6 +13,11 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> An
         raise TypeError(f"{op}: an argument is a Dask array, which is lazy; wanted no out")
     if row["cuts"] not in ("kept", "states"):
         raise TypeError(f"{op}: the op cannot be cut into chunks; wanted no Dask array")
+    if multiplies(row):
+        raise TypeError(f"{op}: an argument is a Dask array; wanted what its compute() gives")
+    for option, value in zip(row["options"], arguments[len(row["inputs"]) :], strict=True):
+        if option["kind"] == "tensor" and value is not None:
+            raise TypeError(f"{op}: {option['name']} is not cut into chunks; wanted no Dask array")
     _versions.require("dask")
     from . import broadcast, reduction
 

@@ -19,6 +19,8 @@ class TorchHost(Host):
         allocators = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
         _core.adopt_torch(
             torch.Tensor,
+            torch.nn.Parameter,
+            torch.is_grad_enabled,
             self.to_dlpack,
             self.raw_stream,
             functools.partial(getattr, torch),

@@ -170,8 +170,8 @@ def reduce(
     length, is_masked = 0, False
     with agreement.local():
         row = _arguments.reduction_row(op)
-        where = options.get("where")
-        shards, where = _operands.read(row, inputs_of(row, local), axis, where, may_be_lazy=False)
+        given = {"axis": axis, "where": options.get("where")}
+        shards, where = _operands.read(row, inputs_of(row, local), given, may_be_lazy=False)
         values = (each.data if isinstance(each, Nullable) else each for each in shards)
         arrays = [_buffers.checked(f"{row['name']}: local", each) for each in values]
         axes = _reduced_axes(row["name"], axis, max(each.ndim for each in arrays))

@@ -11,9 +11,28 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .. import _aliases, _axes, _containers, _dtypes, _formats, _general, _labels, _signature
+from .. import (
+    _aliases,
+    _axes,
+    _containers,
+    _dtypes,
+    _formats,
+    _general,
+    _labels,
+    _products,
+    _signature,
+)
 from .._adapters import ROWS, lined_up
-from .._table import BOUND_ROLES, InputRule, KeyedRow, Row, default_of, reduces
+from .._table import (
+    ARRAY_KINDS,
+    BOUND_ROLES,
+    InputRule,
+    KeyedRow,
+    Row,
+    default_of,
+    multiplies,
+    reduces,
+)
 from ._primitives import Call, add_axes, bind
 from ._query import constant, query
 
@@ -154,11 +173,13 @@ def _require_index_fits(call: Call, inputs: list[Any]) -> None:
 
 @functools.partial(jax.jit, static_argnums=(0, 1), inline=True)
 def _run(call: Call, shape: tuple[int, ...], *operands: Any) -> Any:
+    if multiplies(call.row):
+        operands = tuple(_products.as_stacks(*operands))
     rank, count = max(operand.ndim for operand in operands), len(call.row["inputs"])
     inputs = [each.reshape(lined_up(each.shape, rank, call.axes)) for each in operands[:count]]
     _require_index_fits(call, inputs)
-    masks = [add_axes(each, 0, rank - each.ndim) for each in operands[count:]]
-    results = [result.reshape(shape) for result in bind(call, *inputs, *masks)]
+    options = [add_axes(each, 0, rank - each.ndim) for each in operands[count:]]
+    results = [result.reshape(shape) for result in bind(call, *inputs, *options)]
     return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -166,13 +187,17 @@ def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
     op = row["name"]
     inputs = _inputs(row, given)
     operands = list(inputs)
-    axis, options = None, {}
+    axis = None
+    options: dict[str, Any] = {}
+    # The handler gives the operands to these options in turn, but passes over one that is False.
+    last_array = next((each for each in row["options"][::-1] if each["kind"] in ARRAY_KINDS), None)
     for option in row["options"]:
         name, kind = option["name"], option["kind"]
         label, value = f"{op}: {name}", given.get(name, default_of(option))
         if value is None or (kind == "mask" and value is True):
-            continue
-        if kind == "mask":
+            if kind in ARRAY_KINDS and option is not last_array:
+                options[name] = False
+        elif kind in ARRAY_KINDS:
             operands.append(_as_array(label, value))
         elif kind == "axes":
             axis = options[name] = _static(label, value)
@@ -181,16 +206,7 @@ def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
             options[name] = _text(value) if kind == "number" else value
 
     rank = max(x.ndim for x in inputs)
-    if not reduces(row):
-        _labels.require_one_unit(op, {name: given.get(name) for name in row["inputs"]})
-    _labels.require_aligned(
-        op,
-        {name: given.get(name) for name in (*row["inputs"], "where")},
-        {
-            name: _axes.axes_after(x.ndim, rank, axis)
-            for name, x in zip(row["inputs"], inputs, strict=True)
-        },
-    )
+    _labels.require_agreement(row, given, [x.ndim for x in inputs], axis)
     dtype = _asked_dtype(f"{row['name']}: dtype", given.get("dtype"), inputs)
     shape, result_dtype = query(row, operands, options, dtype)
     call = Call(
@@ -207,13 +223,12 @@ def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
 
 
 def _python_signature(row: Row) -> inspect.Signature:
-    positional = [*row["inputs"], *(o["name"] for o in row["options"][:1] if o["kind"] == "axes")]
     return inspect.Signature(
         [
             inspect.Parameter(
                 parameter.name,
                 inspect.Parameter.POSITIONAL_OR_KEYWORD
-                if parameter.name in positional
+                if parameter.is_positional
                 else inspect.Parameter.KEYWORD_ONLY,
                 default=ast.literal_eval(parameter.default)
                 if parameter.default

@@ -16,9 +16,9 @@ import numpy as np
 from jax.interpreters import ad
 
 from .._adapters import ROWS
-from .._derivatives import DERIVATIVES
+from .._derivatives import DERIVATIVES, PARTIALS, Pairs
 from ._functions import make_function
-from ._primitives import Call, bind, call_p, rounded_dot, spread, total
+from ._primitives import Call, bind, call_p, gathered, rounded, spread, total
 from ._query import constant
 
 _FAR = 2.0**64
@@ -59,11 +59,11 @@ class _Slices:
     def values(self) -> Any:
         return self.keep(self.input.astype(self.dtype))
 
-    def reduce(self, op: str, x: Any, **options: str) -> Any:
-        """The op on the kept elements of x, broadcast back to its shape."""
+    def reduce(self, op: str, *inputs: Any, **options: str) -> Any:
+        """The op on the kept elements of its inputs, broadcast back to their shape."""
         mask = [] if self.kept is None else [self.kept]
         call = Call(op, self.call.axes, options=tuple(options.items()))
-        return self.wide(bind(call, x, *mask)[0])
+        return self.wide(bind(call, *inputs, *mask)[0])
 
     def count(self, flags: Any) -> Any:
         return total(flags, self.call.axes, self.dtype)
@@ -73,6 +73,13 @@ class _Slices:
             extents = (self.input.shape[axis] for axis in self.call.axes)
             return jnp.asarray(float(math.prod(extents)), self.dtype)
         return self.count(self.kept)
+
+    def freedom(self) -> Any:
+        """The length less `correction`, or NaN if that is not positive."""
+        count = self.length()
+        if (correction := self.number("correction", self.dtype)) is not None:
+            count -= correction
+        return _select(count > 0, count, math.nan)
 
     def number(self, option: str, dtype: Any) -> Any:
         text = dict(self.call.options).get(option)
@@ -151,13 +158,10 @@ def _norm(slices: _Slices, tangent: Any) -> Any:
 
 
 def _half_variance_partials(slices: _Slices, x: Any) -> Any:
-    divisor = slices.length()
-    if (correction := slices.number("correction", slices.dtype)) is not None:
-        divisor -= correction
     deviations = slices.keep(x - slices.reduce("mean", x))
     # What is left of their mean is the rounding of the first, which may be as large as they are.
     deviations = slices.keep(deviations - slices.reduce("mean", deviations))
-    return deviations / _select(divisor > 0, divisor, math.nan)
+    return deviations / slices.freedom()
 
 
 def _var(slices: _Slices, tangent: Any) -> Any:
@@ -236,17 +240,51 @@ def _vecdot(call: Call, operands: Sequence[Any], tangents: Sequence[Any], result
     x1, x2, *mask = operands
     pairs = [(tangents[0], x2), (x1, tangents[1])]
     terms = [
-        rounded_dot(a, b, call.axes, result.dtype, *mask)
+        rounded("vecdot", call.axes, result.dtype, a, b, *mask)
         for a, b in pairs
         if ad.Zero not in (type(a), type(b))
     ]
     return functools.reduce(jnp.add, terms)
 
 
+def _of_pairs(call: Call, operands: Sequence[Any], tangents: Sequence[Any], result: Any) -> Any:
+    inputs, mask = operands[:2], list(operands[2:])
+    shape = jnp.broadcast_shapes(*(x.shape for x in inputs))
+    if call.row["nan"] == "skip":
+        mask += [~jnp.isnan(x) for x in inputs]
+    mask = [functools.reduce(jnp.logical_and, mask)] if mask else []
+    # float32 would round a wide integer, and so lose its distance from the mean.
+    is_wide = result.dtype == jnp.float64 or any(
+        x.dtype.itemsize > (4 if jnp.issubdtype(x.dtype, jnp.floating) else 2) for x in inputs
+    )
+    dtype = jax.dtypes.canonicalize_dtype(jnp.float64 if is_wide else jnp.float32)
+    slices = [_Slices(call, [spread(x.astype(dtype), shape), *mask], result) for x in inputs]
+    values, scales = zip(*map(_scaled, slices), strict=True)
+    pairs = Pairs(values, scales, slices[0].reduce, slices[0].freedom)
+    formula = PARTIALS[call.row["computes"]]
+    terms = [
+        rounded("vecdot", call.axes, dtype, tangent, formula(pairs, index), *mask)
+        for index, tangent in enumerate(tangents[:2])
+        if type(tangent) is not ad.Zero
+    ]
+    return functools.reduce(jnp.add, terms).astype(result.dtype)
+
+
+def _matmul(operands: Sequence[Any], tangents: Sequence[Any], result: Any) -> Any:
+    """Each term is the bias of the next product, so that XLA adds nothing."""
+    (x1, x2, *_), (tangent1, tangent2, *of_bias) = operands, tangents
+    pairs = [pair for pair in ((tangent1, x2), (x1, tangent2)) if ad.Zero not in map(type, pair)]
+    so_far = [each for each in of_bias if type(each) is not ad.Zero]
+    # With an empty inner axis, a product only broadcasts its bias and rounds it.
+    for pair in pairs or [(gathered(x1)[..., :0], gathered(x2)[..., :0, :])]:
+        so_far = [rounded("matmul", (), result.dtype, *pair, *so_far)]
+    return so_far[0]
+
+
 def _function(call: Call, x: Any, tangent: Any) -> Any:
     """Along no axes, a sum is a cast and a vecdot a product, which XLA cannot fuse or flush."""
     exact = x if x.dtype == jnp.float32 else bind(Call("sum", dtype="float32"), x)[0]
-    return rounded_dot(tangent, DERIVATIVES[call.row["computes"]](_OPS, exact), (), x.dtype)
+    return rounded("vecdot", (), x.dtype, tangent, DERIVATIVES[call.row["computes"]](_OPS, exact))
 
 
 def _tangent(call: Call, operands: Sequence[Any], tangents: Sequence[Any], result: Any) -> Any:
@@ -257,6 +295,10 @@ def _tangent(call: Call, operands: Sequence[Any], tangents: Sequence[Any], resul
         return _function(call, operands[0], tangents[0])
     if computes == "vecdot":
         return _vecdot(call, operands, tangents, result)
+    if computes in PARTIALS:
+        return _of_pairs(call, operands, tangents, result)
+    if computes == "matmul":
+        return _matmul(operands, tangents, result)
     if computes in _REDUCTIONS:
         return _REDUCTIONS[computes](_Slices(call, operands, result), tangents[0])
     if computes in _ELEMENTWISE:

@@ -1,7 +1,8 @@
 """Two JAX primitives: a call of any op, and a broadcast whose transpose is the library's sum.
 
-A call's operands are the op's inputs, then its mask if it has one. They and its results all have
-one rank, since a reduction keeps its axes, so vmap need not transpose the input.
+A call's operands are the op's inputs, then any mask or bias. They and its results all have one
+rank: a product's are stacks of matrices, and a reduction keeps its axes, so vmap need not transpose
+its input.
 """
 
 # Much of JAX's interface for primitives has no annotations.
@@ -9,7 +10,7 @@ one rank, since a reduction keeps its axes, so vmap need not transpose the input
 
 import ctypes
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,9 +20,9 @@ import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from .. import _dtypes
+from .. import _dtypes, _products
 from .._adapters import ROWS
-from .._table import KeyedRow, reduces
+from .._table import KeyedRow, multiplies, reduces
 from ._query import query
 
 _TARGET = "samebits"
@@ -84,10 +85,10 @@ def total(x: Any, axes: tuple[int, ...], dtype: Any = None) -> Any:
     return bind(Call("sum", axes, _dtypes.name_of(x.dtype if dtype is None else dtype)), x)[0]
 
 
-def rounded_dot(x1: Any, x2: Any, axes: tuple[int, ...], dtype: Any, *mask: Any) -> Any:
+def rounded(op: str, axes: tuple[int, ...], dtype: Any, *operands: Any) -> Any:
     """Rounded once to `dtype`, but for float8, in which a sum cannot be asked for."""
     asked = _dtypes.name_of(dtype) if dtype.itemsize > 1 else "float32"
-    return bind(Call("vecdot", axes, asked), x1, x2, *mask)[0].astype(dtype)
+    return bind(Call(op, axes, asked), *operands)[0].astype(dtype)
 
 
 def spread(x: Any, shape: tuple[int, ...]) -> Any:
@@ -100,10 +101,22 @@ def add_axes(x: Any, at: int, count: int = 1) -> Any:
     return x.reshape(*x.shape[:at], *[1] * count, *x.shape[at:]) if count else x
 
 
+def _resharded(x: Any, spec: Any, mesh: Any) -> Any:
+    """An array that was never put on a mesh has an empty one."""
+    own = jax.typeof(x).sharding
+    if own.spec == spec:
+        return x
+    return jax.reshard(x, jax.NamedSharding(own.mesh if mesh.empty else mesh, spec))
+
+
 def _sharded_like(x: Any, wanted: Any) -> Any:
     """On a mesh with explicit axes, a cotangent must be sharded as its primal is."""
-    is_alike = jax.typeof(x).sharding.spec == wanted.sharding.spec
-    return x if is_alike else jax.reshard(x, wanted.sharding)
+    return _resharded(x, wanted.sharding.spec, wanted.sharding.mesh)
+
+
+def gathered(x: Any) -> Any:
+    """On such a mesh, JAX does not join or cut a sharded axis."""
+    return _resharded(x, jax.P(*[None] * x.ndim), jax.typeof(x).sharding.mesh)
 
 
 # ---- Shapes and types ----
@@ -176,12 +189,14 @@ mlir.register_lowering(spread_p, mlir.lower_fun(_broadcast, multiple_results=Fal
 def _batch_call(operands: Sequence[Any], batch_axes: Sequence[Any], *, call: Call) -> Any:
     pairs = list(zip(operands, batch_axes, strict=True))
     at, size = next((axis, operand.shape[axis]) for operand, axis in pairs if axis is not None)
+    if multiplies(call.row):  # Its last two axes must stay last.
+        at = 0
     aligned = [
         add_axes(operand, at) if axis is None else jnp.moveaxis(operand, axis, at)
         for operand, axis in pairs
     ]
     if all(axis is None for axis in batch_axes[: len(call.row["inputs"])]):
-        # A mask is broadcast to the inputs, but not the inputs to a mask.
+        # A mask or bias is broadcast to fit the inputs, but not the inputs to fit it.
         x = aligned[0]
         aligned[0] = spread(x, (*x.shape[:at], size, *x.shape[at + 1 :]))
     results = bind(call._replace(axes=tuple(axis + (axis >= at) for axis in call.axes)), *aligned)
@@ -197,7 +212,7 @@ batching.primitive_batchers[call_p] = _batch_call
 batching.primitive_batchers[spread_p] = _batch_spread
 
 
-# ---- Transposes: a sum and a spread are each other's, and a vecdot's is a vecdot ----
+# ---- Transposes: a sum and a spread are each other's, and a product's is a product ----
 
 
 def _transpose_sum(cotangent: Any, x: Any, *mask: Any) -> list[Any]:
@@ -214,20 +229,50 @@ def _transpose_vecdot(cotangent: Any, x1: Any, x2: Any, *mask: Any) -> list[Any]
     # The two factors must span the common shape, which the mask may fill.
     spanning = tuple(n if other.shape[i] == 1 else cotangent.shape[i] for i, n in enumerate(shape))
     stretched = tuple(i for i, n in enumerate(x.shape) if n != shape[i])
-    found = rounded_dot(spread(cotangent, spanning), other, stretched, x.dtype, *mask)
+    found = rounded("vecdot", stretched, x.dtype, spread(cotangent, spanning), other, *mask)
     return [
         _sharded_like(found, x) if ad.is_undefined_primal(each) else None
         for each in (x1, x2, *mask)
     ]
 
 
+_FRAMEWORK = _products.Framework(
+    matmul=lambda x1, x2, dtype: rounded("matmul", (), dtype, x1, x2),
+    sum=lambda x, axes, dtype: rounded("sum", axes, dtype, x),
+    moveaxis=lambda x, source, target: jnp.moveaxis(gathered(x), source, target),
+    is_one=lambda extent: extent == 1,
+)
+
+
+def _transpose_matmul(cotangent: Any, *operands: Any) -> list[Any]:
+    """It is linear in one input and the bias together."""
+
+    def transposed(index: int, x: Any) -> Any:
+        if index == 2:
+            return _products.bias_gradient(_FRAMEWORK, x, cotangent)
+        return _products.input_gradient(_FRAMEWORK, index, x, operands[1 - index], cotangent)
+
+    return [
+        _sharded_like(transposed(i, x.aval), x.aval) if ad.is_undefined_primal(x) else None
+        for i, x in enumerate(operands)
+    ]
+
+
+_TRANSPOSES: dict[str, Callable[..., list[Any]]] = {
+    "sum": _transpose_sum,
+    "vecdot": _transpose_vecdot,
+    "matmul": _transpose_matmul,
+}
+
+
 def _transpose_call(cotangents: Sequence[Any], *operands: Any, call: Call) -> list[Any]:
-    transposes: dict[str, Any] = {"sum": _transpose_sum, "vecdot": _transpose_vecdot}
-    if call.op not in transposes or call.options or sum(map(ad.is_undefined_primal, operands)) > 1:
+    inputs = operands[: len(call.row["inputs"])]
+    if call.op not in _TRANSPOSES or call.options or sum(map(ad.is_undefined_primal, inputs)) > 1:
         raise NotImplementedError(
-            f"{call.op}: it is transposed; wanted a sum, or a vecdot in one input, without initial"
+            f"{call.op}: it is transposed; wanted a sum, or a vecdot or matmul in one input, "
+            "without initial"
         )
-    return list(transposes[call.op](ad.instantiate_zeros(cotangents[0]), *operands))
+    return list(_TRANSPOSES[call.op](ad.instantiate_zeros(cotangents[0]), *operands))
 
 
 def _transpose_spread(cotangent: Any, x: Any, *, shape: tuple[int, ...]) -> list[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core, _dtypes
 from .._hosts.numpy_host import numpy_host
-from .._table import KeyedRow
+from .._table import ARRAY_KINDS, KeyedRow
 
 
 def _stand_in(label: str, array: Any) -> Any:
@@ -21,14 +21,15 @@ def _stand_in(label: str, array: Any) -> Any:
 def query(
     row: KeyedRow, operands: Sequence[Any], options: Mapping[str, Any], dtype: str | None
 ) -> tuple[tuple[int, ...], str]:
-    """The operands are the inputs, then the mask if there is one. They may be abstract."""
+    """The operands, which may be abstract, and the options are as the XLA handler takes them."""
     op, rest = row["name"], list(operands)
     values = [_stand_in(f"{op}: {name}", rest.pop(0)) for name in row["inputs"]]
     for option in row["options"]:
-        if option["kind"] == "mask" and rest:
-            values.append(_stand_in(f"{op}: {option['name']}", rest.pop(0)))
-        else:
-            values.append(options.get(option["name"]))
+        value = options.get(option["name"])
+        if option["kind"] in ARRAY_KINDS:
+            is_given = rest and value is not False
+            value = _stand_in(f"{op}: {option['name']}", rest.pop(0)) if is_given else None
+        values.append(value)
     shape, result_dtype, _ = _core.query(row["key"], tuple(values), dtype)
     return shape, result_dtype
 

@@ -12,12 +12,13 @@ import torch
 
 import samebits
 
-from .. import _adapters, _derivatives
+from .. import _adapters, _derivatives, _products
 
 _SOURCES = [
     *sorted(Path(__file__).parent.glob("*.py")),
     Path(_adapters.__file__),
     Path(_derivatives.__file__),
+    Path(_products.__file__),
 ]
 _DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()
 _TAG = f"samebits {samebits.__version__} {_DIGEST[:16]};"

@@ -16,7 +16,8 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 import samebits
 
-from .._derivatives import DERIVATIVES
+from .. import _products
+from .._derivatives import DERIVATIVES, PARTIALS, Pairs
 from .._table import BOUND_ROLES, Row
 from ._shapes import axes_of, common_shape, line_up, reduced_shape, working_dtype
 
@@ -32,6 +33,10 @@ def stored(x: Tensor) -> Tensor:
     """
     copy: Tensor = x if get_proxy_mode() is None else _ops.clip.default(x)
     return copy
+
+
+def _is_one(extent: Any) -> bool:
+    return guard_or_false(extent == 1)
 
 
 class _Slices:
@@ -203,50 +208,101 @@ def _of_reduction(row: Row, arguments: dict[str, Any], grads: tuple[Tensor | Non
     return gradient.to(x.dtype)
 
 
-def _rounded_dot(
-    x1: Tensor, x2: Tensor, axes: list[int], where: Tensor | None, dtype: torch.dtype
-) -> Tensor:
+def _rounded(op: Any, dtype: torch.dtype, *arguments: Any) -> Tensor:
     """Rounded once to `dtype`, but for float8, in which a sum cannot be asked for."""
-    asked = dtype if dtype.itemsize > 1 else torch.float32
-    result: Tensor = _ops.vecdot(x1, x2, axes, True, where, dtype=asked)
+    result: Tensor = op(*arguments, dtype=dtype if dtype.itemsize > 1 else torch.float32)
     return result.to(dtype)
 
 
-def _of_vecdot(
+def _pairs(
+    row: Row, arguments: dict[str, Any], inputs: list[Tensor], axes: list[int], grad: Tensor
+) -> tuple[Pairs, Tensor | None]:
+    """For inputs that are lined up. Also gives the positions that took part, or None for all."""
+    shape, used = common_shape(inputs), arguments["where"]
+    if row["nan"] == "skip":
+        numbers = ~(inputs[0].isnan() | inputs[1].isnan())
+        used = numbers if used is None else numbers & used
+    # float32 would round a wide integer, and so lose its distance from the mean.
+    is_wide = any(not x.is_floating_point() and x.itemsize > 2 for x in inputs)
+    dtype = torch.float64 if is_wide else working_dtype(grad.dtype, *(x.dtype for x in inputs))
+    options = arguments | {"dim": axes, "where": used}
+    first, second = (
+        _Slices(row, options | {"x": stored(x).to(dtype).expand(shape)}, dtype) for x in inputs
+    )
+    scales = first.scale(), second.scale()
+
+    def reduce(op: str, *values: Tensor) -> Any:
+        return getattr(_ops, op)(*values, axes, True, used)
+
+    def freedom() -> Tensor:
+        count: Tensor = first.length() - first.correction
+        return count.masked_fill(count <= 0, torch.nan)
+
+    return Pairs((first.x * scales[0], second.x * scales[1]), scales, reduce, freedom), used
+
+
+def _of_two_inputs(
     row: Row, arguments: dict[str, Any], grad: Tensor, wanted: tuple[bool, ...]
 ) -> list[Tensor | None]:
-    """An input's gradient is the vecdot of `grad` and the other, along its own broadcast axes."""
+    """An input's gradient is the vecdot of `grad` and its partials, along its broadcast axes."""
     given = {name: arguments[name] for name in row["inputs"]}
     inputs, axes = line_up(row["name"], given, arguments["dim"])
     shape = common_shape(inputs)
     kept = grad.reshape(reduced_shape(shape, axes, keepdim=True))
+    formula = PARTIALS.get(row["computes"])
+    pairs, used = (
+        _pairs(row, arguments, inputs, axes, grad) if formula else (None, arguments["where"])
+    )
 
-    def gradient(x: Tensor, other: Tensor) -> Tensor:
+    def gradient(index: int) -> Tensor:
+        x = inputs[index]
+        partials = formula(pairs, index) if formula and pairs else inputs[1 - index]  # of vecdot
         # The two factors must span the common shape, which the mask may fill.
-        spanning = [n if guard_or_false(other.shape[i] == 1) else -1 for i, n in enumerate(shape)]
-        stretched = [i for i, n in enumerate(x.shape) if guard_or_false(n == 1)]
-        return _rounded_dot(kept.expand(spanning), other, stretched, arguments["where"], x.dtype)
+        spanning = [n if _is_one(partials.shape[i]) else -1 for i, n in enumerate(shape)]
+        stretched = [i for i, n in enumerate(x.shape) if _is_one(n)]
+        return _rounded(
+            _ops.vecdot, x.dtype, kept.expand(spanning), partials, stretched, True, used
+        )
 
     return [
-        gradient(inputs[i], inputs[1 - i]).reshape(each.shape) if wanted[i] else None
+        gradient(i).reshape(each.shape) if wanted[i] else None
         for i, each in enumerate(given.values())
     ]
+
+
+_FRAMEWORK = _products.Framework(
+    matmul=lambda x1, x2, dtype: _rounded(_ops.matmul, dtype, x1, x2),
+    sum=lambda x, axes, dtype: _rounded(_ops.sum, dtype, x, axes, True),
+    moveaxis=torch.moveaxis,
+    is_one=_is_one,
+)
+
+
+def _of_matmul(
+    arguments: dict[str, Any], grad: Tensor, wanted: tuple[bool, ...]
+) -> list[Tensor | None]:
+    operands = [arguments[name] for name in ("x1", "x2", "bias") if arguments[name] is not None]
+    *stacks, incoming = _products.as_stacks(*operands, grad)
+
+    def gradient(index: int) -> Any:
+        if index == 2:
+            return _products.bias_gradient(_FRAMEWORK, stacks[2], incoming)
+        other = stacks[1 - index]
+        return _products.input_gradient(_FRAMEWORK, index, stacks[index], other, incoming)
+
+    return [gradient(i).reshape(x.shape) if wanted[i] else None for i, x in enumerate(operands)]
 
 
 def _of_function(row: Row, x: Tensor, grad: Tensor) -> Tensor:
     """A vecdot along no axes is a product that is rounded once, and that no compiler fuses."""
     exact = x if x.dtype == torch.float32 else stored(x).float()
-    return _rounded_dot(grad, DERIVATIVES[row["computes"]](_ops, exact), [], None, x.dtype)
+    return _rounded(_ops.vecdot, x.dtype, grad, DERIVATIVES[row["computes"]](_ops, exact), [])
 
 
 def _sum_to_operand(gradient: Tensor, operand: Tensor) -> Tensor:
     """Undoes a broadcast, which autograd would do with PyTorch's sum."""
     added = gradient.ndim - operand.ndim
-    axes = [
-        i
-        for i in range(gradient.ndim)
-        if i < added or guard_or_false(operand.shape[i - added] == 1)
-    ]
+    axes = [i for i in range(gradient.ndim) if i < added or _is_one(operand.shape[i - added])]
     if axes:
         dtype = operand.dtype if operand.dtype.itemsize > 1 else None
         gradient = _ops.sum(gradient, axes, dtype=dtype).reshape(operand.shape)
@@ -302,8 +358,10 @@ def _of_inputs(
         return [_of_reduction(row, arguments, grads)]
     if computes in ("maximum", "minimum", "clip"):
         return _of_extreme(row, arguments, grads[0])
-    if computes == "vecdot":
-        return _of_vecdot(row, arguments, grads[0], wanted)
+    if computes == "vecdot" or computes in PARTIALS:
+        return _of_two_inputs(row, arguments, grads[0], wanted)
+    if computes == "matmul":
+        return _of_matmul(arguments, grads[0], wanted)
     raise NotImplementedError(f"{row['name']}: samebits.torch has no formula for its gradient")
 
 

@@ -11,17 +11,26 @@ from torch.autograd import forward_ad
 
 from .._adapters import ROWS
 from .._functions import function_of
-from .._table import BOUND_ROLES, Option, Row, chooses_dtype, default_of, reduces
+from .._table import ARRAY_KINDS, BOUND_ROLES, Option, Row, chooses_dtype, default_of
 from . import _gradients
 from ._cache_tag import tag_caches
-from ._shapes import Dims, common_shape, empty_broadcast, line_up, output_dtype, reduced_shape
+from ._shapes import (
+    Dims,
+    common_shape,
+    empty_broadcast,
+    line_up,
+    output_dtype,
+    product_shape,
+    reduced_shape,
+)
 
 ops: Any = torch.ops.samebits
 
 _LIBRARY = torch.library.Library("samebits", "DEF")  # type: ignore[no-untyped-call]
 _FUNCTIONS = {name: function_of(row) for name, row in ROWS.items()}
 _PYTORCH_NAMES = {"axis": "dim", "keepdims": "keepdim"}
-_OPTION_TYPES = {"axes": "int[1]?", "flag": "bool", "mask": "Tensor?", "number": "Scalar?"}
+_OPTION_TYPES = {"axes": "int[1]?", "flag": "bool", "number": "Scalar?"}
+_OPTION_TYPES |= dict.fromkeys(ARRAY_KINDS, "Tensor?")
 
 
 def _option_parameter(option: Option) -> str:
@@ -47,7 +56,9 @@ def _option_parameters(row: Row) -> list[str]:
     # These ops return new tensors, so there is no old value to accumulate.
     options = [option for option in row["options"] if option["name"] != "accumulate"]
     # torch.library gives no autograd to an op with a keyword-only tensor.
-    leading = [each for each in options if each["name"] in _PYTORCH_NAMES or each["kind"] == "mask"]
+    leading = [
+        each for each in options if each["name"] in _PYTORCH_NAMES or each["kind"] in ARRAY_KINDS
+    ]
     keywords = [_option_parameter(option) for option in options if option not in leading]
     if chooses_dtype(row):
         keywords.append("ScalarType? dtype=None")
@@ -107,6 +118,24 @@ def _fake_broadcast(row: Row, **arguments: Any) -> Any:
     return _one_or_all([empty_broadcast(row, operands, dtype) for _ in range(row["output_count"])])
 
 
+def _multiply(row: Row, **arguments: Any) -> Any:
+    return _FUNCTIONS[row["name"]](**arguments)
+
+
+def _fake_multiply(row: Row, **arguments: Any) -> Any:
+    x1, x2 = (arguments[name] for name in row["inputs"])
+    dtype = arguments.get("dtype") or output_dtype(row, x1.dtype, x2.dtype)
+    return x1.new_empty(product_shape(row["name"], x1, x2), dtype=dtype)
+
+
+# The kernel and the fake kernel of each shape rule.
+_KERNELS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    "reduce": (_reduce, _fake_reduce),
+    "broadcast": (_broadcast, _fake_broadcast),
+    "matmul": (_multiply, _fake_multiply),
+}
+
+
 def _while_tracing(fake: Callable[..., Any], row: Row, **arguments: Any) -> Any:
     """A compiler runs the fake kernel on its own thread, before it looks in its caches."""
     tag_caches()
@@ -133,7 +162,7 @@ def _define(row: Row, overload: str, inputs: list[str]) -> None:
     def setup_context(ctx: Any, inputs: Any, output: Any, keyword_only_inputs: Any = None) -> None:
         _gradients.save(ctx, by_name(*inputs, **(keyword_only_inputs or {})))
 
-    kernel, fake = (_reduce, _fake_reduce) if reduces(row) else (_broadcast, _fake_broadcast)
+    kernel, fake = _KERNELS[row["shape_rule"]]
     kernel, fake = functools.partial(_on_values, kernel), functools.partial(_while_tracing, fake)
     torch.library.register_kernel(op, row["devices"], bound(kernel), lib=_LIBRARY)
     torch.library.register_fake(op, bound(fake), lib=_LIBRARY)

@@ -60,6 +60,17 @@ def reduced_shape(shape: Sequence[int], axes: list[int], keepdim: bool) -> list[
     return [1 if i in axes else n for i, n in enumerate(shape) if keepdim or i not in axes]
 
 
+def product_shape(op: str, x1: Tensor, x2: Tensor) -> list[int]:
+    """The shape rule "matmul". The library checks what a symbolic extent leaves open."""
+    if not x1.ndim or not x2.ndim or guard_or_false(x1.shape[-1] != x2.shape[-min(x2.ndim, 2)]):
+        raise ValueError(
+            f"{op}: got x1 of shape {list(x1.shape)}, x2 of shape {list(x2.shape)}; wanted the "
+            "rows of x1 as long as the columns of x2"
+        )
+    batch = torch.broadcast_shapes(x1.shape[:-2], x2.shape[:-2])  # type: ignore[no-untyped-call]
+    return [*batch, *x1.shape[-2:-1], *(x2.shape[-1:] if x2.ndim > 1 else ())]
+
+
 def _promoted(a: torch.dtype, b: torch.dtype) -> torch.dtype:
     """The one type that inputs of two types count as."""
     if a == b:
