@@ -1,4 +1,5 @@
 /* `samebits check matmul` fails once the kernel is wrong, and says enough to find the fault. */
+#include "npy_sample.h"
 #include "run_tool.h"
 #include "tests/mutants/mutant_run.h"
 
@@ -39,7 +40,8 @@ Test(check_product, fails_with_a_broken_kernel) {
 }
 
 Test(check_product, shows_every_failing_case_with_several_results) {
-    const ToolRun run = with_broken_product("add_in_float64", "--quick >out; cat out");
+    const ToolRun run = with_broken_product("add_in_float64", "--quick");
+    write_sample("out", run.out, strlen(run.out));
     expect_contains(run.out, " results differ\n  and index ");
     expect_contains(run.out, "\n  x2: shape [");
     expect_output(

@@ -49,8 +49,8 @@ Test(tool_product, a_refusal_names_the_cause_and_keeps_the_output) {
     write_npy("whole.npy", "<i4", "(2,)", (int32_t[]){1, 2}, 8);
     write_sample("out.npy", "old", 3);
     static const char *const cases[][2] = {
-        {"a.npy a.npy", "x1 of shape (2, 3), x2 of shape (2, 3)"},
-        {"a.npy b.npy --bias three.npy", "bias has shape (3,)"},
+        {"a.npy a.npy", "x1 of shape [2, 3], x2 of shape [2, 3]"},
+        {"a.npy b.npy --bias three.npy", "bias has shape [3]"},
         {"a.npy b.npy --bias whole.npy", "bias has type int32"},
         {"whole.npy a.npy", "x1 has type int32"},
         {"a.npy b.npy --bias absent.npy", "absent.npy: No such file"},

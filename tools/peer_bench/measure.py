@@ -4,6 +4,7 @@ import contextlib
 import os
 import platform
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -33,7 +34,7 @@ def processor_name() -> str:
     return re.sub(r"\((R|TM)\)| Processor", "", found[1]) if found else platform.machine()
 
 
-def describe_machine(device: str, threads: int, peers: list[Peer]) -> Record:
+def describe_machine(device: str, threads: int, peers: Sequence[Peer]) -> Record:
     if device == "cuda":
         title = torch.cuda.get_device_name()
     else:

@@ -84,7 +84,8 @@ static void print_difference(const Trial *trial, const unsigned char *output, in
         (void)fprintf(why, "output %" PRId64 ", ", result / trial->output_length);
     (void)fprintf(why, "index %" PRId64, index);
     const Layout *layout = &trial->output_layout;
-    for (int32_t axis = 0; axis < layout->rank && layout->rank > 1; axis++)
+    for (int32_t axis = 0; axis < layout->rank && !trial->input->patterns && layout->rank > 1;
+         axis++)
         (void)fprintf(why, "%s%" PRId64 "%s", axis ? ", " : " = [", coordinate(layout, index, axis),
                       axis == layout->rank - 1 ? "]" : "");
     if (trial->input->patterns)

@@ -51,7 +51,7 @@ static void print_help(void) {
         "  $ samebits run clip examples/nan_row.npy -1 1 -o clipped.npy\n"
         "  $ samebits run exp clipped.npy -o powers.npy\n"
         "  $ samebits run vecdot powers.npy means.npy -o scores.npy\n"
-        "  $ samebits run matmul scores.npy powers.npy --bias means.npy -o mixed.npy\n");
+        "  $ samebits run matmul scores.npy powers.npy -o mixed.npy\n");
 }
 
 static bool accumulates(const Invocation *call) {

@@ -22,8 +22,8 @@ def check(
     ----------
     kernel
         Called with the op's inputs, and then a reduction's axis: kernel(x, axis) for sum,
-        kernel(x1, x2, axis) for vecdot, kernel(x) for exp. It is not held to a layout, such as
-        axis 0 or a strided view, on which it raises for ordinary numbers.
+        kernel(x1, x2, axis) for vecdot, kernel(x1, x2) for matmul, kernel(x) for exp. It is not
+        held to a layout, such as axis 0 or a strided view, on which it raises for ordinary numbers.
     op
         An op's name or function.
     like

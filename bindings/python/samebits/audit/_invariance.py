@@ -23,6 +23,10 @@ _BATCHES = {
 _Pairs = Iterator[tuple[Case, Case]]
 
 
+def _batches(subject: Subject, x: Matrix) -> list[int]:
+    return [count for count in _BATCHES[x.shape[1]] if count <= subject.kind.most_slices]
+
+
 def _matrices(subject: Subject) -> Iterator[Matrix]:
     for length in _BATCHES:
         yield subject.kind.random_matrix(length)
@@ -47,14 +51,14 @@ def _first_change(cases: list[Case], usual: list[Case]) -> _Pairs:
 def _across_batches(subject: Subject, x: Matrix, layouts: list[str]) -> _Pairs:
     for layout in layouts:
         usual = _cases(subject, x, layout, len(x))
-        for count in _BATCHES[x.shape[1]]:
+        for count in _batches(subject, x):
             yield from _first_change(_cases(subject, x, layout, count), usual)
         if layout == layouts[0] and "alone" in subject.layouts:
             yield from _first_change(_cases(subject, x, "alone", 1), usual)
 
 
 def _across_layouts(subject: Subject, x: Matrix, layouts: list[str]) -> _Pairs:
-    for count in (len(x), _BATCHES[x.shape[1]][-1]):
+    for count in (len(x), _batches(subject, x)[-1]):
         usual = _cases(subject, x, layouts[0], count)
         for layout in layouts[1:]:
             yield from _first_change(_cases(subject, x, layout, count), usual)

@@ -12,7 +12,7 @@ from .. import __version__, _dtypes
 from .._table import Row, devices
 from ._kinds import kind_of
 from ._model import Missing
-from ._targets import Source, Target, needs_ml_dtypes, reduces
+from ._targets import Source, Target, needs_ml_dtypes, takes_axis
 
 _COMMON_DTYPES = ("int32", "float16", "bfloat16", "float32", "float64")
 
@@ -37,13 +37,20 @@ def _numpy_call(row: Row, module: str, alias: str) -> str:
 
 
 def _arguments(row: Row, axis: str = "axis") -> str:
-    return ", ".join(["{}"] * len(row["inputs"]) + [axis + "={}"] * reduces(row))
+    return ", ".join(["{}"] * len(row["inputs"]) + [axis + "={}"] * takes_axis(row))
+
+
+def _axis_names(row: Row) -> list[str]:
+    """For each operand, a letter for each of its axes in the layout "rows"."""
+    if row["shape_rule"] == "matmul":
+        return ["mn", "nk"]
+    return ["mn" if takes_axis(row) else "n"] * len(row["inputs"])
 
 
 def _parameters(row: Row) -> tuple[str, str]:
     """For a function in a target's source: its operands, and all its parameters."""
     operands = ", ".join("abcdefgh"[: len(row["inputs"])])
-    return operands, operands + ", axis" * reduces(row)
+    return operands, operands + ", axis" * takes_axis(row)
 
 
 class NumPy(Target):
@@ -105,9 +112,12 @@ class TorchCompile(Torch):
         if source := super().source(row, dtype):
             operands, parameters = _parameters(row)
             body = source.call.format(*parameters.split(", "))
-            shape = "16, 37" if reduces(row) else "37"
-            ones = [f"{name}.new_ones({shape})" for name in operands.split(", ")]
-            fixed = ", ".join(ones + ["axis"] * reduces(row))
+            sizes = {"m": 16, "n": 37, "k": 24}
+            ones = [
+                f"{name}.new_ones({[sizes[axis] for axis in axes]})"
+                for name, axes in zip(operands.split(", "), _axis_names(row), strict=True)
+            ]
+            fixed = ", ".join(ones + ["axis"] * takes_axis(row))
             # Without fullgraph, a function that has been compiled too often would run eagerly.
             source.setup += f"""
 torch.compiler.reset()
@@ -140,7 +150,7 @@ class Jax(Target):
         if not (call := _numpy_call(row, "jax.numpy", "jnp")):
             return None
         parameters = _parameters(row)[1]
-        static = ', static_argnames="axis"' * reduces(row)
+        static = ', static_argnames="axis"' * takes_axis(row)
         setup = f"""import jax, jax.numpy as jnp
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_default_device", jax.devices("{self.device}")[0])
@@ -210,7 +220,7 @@ class OnnxRuntime(Target):
             return None
         names = _parameters(row)[0].split(", ")
         attributes, axis = "", "None"
-        if reduces(row):
+        if takes_axis(row):
             attributes = ", axis=axis" if row["ties"] == "first" else ", axes=[axis]"
             attributes += ", keepdims=0"
             axis = "{}"
@@ -240,8 +250,9 @@ def build(inputs, operands, *axis):
         return relax.VirtualMachine(tvm.compile(module, target, relax_pipeline=pipeline), device)
 @functools.cache
 def compiled(*axis):
-    shape = [tvm.ir.Var(name, "int64") for name in {extents}]
-    inputs = [relax.Var(name, relax.TensorType(shape, "{dtype}")) for name in {names}]
+    extents = {{axis: tvm.ir.Var(axis, "int64") for axis in "mnk"}}
+    inputs = [relax.Var(name, relax.TensorType([extents[each] for each in axes], "{dtype}"))
+              for name, axes in zip({names}, {axes})]
     return build(inputs, inputs, *axis)["main"]"""
 
 
@@ -267,12 +278,12 @@ class Tvm(Target):
             device=self.device,
             target='"llvm"' if self.device == "cpu" else '"cuda"',
             op=op,
-            extents=["m", "n"] if reduces(row) else ["n"],
+            axes=_axis_names(row),
             dtype=dtype,
             names=names,
         )
         slots = [f"{{{i}}}" for i in range(len(names))]
-        axis = f"{{{len(names)}}}" if reduces(row) else ""
+        axis = f"{{{len(names)}}}" if takes_axis(row) else ""
         constants = ", ".join(f"relax.const({slot})" for slot in slots)
         call = f"compiled({axis})({', '.join(slots)})"
         on_constants = f'build([], [{constants}], {axis})["main"]()'
@@ -305,7 +316,8 @@ class Samebits(Target):
         assert kind, "the engine asks only for ops of the kinds that it knows"
         slices = kind.constant_values
         folds = f'[samebits.fold("{row["name"]}", *s, dtype="{dtype}") for s in {slices}]'
-        return Source("import samebits", call, on_constants=f"np.array({folds}, object).T")
+        results = kind.constant_results.format(f"np.array({folds}, object).T")
+        return Source("import samebits", call, on_constants=results)
 
 
 class _Callable(Target):
@@ -323,7 +335,7 @@ class _Callable(Target):
             arrays.given["kernel"] = kernel
 
     def source(self, row: Row, dtype: str) -> Source:
-        count = len(row["inputs"]) + reduces(row)
+        count = len(row["inputs"]) + takes_axis(row)
         self._arrays.call = f"kernel({', '.join(['{}'] * count)})"
         return self._arrays
 

@@ -14,7 +14,7 @@ from .. import _formats
 from .._table import chooses_dtype
 from ._kinds.base import Kind
 from ._probes import Matrix
-from ._targets import Source, needs_ml_dtypes, reduces
+from ._targets import Source, needs_ml_dtypes, reduces, takes_axis
 
 ERROR = "an error"
 ONE_SLICE_LAYOUTS = ("alone", "broadcast")
@@ -80,7 +80,7 @@ class Subject:
         ]
         if all(got != wanted for got, wanted in shapes):
             got, wanted = shapes[0]
-            hint = ", without the reduced axis" * self.reduces
+            hint = ", without the reduced axis" * takes_axis(self.row)
             raise Unsupported(f"the result has shape {got}; wanted {wanted}{hint}")
         return list(results), next(iter(results.values())).dtype
 
@@ -141,12 +141,10 @@ def _expressions(source: Source, kind: Kind) -> dict[str, str]:
     """For each layout, what makes the results from the NumPy matrix x."""
     row, arguments = kind.row, kind.arguments(source.put.format)
     constants = arguments.pop("constants")
-    # These leave a layout for one slice with one result, in a vector.
-    tails = {"alone": "[None]" * reduces(row), "broadcast": "[-1:]"}
     calls = {layout: source.call.format(*each) for layout, each in arguments.items()}
     if source.on_constants:
         calls["constants"] = source.on_constants.format(*constants)
     get = source.get
     if row["output_count"] > 1:
         get = f"np.stack([{get.format('y')} for y in {{}}], -1)"
-    return {layout: get.format(call) + tails.get(layout, "") for layout, call in calls.items()}
+    return {layout: get.format(call) + kind.result_suffix(layout) for layout, call in calls.items()}

@@ -68,6 +68,11 @@ class Target:
 
 
 def reduces(row: Row) -> bool:
+    """Whether each result comes from a slice."""
+    return row["shape_rule"] in ("reduce", "matmul")
+
+
+def takes_axis(row: Row) -> bool:
     return row["shape_rule"] == "reduce"
 
 

@@ -5,6 +5,7 @@ from .base import Kind
 from .binary_reduction import BinaryReduction
 from .elementwise import Elementwise
 from .function import Function
+from .product import Product
 from .reduction import Reduction
 
 _BY_WORD: dict[str, type[Kind]] = {
@@ -12,6 +13,7 @@ _BY_WORD: dict[str, type[Kind]] = {
     "elementwise": Elementwise,
     "function": Function,
     "binary_reduction": BinaryReduction,
+    "product": Product,
 }
 
 

@@ -1,5 +1,6 @@
 """What the engine asks of a kind of op."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -11,6 +12,7 @@ from ... import _dtypes, _formats
 from ..._table import Row
 from .. import _probes
 from .._probes import Matrix, Scenario
+from .._targets import reduces
 
 Put = Callable[[str], str]  # turns the source of a NumPy array into that of a target's operand
 
@@ -33,6 +35,9 @@ class Kind(ABC):
 
     # The source of a list, with the values for samebits.fold of each row of x.
     constant_values = "x.tolist()"
+    # Turns the source of an array of those results into that of the op's own result.
+    constant_results = "{}"
+    most_slices = math.inf  # in one call
 
     def __init__(self, target: Limits, row: Row, dtype: str) -> None:
         self.target, self.row, self.dtype = target, row, dtype
@@ -61,6 +66,10 @@ class Kind(ABC):
 
         The layout "constants" has NumPy arrays, for a target to compile in.
         """
+
+    def result_suffix(self, layout: str) -> str:
+        """Source that turns a call's result into a vector with an element for each row of x."""
+        return {"alone": "[None]" * reduces(self.row), "broadcast": "[-1:]"}.get(layout, "")
 
     @abstractmethod
     def repeated(self, numbers: tuple[float, ...], count: int) -> Matrix:
