@@ -170,7 +170,8 @@ def test_a_column_takes_the_float_type_that_it_must_share(column, dtype):
         assert_same(got, np.array(np.nan, dtype))
     for has_x64 in False, True:
         with jax.enable_x64(has_x64):
-            assert_same(np.asarray(samebits.jax.maximum(x, zeros)), wanted)
+            for other in zeros, pl.Series(zeros):
+                assert_same(np.asarray(samebits.jax.maximum(x, other)), wanted)
     with pytest.raises(ValueError, match=f"holds -{2**24 + 1}, which would be rounded.* {dtype}"):
         samebits.maximum(column([-(2**24) - 1, None]), zeros)
 

@@ -88,11 +88,12 @@ def _shared_inputs(op: str, rules: list[InputRule], given: dict[str, Any]) -> di
 
     def claim_to_lead(name: str) -> tuple[bool, ...]:
         value = given.get(name)
+        dtype = str(getattr(value, "dtype", "")).lower()  # polars has Float32.
         return (
             value is not None and not isinstance(value, str),
             not _is_number(value) and not getattr(value, "weak_type", False),
             isinstance(value, np.generic),
-            isinstance(value, float) or _formats.is_float(str(getattr(value, "dtype", ""))),
+            isinstance(value, float) or _formats.is_float(dtype),
         )
 
     lead_name = max((rule["name"] for rule in rules), key=claim_to_lead)
