@@ -21,6 +21,9 @@ ISAS = [
     name for name, each in LIBRARY.backends.items() if each.device == b"cpu" and each.device_count
 ]
 DTYPES = ["float32", "bfloat16"]
+# Rows and columns. A GPU streams up to 32 lines, multiplies the middle ones in tiles of float64s,
+# and takes the last by residues. With float64 data, it works in pairs.
+GPU_SHAPES = [(1, 576), (3, 1536), (8, 576), (32, 192), (128, 17), (100, 576), (2048, 2048)]
 
 
 @pytest.fixture(scope="module")
@@ -32,14 +35,19 @@ def layers():
 
 
 def operands(layers, name, dtype):
-    """The bits of the layer's input, and its weight as the transposed view that the model uses."""
+    """The bits of the layer's input and of its weight, both with the inner axis last."""
     x, weight = layers[f"x_{name}"].view("uint32"), layers[f"w_{name}"]
-    if dtype == "float32":
-        weight = weight.astype("uint32") << 16
-    else:
-        x = ((x + 0x7FFF + (x >> 16 & 1)) >> 16).astype("uint16")
+    if dtype == "bfloat16":
+        return ((x + 0x7FFF + (x >> 16 & 1)) >> 16).astype("uint16"), weight
+    singles = x, weight.astype("uint32") << 16
+    unsigned = dtype.replace("float", "uint")
+    return [each.view("float32").astype(dtype).view(unsigned) for each in singles]
+
+
+def transposed(weight, dtype):
+    """The view that the model multiplies by."""
     columns, inner = weight.shape
-    return x, Tensor(dtype, (inner, columns), weight.tobytes(), (1, inner))
+    return Tensor(dtype, (inner, columns), weight.tobytes(), (1, inner))
 
 
 def run(backend, op, x, weight, **options):
@@ -54,6 +62,7 @@ def test_every_layer_has_the_same_bits_on_each_instruction_set_and_for_a_row_alo
     assert len(names) in (30 * 7 + 1, len(SAMPLE))
     for number, name in enumerate(names):
         x, weight = operands(layers, name, dtype)
+        weight = transposed(weight, dtype)
         batches = [run(isa, "matmul", x, weight) for isa in ISAS]
         for turn, isa in enumerate(ISAS):
             assert np.array_equal(batches[turn], batches[0]), f"{name} on {isa}"
@@ -64,7 +73,7 @@ def test_every_layer_has_the_same_bits_on_each_instruction_set_and_for_a_row_alo
         assert np.array_equal(by_vecdot, batches[0][number % len(x)]), name
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", [*DTYPES, "float64"])
 @pytest.mark.parametrize("name", SAMPLE)
 def test_a_gpu_has_those_bits_by_each_of_its_methods(layers, name, dtype):
     cuda = LIBRARY.backends["cuda"]
@@ -72,10 +81,10 @@ def test_a_gpu_has_those_bits_by_each_of_its_methods(layers, name, dtype):
         pytest.skip(f"no cuda: {cuda.detail.decode()}")
     pytest.importorskip("cupy")
     x, weight = operands(layers, name, dtype)
-    wanted = run(ISAS[-1], "matmul", x, weight)
-    row_major = np.frombuffer(weight.memory, x.dtype).reshape(weight.shape[::-1]).T.tobytes()
-    for layout in weight, Tensor(dtype, weight.shape, row_major):
-        for count in 1, 3, 8, 100, 2048, 8200:  # the method follows from the count of rows
-            rows = np.arange(count) % len(x)
+    wanted = run(ISAS[-1], "matmul", x, transposed(weight, dtype))
+    for height, width in GPU_SHAPES:  # a layer with fewer lines repeats them
+        rows, columns = np.arange(height) % len(x), np.arange(width) % len(weight)
+        part, wanted_part = weight[columns], wanted[rows][:, columns]
+        for layout in transposed(part, dtype), Tensor(dtype, part.T.shape, part.T.tobytes()):
             got = run("cuda", "matmul", x[rows], layout)
-            assert np.array_equal(got, wanted[rows]), f"{count} rows, strides {layout.strides}"
+            assert np.array_equal(got, wanted_part), f"{height} by {width}, {layout.strides}"
