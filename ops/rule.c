@@ -10,6 +10,7 @@ void rule_from_call(const Call *call, Rule *rule) {
     const Options *options = &call->options;
     rule->input = *dtype_format(call->input_dtype);
     rule->second_input.bytes = 0;
+    rule->is_swapped = false;
     rule->common_input = call->input_dtype;
     rule->output = *dtype_format(call->output_dtype);
     rule->flags = definition->flags | (options->last ? LAST : 0) |
@@ -18,6 +19,6 @@ void rule_from_call(const Call *call, Rule *rule) {
         rule->flags |= STATE | (call->stage == STAGE_PARTIAL ? PARTIAL : 0);
     rule->initial = options->initial_bits;
     memcpy(&rule->correction, &options->real_bits, sizeof rule->correction);
-    rule->exact_words = 0;
+    rule->exact_words = rule->sum_digits = rule->product_digits = 0;
     rule->needs_index = false;
 }

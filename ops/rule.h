@@ -25,8 +25,9 @@ enum {
     PARTIAL = 1 << 22,    /* it makes them */
     DESCENDING = 1 << 23, /* indices fall as the loops go on; set only if the fold needs indices */
     MASKED = 1 << 24,     /* likewise: there is a `where` */
+    NORMALISED = 1 << 25, /* divide a covariance by both standard deviations */
     /* From here up, a fold's prepare may use the bits as it likes. */
-    FOLD_FLAG = 1 << 25
+    FOLD_FLAG = 1 << 26
 };
 
 /* In place of a rounded result: the slice needs the exact path. No float output has these bits. */
@@ -44,6 +45,7 @@ typedef struct Rule {
     Format input, output;
     Format second_input; /* of a fold with two; else its `bytes` is 0 */
     Dtype common_input;  /* a type with the range of both */
+    bool is_swapped;     /* `input` is the op's second, since the loops follow that one */
     int flags;
     uint64_t initial; /* bits of the output type */
     double correction;
@@ -67,6 +69,9 @@ typedef struct Rule {
     /* The word at which its second number starts, and the one before which that ends. Any words
      * after it are room for finishing. */
     int second_number, state_words;
+    /* If not 0, there are several numbers of the first length before second_number, and several of
+     * the second length from there on. */
+    int sum_digits, product_digits;
 } Rule;
 
 /* The variant of a fold that reads reals: the input's type, and those of `flags` that the rule has.

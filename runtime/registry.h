@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-enum { MAX_KINDS = 16, MAX_BACKENDS = 8, MAX_NAME = 64, MAX_STATE_WORDS = 256 };
+enum { MAX_KINDS = 16, MAX_BACKENDS = 8, MAX_NAME = 64, MAX_STATE_WORDS = 576 };
 
 /* How to run the kernels of one kind, or one kernel of a plugin, on one back end. */
 typedef struct Runner {

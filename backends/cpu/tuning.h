@@ -43,7 +43,7 @@ enum {
     TRANSPOSED_BYTES = 32 << 10,   /* hard columns: their transposed copy stays in L1 */
     SHARED_LINE_BYTES = 8192,      /* the same, untransposed: of each turn, if that is more than */
     SHARED_LINE_ROWS = 8,          /* this many rows; neighbours take turns while their lines are hot */
-    TILE_STATES_BYTES = 384 << 10, /* `partial`: enough for SMALL_CAPACITY of the largest states */
+    TILE_STATES_BYTES = 384 << 10, /* `partial`: enough for a group_lanes of the largest states */
     ROW_PIECE = 32 << 10,          /* `partial`: a longer piece costs less to start, */
     COLUMN_PIECE = 4 << 10         /* and is rounded more often */
 };

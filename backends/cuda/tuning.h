@@ -34,14 +34,19 @@ enum {
     EXACT_SHARE = 32 << 10,    /* hard data: elements for a block of the exact path */
 
     /* ---- The workspace's size ---- */
-    MAX_PARTS = 2048,          /* of one slice */
-    MAX_TOTALS = 1 << 17,      /* parts of all slices together */
-    MAX_STATE_BYTES = 16 << 20 /* exact states of all split slices together */
+    MAX_PARTS = 2048,           /* of one slice */
+    MAX_TOTALS = 1 << 17,       /* parts of all slices together */
+    MAX_TOTAL_BYTES = 15 << 20, /* and their Totals */
+    MAX_STATE_BYTES = 16 << 20  /* exact states of all split slices together */
 };
 // clang-format on
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */
-#define RESIDENT_BLOCKS(rounds, is_heavy) ((is_heavy) ? 2 : (rounds) ? 3 : 4)
+#define RESIDENT_BLOCKS(rounds, is_heavy, total_bytes)                                             \
+    (IS_LARGE_TOTAL(total_bytes) ? 1 : (is_heavy) ? 2 : (rounds) ? 3 : 4)
+
+/* Merging two of these would spill, unless a thread has all the registers that it can. */
+#define IS_LARGE_TOTAL(bytes) ((bytes) > 128)
 
 /* In the column and short-row kernels: as many as the registers hold. */
 #define SLICES_PER_THREAD(rounds, lane_bytes, running_bytes)                                       \

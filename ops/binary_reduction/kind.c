@@ -12,14 +12,27 @@
 static const char *const names[] = {"x1", "x2"};
 static const SamebitsInput *const rules[] = {INPUT_RULE("x1", "data", "own"),
                                              INPUT_RULE("x2", "data", "own")};
+static const char *const weighted_names[] = {"x", "weights"};
+static const SamebitsInput *const weighted_rules[] = {INPUT_RULE("x", "data", "own"),
+                                                      INPUT_RULE("weights", "data", "own")};
 
+#define AXES &option_axis.declared, &option_keepdims.declared
+static const SamebitsOption *const plain_options[] = {AXES, &option_where.declared};
+static const SamebitsOption *const covariance_options[] = {AXES, &option_where.declared,
+                                                           &option_correction.declared};
 static const SamebitsOption *const term_options[] = {
     &option_last_axis.declared, &option_keepdims.declared, &option_where.declared,
     &option_initial.declared, &option_accumulate.declared};
 
 // clang-format off
+/* The columns that several rows share. */
+#define PAIRED INPUTS(names, rules)
+#define WEIGHTED INPUTS(weighted_names, weighted_rules)
+#define STATISTIC(list) OPTIONS(list), ROUNDED, .output_type = "real", .all_nan = "nan", \
+    .empty = "nan", .signed_zeros = "positive"
+
 #define OP(op, family, flags, ...) {family, flags, {.size = sizeof(SamebitsRow), .name = #op, \
-    .kind = "binary_reduction", .shape_rule = "reduce", .cuts = "states", INPUTS(names, rules), \
+    .kind = "binary_reduction", .shape_rule = "reduce", .cuts = "states", \
     .output_count = 1, .float_laws = NO_LAWS, .integer_laws = NO_LAWS, __VA_ARGS__}},
 // clang-format on
 

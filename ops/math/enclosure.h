@@ -118,6 +118,22 @@ INLINE Enclosure enclosure_divide(Enclosure e, Real divisor, bool precise) {
     return (Enclosure){e.head, divide_upward(e.above, divisor), divide_upward(e.below, divisor)};
 }
 
+/* By a divisor that is itself an interval. The result is unknown unless all of that is positive.
+ * Unless `precise`, the result is flat. An exact zero comes out as +0. */
+INLINE Enclosure enclosure_quotient(Enclosure e, Enclosure divisor, bool precise) {
+    Real most = upper_bound(divisor), least = negate(negated_lower_bound(divisor));
+    Real head = real_of(0);
+    if (precise) { /* e / divisor = head + (e - head * divisor) / divisor */
+        head = add_up(divide_upward(upper_bound(e), most), real_of(0));
+        e = enclosure_add(e, add_scaled_tails(product_of(divisor.head, negate(head)), divisor,
+                                              negate(head), false));
+    }
+    e = enclosure_flatten(e);
+    Enclosure quotient = {head, divide_upward(e.above, real_select(e.above > 0, least, most)),
+                          divide_upward(e.below, real_select(e.below > 0, least, most))};
+    return enclosure_select(least > 0, quotient, enclosure_unknown());
+}
+
 /* As for enclosure_divide. A lower bound that is not positive gives NaN, unless `e` is exactly 0.
  */
 INLINE Enclosure enclosure_root(Enclosure e, bool precise) {

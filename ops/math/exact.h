@@ -1,8 +1,8 @@
 /* Fixed-point sums wide enough for a type's whole range: the state of the exact path.
  *
- * A state is an array of int64 words: the counters below, then two numbers, of which the first may
- * have no digits. Digits have 32 bits and come lowest first; their spare bits hold carries. A state
- * starts as zeros, and states merge by adding them word by word.
+ * A state is an array of int64 words: the counters below, then the numbers that the rule lays out.
+ * Digits have 32 bits and come lowest first; their spare bits hold carries. A state starts as
+ * zeros, and states merge by adding them word by word.
  * Only integer arithmetic is used, so the floating-point environment does not matter. */
 #ifndef SAMEBITS_OPS_MATH_EXACT_H
 #define SAMEBITS_OPS_MATH_EXACT_H
@@ -16,7 +16,7 @@ enum { EXACT_COUNT, EXACT_NANS, EXACT_PLUS_INFINITIES, EXACT_MINUS_INFINITIES, E
 /* In a state that outlives its call, a fold that needs a hint keeps it in a counter's place. */
 enum { EXACT_HINT = EXACT_NANS };
 
-enum { MAX_EXACT_WORDS = 320 };
+enum { MAX_EXACT_WORDS = 1100 }; /* a float64 correlation needs the most */
 
 /* A digit has room for this many elements. Then the back end must call exact_carry. */
 #define EXACT_MAX_ADDS (INT64_C(1) << 29)
@@ -99,10 +99,17 @@ INLINE void digits_carry(int64_t *digits, int count) {
     digits[count - 1] += carry;
 }
 
+/* Of the number that starts at that word of a state. */
+INLINE int number_length(int start, const Rule *rule) {
+    if (start < rule->second_number)
+        return rule->sum_digits ? rule->sum_digits : rule->second_number - start;
+    return rule->product_digits ? rule->product_digits : rule->state_words - start;
+}
+
 INLINE void exact_carry(int64_t *words, const Rule *rule) {
-    if (rule->second_number > EXACT_DIGITS)
-        digits_carry(words + EXACT_DIGITS, rule->second_number - EXACT_DIGITS);
-    digits_carry(words + rule->second_number, rule->state_words - rule->second_number);
+    SHORT_LOOP
+    for (int start = EXACT_DIGITS; start < rule->state_words; start += number_length(start, rule))
+        digits_carry(words + start, number_length(start, rule));
 }
 
 /* Replaces the number by its magnitude, carried. Returns whether it was negative. */

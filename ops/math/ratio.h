@@ -14,6 +14,14 @@ INLINE Long long_of(const int64_t *digits, int count, int exponent) {
     return (Long){digits, digits_used(digits, count), exponent};
 }
 
+/* The same value without its low zeros, which would only slow round_ratio down. */
+INLINE Long long_trimmed(Long x) {
+    SHORT_LOOP
+    for (; x.count > 0 && x.digits[0] == 0; x.count--, x.exponent += 32)
+        x.digits++;
+    return x;
+}
+
 /* The least t with x < 2^t, for x other than 0. */
 INLINE int long_top(Long x) {
     return x.exponent + 32 * (x.count - 1) + bit_length((uint64_t)x.digits[x.count - 1]);
@@ -55,6 +63,23 @@ INLINE void digits_multiply(int64_t *product, const int64_t *digits, int count, 
     }
 }
 
+/* Adds or subtracts the product of two carried magnitudes of `count` digits, without carrying. */
+INLINE void digits_add_long_product(int64_t *sum, const int64_t *a, const int64_t *b, int count,
+                                    bool negative) {
+    int a_end = digits_used(a, count), b_end = digits_used(b, count);
+    int b_start = b_end - long_trimmed((Long){b, b_end, 0}).count;
+    int64_t sign = negative ? -1 : 1;
+    SHORT_LOOP
+    for (int i = 0; i < a_end; i++) {
+        SHORT_LOOP
+        for (int j = b_start; j < b_end && a[i]; j++) {
+            uint64_t product = (uint64_t)a[i] * (uint64_t)b[j];
+            sum[i + j] += sign * ((int64_t)product & DIGIT_MASK);
+            sum[i + j + 1] += sign * (int64_t)(product >> 32);
+        }
+    }
+}
+
 /* Rounds numerator / denominator, or its root. Bit patterns are ordered as their values, so a
  * binary search finds the result, in a format with one more bit: that bit marks the ties. `scratch`
  * has CANDIDATE_DIGITS more digits than the denominator. */
@@ -81,6 +106,13 @@ OUT_OF_LINE uint64_t round_ratio(Long numerator, Long denominator, bool root, in
         exact = order == 0;
     }
     return (found >> 1) + (found & 1 && (!exact || found & 2));
+}
+
+/* The same with a sign, which an exact zero does not get. */
+INLINE uint64_t round_signed_ratio(bool negative, Long numerator, Long denominator, bool root,
+                                   int64_t *scratch, const Format *format) {
+    uint64_t sign = negative && numerator.count > 0 ? (uint64_t)format->sign : 0;
+    return sign | round_ratio(numerator, denominator, root, scratch, format);
 }
 
 #endif

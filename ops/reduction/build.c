@@ -100,15 +100,13 @@ static void add(int64_t *state, const int64_t *words, const Rule *rule) {
 #if FOLD_CLASS != CLASS_STATE_MAKER
 static uint64_t finish_state(const int64_t *state, const char *output, int which,
                              const Rule *rule) {
-    int64_t words[MAX_EXACT_WORDS] = {0};
+    int64_t words[MAX_EXACT_WORDS];
     state_unpack(words, state, rule);
     return finish(words, output, state_hint(state), rule);
 }
 
 /* Carried, and with nothing but the sign in the last two, which digits_for keeps spare. */
 static bool are_tidy(const int64_t *digits, int count) {
-    if (count == 0)
-        return true;
     int64_t sign = digits[count - 1], stray = digits[count - 2] ^ (sign & DIGIT_MASK);
     for (int i = 0; i < count - 2; i++)
         stray |= digits[i] & ~DIGIT_MASK;
@@ -116,9 +114,10 @@ static bool are_tidy(const int64_t *digits, int count) {
 }
 
 static bool is_sound(const int64_t *state, int64_t length, const Rule *rule) {
-    return counters_are_sound(state, length, rule) &&
-           are_tidy(state + EXACT_DIGITS, rule->second_number - EXACT_DIGITS) &&
-           are_tidy(state + rule->second_number, rule->state_words - rule->second_number);
+    for (int start = EXACT_DIGITS; start < rule->state_words; start += number_length(start, rule))
+        if (!are_tidy(state + start, number_length(start, rule)))
+            return false;
+    return counters_are_sound(state, length, rule);
 }
 #endif
 #endif

@@ -16,7 +16,9 @@ typedef enum Family {
     FAMILY_VARIANCE = 1 << 5,
     FAMILY_PRODUCT = 1 << 6,
     FAMILY_LOGSUMEXP = 1 << 7,
-    FAMILY_DOT = 1 << 8
+    FAMILY_DOT = 1 << 8,
+    FAMILY_AVERAGE = 1 << 9,
+    FAMILY_COVARIANCE = 1 << 10
 } Family;
 
 enum { MAX_FOLD_INPUTS = 2 };

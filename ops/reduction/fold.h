@@ -36,6 +36,7 @@
 #define CLASS_ADAPTIVE 4
 #define CLASS_ORDERED 5
 #define CLASS_STATE_MAKER 6
+#define CLASS_QUOTIENT 7
 
 /* What a step knows besides the element. */
 typedef struct Step {

@@ -63,7 +63,7 @@ static int64_t span_in_elements(const Tensor *tensor) {
 }
 
 /* The loops follow the layout of their first input, so that is the one with more elements in
- * memory, or else the narrower. A fold of two inputs must therefore treat them alike. */
+ * memory, or else the narrower. A fold that tells its inputs apart must heed rule->is_swapped. */
 static int leading_input(const Call *call) {
     const Tensor *a = &call->inputs[0], *b = &call->inputs[1];
     int64_t excess = span_in_elements(b) - span_in_elements(a);
@@ -76,6 +76,7 @@ static void take_two_inputs(const Call *call, Rule *rule) {
     if (call->stage != STAGE_WHOLE && call->stage != STAGE_PARTIAL)
         return;
     int first = leading_input(call);
+    rule->is_swapped = first == 1;
     rule->input = *dtype_format(call->inputs[first].dtype);
     rule->second_input = *dtype_format(call->inputs[1 - first].dtype);
 }

@@ -181,6 +181,10 @@ SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *contex
             changed[row->input_count + i] = (SamebitsValue){0};
     if (mutation_is("other_nan_rule"))
         op = samebits_op_find(row->sibling);
+    if (mutation_is("inputs_swapped")) {
+        changed[0] = arguments[1];
+        changed[1] = arguments[0];
+    }
     const bool is_dot = strcmp(row->name, "vecdot") == 0;
     DLTensor second;
     if (is_dot) {

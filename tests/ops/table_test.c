@@ -14,18 +14,18 @@ static const SamebitsRow *row_named(const char *name) {
     return row;
 }
 
-/* A second input is all ones. */
+/* A second input counts from 1. */
 static long double oracle_value(const char *op, int count, const long double *values) {
     TestTensor *input = test_vector(type_named("float32"), count, values);
-    TestTensor *one = test_vector(input->type, 1, (long double[]){1});
+    TestTensor *second = test_vector(input->type, count, (long double[]){1, 2, 3, 4});
     TestTensor *output =
         oracle_reduce(&(Reduction){.op = op,
                                    .input = input,
-                                   .second_input = oracle_input_count(op) == 2 ? one : NULL,
+                                   .second_input = oracle_input_count(op) == 2 ? second : NULL,
                                    .axes = ALL_AXES});
     long double value = element_value(output->type, test_tensor_get(output, 0));
     test_tensor_free(output);
-    test_tensor_free(one);
+    test_tensor_free(second);
     test_tensor_free(input);
     return value;
 }
@@ -69,9 +69,9 @@ Test(table, tells_an_adapter_how_to_call_each_op) {
 }
 
 static bool follows_nan_rule(const char *op, const char *word) {
-    long double with_nan = oracle_value(op, 2, (long double[]){-5, NAN});
-    long double without = oracle_value(op, 1, (long double[]){-5});
-    long double with_one = oracle_value(op, 2, (long double[]){-5, 1});
+    long double with_nan = oracle_value(op, 3, (long double[]){-5, 2, NAN});
+    long double without = oracle_value(op, 2, (long double[]){-5, 2});
+    long double with_one = oracle_value(op, 3, (long double[]){-5, 2, 1});
     if (strcmp(word, "propagate") == 0)
         return isnan(with_nan);
     if (strcmp(word, "skip") == 0)

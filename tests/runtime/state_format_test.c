@@ -188,7 +188,8 @@ Test(state_format, too_little_room_is_refused_and_left_as_it_was) {
 }
 
 Test(state_format, the_manual_has_the_sizes) {
-    const char *ops[] = {"max", "argmax", "sum", "mean", "norm", "var", "logsumexp", "vecdot"};
+    const char *ops[] = {"max",       "argmax", "sum",     "mean",       "norm",       "var",
+                         "logsumexp", "vecdot", "average", "covariance", "correlation"};
     const char *types[] = {"float16", "bfloat16", "float32", "float64", "int32"};
     enum { SLICES = 200 };
     char *manual = file_contents(SAMEBITS_SOURCE_DIR "/docs/states.md", NULL);

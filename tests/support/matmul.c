@@ -99,7 +99,7 @@ uint64_t oracle_matmul_element(const Matmul *matmul, const Sources *sources) {
     Values column = line_values(matmul->x2, 1, sources->lines[1]);
     long double bias = matmul->bias ? test_tensor_value(matmul->bias, sources->bias) : 0;
     Values terms = {&bias, 1, type_lowest_exponent(type_named("float64"))};
-    long double result = rational_dot(row, column, terms, output);
+    long double result = rational_dot(&(PairedValues){row, column, terms, 0}, output);
     free(row.at);
     free(column.at);
     return element_bits(output, result);

@@ -299,14 +299,26 @@ static long double reduce(const OracleOp *op, Values elements, Values terms, int
     }
 }
 
+static void drop_nan_positions(Values *x1, Values *x2) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < x1->count; i++) {
+        x1->at[count] = x1->at[i];
+        x2->at[count] = x2->at[i];
+        count += !isnan(x1->at[i]) && !isnan(x2->at[i]);
+    }
+    x1->count = x2->count = count;
+}
+
 static long double reduce_binary(Values x1, Values terms, const Reduction *reduction,
                                  int64_t slice) {
     Reduction of_second = *reduction;
     of_second.input = reduction->second_input;
-    Values x2 = slice_elements(&of_second, slice, 0);
-    long double result =
-        oracle_binary_reduction(reduction->op)->result(x1, x2, terms, reduction->output_type);
-    free(x2.at);
+    const OracleBinaryReduction *op = oracle_binary_reduction(reduction->op);
+    PairedValues paired = {x1, slice_elements(&of_second, slice, 0), terms, reduction->correction};
+    if (op->skips_nan)
+        drop_nan_positions(&paired.x1, &paired.x2);
+    long double result = op->result(&paired, reduction->output_type);
+    free(paired.x2.at);
     return result;
 }
 

@@ -5,7 +5,13 @@
 #include <string.h>
 
 static const OracleBinaryReduction ops[] = {
-    {"vecdot", "sum", rational_dot},
+    {"vecdot", "sum", rational_dot, false},
+    {"average", "mean", rational_average, false},
+    {"nanaverage", "mean", rational_average, true},
+    {"covariance", "var", rational_covariance, false},
+    {"nancovariance", "var", rational_covariance, true},
+    {"correlation", "mean", rational_correlation, false},
+    {"nancorrelation", "mean", rational_correlation, true},
 };
 
 int oracle_binary_reduction_count(void) { return COUNT_OF(ops); }

@@ -8,8 +8,8 @@ typedef struct OracleBinaryReduction {
     const char *name;
     /* The reduction of one input whose options and output types it has. */
     const char *model;
-    /* `terms` are `initial` and the old output. */
-    long double (*result)(Values x1, Values x2, Values terms, const ElementType *output);
+    long double (*result)(const PairedValues *slice, const ElementType *output);
+    bool skips_nan; /* a position is left out if either input is NaN there */
 } OracleBinaryReduction;
 
 int oracle_binary_reduction_count(void);

@@ -139,13 +139,76 @@ static long double add_up_products(mpq_t sum, Values x1, Values x2) {
     return nonfinite;
 }
 
-long double rational_dot(Values x1, Values x2, Values terms, const ElementType *output) {
+long double rational_dot(const PairedValues *slice, const ElementType *output) {
     mpq_t sum, other;
     mpq_inits(sum, other, NULL);
-    long double nonfinite = add_up_products(sum, x1, x2) + add_up(other, terms, false);
+    long double nonfinite =
+        add_up_products(sum, slice->x1, slice->x2) + add_up(other, slice->terms, false);
     mpq_add(sum, sum, other);
     long double result = nonfinite != 0 ? nonfinite : result_from(sum, false, output);
     mpq_clears(sum, other, NULL);
+    return result;
+}
+
+long double rational_average(const PairedValues *slice, const ElementType *output) {
+    mpq_t products, weights;
+    mpq_inits(products, weights, NULL);
+    long double nonfinite = add_up_products(products, slice->x1, slice->x2), result = NAN;
+    if (add_up(weights, slice->x2, false) == 0 && mpq_sgn(weights) != 0) {
+        mpq_div(products, products, weights);
+        result =
+            nonfinite != 0 ? nonfinite * mpq_sgn(weights) : result_from(products, false, output);
+    }
+    mpq_clears(products, weights, NULL);
+    return result;
+}
+
+/* Sets `sum` to that of the products of the distances from the means, for one element or more.
+ * False if an element is not finite. */
+static bool add_up_centred(mpq_t sum, Values x1, Values x2) {
+    mpq_t first, second;
+    mpq_inits(first, second, NULL);
+    bool finite = add_up(first, x1, false) + add_up(second, x2, false) == 0;
+    add_up_products(sum, x1, x2);
+    mpq_mul(first, first, second);
+    mpq_set_si(second, x1.count, 1);
+    mpq_div(first, first, second);
+    mpq_sub(sum, sum, first);
+    mpq_clears(first, second, NULL);
+    return finite;
+}
+
+long double rational_covariance(const PairedValues *slice, const ElementType *output) {
+    if ((double)slice->x1.count <= slice->correction)
+        return NAN;
+    mpq_t sum, count, divisor;
+    mpq_inits(sum, count, divisor, NULL);
+    bool finite = add_up_centred(sum, slice->x1, slice->x2);
+    mpq_set_si(count, slice->x1.count, 1);
+    mpq_set_d(divisor, slice->correction);
+    mpq_sub(divisor, count, divisor);
+    mpq_div(sum, sum, divisor);
+    long double result = finite ? result_from(sum, false, output) : NAN;
+    mpq_clears(sum, count, divisor, NULL);
+    return result;
+}
+
+long double rational_correlation(const PairedValues *slice, const ElementType *output) {
+    if (slice->x1.count == 0)
+        return NAN;
+    mpq_t products, first, second;
+    mpq_inits(products, first, second, NULL);
+    bool finite = add_up_centred(products, slice->x1, slice->x2);
+    add_up_centred(first, slice->x1, slice->x1);
+    add_up_centred(second, slice->x2, slice->x2);
+    mpq_mul(first, first, second);
+    long double result = NAN, sign = mpq_sgn(products) < 0 ? -1 : 1;
+    if (finite && mpq_sgn(first) != 0) {
+        mpq_mul(products, products, products);
+        mpq_div(products, products, first);
+        result = sign * result_from(products, true, output);
+    }
+    mpq_clears(products, first, second, NULL);
     return result;
 }
 

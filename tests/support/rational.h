@@ -22,7 +22,18 @@ long double rational_sum(Values elements, Values terms, SumForm form, const Elem
 long double rational_variance(Values elements, double correction, bool root,
                               const ElementType *output);
 long double rational_product(Values factors, const ElementType *output);
-long double rational_dot(Values x1, Values x2, Values terms, const ElementType *output);
+
+/* One slice of a reduction of two inputs. */
+typedef struct PairedValues {
+    Values x1, x2;
+    Values terms; /* `initial` and the old output */
+    double correction;
+} PairedValues;
+
+long double rational_dot(const PairedValues *slice, const ElementType *output);
+long double rational_average(const PairedValues *slice, const ElementType *output);
+long double rational_covariance(const PairedValues *slice, const ElementType *output);
+long double rational_correlation(const PairedValues *slice, const ElementType *output);
 
 /* To nearest even in a float type that has an infinity. */
 long double rounded_to(long double value, const ElementType *type);

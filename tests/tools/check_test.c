@@ -45,6 +45,7 @@ Test(check, passes_for_every_op_and_type) {
     expect_contains(run.out, "\nclip ");
     expect_contains(run.out, "\nexp ");
     expect_contains(run.out, "\nvecdot ");
+    expect_contains(run.out, "\nnancorrelation ");
     expect_contains(run.out, "\nmatmul ");
 }
 
@@ -86,6 +87,9 @@ Test(check, fails_with_a_broken_kernel) {
         {"ignore_where", "vecdot --quick", "\n  where: shape "},
         {"ignore_initial", "vecdot --quick", ", initial="},
         {"ignore_accumulate", "vecdot --quick", "\n  old value: "},
+        {"inputs_swapped", "average --quick", "FAIL average float32 on scalar"},
+        {"ignore_correction", "covariance --quick", ", correction="},
+        {"other_nan_rule", "nancorrelation --quick", "got nan"},
     };
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
         const ToolRun run = with_broken_kernel(faults[i].fault, faults[i].arguments);
@@ -162,6 +166,8 @@ Test(check, fails_with_a_changed_row) {
         {"vecdot", "computes sum", "the row's `computes`"},
         {"vecdot", "kind reduction", "the row's `input_count`"},
         {"vecdot", "cuts kept", "the row's `cuts`"},
+        {"nanaverage", "nan propagate", "wanted nan"},
+        {"covariance", "computes correlation", "FAIL covariance"},
         {"matmul", "nan skip", "the row's `nan`"},
         {"matmul", "all_nan 0", "got nan"},
         {"matmul", "empty 1", "wanted 1.0"},

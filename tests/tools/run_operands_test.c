@@ -77,6 +77,23 @@ Test(tool_operands, a_vector_lies_along_the_axis) {
     expect_refusal(run_tool("samebits run vecdot x.npy 2"), 1, "2: No such file");
 }
 
+Test(tool_operands, statistics_of_two_files) {
+    write_npy("x.npy", "<f4", "(2, 3)", (float[]){1, 2, 6, 4, __builtin_nanf(""), 0}, 24);
+    write_npy("w.npy", "<i2", "(3,)", (short[]){1, 1, 2}, 6);
+    static const char *const cases[][2] = {
+        {"average x.npy w.npy --axis 1", "[3.75, nan]\n"},
+        {"nanaverage x.npy w.npy --axis 1", "[3.75, 1.3333334]\n"},
+        {"covariance x.npy w.npy --axis 1 --ddof 1", "[1.5, nan]\n"},
+        {"nancovariance x.npy w.npy --axis 1", "[1.0, -1.0]\n"},
+        {"correlation w.npy w.npy", "1.0\n"},
+        {"nancorrelation x.npy w.npy --axis 1", "[0.9819805, -1.0]\n"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        expect_output(run_tool("samebits run %s", cases[i][0]), cases[i][1]);
+        expect_output(run_tool("samebits run %s --memory 1", cases[i][0]), cases[i][1]);
+    }
+}
+
 Test(tool_operands, dtype_names_the_raw_bytes_of_each_input) {
     write_npy("e4m3.npy", "<V1", "(3,)", "\x38\x40\x48", 3);         /* 1, 2, 4 */
     write_npy("bf16.npy", "<V2", "(3,)", "\0\x40\0\x40\x80\x3f", 6); /* 2, 2, 1 */

@@ -9,12 +9,13 @@
 enum {
     PARTS = CPU_VECTORS ? 8 / FOLD_LANE_BYTES : 1, /* the Totals that one Lanes becomes */
     FIELDS = sizeof(Lanes) / sizeof(Key),
+    IS_ALONE = !CPU_VECTORS || FIELDS > 10, /* so many fields hide each other's latency */
     /* Independent Lanes in flight, each reading a stream of its own: enough to hide latency, few
      * enough to stay in registers. */
-    CHAINS = !CPU_VECTORS                          ? 1
+    CHAINS = IS_ALONE                              ? 1
              : FIELDS <= (WIDE_LANES == 4 ? 3 : 5) ? 4
                                                    : 2,
-    GROUP = !CPU_VECTORS                 ? 1
+    GROUP = IS_ALONE                     ? 1
             : FOLD_ROUNDS && FIELDS <= 3 ? 4
                                          : 2, /* the same, across columns */
     LINE_BYTES = 64
@@ -145,7 +146,7 @@ static void run_variant(Lanes *lanes, int chains, Cursor at, Jump gap, int64_t s
     switch (rule->variant) {
 #define VARIANT_CASE(variant)                                                                      \
     case variant:                                                                                  \
-        if (chains == CHAINS)                                                                      \
+        if (CHAINS > 1 && chains == CHAINS)                                                        \
             run_chains(lanes, CHAINS, at, gap, steps, block, variant, rule);                       \
         else                                                                                       \
             run_chains(lanes, 1, at, gap, steps, block, variant, rule);                            \

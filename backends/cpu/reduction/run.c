@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { STACK_BYTES = 48 << 10 }; /* enough for SMALL_CAPACITY lanes of the largest fold */
+enum { STACK_BYTES = 48 << 10 }; /* enough for SMALL_CAPACITY lanes of all but the largest fold */
 
 static bool rounds(const Job *job) { return job->reduction.build->rounds; }
 

@@ -3,6 +3,8 @@
  * the GPU can hold. */
 #pragma once
 
+static_assert((int)ARENA_WORDS >= (int)MAX_EXACT_WORDS, "the arena must hold any one state");
+
 struct Pending {
     int64_t slice; /* or for one part of it, part * slice_count + slice */
     double hint;

@@ -7,6 +7,7 @@
 typedef struct Limits {
     int64_t wave; /* the blocks that run at once */
     int cluster_blocks;
+    int64_t parts; /* of a slice, that the workspace has room for */
 } Limits;
 
 /* The least b with 2^b >= count, kept within [0, most]. */
@@ -14,11 +15,14 @@ static int bits_for(int64_t count, int most) {
     return (int)smaller(count > 1 ? bit_length((uint64_t)count - 1) : 0, most);
 }
 
-static int64_t most_parts(const Rule *rule, int64_t slices, int64_t length) {
+/* A slice too long for one block's exact path is split, however large the states then are. */
+static int64_t most_parts(const Reduction *reduction, int64_t slices, int64_t length) {
+    const Rule *rule = &reduction->rule;
     if (length < MIN_SPLIT_LENGTH || slices * length * position_bytes(rule) <= UNSPLIT_BYTES ||
-        slices * rule->exact_words * 8 > MAX_STATE_BYTES)
+        (slices * rule->exact_words * 8 > MAX_STATE_BYTES && length <= EXACT_MAX_ADDS))
         return 1;
-    int64_t parts = smaller(smaller(MAX_TOTALS / slices, MAX_PARTS), length / LEAST_PART_LENGTH);
+    int64_t totals = smaller(MAX_TOTALS, MAX_TOTAL_BYTES / reduction->build->total_bytes);
+    int64_t parts = smaller(smaller(totals / slices, MAX_PARTS), length / LEAST_PART_LENGTH);
     return larger(parts, divide_up(length, EXACT_MAX_ADDS / 2));
 }
 
@@ -40,7 +44,7 @@ static Layout lay_out(const Build *build, const Rule *rule, int64_t slices, int6
 
 size_t grids_workspace_bound(const Reduction *reduction, int64_t slices, int64_t length) {
     const Rule *rule = &reduction->rule;
-    return lay_out(reduction->build, rule, slices, most_parts(rule, slices, length)).end;
+    return lay_out(reduction->build, rule, slices, most_parts(reduction, slices, length)).end;
 }
 
 void grids_use_workspace(Launches *launches, const Build *build, char *workspace) {
@@ -98,7 +102,7 @@ static void choose_parts(GpuJob *job, int64_t blocks, Limits limits) {
         job->parts = 1 << (bit_length((uint64_t)cluster) - 1);
         return;
     }
-    int64_t most = most_parts(&job->rule, slices, length);
+    int64_t most = limits.parts;
     int64_t parts = block_bytes <= unsplit ? 1 : evenest_parts(blocks, wave, smaller(useful, most));
     /* Blocks can share the exact path of a state only where its slice is split. */
     if (job->rule.flags & PARTIAL && job->rule.exact_words && slices < FEW_SLICES)
@@ -253,8 +257,9 @@ void grids_choose(Reduction *reduction, Capacity capacity, Launches *launches) {
     GpuJob *job = &launches->job;
     const Build *build = reduction->build;
     Limits limits = {(int64_t)capacity.multiprocessors *
-                         RESIDENT_BLOCKS(build->rounds, build->is_heavy),
-                     capacity.cluster_blocks};
+                         RESIDENT_BLOCKS(build->rounds, build->is_heavy, build->total_bytes),
+                     capacity.cluster_blocks,
+                     most_parts(reduction, plan->slice_count, plan->slice_length)};
     /* A cluster merges its parts' Totals, which would hide which of them were rounded. */
     if (build->rounds && job->rule.flags & PARTIAL)
         limits.cluster_blocks = 1;

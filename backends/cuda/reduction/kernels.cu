@@ -12,9 +12,13 @@
 #include "backends/cuda/reduction/states.cuh"
 #endif
 
-enum { SECTOR_BYTES = 32, MIN_BLOCKS = RESIDENT_BLOCKS(FOLD_ROUNDS, FOLD_IS_HEAVY) };
+enum { SECTOR_BYTES = 32, MIN_BLOCKS = RESIDENT_BLOCKS(FOLD_ROUNDS, FOLD_IS_HEAVY, sizeof(Total)) };
 
 /* ---- Rows, whole tensors, and any layout that no other kernel takes ---- */
+
+/* Two inputs and large Lanes leave registers for one load less, unless a block has them all. */
+constexpr int ROW_LOADS =
+    LOADS_IN_FLIGHT - (FOLD_INPUTS == 2 && sizeof(Lanes) > 48 && MIN_BLOCKS > 1);
 
 /* One thread's steps along a stretch of the first reduced axis. A tag is a position in it. */
 struct Walker {
@@ -85,7 +89,7 @@ INLINE void walk_batches(Walker &walker, const GpuJob &job, Cursor data, int len
     Bits head_bits = single(lane, head), tail_bits = single(tail + lane, length);
     Cursor aligned = skip(data, head);
     typedef Batch<Variant, elements, SECOND> Whole;
-    stream<(sizeof(Whole) > 3 * LOAD_BYTES ? 2 : LOADS_IN_FLIGHT)>(
+    stream<(sizeof(Whole) > 3 * LOAD_BYTES ? 2 : ROW_LOADS)>(
         lane, batches, squad,
         [&](int i) { return Whole::load(skip(aligned, i * elements), stride[SECOND_INPUT]); },
         [&](Whole batch, int i) { step_batch(walker.lanes, batch, head + i * elements, rule); },
@@ -135,8 +139,8 @@ INLINE Total fold_share(const GpuJob &job, int64_t slice, int member) {
                     if (FOLD_INPUTS == 1 || job.load_bytes)
                         walk_adjacent<Variant>(walker, job, data, length, lane);
                     else /* with its types known, so that the loads of both inputs overlap */
-                        walk_elements<2 * LOADS_IN_FLIGHT, Variant>(walker, job, data, nullptr, 0,
-                                                                    length, lane);
+                        walk_elements<2 * ROW_LOADS, Variant>(walker, job, data, nullptr, 0, length,
+                                                              lane);
                     walked = true;
                 }
             });
@@ -219,7 +223,7 @@ INLINE void shift_lanes(Lanes (&lanes)[SLICES]) {
         lanes[k - 1] = lanes[k];
 }
 
-KERNEL(RESIDENT_BLOCKS(FOLD_ROUNDS, FOLD_IS_HEAVY &&FOLD_PAIR))
+KERNEL(RESIDENT_BLOCKS(FOLD_ROUNDS, FOLD_IS_HEAVY &&FOLD_PAIR, sizeof(Total)))
 fold_short_rows(const __grid_constant__ GpuJob job) {
     const Plan &plan = job.plan;
     const int64_t *stride = plan.axes[1].stride.of;

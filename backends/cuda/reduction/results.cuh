@@ -78,7 +78,8 @@ INLINE bool deliver(const GpuJob &job, Total total, int member, int64_t slice, i
            !finish(job.plan, job.rule, total, locate_slice(job.plan, slice), hint_place(k));
 }
 
-KERNEL(2) merge_parts(const __grid_constant__ GpuJob job) {
+KERNEL(RESIDENT_BLOCKS(FOLD_ROUNDS, true, sizeof(Total)))
+merge_parts(const __grid_constant__ GpuJob job) {
     const Rule &rule = job.rule;
     Seat seat = take_seat(job.merge_teams);
     int64_t slice = seat.group, slices = job.plan.slice_count;

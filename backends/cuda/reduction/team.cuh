@@ -1,11 +1,16 @@
 /* Threads that share a slice: who they are, and how their Totals become one. */
 #pragma once
 
-enum { ARENA_WORDS = FOLD_CLASS == CLASS_ORDERED ? 3072 : FOLD_ROUNDS ? 2048 : 0 };
+enum {
+    LEAST_ARENA_WORDS = FOLD_CLASS == CLASS_ORDERED ? 3072
+                        : FOLD_ROUNDS               ? 2048
+                                                    : 0,
+    TEAM_WORDS = BLOCK_THREADS * TOTAL_WORDS,
+    ARENA_WORDS = LEAST_ARENA_WORDS > TEAM_WORDS ? LEAST_ARENA_WORDS : TEAM_WORDS
+};
 
 /* A block's shared memory: Totals while a team merges, then exact states. */
-__shared__ int64_t
-    arena[ARENA_WORDS > BLOCK_THREADS *TOTAL_WORDS ? ARENA_WORDS : BLOCK_THREADS *TOTAL_WORDS];
+__shared__ int64_t arena[ARENA_WORDS];
 
 struct Seat {
     int64_t group; /* the slice, or in the column kernel the group of neighbouring slices */

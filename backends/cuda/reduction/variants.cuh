@@ -44,21 +44,23 @@ struct Constant {
  * constants, or else body(rule, false). */
 template <class Body>
 INLINE void with_output(const Rule &rule, Body body) {
-    auto as = [&](Dtype dtype) {
+    [[maybe_unused]] auto as = [&](Dtype dtype) {
         Rule plain = rule;
         plain.flags &= ~(INITIAL | ACCUMULATE | PARTIAL);
         if (FOLD_ROUNDS)
             plain.output = format_of(dtype);
         body(plain, Constant<true>());
     };
-    if (!makes_states(rule) && (!TAKES_TERMS || !(rule.flags & (INITIAL | ACCUMULATE)))) {
-        Dtype dtype = rule.output.dtype, commonest = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
-        if (!FOLD_ROUNDS || dtype == commonest)
-            return as(commonest);
-        if (!FOLD_PAIR && dtype == DTYPE_BFLOAT16)
-            return as(DTYPE_BFLOAT16);
-        if (!FOLD_PAIR && dtype == DTYPE_FLOAT16)
-            return as(DTYPE_FLOAT16);
-    }
+    /* Constants save little of a large Total's long finish, and each copy is slow to build. */
+    if constexpr (!IS_LARGE_TOTAL(sizeof(Total)))
+        if (!makes_states(rule) && (!TAKES_TERMS || !(rule.flags & (INITIAL | ACCUMULATE)))) {
+            Dtype dtype = rule.output.dtype, commonest = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+            if (!FOLD_ROUNDS || dtype == commonest)
+                return as(commonest);
+            if (!FOLD_PAIR && dtype == DTYPE_BFLOAT16)
+                return as(DTYPE_BFLOAT16);
+            if (!FOLD_PAIR && dtype == DTYPE_FLOAT16)
+                return as(DTYPE_FLOAT16);
+        }
     body(rule, Constant<false>());
 }

@@ -1,9 +1,9 @@
 /* Correctly rounded sums of products: vecdot. */
+#include "ops/binary_reduction/two_reals.h"
 #include "ops/reduction/sum_total.h"
 
 #define FOLD_READS READS_REALS
 #define FOLD_MAX_STEPS 4096 /* an interval widens with the square of its steps */
-#define BOTH(dtype) TWO_DTYPES(dtype, dtype)
 #if FOLD_PAIR
 #define FOLD_VARIANTS(X)                                                                           \
     X(BOTH(DTYPE_FLOAT64)) X(BOTH(DTYPE_FLOAT32)) X(TWO_DTYPES(DTYPE_FLOAT32, DTYPE_FLOAT64))
@@ -11,16 +11,8 @@
 #define FOLD_VARIANTS(X) X(BOTH(DTYPE_FLOAT32)) X(BOTH(DTYPE_BFLOAT16)) X(BOTH(DTYPE_FLOAT16))
 #endif
 
-/* A pair is needed where one Real would seldom decide the rounding. A state needs a sum in which
- * nothing was rounded, and one Real gives that only for small integers. */
-INLINE bool needs_pair(const Format *input, const Rule *rule) {
-    bool small_integers = input->category != CATEGORY_FLOAT && input->bytes <= 2;
-    return input->bytes == 8 || (!small_integers && (is_precise(rule) || rule->flags & PARTIAL));
-}
-
 INLINE bool fold_prepare(Rule *rule) {
-    bool pair = needs_pair(&rule->input, rule) || needs_pair(&rule->second_input, rule);
-    if (rule->output.category != CATEGORY_FLOAT || pair != FOLD_PAIR)
+    if (!precision_fits_both(rule))
         return false;
     rule->variant = TWO_DTYPES(rule->input.dtype, rule->second_input.dtype);
     Format common = format_of(rule->common_input);
@@ -64,12 +56,6 @@ INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rul
     Real witness = sum.head; /* narrow elements cannot overflow it */
 #endif
     return (Total){sum, real_select(is_finite(witness), real_of(0), witness), taken.count};
-}
-
-/* A 64-bit integer that a Real cannot hold is read as NaN. */
-INLINE bool special_is_true(const Rule *rule) {
-    return (rule->input.bytes < 8 || rule->input.category == CATEGORY_FLOAT) &&
-           (rule->second_input.bytes < 8 || rule->second_input.category == CATEGORY_FLOAT);
 }
 
 INLINE Enclosure total_finish(Total total, const Rule *rule) {

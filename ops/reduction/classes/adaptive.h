@@ -7,6 +7,9 @@
  *   total_finish                    an Enclosure of the result
  *   exact_add, exact_finish         the exact path, on one lane
  *
+ * If it defines HAS_EXACT_TOTALS, it makes its own states, by a rounded fold's total_is_exact and
+ * exact_add_total.
+ *
  * Just before this file, it includes the layout of its states: states/sums.h or states/bins.h. */
 #ifndef SAMEBITS_OPS_REDUCTION_CLASSES_ADAPTIVE_H
 #define SAMEBITS_OPS_REDUCTION_CLASSES_ADAPTIVE_H
@@ -14,13 +17,9 @@
 #define FOLD_CLASS CLASS_ADAPTIVE
 
 #include "ops/reduction/classes/elements.h"
+#include "ops/reduction/classes/no_terms.h"
 
 CLASS_REQUIRES(FOLD_ROUNDS, "an adaptive fold reads reals");
-
-enum { FOLD_OUTPUTS = 1 }; /* the exact path settles only one */
-/* It takes no terms. */
-enum { TAKES_TERMS = false };
-INLINE void total_of_term(void) {}
 
 INLINE void lanes_take(Lanes *lanes, const Element *elements, int count, Step step) {
     Mask must = lanes_must_adapt(lanes, EACH_INPUT(elements[0].of), step);
@@ -39,17 +38,7 @@ INLINE void lanes_take(Lanes *lanes, const Element *elements, int count, Step st
     lanes_step_all(lanes, elements, count, step);
 }
 
-typedef Enclosure Answer;
-
-INLINE Answer answer_of(Total total, const Wide *old, int output, const Rule *rule) {
-    return total_finish(total, rule);
-}
-
-#ifdef ONE_LANE
-INLINE uint64_t exact_answer(int64_t *words, const char *output, Real hint, const Rule *rule) {
-    return exact_finish(words, hint, rule);
-}
-
+#if defined(ONE_LANE) && !defined(HAS_EXACT_TOTALS)
 INLINE bool total_is_exact(Total total, const Rule *rule) { return false; }
 INLINE void exact_add_total(int64_t *words, Total total, Real hint, const Rule *rule) {}
 #endif

@@ -2,23 +2,11 @@
  *
  * Each lane measures its elements from its first one, so a large mean costs no precision. */
 #include "ops/math/enclosure.h"
-#include "ops/math/ratio.h"
+#include "ops/reduction/correction.h"
 
 #define FOLD_READS READS_REALS
 #define FOLD_MAX_STEPS 1024
 #define FOLD_VARIANTS(X) FLOAT_VARIANTS(X, 0) FLOAT_VARIANTS(X, SKIP_NAN)
-
-/* With no trailing zeros in its magnitude, unless it is a whole number. */
-INLINE Number correction_of(const Rule *rule) {
-    Format format = format_of(DTYPE_FLOAT64);
-    Number correction = number_from_bits(load_bits(&rule->correction, 8), &format);
-    if (correction.magnitude == 0)
-        correction.exponent = 0;
-    SHORT_LOOP
-    for (; correction.exponent < 0 && correction.magnitude % 2 == 0; correction.exponent++)
-        correction.magnitude /= 2;
-    return correction;
-}
 
 /* The exact state's digits, in order: the sum, the sum of squares, then for finishing the
  * denominator and round_ratio's scratch. */
@@ -30,8 +18,7 @@ INLINE bool fold_prepare(Rule *rule) {
     int bits = exponent_limit(&rule->input) + EXACT_COUNT_BITS - rule->exact_exponent;
     rule->digits.sum = digits_for(bits);
     rule->digits.squares = digits_for(2 * bits);
-    rule->digits.denominator =
-        digits_for(2 * EXACT_COUNT_BITS - (int)smaller(correction_of(rule).exponent, 0));
+    rule->digits.denominator = corrected_count_digits(rule);
     rule->second_number = EXACT_DIGITS + rule->digits.sum;
     rule->state_words = rule->second_number + rule->digits.squares;
     rule->exact_words = rule->state_words + 2 * rule->digits.denominator + CANDIDATE_DIGITS;
@@ -189,19 +176,6 @@ INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {
     exact_add_moments(words, x, rule);
 }
 
-INLINE void subtract_square(int64_t *from, const int64_t *digits, int count) {
-    count = digits_used(digits, count);
-    SHORT_LOOP
-    for (int i = 0; i < count; i++) {
-        SHORT_LOOP
-        for (int j = 0; j < count && digits[i]; j++) {
-            uint64_t product = (uint64_t)digits[i] * (uint64_t)digits[j];
-            from[i + j] -= (int64_t)product & DIGIT_MASK;
-            from[i + j + 1] -= (int64_t)(product >> 32);
-        }
-    }
-}
-
 INLINE uint64_t exact_finish(int64_t *words, Real hint, const Rule *rule) {
     int64_t count = words[EXACT_COUNT] - words[EXACT_NANS];
     if (words[EXACT_PLUS_INFINITIES] || words[EXACT_MINUS_INFINITIES] ||
@@ -215,17 +189,11 @@ INLINE uint64_t exact_finish(int64_t *words, Real hint, const Rule *rule) {
     digits_take_sign(sum, sum_digits);
     digits_carry(numerator, square_digits);
     digits_multiply(numerator, numerator, square_digits, 0, (uint64_t)count);
-    subtract_square(numerator, sum, sum_digits);
+    digits_add_long_product(numerator, sum, sum, sum_digits, true);
     digits_carry(numerator, square_digits);
 
-    Number correction = correction_of(rule); /* below the count, so its exponent is 0 or less */
-    digits_add(denominator, -correction.exponent, (uint64_t)count, false);
-    digits_add(denominator, 0, correction.magnitude, true);
-    digits_carry(denominator, denominator_digits);
-    digits_multiply(denominator, denominator, denominator_digits, 0, (uint64_t)count);
-
     return round_ratio(long_of(numerator, square_digits, 2 * rule->exact_exponent),
-                       long_of(denominator, denominator_digits, correction.exponent),
+                       corrected_count(denominator, denominator_digits, count, rule),
                        rule->flags & ROOT, denominator + denominator_digits, &rule->output);
 }
 #endif

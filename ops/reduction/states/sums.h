@@ -17,6 +17,14 @@ INLINE void state_expect(int64_t *state, Total total, bool fresh, const Rule *ru
         state_clear(state, 0, rule);
 }
 
+#ifndef HAS_STATE_FORGET
+/* Clears the words that can no longer change a result, so that equal data gives equal states. */
+INLINE void state_forget(int64_t *state, const Rule *rule) {
+    if (state[EXACT_PLUS_INFINITIES] || state[EXACT_MINUS_INFINITIES])
+        state_clear(state, EXACT_DIGITS, rule);
+}
+#endif
+
 /* Carries, and forgets what no result depends on. A NaN that is not skipped counts as both
  * infinities. */
 INLINE void state_tidy(int64_t *state, const Rule *rule) {
@@ -25,8 +33,7 @@ INLINE void state_tidy(int64_t *state, const Rule *rule) {
     state[EXACT_NANS] = 0;
     state[EXACT_PLUS_INFINITIES] = state[EXACT_PLUS_INFINITIES] || has_nan;
     state[EXACT_MINUS_INFINITIES] = state[EXACT_MINUS_INFINITIES] || has_nan;
-    if (state[EXACT_PLUS_INFINITIES] || state[EXACT_MINUS_INFINITIES])
-        state_clear(state, EXACT_DIGITS, rule);
+    state_forget(state, rule);
     exact_carry(state, rule);
 }
 

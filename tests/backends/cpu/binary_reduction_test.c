@@ -3,9 +3,11 @@
 #include "tests/backends/cpu/drawn_options.h"
 #include "tests/support/draws.h"
 #include "tests/support/hard_products.h"
+#include "tests/support/hard_statistics.h"
 #include "tests/support/oracle.h"
 
 #include <criterion/criterion.h>
+#include <string.h>
 
 typedef struct Layout {
     Shape shapes[2];
@@ -18,6 +20,23 @@ typedef struct Types {
 } Types;
 
 /* Half of the calls are plain, since a mask or a further term spoils a tie. */
+static void check_op(Reduction reduction, const ElementType *output, uint64_t seed,
+                     Random *random) {
+    if (output && oracle_allows_output(reduction.op, oracle_input_type(&reduction), output))
+        reduction.output_type = output;
+    if (strcmp(reduction.op, "vecdot") == 0 || random_one_in(random, 2))
+        fill_products(&reduction, oracle_output_type(&reduction),
+                      (ProductKind)random_below(random, PRODUCT_KIND_COUNT), random);
+    else
+        fill_statistics(&reduction, oracle_output_type(&reduction),
+                        (StatisticKind)random_below(random, STATISTIC_KIND_COUNT), random);
+    if (random_one_in(random, 2))
+        assert_right_everywhere(&reduction, seed, random);
+    else
+        check_with_drawn_options(reduction, seed, random);
+}
+
+/* With vecdot, which is the oracle's first, and half of the time with one of the statistics. */
 static void check_case(const Types *types, const Layout *layout, bool is_compact, uint64_t seed) {
     Random random = {~seed};
     int swapped = random_one_in(&random, 2);
@@ -27,20 +46,13 @@ static void check_case(const Types *types, const Layout *layout, bool is_compact
         inputs[i] = is_compact ? test_tensor(types->inputs[i], shape)
                                : test_tensor_any_layout(types->inputs[i], shape, &random);
     }
-    int op = (int)random_below(&random, oracle_binary_reduction_count());
-    Reduction reduction = {.op = oracle_binary_reduction_name(op),
-                           .input = inputs[0],
-                           .second_input = inputs[1],
-                           .axes = layout->axes};
-    if (types->output &&
-        oracle_allows_output(reduction.op, oracle_input_type(&reduction), types->output))
-        reduction.output_type = types->output;
-    fill_products(&reduction, oracle_output_type(&reduction),
-                  (ProductKind)random_below(&random, PRODUCT_KIND_COUNT), &random);
+    Reduction reduction = {
+        .op = "vecdot", .input = inputs[0], .second_input = inputs[1], .axes = layout->axes};
+    check_op(reduction, types->output, seed, &random);
+    int statistic = 1 + (int)random_below(&random, oracle_binary_reduction_count() - 1);
+    reduction.op = oracle_binary_reduction_name(statistic);
     if (random_one_in(&random, 2))
-        assert_right_everywhere(&reduction, seed, &random);
-    else
-        check_with_drawn_options(reduction, seed, &random);
+        check_op(reduction, types->output, seed, &random);
     test_tensor_free(inputs[0]);
     test_tensor_free(inputs[1]);
 }

@@ -49,7 +49,7 @@ static const char *const ops[] = {"max",  "minmax", "argmax", "count_nonzero", "
                                   "mean", "var",    "prod",   "logsumexp"};
 
 /* These have tests of their own in this file, as has every function. */
-static const char *const other_ops[] = {"matmul", "clip", "vecdot"};
+static const char *const other_ops[] = {"matmul", "clip", "vecdot", "average", "correlation"};
 
 static bool shares_loops(const SamebitsOp *op, const char *const *names, int count) {
     for (int i = 0; i < count; i++) {
@@ -317,13 +317,13 @@ TEST_EACH_ISA(page_edges, elementwise_tensors_may_start_or_end_at_an_unmapped_pa
 
 /* ---- Two inputs, and functions ---- */
 
-static void check_vecdot(const char *const types[2], Shape shape, int axis, bool is_vector,
-                         ProductKind kind) {
+static void check_two_inputs(const char *op, const char *const types[2], Shape shape, int axis,
+                             bool is_vector, ProductKind kind) {
     TestTensor *x1 = test_tensor(type_named(types[0]), shape);
     TestTensor *x2 =
         test_tensor(type_named(types[1]), is_vector ? SHAPE(shape.extents[axis]) : shape);
     TestTensor *mask = test_tensor(type_named("bool"), shape);
-    Reduction reduction = {.op = "vecdot", .input = x1, .second_input = x2, .axes = AXIS(axis)};
+    Reduction reduction = {.op = op, .input = x1, .second_input = x2, .axes = AXIS(axis)};
     fill_products(&reduction, oracle_output_type(&reduction), kind, &(Random){1});
     fill_slices(mask, ALL_AXES, DATA_NORMAL, &(Random){1});
     for (int at_end = 0; at_end < 2; at_end++) {
@@ -355,8 +355,23 @@ Test(page_edges, both_inputs_of_vecdot_may_start_or_end_at_an_unmapped_page) {
         for (int i = 0; i < COUNT_OF(lengths); i++)
             for (int turn = 0; turn < 4; turn++) {
                 ProductKind kind = (i + pair) % 3 ? PRODUCTS_NORMAL : PRODUCTS_NEAR_TIE;
-                check_vecdot(pairs[pair], SHAPE(lengths[i], 2 + i % 3), turn % 2, turn / 2, kind);
-                check_vecdot(pairs[pair], SHAPE(1 + i % 5, lengths[i]), turn % 2, turn / 2, kind);
+                check_two_inputs("vecdot", pairs[pair], SHAPE(lengths[i], 2 + i % 3), turn % 2,
+                                 turn / 2, kind);
+                check_two_inputs("vecdot", pairs[pair], SHAPE(1 + i % 5, lengths[i]), turn % 2,
+                                 turn / 2, kind);
+            }
+}
+
+Test(page_edges, both_inputs_of_a_statistic_may_start_or_end_at_an_unmapped_page) {
+    const char *const pairs[][2] = {
+        {"float32", "float32"}, {"float64", "float64"}, {"float32", "float64"}, {"int8", "int16"}};
+    for (int pair = 0; pair < COUNT_OF(pairs); pair++)
+        for (int i = 0; i < COUNT_OF(lengths); i++)
+            for (int turn = 0; turn < 4; turn++) {
+                const char *op = (i + pair) % 2 ? "average" : "correlation";
+                ProductKind kind = (i + pair) % 3 ? PRODUCTS_NORMAL : PRODUCTS_NEAR_TIE;
+                Shape shape = i / 2 % 2 ? SHAPE(lengths[i], 3) : SHAPE(3, lengths[i]);
+                check_two_inputs(op, pairs[pair], shape, turn % 2, turn / 2, kind);
             }
 }
 

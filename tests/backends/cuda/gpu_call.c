@@ -63,6 +63,9 @@ void gpu_call_prepare(GpuCall *call, const char *op, const ElementType *type, Sh
                       .reduction = {.op = op, .input = &call->input, .axes = axes},
                       .context.size = sizeof call->context};
     gpu_tensor(&call->input, type->dlpack, shape, gpu_address(FAKE_MEMORY));
+    const SamebitsRow *row = samebits_op_row(samebits_op_find(op));
+    if (strcmp(row->kind, "binary_reduction") == 0)
+        call->reduction.second_input = &call->input;
     DLDataType output_type = query(call);
     for (int i = 0; i < MOST_OUTPUTS; i++)
         gpu_tensor(&call->outputs[i], output_type, reduction_output_shape(&call->reduction),

@@ -29,7 +29,8 @@ typedef struct GpuCall {
     size_t queried_workspace_bytes;
 } GpuCall;
 
-/* With compact tensors on GPU 0. A test may then change anything but their shapes and types. */
+/* With compact tensors on GPU 0. A test may then change anything but their shapes and types. An op
+ * of two inputs gets the same tensor twice. */
 void gpu_call_prepare(GpuCall *call, const char *op, const ElementType *type, Shape shape,
                       uint64_t axes);
 

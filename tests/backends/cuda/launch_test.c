@@ -362,3 +362,31 @@ Test(cuda_launch, blocks_share_the_exact_path_of_few_long_states) {
         REQUIRE(fake->log.launch_count == 4 && grid[0] * grid[1] >= 32);
     }
 }
+
+/* Their Totals and exact words are the largest. */
+Test(cuda_launch, is_legal_for_the_statistics_of_two_inputs) {
+    const char *const ops[] = {"average", "covariance", "correlation"};
+    Random random = {3};
+    for (int trial = 0; trial < 20000; trial++) {
+        int kept_bits = (int)random_below(&random, 20), axis = (int)random_below(&random, 2);
+        int64_t kept = random_extent(&random, kept_bits);
+        int64_t length = random_extent(&random, (int)random_below(&random, 40 - kept_bits));
+        gpu_call_prepare(&call, ops[trial % 3],
+                         &element_types[random_below(&random, ELEMENT_TYPE_COUNT)],
+                         axis ? SHAPE(kept, length) : SHAPE(length, kept), AXIS(axis));
+        check_launches_on_each_gpu();
+        TestTensor words;
+        run_partial(&words);
+        check_partial_launches();
+    }
+}
+
+Test(cuda_launch, the_longest_slices_are_split_even_if_their_states_are_large) {
+    gpu_call_prepare(&call, "correlation", type_named("float64"),
+                     SHAPE(1 << 11, 4 * EXACT_MAX_ADDS), AXIS(1));
+    assert_gpu_call_succeeds(&call);
+    const FakeLaunch *settling = &fake->log.launches[2];
+    REQUIRE(fake->log.launch_count == 3 && runs(settling, "settle_parts") &&
+            settling->grid[1] >= 4);
+    REQUIRE(fake->log.allocated_bytes <= call.queried_workspace_bytes);
+}

@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROWS = 2, THIRD = 10, LENGTH = 3 * THIRD, MOST_WORDS = 256, MOST_BYTES = 8192 };
+enum { ROWS = 2, THIRD = 10, LENGTH = 3 * THIRD, MOST_WORDS = MAX_STATE_WORDS, MOST_BYTES = 8192 };
 enum { MOST_CASES = 1024, MOST_ARGUMENTS = 8 };
 
 #define TENSOR(pointer) ((SamebitsValue){.type = SAMEBITS_VALUE_TENSOR, .as.tensor = (pointer)})
@@ -113,6 +113,14 @@ static void list_cases(void) {
                                      {"int8", "uint16"},       {"uint8", "uint32"}};
     for (size_t i = 0; i < sizeof stored_pairs / sizeof *stored_pairs; i++)
         add_mixed_case(samebits_op_find("vecdot"), stored_pairs[i][0], stored_pairs[i][1]);
+
+    const char *statistics[] = {"average",       "nanaverage",  "covariance",
+                                "nancovariance", "correlation", "nancorrelation"};
+    const char *statistic_pairs[][2] = {
+        {"float32", "float32"}, {"float64", "float32"}, {"uint16", "int8"}};
+    for (int i = 0; i < 6 * 3; i++)
+        add_mixed_case(samebits_op_find(statistics[i / 3]), statistic_pairs[i % 3][0],
+                       statistic_pairs[i % 3][1]);
 
     const SamebitsOp *op;
     for (int i = 0; (op = samebits_op_at(i)); i++)

@@ -24,6 +24,7 @@ LeadingBits long_sum_finish(LongSum *sum, int unit_exponent) {
     int top = sum->count - 1;
     while (top >= 0 && sum->digits[top] == 0)
         top--;
+    sum->count = top + 1;
     if (top < 0)
         return leading;
 

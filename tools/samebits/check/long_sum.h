@@ -13,8 +13,8 @@ typedef struct LeadingBits {
 } LeadingBits;
 
 /* Base 2^32 digits with room to spare, so that carries can wait until the end. There are enough for
- * the products of two float64s. */
-enum { LONG_SUM_MAX_DIGITS = 136 };
+ * the square of a float64 covariance. */
+enum { LONG_SUM_MAX_DIGITS = 296 };
 typedef struct LongSum {
     int count;
     int64_t digits[LONG_SUM_MAX_DIGITS];
@@ -33,7 +33,8 @@ static inline void long_sum_add(LongSum *sum, bool negative, uint64_t magnitude,
     digits[2] += sign * (uint32_t)(above_first >> 32);
 }
 
-/* The sum times 2^unit_exponent. Nothing can be added afterwards. */
+/* The sum times 2^unit_exponent. Nothing can be added afterwards: the digits are left as those of
+ * the magnitude, and `count` leaves out the leading zeros. */
 LeadingBits long_sum_finish(LongSum *sum, int unit_exponent);
 
 #endif

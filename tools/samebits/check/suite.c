@@ -15,7 +15,9 @@ bool case_suits(const Case *source, int32_t op_index) {
     if (source->data == DATA_PAST_32_BITS)
         return strcmp(row->name, "sum") == 0 || strcmp(row->name, "count_nonzero") == 0 ||
                strcmp(row->name, "argmax") == 0;
-    return (!source->is_masked || takes_mask(samebits_op_at(op_index))) &&
+    if (source->is_masked && !takes_mask(samebits_op_at(op_index)))
+        return false;
+    return (source->always_for && strcmp(row->name, source->always_for) == 0) ||
            (source->random.state + (uint64_t)op_index) % (uint64_t)source->share == 0;
 }
 

@@ -30,6 +30,7 @@ typedef struct Case {
     const Specials *specials;
     /* One op in `share` takes part. Neighbours in the table share kernels, and take turns. */
     int share;
+    const char *always_for; /* NULL, or the name of an op that takes part even out of turn */
     Random random; /* for its data and its calls; it does not depend on which other cases run */
 } Case;
 

@@ -18,10 +18,25 @@ typedef enum Pairing {
     PAIRING_COUNT
 } Pairing;
 
+/* What x1 and x2 have to do with each other in every slice, where the statistics are hard. */
+typedef enum Relation {
+    RELATION_NONE, /* the inputs have the case's pattern, and the weights may be broadcast */
+    RELATION_SAME, /* or opposite */
+    RELATION_CONSTANT,
+    RELATION_LARGE_MEANS,
+    RELATION_UNCORRELATED, /* exactly, and x2 sums to 0 */
+    /* These three put that result on a tie or just beside one, as far as the types allow. */
+    RELATION_AVERAGE_TIE,
+    RELATION_COVARIANCE_TIE,
+    RELATION_CORRELATION_TIE,
+    RELATION_COUNT
+} Relation;
+
 /* A case's `details`. */
 typedef struct Weights {
     Encoding type;
     Pairing pairing;
+    Relation relation;
 } Weights;
 
 /* The positions of one slice that count: those that `where` and the NaN rule leave. */
@@ -42,5 +57,9 @@ typedef struct BinaryReference {
 const Reference *binary_find_reference(const char *computes);
 void binary_add_cases(Suite *suite);
 void binary_fill_input(Input *input, Random *random);
+
+const char *relation_name(Relation relation);
+/* Fills both inputs, of which neither may be broadcast. */
+void relation_fill_input(Input *input, Relation relation, Random *random);
 
 #endif

@@ -41,11 +41,19 @@ static Pattern some_pattern(Suite *suite) {
     return patterns[random_below(&suite->random, COUNT(patterns))];
 }
 
-static void add(Suite *suite, Case current, Encoding type, Pairing pairing) {
-    const Weights weights = {type, pairing};
+/* The references take most of the time, so the statistics take turns on all but small tensors. */
+static void add_with(Suite *suite, Case current, Weights weights) {
+    enum { SMALL_TENSOR = 500 };
     current.details = &weights;
-    current.share = 1;
+    if (!current.always_for && !current.has_constants &&
+        layout_count(&current.layout, ~0U) > SMALL_TENSOR)
+        current.always_for = "vecdot";
+    current.share = current.always_for ? 3 : 1;
     suite_add(suite, current);
+}
+
+static void add(Suite *suite, Case current, Encoding type, Pairing pairing) {
+    add_with(suite, current, (Weights){type, pairing, RELATION_NONE});
 }
 
 static void add_mixed(Suite *suite, const char *name, Layout layout, Pairing pairing) {
@@ -115,6 +123,31 @@ static void add_ties(Suite *suite) {
                    .layout = (i % 2 ? layout_columns : layout_rows)(count, 41),
                    .data = DATA_HARD},
             *suite->type, i < 2 ? PAIRING_ALIKE : PAIRING_VECTOR);
+}
+
+static void add_related(Suite *suite, Case current, Relation relation, Encoding type) {
+    static const char *const hardest_for[RELATION_COUNT] = {
+        [RELATION_SAME] = "correlation",           [RELATION_CONSTANT] = "correlation",
+        [RELATION_LARGE_MEANS] = "covariance",     [RELATION_UNCORRELATED] = "covariance",
+        [RELATION_AVERAGE_TIE] = "average",        [RELATION_COVARIANCE_TIE] = "covariance",
+        [RELATION_CORRELATION_TIE] = "correlation"};
+    current.name = relation_name(relation);
+    current.is_plain = relation >= RELATION_AVERAGE_TIE;
+    current.always_for = hardest_for[relation];
+    add_with(suite, current, (Weights){type, PAIRING_ALIKE, relation});
+}
+
+/* Rows, columns, rows short enough for a thread each, and masked rows. */
+static void add_relations(Suite *suite) {
+    const bool quick = suite->size == SUITE_QUICK;
+    const int64_t count = quick ? 4 : 40;
+    const Layout layouts[] = {layout_rows(count, 45), layout_columns(count, 45),
+                              layout_rows(count, 8), layout_rows(count, 90)};
+    for (Relation relation = RELATION_SAME; relation < RELATION_COUNT; relation++)
+        for (size_t i = 0; i < COUNT(layouts); i++)
+            if (!quick || i == relation % 2)
+                add_related(suite, (Case){.layout = layouts[i], .is_masked = i == 3}, relation,
+                            i < 2 ? *suite->type : some_type(suite));
 }
 
 static void add_pairings(Suite *suite) {
@@ -212,6 +245,23 @@ static void add_longest(Suite *suite) {
     }
 }
 
+/* A statistic's Totals and exact words are the largest that blocks pass to each other. */
+static void add_large_relations(Suite *suite) {
+    if (!has_partner(suite))
+        return;
+    const size_t bytes = 2 * suite->type->size;
+    for (size_t i = 0; i < large_layout_count(); i++)
+        add_related(suite, (Case){.layout = large_layout(i, bytes).layout, .is_for_gpu = true},
+                    (Relation)(RELATION_SAME + (i % (RELATION_COUNT - RELATION_SAME))),
+                    *suite->type);
+    for (Relation relation = RELATION_SAME; relation < RELATION_COUNT; relation++) {
+        const int64_t count = (5 << 20) / (int64_t)bytes;
+        const Layout layout =
+            relation % 2 ? layout_vector(count + 7) : layout_columns(40, (count / 40) + 1);
+        add_related(suite, (Case){.layout = layout, .is_for_gpu = true}, relation, *suite->type);
+    }
+}
+
 void binary_add_cases(Suite *suite) {
     if (suite->size == SUITE_LARGE)
         return;
@@ -221,9 +271,11 @@ void binary_add_cases(Suite *suite) {
     add_pairings(suite);
     add_short_rows(suite);
     add_random(suite);
+    add_relations(suite);
     if (suite->size == SUITE_QUICK)
         return;
     add_types(suite);
     add_large(suite);
     add_longest(suite);
+    add_large_relations(suite);
 }

@@ -251,6 +251,10 @@ void binary_fill_input(Input *input, Random *random) {
     input_add_slices(input, random);
     if (input->slice_length == 0)
         return;
+    if (weights->relation != RELATION_NONE) {
+        relation_fill_input(input, weights->relation, random);
+        return;
+    }
 
     Filler filler = {.input = input,
                      .random = random,
