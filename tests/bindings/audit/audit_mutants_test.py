@@ -61,8 +61,8 @@ def compiled(tmp_path_factory):
 
 
 def ours(op):
-    if op == "vecdot":
-        return lambda x1, x2, axis: samebits.vecdot(x1, x2, axis=axis)
+    if samebits.describe(op)["kind"] == "binary_reduction":
+        return lambda x1, x2, axis: getattr(samebits, op)(x1, x2, axis=axis)
     return getattr(samebits, op)
 
 
@@ -449,6 +449,53 @@ def test_a_split_dot_product_is_caught_where_the_same_bits_are_demanded():
     check(kernel, "vecdot", LIKE, allow=["rounding"])
     with pytest.raises(AssertionError, match="change with the number of slices"):
         check(kernel, "vecdot", LIKE, allow=["rounding"], same_bits=["batch"])
+
+
+def plain_covariance(x1, x2, axis):
+    x1, x2 = np.broadcast_arrays(x1, x2)
+    return ((x1 - x1.mean(axis, keepdims=True)) * (x2 - x2.mean(axis, keepdims=True))).mean(axis)
+
+
+def plain_correlation(x1, x2, axis):
+    deviations = (np.sqrt(plain_covariance(x, x, axis)) for x in (x1, x2))
+    return plain_covariance(x1, x2, axis) / next(deviations) / next(deviations)
+
+
+@pytest.mark.parametrize(
+    ("op", "kernel"),
+    [
+        ("average", lambda x, weights, axis: (x * weights).sum(axis) / weights.sum(axis)),
+        ("covariance", plain_covariance),
+        ("correlation", plain_correlation),
+    ],
+)
+def test_a_plain_statistic_rounds_and_an_error_of_a_percent_does_not(op, kernel):
+    found = findings_of(kernel, op)
+    assert found["accuracy"].kind == "rounding" and "values" not in found
+    found = findings_of(lambda *arguments: kernel(*arguments) * np.float32(0.99), op)
+    assert found["values"].kind == "other rule"
+
+
+def test_a_product_that_passes_over_zeros():
+    def kernel(x1, x2):
+        columns = x2.T[None] if x2.ndim == 2 else x2
+        rows = x1[:, None] if x2.ndim == 2 else x1
+        return samebits.vecdot(rows, np.where(rows == 0, 0, columns))
+
+    found = findings_of(kernel, "matmul")
+    assert kinds_by_trait(found) == {"nan": "other rule", "infinity": "other rule"}
+    assert "(0.0, inf)" in found["infinity"].input
+
+
+def test_a_product_that_splits_the_inner_axis_for_few_rows():
+    def kernel(x1, x2):
+        if len(x1) not in range(2, 4) or x2.ndim == 1 or len(x2) < 100:
+            return samebits.matmul(x1, x2)
+        return samebits.matmul(x1[:, :50], x2[:50]) + samebits.matmul(x1[:, 50:], x2[50:])
+
+    assert check(kernel, "matmul", LIKE)["traits"]["batch"] == "same bits"
+    with pytest.raises(AssertionError, match="change with the number of slices"):
+        check(kernel, "matmul", LIKE, allow=["rounding"], same_bits=["batch"])
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "int32"])

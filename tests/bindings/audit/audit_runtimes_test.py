@@ -143,6 +143,15 @@ def test_a_function_is_audited_where_the_row_names_it(name):
     assert cell["worst_ulps"] is not None
 
 
+@pytest.mark.parametrize(
+    ("name", "op"), [("numpy", "average"), ("numpy", "matmul"), ("onnxruntime", "matmul")]
+)
+def test_an_op_of_two_inputs_is_audited_where_the_row_names_it(name, op):
+    cell = whole_audit(name)[0][op, "float32"]
+    assert cell["traits"]["nan"] == "propagates NaN"
+    assert finding_of(cell, "accuracy")["kind"] == "rounding"
+
+
 def test_an_op_of_an_unknown_kind_is_skipped():
     target = open_or_skip("numpy")
     with mock.patch.dict(_kinds._BY_WORD):

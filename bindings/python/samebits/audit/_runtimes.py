@@ -33,7 +33,9 @@ def _numpy_call(row: Row, module: str, alias: str) -> str:
     name = row["numpy"].removeprefix("numpy.")
     if not name or not _has(module, name):
         return ""
-    return f"{alias}.{name}({_arguments(row)})"
+    # NumPy's average takes its axis second, so its weights need their keyword.
+    operands = ["weights={}" if each == "weights" else "{}" for each in row["inputs"]]
+    return f"{alias}.{name}({', '.join(operands + ['axis={}'] * takes_axis(row))})"
 
 
 def _arguments(row: Row, axis: str = "axis") -> str:

@@ -16,7 +16,7 @@ _MATRIX_ROWS = 4  # in the layout that has a matrix and a vector
 
 class BinaryReduction(Reduction):
     constant_values = "x.swapaxes(1, 2).reshape(len(x), -1).tolist()"
-    _SUMS = ("vecdot",)
+    _SUMS = ("vecdot", "average")
 
     def _slices_of(self, terms: Matrix) -> Matrix:
         return np.stack([terms, np.ones_like(terms)], -1).astype(self.numpy_dtype)
@@ -66,3 +66,11 @@ class BinaryReduction(Reduction):
     def random_matrix(self, length: int) -> Matrix:
         first = super().random_matrix(length)
         return np.stack([first, np.abs(first[::-1])], -1)
+
+    def magnitudes(self, values: Matrix, options: dict[str, Any]) -> tuple[float, float]:
+        if self.row["computes"] != "correlation":
+            return super().magnitudes(values, options)
+        # The means are rounded relative to the elements, which may be far from their spread.
+        wide = values.astype(np.float64)
+        squares = np.square(wide).sum(0)
+        return float((squares / (len(wide) * wide.var(0))).max()), float(squares.prod())
