@@ -17,6 +17,9 @@ import xarray as xr
 
 REDUCTIONS = [op for op in samebits.ops() if samebits.describe(op)["kind"] == "reduction"]
 OPS = [op for op in REDUCTIONS if "prod" not in op]
+BINARY_REDUCTIONS = [
+    op for op in samebits.ops() if samebits.describe(op)["kind"] == "binary_reduction"
+]
 RNG = np.random.default_rng(0)
 SHAPE = (7, 4, 5)
 X = (RNG.standard_normal(SHAPE) * 10.0 ** RNG.integers(-4, 4, SHAPE)).astype("f4")
@@ -176,6 +179,19 @@ def test_two_inputs():
         lambda cut: samebits.vecdot(cut(X[:0], ((0, 0), 2, 2)), cut(ROW[:0], -1), 0),
         lambda cut: samebits.vecdot(cut(masked), cut(masked_column, 2), 0),
         lambda cut: samebits.vecdot(masked_column, cut(X), 0),
+    ]
+    assert_computes_to([call(lazy) for call in calls], [call(lambda x, _=0: x) for call in calls])
+
+
+@pytest.mark.parametrize("op", BINARY_REDUCTIONS)
+def test_every_reduction_of_two_inputs(op):
+    function, masked = getattr(samebits, op), np.ma.array(X, mask=~MASK)
+    options = {"correction": 1} if "correction" in options_of(op) else {}
+    calls = [
+        lambda cut: function(cut(X), cut(TIED, OTHER_CHUNKS), None, **options),
+        lambda cut: function(cut(HOLED), cut(COLUMN, 2), 0, keepdims=True, dtype="f4"),
+        lambda cut: function(cut(masked), ROW, -1, where=cut(MASK[::-1], 3), **options),
+        lambda cut: function(cut(HOLED, (2, 3, -1)), ROW, -1, **options),
     ]
     assert_computes_to([call(lazy) for call in calls], [call(lambda x, _=0: x) for call in calls])
 

@@ -24,6 +24,9 @@ from samebits.distributed import _engines, _exchange, _reduce, all_reduce, reduc
 WORLD = 5
 TIMEOUT = 120
 REDUCTIONS = [op for op in samebits.ops() if samebits.describe(op)["kind"] == "reduction"]
+BINARY_REDUCTIONS = [
+    op for op in samebits.ops() if samebits.describe(op)["kind"] == "binary_reduction"
+]
 WITH_STATES = [op for op in REDUCTIONS if op not in ("prod", "nanprod")]
 MPIRUN = [
     *("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
@@ -166,6 +169,10 @@ def reduce_two_inputs(me):
         me.expect(found, samebits.vecdot(x.T, weights), local, "along the default axis")
         found = reduce("vecdot", (local, local), None, me.group)
         me.expect(found, samebits.vecdot(x, x, None), local, "along all axes")
+        for op in BINARY_REDUCTIONS:
+            options = {"ddof": 1} if "covariance" in op else {}
+            found = reduce(op, (local, vector), 0, me.group, **options)
+            me.expect(found, getattr(samebits, op)(x, weights, 0, **options), local, op)
     me.refused(TypeError, r"wanted the tuple \(x1, x2\)", reduce, "vecdot", x)
     me.refused(ValueError, "vecdot has several inputs", all_reduce, x, "vecdot")
     me.refused(ValueError, "exp is elementwise", all_reduce, x, "exp")

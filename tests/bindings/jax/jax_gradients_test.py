@@ -13,6 +13,20 @@ jnp = jax.numpy
 ROWS = {op: samebits.describe(op) for op in samebits.ops()}
 DIFFERENTIABLE = [op for op, row in ROWS.items() if row["output_type"] not in ("int64", "bool")]
 REDUCTIONS = [op for op in DIFFERENTIABLE if ROWS[op]["shape_rule"] == "reduce"]
+
+
+def average(x, weights, **options):
+    return jnp.sum(x * weights, **options) / jnp.sum(weights, **options)
+
+
+def covariance(x1, x2, **options):
+    return (jnp.var(x1 + x2, **options) - jnp.var(x1 - x2, **options)) / 4
+
+
+def correlation(x1, x2, **options):
+    return covariance(x1, x2, **options) / (jnp.std(x1, **options) * jnp.std(x2, **options))
+
+
 PEERS = {
     "minmax": lambda x, **options: (jnp.min(x, **options), jnp.max(x, **options)),
     "absmax": lambda x, **options: jnp.max(jnp.abs(x), **options),
@@ -21,6 +35,7 @@ PEERS = {
     "norm": lambda x, **options: jnp.sqrt(jnp.sum(x * x, **options)),
     "vecdot": lambda x1, x2, axis=-1, **options: jnp.sum(x1 * x2, axis, **options),
     "logsumexp": jax.nn.logsumexp,
+    **{each.__name__: each for each in (average, covariance, correlation)},
 }
 X = np.random.default_rng(0).normal(size=(3, 4)).astype("float32")
 MASK = np.array([True, False, True, True])
@@ -37,7 +52,7 @@ def ours(op):
 
 
 def peer(op):
-    return of_one_array(op, PEERS.get(op) or getattr(jnp, op))
+    return of_one_array(op, PEERS.get(ROWS[op]["computes"]) or getattr(jnp, op))
 
 
 def loss(function, **options):
