@@ -470,10 +470,13 @@ def plain_correlation(x1, x2, axis):
     ],
 )
 def test_a_plain_statistic_rounds_and_an_error_of_a_percent_does_not(op, kernel):
-    found = findings_of(kernel, op)
+    def findings_when_scaled(factor):
+        with np.errstate(all="ignore"):
+            return findings_of(lambda *arguments: kernel(*arguments) * np.float32(factor), op)
+
+    found = findings_when_scaled(1)
     assert found["accuracy"].kind == "rounding" and "values" not in found
-    found = findings_of(lambda *arguments: kernel(*arguments) * np.float32(0.99), op)
-    assert found["values"].kind == "other rule"
+    assert findings_when_scaled(0.99)["values"].kind == "other rule"
 
 
 def test_a_product_that_passes_over_zeros():
