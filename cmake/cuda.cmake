@@ -25,11 +25,15 @@ if(NOT SAMEBITS_HAS_CUDA)
   message(STATUS "samebits: CPU-only build (SAMEBITS_CUDA is off, or nvcc was not found)")
 endif()
 
-# Gives TARGET the array samebits_fatbin_NAME.
+# Gives TARGET the array samebits_fatbin_NAME. With ALL_OF_HOPPER, machine code for compute
+# capability 9.0 may use the instructions that no later GPU has.
 function(samebits_embed_cuda)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "TARGET;NAME;SOURCE" "DEFINITIONS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "ALL_OF_HOPPER" "TARGET;NAME;SOURCE" "DEFINITIONS")
   set(options "")
   foreach(architecture IN LISTS SAMEBITS_MACHINE_CODE)
+    if(arg_ALL_OF_HOPPER AND architecture EQUAL 90)
+      set(architecture 90a)
+    endif()
     list(APPEND options -gencode=arch=compute_${architecture},code=sm_${architecture})
   endforeach()
   list(APPEND options -gencode=arch=compute_${SAMEBITS_PTX},code=compute_${SAMEBITS_PTX})

@@ -22,6 +22,12 @@ foreach(function IN LISTS SAMEBITS_FUNCTIONS)
                       DEFINITIONS "FUNCTION_HEADER=\"ops/function/bodies/${function}.h\""
                       SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/function/kernel.cu)
 endforeach()
+file(GLOB product_kernels CONFIGURE_DEPENDS backends/cuda/product/*.cu)
+foreach(source IN LISTS product_kernels)
+  cmake_path(GET source STEM name)
+  samebits_embed_cuda(TARGET samebits_objects NAME product_${name} SOURCE ${source}
+                      ALL_OF_HOPPER)
+endforeach()
 
 list(TRANSFORM SAMEBITS_MACHINE_CODE APPEND , OUTPUT_VARIABLE machine_code)
 list(JOIN machine_code "" machine_code)

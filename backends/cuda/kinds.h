@@ -13,6 +13,6 @@ typedef struct CudaKind {
     bool (*may_use)(const SamebitsOp *op, int module);
 } CudaKind;
 
-extern const CudaKind cuda_reduction, cuda_elementwise, cuda_function;
+extern const CudaKind cuda_reduction, cuda_elementwise, cuda_function, cuda_product;
 
 #endif

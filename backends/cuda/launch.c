@@ -1,7 +1,9 @@
 #include "backends/cuda/launch.h"
 
 #include "backends/cuda/block.h"
+#include "backends/cuda/checks.h"
 #include "backends/cuda/resources.h"
+#include "backends/cuda/workspace.h"
 #include "runtime/error.h"
 
 static CUlaunchConfig launch_config(const Launch *launch, CUstream stream) {
@@ -14,33 +16,53 @@ static CUlaunchConfig launch_config(const Launch *launch, CUstream stream) {
                             .hStream = stream};
 }
 
-static CUresult launch_kernel(const Launch *launch, CUkernel kernel, void *job, CUstream stream,
-                              bool overlap) {
+SamebitsStatus launch_one(const Call *call, const Visit *visit, const LoadedKernel *kernel,
+                          const Launch *launch, void *job, bool is_first) {
+    const Driver *driver = cuda_driver();
     CUlaunchAttribute attributes[] = {
         {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
          .value.programmaticStreamSerializationAllowed = 1},
         {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {1, launch->parts, 1}}};
-    CUlaunchConfig config = launch_config(launch, stream);
+    CUlaunchConfig config = launch_config(launch, call->context.stream);
+    config.blockDimX = kernel->threads;
+    config.sharedMemBytes = kernel->shared_bytes;
     config.attrs = attributes;
-    config.numAttrs = overlap ? 1 + launch->clustered : 0;
-    return cuda_driver()->cuLaunchKernelEx(&config, (CUfunction)kernel, &job, NULL);
+    config.numAttrs = driver->gpus[visit->ordinal].has_sm90 ? 1 + launch->clustered : 0;
+    CUresult result = driver->cuLaunchKernelEx(&config, (CUfunction)kernel->handle, &job, NULL);
+    return (is_first ? cuda_checked : cuda_checked_late)(call->name, "launch a kernel", result);
 }
 
 SamebitsStatus launch_all(const Call *call, const Visit *visit, int module, const Launch *launches,
                           int count, void *job, bool *is_followed) {
-    CUkernel kernels[MAX_LAUNCHES];
-    for (int i = 0; i < count; i++)
+    LoadedKernel kernels[MAX_LAUNCHES];
+    for (int i = 0; i < count; i++) {
+        kernels[i] = (LoadedKernel){.threads = BLOCK_THREADS};
         TRY(cuda_checked(call->name, "load its kernels",
-                         cuda_kernel(module, launches[i].kernel, &kernels[i])));
-    bool overlap = cuda_driver()->gpus[visit->ordinal].has_sm90;
+                         cuda_kernel(module, launches[i].kernel, &kernels[i].handle)));
+    }
     for (int i = 0; i < count; i++) {
         if (is_followed)
             *is_followed = i + 1 < count;
-        CUresult result =
-            launch_kernel(&launches[i], kernels[i], job, call->context.stream, overlap);
-        TRY((i ? cuda_checked_late : cuda_checked)(call->name, "launch a kernel", result));
+        TRY(launch_one(call, visit, &kernels[i], &launches[i], job, i == 0));
     }
     return SAMEBITS_OK;
+}
+
+SamebitsStatus launch_with_workspace(const Call *call, const Visit *visit, size_t bytes,
+                                     Launcher *launcher, void *state) {
+    if (bytes == 0)
+        return launcher(state, NULL);
+    if (call->context.workspace) {
+        TRY(cuda_check_workspace(call, bytes));
+        return launcher(state, call->context.workspace);
+    }
+    Workspace workspace;
+    TRY(cuda_checked(call->name, "allocate the workspace",
+                     workspace_take(visit->ordinal, call->context.stream, bytes, &workspace)));
+    SamebitsStatus status = launcher(state, (char *)workspace.memory); // NOLINT(*-int-to-ptr)
+    CUresult freed = workspace_give_back(&workspace);
+    return status != SAMEBITS_OK ? status
+                                 : cuda_checked_late(call->name, "free the workspace", freed);
 }
 
 SamebitsStatus launch_largest_cluster(const Call *call, int module, const Launch *launch,

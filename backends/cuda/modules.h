@@ -16,15 +16,32 @@ typedef enum GpuKernel {
     MERGE_STATES,
     FINISH_STATES,
     MAP,
+    MULTIPLY_SMALL,
+    MULTIPLY_FEW_LINES,
+    MULTIPLY_TILES,
+    MULTIPLY_PAIRS,
+    MERGE_PRODUCT_PARTS,
+    SURVEY_LINES,
+    SPLIT_LINES,
+    MULTIPLY_RESIDUES,
+    REBUILD_RESULTS,
     GPU_KERNEL_COUNT
 } GpuKernel;
 
+typedef enum ProductModule {
+#define PRODUCT_MODULE(name) PRODUCT_##name,
+#include "backends/cuda/product/modules.def"
+#undef PRODUCT_MODULE
+    PRODUCT_MODULE_COUNT
+} ProductModule;
+
 /* One for each BuildId, one for the elementwise ops of each element size, and one for each
- * FunctionId. */
+ * FunctionId and ProductModule. */
 enum {
     FIRST_ELEMENTWISE_MODULE = BUILD_COUNT,
     FIRST_FUNCTION_MODULE = FIRST_ELEMENTWISE_MODULE + 4,
-    MODULE_COUNT = FIRST_FUNCTION_MODULE + FUNCTION_COUNT
+    FIRST_PRODUCT_MODULE = FIRST_FUNCTION_MODULE + FUNCTION_COUNT,
+    MODULE_COUNT = FIRST_PRODUCT_MODULE + PRODUCT_MODULE_COUNT
 };
 
 #endif

@@ -11,6 +11,9 @@ extern const unsigned char samebits_fatbin_elementwise_1[], samebits_fatbin_elem
 #define OP(op, ...) extern const unsigned char samebits_fatbin_function_##op[];
 #include "ops/function/rows.def"
 #undef OP
+#define PRODUCT_MODULE(name) extern const unsigned char samebits_fatbin_product_##name[];
+#include "backends/cuda/product/modules.def"
+#undef PRODUCT_MODULE
 
 static const unsigned char *const fatbins[MODULE_COUNT] = {
 #define FOLD(kind, file, bytes, pair, heavy, families) samebits_fatbin_##file##_##bytes##_##pair,
@@ -23,6 +26,9 @@ static const unsigned char *const fatbins[MODULE_COUNT] = {
 #define OP(op, ...) samebits_fatbin_function_##op,
 #include "ops/function/rows.def"
 #undef OP
+#define PRODUCT_MODULE(name) samebits_fatbin_product_##name,
+#include "backends/cuda/product/modules.def"
+#undef PRODUCT_MODULE
 };
 
 static const char *const kernel_names[GPU_KERNEL_COUNT] = {
@@ -30,7 +36,9 @@ static const char *const kernel_names[GPU_KERNEL_COUNT] = {
     [FOLD_COLUMNS] = "fold_columns",   [MERGE_PARTS] = "merge_parts",
     [SETTLE_PARTS] = "settle_parts",   [ADD_PIECES] = "add_pieces",
     [TIDY_STATES] = "tidy_states",     [MERGE_STATES] = "merge_states",
-    [FINISH_STATES] = "finish_states", [MAP] = "map"};
+    [FINISH_STATES] = "finish_states", [MAP] = "map", [MULTIPLY_SMALL] = "multiply_small", [MULTIPLY_FEW_LINES] = "multiply_few_lines",
+[MULTIPLY_TILES] = "multiply_tiles", [MULTIPLY_PAIRS] = "multiply_pairs", [MERGE_PRODUCT_PARTS] = "merge_product_parts",
+[SURVEY_LINES] = "survey_lines", [SPLIT_LINES] = "split_lines", [MULTIPLY_RESIDUES] = "multiply_residues", [REBUILD_RESULTS] = "rebuild_results"};
 
 static _Atomic CUcontext contexts[MAX_GPUS];
 static _Atomic CUmemoryPool pools[MAX_GPUS];

@@ -39,6 +39,35 @@ enum {
     MAX_TOTAL_BYTES = 15 << 20, /* and their Totals */
     MAX_STATE_BYTES = 16 << 20  /* exact states of all split slices together */
 };
+
+/* Products. Measure with `tools/dev bench products --device cuda`. */
+enum {
+    /* ---- Kernels ---- */
+    FEW_THREADS = 128,     /* few lines: of a block */
+    FEW_BLOCKS = 4,        /* the same: on a multiprocessor at once; more would spill */
+    FEW_LOADS = 2,         /* the same: in flight for each of a thread's columns */
+    TILE_BLOCKS = 3,       /* tiles: on a multiprocessor at once; more would spill */
+    PAIR_BLOCKS = 2,       /* pairs: the same */
+    REBUILD_BLOCKS = 3,    /* residues: the same */
+    BAND_SLABS = 16,       /* the same: of rows, which stay in L2 while the columns pass */
+    SETTLE_TOGETHER_LENGTH = 1024, /* open results: from here on a whole block takes one */
+
+    /* ---- Choosing a method ---- */
+    SMALL_RESULTS = 256,          /* small: the most in one matrix */
+    SMALL_LENGTH = 64,            /* the same: of a line */
+    MOST_FEW_LINES = 32,          /* few lines: beyond this, tiles are faster */
+    LEAST_RESIDUE_LENGTH = 512,   /* residues: of a line, to repay rebuilding a result */
+    LEAST_RESIDUE_REUSE = 400,    /* the same: results for each line, to repay splitting it */
+    LEAST_RESIDUE_TERMS = 1 << 29, /* the same: in all, to repay four launches */
+
+    /* ---- Pieces ---- */
+    BUSY_MULTIPROCESSORS = 132,   /* few results: the inner axis is split to fill this many */
+    LEAST_PRODUCT_PART = 512,     /* the same: positions that repay a result in memory */
+    LONG_PRODUCT_PART = 1 << 16,  /* long lines: a longer part leaves too many results open */
+    WIDE_PANEL_LINES = 4096,      /* residues: a panel loses lines down to here, then positions */
+    LEAST_PANEL_SIDE = 1024,      /* the same: in a workspace too small for this, tiles are faster */
+    MAX_PRODUCT_BYTES = 768 << 20 /* the workspace's size */
+};
 // clang-format on
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */

@@ -9,7 +9,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { LEAST_SPARE_BYTES = 1 << 20 };
+/* Sizes double from the least, by at most the step. */
+enum { LEAST_SPARE_BYTES = 1 << 20, SPARE_STEP_BYTES = 128 << 20 };
 
 typedef struct Spare {
     struct Spare *next;
@@ -47,7 +48,7 @@ static CUresult add_spare(unsigned long long context, size_t bytes, Spare **adde
         return CUDA_ERROR_OUT_OF_MEMORY;
     *spare = (Spare){.context = context, .bytes = LEAST_SPARE_BYTES, .is_lent = true};
     while (spare->bytes < bytes)
-        spare->bytes *= 2;
+        spare->bytes += spare->bytes < SPARE_STEP_BYTES ? spare->bytes : SPARE_STEP_BYTES;
     CUresult result = driver->cuEventCreate(&spare->last_work, CU_EVENT_DISABLE_TIMING);
     if (result == CUDA_SUCCESS) {
         result = driver->cuMemAlloc(&spare->memory, spare->bytes);

@@ -30,6 +30,10 @@ typedef struct Product {
     Axis batch[MAX_PLAN_AXES];
 } Product;
 
+INLINE int64_t product_result_count(const Product *product) {
+    return product->batch_count * product->lines[0].extent * product->lines[1].extent;
+}
+
 /* Where each operand is for one result: the starts of its two lines, its bias and its output. */
 INLINE Offsets product_locate(const Product *product, int64_t batch, int64_t row, int64_t column) {
     Offsets at = locate(product->batch, product->batch_rank, batch);

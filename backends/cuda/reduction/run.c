@@ -1,7 +1,5 @@
-#include "backends/cuda/checks.h"
 #include "backends/cuda/kinds.h"
 #include "backends/cuda/reduction/grids.h"
-#include "backends/cuda/workspace.h"
 #include "runtime/error.h"
 
 static SamebitsStatus launch_job(const Call *call, const Visit *visit, Launches *launches) {
@@ -27,31 +25,31 @@ static SamebitsStatus choose_launches(const Call *call, const Gpu *gpu, Reductio
     return SAMEBITS_OK;
 }
 
-static SamebitsStatus enqueue(const Call *call, const Visit *visit) {
-    Launches launches;
-    if (call->stage == STAGE_MERGE || call->stage == STAGE_FINISH) {
-        grids_choose_for_states(call, &launches);
-        return launch_job(call, visit, &launches);
-    }
+typedef struct Work {
+    const Call *call;
+    const Visit *visit;
     Reduction reduction;
-    TRY(choose_launches(call, &cuda_driver()->gpus[visit->ordinal], &reduction, &launches));
-    if (launches.workspace_bytes == 0)
-        return launch_job(call, visit, &launches);
-    if (call->context.workspace) {
-        TRY(cuda_check_workspace(call, launches.workspace_bytes));
-        grids_use_workspace(&launches, reduction.build, call->context.workspace);
-        return launch_job(call, visit, &launches);
+    Launches launches;
+} Work;
+
+static SamebitsStatus launch_work(void *state, char *workspace) {
+    Work *work = state;
+    if (workspace)
+        grids_use_workspace(&work->launches, work->reduction.build, workspace);
+    return launch_job(work->call, work->visit, &work->launches);
+}
+
+static SamebitsStatus enqueue(const Call *call, const Visit *visit) {
+    Work work; /* large, so not cleared */
+    work.call = call;
+    work.visit = visit;
+    if (call->stage == STAGE_MERGE || call->stage == STAGE_FINISH) {
+        grids_choose_for_states(call, &work.launches);
+        return launch_job(call, visit, &work.launches);
     }
-    Workspace workspace;
-    TRY(cuda_checked(call->name, "allocate the workspace",
-                     workspace_take(visit->ordinal, call->context.stream, launches.workspace_bytes,
-                                    &workspace)));
-    // NOLINTNEXTLINE(*-int-to-ptr)
-    grids_use_workspace(&launches, reduction.build, (char *)workspace.memory);
-    SamebitsStatus status = launch_job(call, visit, &launches);
-    CUresult freed = workspace_give_back(&workspace);
-    return status != SAMEBITS_OK ? status
-                                 : cuda_checked_late(call->name, "free the workspace", freed);
+    TRY(choose_launches(call, &cuda_driver()->gpus[visit->ordinal], &work.reduction,
+                        &work.launches));
+    return launch_with_workspace(call, visit, work.launches.workspace_bytes, launch_work, &work);
 }
 
 static size_t workspace_bytes(const Call *call) {

@@ -6,6 +6,7 @@
 #define TESTS_BACKENDS_CUDA_FAKE_DRIVER_H
 
 #include "backends/cuda/map_job.h"
+#include "backends/cuda/product/job.h"
 #include "backends/cuda/reduction/job.h"
 
 #include <cuda.h>
@@ -13,7 +14,7 @@
 
 enum { FAKE_SM80, FAKE_SM90, FAKE_DEVICES };
 enum {
-    FAKE_MAX_LAUNCHES = 8,
+    FAKE_MAX_LAUNCHES = 40,
     FAKE_MAX_CONTEXTS = 8,
     FAKE_MAX_KERNELS = 1024,
     FAKE_MAX_EVENTS = 16
@@ -47,6 +48,7 @@ typedef struct FakeLaunch {
     union {
         GpuJob job;
         GpuMap map;
+        ProductJob product;
     };
 } FakeLaunch;
 
@@ -66,6 +68,7 @@ typedef struct FakeDriver {
     int capabilities[FAKE_DEVICES]; /* 86 for 8.6 */
     const char *absent_kernel;      /* a name that no library has, or NULL */
     bool lacks_pools;
+    bool compiles_ptx;     /* though there is machine code */
     bool is_capturing;     /* the call's stream is */
     bool another_captures; /* another thread does, in the default mode */
     bool ruined_a_capture;

@@ -198,6 +198,7 @@ struct CUkern_st {
     const void *fatbin;
     const char *name;
     atomic_bool is_loaded[FAKE_DEVICES];
+    atomic_uint most_shared_bytes[FAKE_DEVICES];
 };
 
 static void load_kernel(CUkernel kernel) {
@@ -215,6 +216,30 @@ CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *nam
         return CUDA_ERROR_INVALID_HANDLE;
     kernels[next] = (struct CUkern_st){.fatbin = library, .name = name};
     *kernel = &kernels[next];
+    return CUDA_SUCCESS;
+}
+
+/* Only Hopper's machine code for multiply_residues has a larger block. */
+static int most_threads(CUkernel kernel, CUdevice device) {
+    bool is_for_hopper = device == FAKE_SM90 && !fake.compiles_ptx;
+    return is_for_hopper && strcmp(kernel->name, "multiply_residues") == 0 ? RESIDUE_THREADS
+                                                                          : BLOCK_THREADS;
+}
+
+CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel,
+                              CUdevice device) {
+    MAY_FAIL();
+    *value = most_threads(kernel, device);
+    return attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? CUDA_SUCCESS
+                                                                : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
+                              CUdevice device) {
+    MAY_FAIL();
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        return CUDA_ERROR_INVALID_VALUE;
+    kernel->most_shared_bytes[device] = (unsigned)value;
     return CUDA_SUCCESS;
 }
 
@@ -242,6 +267,11 @@ static bool take_attribute(FakeLaunch *launch, const CUlaunchAttribute *attribut
     return launch->context->device == FAKE_SM90;
 }
 
+static bool is_of_products(const char *kernel) {
+    return strstr(kernel, "multiply_") ||
+           strstr("merge_product_parts survey_lines split_lines rebuild_results", kernel);
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                           void **extra) {
     MAY_FAIL();
@@ -260,9 +290,14 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
             return CUDA_ERROR_NOT_SUPPORTED;
     if (launch.cluster[1] > largest_cluster(config->hStream))
         return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    if (launch.threads > (unsigned)most_threads(kernel, launch.context->device) ||
+        config->sharedMemBytes > kernel->most_shared_bytes[launch.context->device])
+        return CUDA_ERROR_INVALID_VALUE;
     load_kernel(kernel);
     if (strcmp(kernel->name, "map") == 0)
         launch.map = *(const GpuMap *)arguments[0];
+    else if (is_of_products(kernel->name))
+        launch.product = *(const ProductJob *)arguments[0];
     else
         launch.job = *(const GpuJob *)arguments[0];
     fake.log.launches[fake.log.launch_count++] = launch;

@@ -217,7 +217,7 @@ static void add_tiles(Suite *suite) {
     }
     add(draft(suite, name, (Shape){9, 530, 290, {0}}, LINES_RARELY_HARD, 1));
     add(draft(suite, name, (Shape){11, 13, 4500, {0}}, LINES_RARELY_HARD, 0));
-    add(draft(suite, name, (Shape){512, 3072, 768, {0}}, LINES_RARELY_HARD, 0));
+    add(draft(suite, name, (Shape){384, 3072, 768, {0}}, LINES_RARELY_HARD, 0));
     add(draft(suite, "tiles, batched", (Shape){512, 512, 128, {6}}, LINES_RARELY_HARD, 0));
     add(draft(suite, "tiles, batched", (Shape){9, 10, 3, {66000}}, LINES_MIXED, 1));
 }
@@ -283,11 +283,13 @@ static void add_large(Suite *suite) {
                          suite->type->dtype.code == kDLBfloat ? FLOAT16 : BFLOAT16));
     /* Constant lines have constant residues, whose sum soon passes 2^31. */
     Draft repeated =
-        draft(suite, "residues, long", (Shape){1024, 1024, 600000, {0}}, LINES_CONSTANT, 0);
+        draft(suite, "residues, long", (Shape){1024, 1024, 65536, {0}}, LINES_CONSTANT, 0);
     repeated.problem.factors[0].storage = repeated.problem.factors[1].storage = STORED_ONCE;
     add(repeated);
     if (suite->type->dtype.code == kDLBfloat || is_float32)
-        add(draft(suite, "residues, long", (Shape){1024, 1030, 140000, {0}}, LINES_NORMAL, 0));
+        for (unsigned is_too_long = 0; is_too_long < 2; is_too_long++)
+            add(draft(suite, is_too_long ? "tiles, long" : "residues, long",
+                      (Shape){1024, 1030, is_too_long ? 140000 : 60001, {0}}, LINES_NORMAL, 0));
     if (suite->type->dtype.code == kDLBfloat)
         add(draft(suite, "tiles, 2^24 long", (Shape){9, 10, 1 << 24, {0}}, LINES_CONSTANT, 0));
     if (is_float32)
