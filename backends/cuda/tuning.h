@@ -45,7 +45,7 @@ enum {
     /* ---- Kernels ---- */
     FEW_THREADS = 128,     /* few lines: of a block */
     FEW_BLOCKS = 4,        /* the same: on a multiprocessor at once; more would spill */
-    FEW_LOADS = 2,         /* the same: in flight for each of a thread's columns */
+    FEW_STAGES = 3,        /* the same: packets in flight for each of a thread's columns */
     TILE_BLOCKS = 3,       /* tiles: on a multiprocessor at once; more would spill */
     PAIR_BLOCKS = 2,       /* pairs: the same */
     REBUILD_BLOCKS = 3,    /* residues: the same */

@@ -8,157 +8,190 @@
 
 enum { FEW_WARPS = FEW_THREADS / WARP, OWN_COLUMNS = 4 };
 
-enum Layout { ALONG, ACROSS, ANY_LAYOUT };
-
 /* A thread's sums: [bound][pair of columns], as multiply_add has them. */
 using Sums = double[2][2][4];
+
+__shared__ union {
+    /* What each thread has on its way: a packet for each of its columns, and one of its row. */
+    Packet<LOAD_BYTES> ring[FEW_STAGES][OWN_COLUMNS + 1][FEW_THREADS];
+    double shares[FEW_WARPS][2][FEW_ROWS][FEW_COLUMNS + 1];
+} few_memory;
 
 /* Up to half of FEW_ROWS share one multiplication with their negatives. */
 INLINE bool rows_fit_twice(const Product &product) {
     return product.lines[0].extent <= FEW_ROWS / 2;
 }
 
-/* These ask for whole cache lines, whose other parts a neighbouring warp or block will want. */
-template <int BYTES>
-INLINE void load_once(const char *at, uint32_t *words) {
-#if __CUDA_ARCH__ >= 800
-#define LOAD_ONCE "ld.global.nc.L1::no_allocate.L2::256B"
-#else
-#define LOAD_ONCE "ld.global.nc"
-#endif
-    if constexpr (BYTES == 16)
-        asm volatile(LOAD_ONCE ".v4.u32 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                     : "l"(at));
-    else
-        asm volatile(LOAD_ONCE ".v2.u32 {%0, %1}, [%2];" : "=r"(words[0]), "=r"(words[1]) : "l"(at));
-}
-
-/* A thread's columns at LENGTH positions. DTYPE is theirs, unless the layout is ANY_LAYOUT. */
-template <Layout LAYOUT, Dtype DTYPE>
-struct Columns {
-    static constexpr int BYTES = DTYPE_BYTES(DTYPE), LENGTH = LOAD_BYTES / BYTES;
-    static constexpr int RUNS = LAYOUT == ACROSS ? LENGTH : OWN_COLUMNS;
-    static constexpr int RUN_LENGTH = LAYOUT == ACROSS ? OWN_COLUMNS : LENGTH;
-    Run<RUN_LENGTH> runs[RUNS];
-
-    /* `first` is in the first column, and each next one lies `gap` further, but for those past the
-     * last. The packed layouts have whole runs or none. */
-    __device__ void fetch_at(const char *first, int64_t gap, int last, int left,
-                             const Reader &reader) {
+/* column_at(column, i) is an element of one of the thread's columns. */
+template <int LENGTH, class ColumnAt>
+INLINE void add_products(Sums &sums, bool is_halved, const float (&row)[LENGTH],
+                         ColumnAt column_at) {
 #pragma unroll
-        for (int i = 0; i < RUNS; i++) {
-            if constexpr (LAYOUT == ANY_LAYOUT) {
-                runs[i] = fetch<RUN_LENGTH>(first, left, reader);
-            } else {
-                runs[i] = {};
-                if (left > 0)
-                    load_once<RUN_LENGTH * BYTES>(first, runs[i].words);
-            }
-            first += LAYOUT == ACROSS ? reader.step : i < last ? gap : 0;
+    for (int i = 0; i < LENGTH; i++) {
+        const double factor = is_halved && lane_group() >= FEW_ROWS / 2 ? -row[i] : row[i];
+#pragma unroll
+        for (int pair = 0; pair < 2; pair++) {
+            const double top = column_at(2 * pair, i), bottom = column_at(2 * pair + 1, i);
+            multiply_add<UPWARDS>(sums[0][pair], top, bottom, factor);
+            if (!is_halved)
+                multiply_add<UPWARDS>(sums[1][pair], top, bottom, -factor);
         }
     }
+}
 
-    __device__ void unpack_to(float (&values)[RUNS][RUN_LENGTH], const Reader &reader) const {
-#pragma unroll
-        for (int i = 0; i < RUNS; i++)
-            unpack(runs[i], LAYOUT == ANY_LAYOUT ? reader : Reader{DTYPE, BYTES, BYTES, true},
-                   values[i]);
+/* A thread's way along one row and its columns, LENGTH positions at a time. The block's warps take
+ * its part of the inner axis in turns. */
+template <int LENGTH>
+struct Cursor {
+    static constexpr int TURN = FEW_WARPS * 4 * LENGTH;
+    const char *row, *first_column;
+    int later_columns; /* that exist */
+    int left;          /* positions */
+
+    __device__ explicit Cursor(const ProductJob &job) {
+        const Product &product = job.product;
+        const Place first = block_place(job, FEW_ROWS, FEW_COLUMNS);
+        const Offsets batch = locate(product.batch, product.batch_rank, first.batch);
+        const int offset = (threadIdx.x / WARP * 4 + lane_member()) * LENGTH;
+        const int64_t begin = blockIdx.y * job.part_length + offset;
+        const int own_row = lane_group() % (rows_fit_twice(product) ? FEW_ROWS / 2 : FEW_ROWS);
+        const int64_t column = first.column + OWN_COLUMNS * lane_group();
+        row = line_start(product, batch, 0, first.row + own_row) + begin * product.inner.stride.of[0];
+        first_column = line_start(product, batch, 1, column) + begin * product.inner.stride.of[1];
+        later_columns = clamped(product.lines[1].extent - 1 - column);
+        left = own_length(job) - offset;
+    }
+
+    __device__ void advance(const Product &product) {
+        row += TURN * product.inner.stride.of[0];
+        first_column += TURN * product.inner.stride.of[1];
+        left -= TURN;
     }
 };
 
-/* The warps take the block's part of the inner axis in turns. */
-template <Layout LAYOUT, Dtype DTYPE>
-INLINE void add_products(const ProductJob &job, Place first, const Offsets &batch, Sums &sums) {
-    using Own = Columns<LAYOUT, DTYPE>;
-    constexpr int LENGTH = Own::LENGTH, TURN = FEW_WARPS * 4 * LENGTH;
-    constexpr int DEPTH = LAYOUT == ANY_LAYOUT ? 1 : FEW_LOADS;
+INLINE void add_any_products(const ProductJob &job, Sums &sums) {
+    constexpr int LENGTH = 4;
     const Product &product = job.product;
     const Reader row_reader = reader_of(job, 0), column_reader = reader_of(job, 1);
-    const bool is_halved = rows_fit_twice(product);
-    const int group = lane_group();
-    const float sign = is_halved && group >= FEW_ROWS / 2 ? -1 : 1;
-    const char *row = line_start(product, batch, 0, first.row + (is_halved ? group % 4 : group));
-    int64_t column = first.column + OWN_COLUMNS * group;
-    if (LAYOUT == ACROSS)
-        column = smaller(column, product.lines[1].extent - OWN_COLUMNS);
-    const int last_column = clamped(product.lines[1].extent - 1 - column);
-    const int offset = (threadIdx.x / WARP * 4 + lane_member()) * LENGTH;
-    const int64_t begin = blockIdx.y * job.part_length + offset;
-    const char *columns = line_start(product, batch, 1, column) + begin * column_reader.step;
-    row += begin * row_reader.step;
-
-    int unfetched = own_length(job) - offset;
-    Own fetched[DEPTH];
-    Run<LENGTH> fetched_row[DEPTH];
-    auto fetch_next = [&](int slot) {
-        fetched[slot].fetch_at(columns, product.lines[1].stride.of[1], last_column, unfetched,
-                               column_reader);
-        fetched_row[slot] = fetch<LENGTH>(row, unfetched, row_reader);
-        columns += TURN * column_reader.step;
-        row += TURN * row_reader.step;
-        unfetched -= TURN;
-    };
-#pragma unroll
-    for (int slot = 0; slot < DEPTH; slot++)
-        fetch_next(slot);
+    Cursor<LENGTH> cursor(job);
 #pragma unroll 1
-    for (int left = own_length(job); left > 0; left -= DEPTH * TURN) {
+    for (int left = own_length(job); left > 0; left -= cursor.TURN, cursor.advance(product)) {
+        Run<LENGTH> row_run = fetch<LENGTH>(cursor.row, cursor.left, row_reader), runs[OWN_COLUMNS];
 #pragma unroll
-        for (int slot = 0; slot < DEPTH; slot++) {
-            float values[Own::RUNS][Own::RUN_LENGTH], row_values[LENGTH];
-            unpack(fetched_row[slot], row_reader, row_values);
-            fetched[slot].unpack_to(values, column_reader);
+        for (int i = 0; i < OWN_COLUMNS; i++)
+            runs[i] = fetch<LENGTH>(cursor.first_column + i * product.lines[1].stride.of[1],
+                                    i <= cursor.later_columns ? cursor.left : 0, column_reader);
+        float row[LENGTH], columns[OWN_COLUMNS][LENGTH];
+        unpack(row_run, row_reader, row);
 #pragma unroll
-            for (int i = 0; i < LENGTH; i++) {
-                double factor = sign * row_values[i];
-#pragma unroll
-                for (int pair = 0; pair < 2; pair++) {
-                    double own[2];
-#pragma unroll
-                    for (int j = 0; j < 2; j++)
-                        if constexpr (LAYOUT == ACROSS)
-                            own[j] = values[i][2 * pair + j];
-                        else
-                            own[j] = values[2 * pair + j][i];
-                    multiply_add<UPWARDS>(sums[0][pair], own[0], own[1], factor);
-                    if (!is_halved)
-                        multiply_add<UPWARDS>(sums[1][pair], own[0], own[1], -factor);
-                }
-            }
-            fetch_next(slot);
-        }
+        for (int i = 0; i < OWN_COLUMNS; i++)
+            unpack(runs[i], column_reader, columns[i]);
+        add_products(sums, rows_fit_twice(product), row,
+                     [&](int column, int i) { return columns[column][i]; });
     }
 }
 
-template <Layout LAYOUT>
-INLINE void add_packed_products(const ProductJob &job, Place first, const Offsets &batch,
-                                Sums &sums) {
-    Dtype dtype = job.product.rule.second_input.dtype;
-    if (dtype == DTYPE_FLOAT32)
-        add_products<LAYOUT, DTYPE_FLOAT32>(job, first, batch, sums);
-    else if (dtype == DTYPE_BFLOAT16)
-        add_products<LAYOUT, DTYPE_BFLOAT16>(job, first, batch, sums);
+/* Starts a copy into shared memory, of zeros unless the bytes exist. It asks for whole cache lines,
+ * whose other parts a neighbouring warp or block will want. */
+template <int BYTES, bool IS_SHARED_BY_BLOCKS>
+INLINE void start_copy(void *to, const char *from, bool exists) {
+#if __CUDA_ARCH__ >= 800
+#define START_COPY(cache)                                                                          \
+    asm volatile("cp.async." cache ".shared.global.L2::256B [%0], [%1], %2, %3;" ::"r"(            \
+                     (uint32_t)__cvta_generic_to_shared(to)),                                      \
+                 "l"(from), "n"(BYTES), "r"(exists ? BYTES : 0)                                    \
+                 : "memory")
+    if constexpr (BYTES == LOAD_BYTES && !IS_SHARED_BY_BLOCKS)
+        START_COPY("cg");
     else
-        add_products<LAYOUT, DTYPE_FLOAT16>(job, first, batch, sums);
+        START_COPY("ca");
+#else
+    *(Packet<BYTES> *)to = exists ? load_packet<BYTES>(from) : Packet<BYTES>{};
+#endif
+}
+
+/* Ends a group of copies, and waits for all but that many of the latest groups. */
+template <int PENDING>
+INLINE void await_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+/* For packed rows, and columns of the same type that are packed too, or with IS_ACROSS lie side by
+ * side. A line has whole packets only. */
+template <bool IS_ACROSS, Dtype DTYPE>
+INLINE void add_packed_products(const ProductJob &job, Sums &sums) {
+    constexpr int BYTES = DTYPE_BYTES(DTYPE), LENGTH = LOAD_BYTES / BYTES;
+    constexpr int COPIES = IS_ACROSS ? LENGTH : OWN_COLUMNS;
+    constexpr int COPY_BYTES = OWN_COLUMNS * LOAD_BYTES / COPIES;
+    const Product &product = job.product;
+    const int64_t gap = (IS_ACROSS ? product.inner : product.lines[1]).stride.of[1];
+    Cursor<LENGTH> cursor(job);
+    auto start_stage = [&](int stage) {
+        auto &packets = few_memory.ring[stage];
+#pragma unroll
+        for (int i = 0; i < COPIES; i++)
+            start_copy<COPY_BYTES, false>(
+                packets[i * COPY_BYTES / LOAD_BYTES][threadIdx.x].words + i * COPY_BYTES % LOAD_BYTES / 4,
+                cursor.first_column + i * gap,
+                cursor.left > 0 && cursor.later_columns >= (IS_ACROSS ? 0 : i));
+        start_copy<LOAD_BYTES, true>(&packets[OWN_COLUMNS][threadIdx.x], cursor.row, cursor.left > 0);
+        cursor.advance(product);
+        await_copies<FEW_STAGES - 1>();
+    };
+    int stage = 0;
+#pragma unroll 1
+    for (int position = -(FEW_STAGES - 1) * cursor.TURN; position < own_length(job);
+         position += cursor.TURN) {
+        start_stage(stage);
+        stage = stage == FEW_STAGES - 1 ? 0 : stage + 1;
+        if (position < 0)
+            continue;
+        float values[OWN_COLUMNS + 1][LENGTH];
+#pragma unroll
+        for (int i = 0; i <= OWN_COLUMNS; i++) {
+            const Packet<LOAD_BYTES> packet = few_memory.ring[stage][i][threadIdx.x];
+            const uint32_t *words = packet.words;
+            unpack(Run<LENGTH>{{words[0], words[1], words[2], words[3]}},
+                   Reader{DTYPE, BYTES, BYTES, true}, values[i]);
+        }
+        add_products(sums, rows_fit_twice(product), values[OWN_COLUMNS], [&](int column, int i) {
+            const int at = IS_ACROSS ? i * OWN_COLUMNS + column : column * LENGTH + i;
+            return values[at / LENGTH][at % LENGTH];
+        });
+    }
+    await_copies<0>();
+    __syncthreads();
+}
+
+template <bool IS_ACROSS>
+INLINE void add_packed_products(const ProductJob &job, Sums &sums) {
+    Dtype dtype = job.product.rule.input.dtype;
+    if (dtype == DTYPE_FLOAT32)
+        add_packed_products<IS_ACROSS, DTYPE_FLOAT32>(job, sums);
+    else if (dtype == DTYPE_BFLOAT16)
+        add_packed_products<IS_ACROSS, DTYPE_BFLOAT16>(job, sums);
+    else
+        add_packed_products<IS_ACROSS, DTYPE_FLOAT16>(job, sums);
 }
 
 extern "C" __global__ void __launch_bounds__(FEW_THREADS, FEW_BLOCKS)
     multiply_few_lines(const __grid_constant__ ProductJob job) {
-    __shared__ double shares[FEW_WARPS][2][FEW_ROWS][FEW_COLUMNS + 1];
+    auto &shares = few_memory.shares;
     const Product &product = job.product;
-    Place first = block_place(job, FEW_ROWS, FEW_COLUMNS);
-    const Offsets batch = locate(product.batch, product.batch_rank, first.batch);
     await_earlier_kernels(job.is_followed);
 
     Sums sums = {};
-    bool has_whole_runs = product.inner.extent * product.rule.second_input.bytes % LOAD_BYTES == 0;
+    const Format &type = product.rule.input;
+    bool has_whole_runs = job.is_packed[0] && type.dtype == product.rule.second_input.dtype &&
+                          product.inner.extent * type.bytes % LOAD_BYTES == 0;
     if (has_whole_runs && job.is_packed[1])
-        add_packed_products<ALONG>(job, first, batch, sums);
+        add_packed_products<false>(job, sums);
     else if (has_whole_runs && job.has_packed_columns)
-        add_packed_products<ACROSS>(job, first, batch, sums);
+        add_packed_products<true>(job, sums);
     else
-        add_products<ANY_LAYOUT, DTYPE_FLOAT32>(job, first, batch, sums);
+        add_any_products(job, sums);
 
 #pragma unroll
     for (int i = 0; i < 16; i++) {
@@ -168,7 +201,7 @@ extern "C" __global__ void __launch_bounds__(FEW_THREADS, FEW_BLOCKS)
     }
     __syncthreads();
 
-    first = block_place(job, FEW_ROWS, FEW_COLUMNS);
+    const Place first = block_place(job, FEW_ROWS, FEW_COLUMNS);
     auto place_of = [&](int thread, int turn) {
         return Place{first.batch, first.row + turn * FEW_WARPS + thread / FEW_COLUMNS,
                      first.column + thread % FEW_COLUMNS};
