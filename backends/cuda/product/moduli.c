@@ -2,6 +2,7 @@
 
 #include "runtime/numbers/number.h"
 
+#include <float.h>
 #include <math.h>
 
 /* The largest numbers that have no common factor, and whose residues fit in a byte. */
@@ -20,7 +21,7 @@ static int norm_bits(const Product *product, int factor) {
     int precision = input_format(&product->rule, factor)->precision;
     if (product->rule.output.precision > precision)
         precision += WIDER_OUTPUT_BITS;
-    return (int)smaller(precision, dtype_format(DTYPE_FLOAT32)->precision) + SPARE_BITS;
+    return (int)smaller(precision, FLT_MANT_DIG) + SPARE_BITS;
 }
 
 static Bits128 product_of_first(int count) {

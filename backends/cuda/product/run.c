@@ -123,10 +123,8 @@ static SamebitsStatus multiply_panel(Sequence *sequence, const Panel *largest) {
 }
 
 static SamebitsStatus multiply_as_residues(Sequence *sequence) {
-    static const GpuKernel needed[] = {SURVEY_LINES, SPLIT_LINES, MULTIPLY_RESIDUES,
-                                       REBUILD_RESULTS};
-    for (size_t i = 0; i < LENGTH(needed); i++)
-        TRY(load(sequence, needed[i]));
+    for (GpuKernel kernel = SURVEY_LINES; kernel <= REBUILD_RESULTS; kernel++)
+        TRY(load(sequence, kernel));
     TRY(cuda_checked(
         sequence->call->name, "prepare a kernel",
         fit_block_to_code(sequence->visit->device, &sequence->loaded[MULTIPLY_RESIDUES])));
