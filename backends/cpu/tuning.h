@@ -48,7 +48,7 @@ enum {
     COLUMN_PIECE = 4 << 10         /* and is rounded more often */
 };
 
-/* Products, on an AMD EPYC (Zen 4). */
+/* Products, on two AMD EPYCs: Zen 4 with AVX-512, and Zen 3 with AVX2. */
 enum {
     /* ---- The choice of method ---- */
     FEW_ROWS = 8,          /* 1 to 16 rows by a large weight: with more, packing it is faster */
@@ -66,20 +66,22 @@ enum {
     PATCH_BYTES = 64 << 10, /* small batches: a patch has as many as take this long */
 
     /* ---- Packed ---- */
-    PACKED_DEPTH = 256,      /* 2048^3: a panel's rows stay in L1; a longer stretch widens the bound */
-    BAND_COLUMNS = 192,      /* the same: a band stays in L2. A multiple of any tile's columns. */
-    PACKED_PATCH_SIDE = 768, /* likewise a multiple. In pairs, a workspace then has 12 MiB. */
-    GATHERED_LINES = 16,     /* lines of adjacent elements are transposed this many at a time */
-    PLAIN_STRETCHES = 128,   /* long lines: with more, exact sums of stretches repay their cost */
+    PACKED_DEPTH = 256,       /* 2048^3: a panel's rows stay in L1; a longer stretch widens the bound */
+    BAND_COLUMNS = 192,       /* the same: a band stays in L2. A multiple of any tile's columns. */
+    NARROW_BAND_COLUMNS = 96, /* in its place without AVX-512, where L2 may have only 512 KiB */
+    PACKED_PATCH_SIDE = 768,  /* likewise a multiple. In pairs, a workspace then has 12 MiB. */
+    GATHERED_LINES = 16,      /* lines of adjacent elements are transposed this many at a time */
+    PLAIN_STRETCHES = 128,    /* long lines: with more, exact sums of stretches repay their cost */
 
     /* ---- Streamed and batched ---- */
-    STREAMED_LINES = 4,          /* one row: columns that are read side by side */
-    STREAMED_DEPTH = 4096,       /* the same: whole pages of each column, and the row stays in cache */
-    ALONG_PATCH_COLUMNS = 256,   /* the same: these repay converting the row */
-    ACROSS_PATCH_RESULTS = 4096, /* one row by a row-major weight: whole pages of each of its rows */
-    FEW_COLUMNS = 16,            /* with fewer, vectors run along them. A multiple of any lanes. */
-    CONVERTED_LENGTH = 256,      /* strided columns and float8: the copy stays in L1. Likewise. */
-    PATCH_BATCHES = 32,          /* tiny matrices: their copies and Tallies stay in L2. Likewise. */
+    STREAMED_LINES = 4,           /* one row: columns that are read side by side */
+    STREAMED_DEPTH = 4096,        /* the same: whole pages of each column, and the row stays in cache */
+    ALONG_PATCH_COLUMNS = 256,    /* the same: these repay converting the row */
+    ACROSS_PATCH_RESULTS = 16384, /* one row by a row-major weight: long runs, and Tallies in L2 */
+    ACROSS_PREFETCH_BYTES = 256,  /* the same: how far ahead in each run */
+    FEW_COLUMNS = 16,             /* with fewer, vectors run along them. A multiple of any lanes. */
+    CONVERTED_LENGTH = 256,       /* strided columns and float8: the copy stays in L1. Likewise. */
+    PATCH_BATCHES = 32,           /* tiny matrices: their copies and Tallies stay in L2. Likewise. */
 
     /* ---- Settling ---- */
     PRODUCT_BACKLOG = 1024,      /* cancelling data: results whose Tallies stay in L2 */

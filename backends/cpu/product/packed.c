@@ -23,6 +23,10 @@ static bool has_tails(const ProductJob *job) {
 /* The odd vector keeps strips out of each other's cache sets. */
 static int64_t strip_stride(const ProductJob *job) { return (job->depth | 1) * job->loops->lanes; }
 
+static int64_t band_columns(const ProductJob *job) {
+    return job->loops->lanes < 8 ? NARROW_BAND_COLUMNS : BAND_COLUMNS;
+}
+
 static int64_t padded_rows(const ProductJob *job, int64_t rows) {
     return round_up(rows, job->loops->packed.panel_rows);
 }
@@ -35,8 +39,8 @@ static Strips some_strips(const ProductJob *job, Strips strips, int64_t first, i
 
 static void prefetch_lines(Strided view, int64_t first, int64_t end, int64_t depth) {
     for (int64_t line = first; view.row_stride == view.bytes && line < end; line++)
-        for (int64_t done = 0; done < depth * view.bytes; done += 64)
-            prefetch(view.data, line * view.column_stride + done);
+        for (int64_t done = 0; done < depth * view.bytes; done += CACHE_LINE_BYTES)
+            prefetch_for_later(view.data, line * view.column_stride + done);
 }
 
 /* Fills all the strips: with `count` lines from `at`, and then with zeros. */
@@ -89,6 +93,17 @@ static void add_stretch(const Workspace *workspace, const Panel *panel, const Su
         memset(sums->tails, 0, (size_t)(loops->panel_rows * sums->stride) * sizeof(double));
 }
 
+/* Stores that miss the cache would hold up the rounding of the next row. */
+static void prefetch_next_panel(const ProductJob *job, const Results *results) {
+    const Product *product = &job->product;
+    int64_t bytes = product->rule.output.bytes;
+    if (results->axis->stride.of[PRODUCT_OUT] != bytes)
+        return;
+    int64_t next = job->loops->packed.panel_rows * product->lines[ROWS].stride.of[PRODUCT_OUT];
+    for (int64_t done = 0; done < results->count * bytes; done += CACHE_LINE_BYTES)
+        prefetch_for_later(product->data[PRODUCT_OUT] + results->at.of[PRODUCT_OUT], next + done);
+}
+
 /* `results` are those of the panel's first row. */
 static void finish_panel(Workspace *workspace, const Panel *panel, const Sums *sums,
                          Results results, int64_t rows) {
@@ -99,6 +114,7 @@ static void finish_panel(Workspace *workspace, const Panel *panel, const Sums *s
     for (int64_t row = 0; row < rows; row++, results.at = moved(results.at, down, 1)) {
         if (row == 0 || down->stride.of[PRODUCT_BIAS] != 0)
             biases = results_biases(workspace, &results);
+        prefetch_next_panel(job, &results);
         bool any_undecided = job->loops->packed.round(panel, sums, row, &summation, biases,
                                                       &job->product.rule.output,
                                                       (int64_t *)workspace->room[ROOM_BITS]);
@@ -123,8 +139,8 @@ static void multiply_stretch(Workspace *workspace, const Patch *patch, int64_t p
     Offsets at = moved(patch->at, &product->inner, position);
     pack_lines(workspace, &all_rows, ROWS, &at, rows, depth);
     double *memory = workspace->room[ROOM_SUMS];
-    for (int64_t column = 0; column < patch->extent[COLUMNS]; column += BAND_COLUMNS) {
-        int64_t width = smaller(BAND_COLUMNS, patch->extent[COLUMNS] - column);
+    for (int64_t column = 0; column < patch->extent[COLUMNS]; column += band_columns(job)) {
+        int64_t width = smaller(band_columns(job), patch->extent[COLUMNS] - column);
         Panel panel = {.columns = strips_of(workspace, COLUMNS, width), .depth = depth};
         panel.columns.measures += column * MEASURE_VECTORS;
         Offsets band = moved(at, &product->lines[COLUMNS], column);
@@ -175,7 +191,7 @@ void plan_packed(ProductJob *job) {
 
     int64_t rows = padded_rows(job, job->patch_extent[ROWS]);
     int64_t columns = padded(job, job->patch_extent[COLUMNS]);
-    int64_t band = smaller(columns, BAND_COLUMNS), planes = 1 + has_tails(job);
+    int64_t band = smaller(columns, band_columns(job)), planes = 1 + has_tails(job);
     bool keeps_sums = job->depth < product->inner.extent;
     job_reserve(job, ROOM_ROWS, vectors_for(job, rows) * strip_stride(job));
     job_reserve(job, ROOM_COLUMNS, vectors_for(job, band) * strip_stride(job));

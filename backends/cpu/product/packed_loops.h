@@ -72,7 +72,7 @@ INLINE void pack_as(const Strips *strips, const Runs *runs, Dtype dtype) {
             const char *from = runs->data + first * stride + strip * loaded_bytes(dtype, &format);
             Real squares = real_of(0), under_lowest = measures->under_lowest;
             for (int64_t i = 0; i < count; i++) {
-                prefetch(from + i * stride, PASS_ROWS * stride);
+                prefetch_for_later(from + i * stride, PASS_ROWS * stride);
                 Real x = to[i] = load_elements(from + i * stride, dtype, &format);
                 x = real_select(is_finite(x), x, real_of(0));
                 squares += x * x;
@@ -262,6 +262,22 @@ INLINE Estimate estimate_sum(Real head, Real tail, const RowBound *row, const Me
                       real_select(exact, real_of(0), error)};
 }
 
+/* Adding the bias rounds, and so does finding each end. */
+INLINE Real error_with_bias(Real error, Real value) {
+    return error + real_abs(value) * (4 * ROUNDOFF);
+}
+
+/* For a sum without a tail, whose error has room for the rounding of both ends. */
+INLINE Wide round_plain_estimate(Estimate e, const Real *bias, const Format *format) {
+    if (bias) {
+        Pair sum = two_sum(e.head, *bias);
+        Mask exact = ((e.error == 0) & (sum.tail == 0)) | mask_not(is_finite(sum.head));
+        e.head = sum.head;
+        e.error = real_select(exact, real_of(0), error_with_bias(e.error, sum.head));
+    }
+    return round_enclosure((Enclosure){e.head, e.error, e.error}, format);
+}
+
 static bool round_row(const Panel *panel, const Sums *sums, int64_t row, const Summation *summation,
                       const double *biases, const Format *output, int64_t *bits) {
     const Format format = *output;
@@ -269,23 +285,28 @@ static bool round_row(const Panel *panel, const Sums *sums, int64_t row, const S
     const Measures *columns = measures_of(&panel->columns, 0);
     const Real *heads = (const Real *)(sums->heads + row * sums->stride);
     const Real *tails = sums->tails ? (const Real *)(sums->tails + row * sums->stride) : NULL;
-    Mask undecided = wide_of(0) != 0;
-    for (int64_t i = 0, count = panel->columns.count; i < count; i++) {
-        const Real *bias = biases ? (const Real *)biases + i : NULL;
-        if (!tails) {
-            Real value = heads[i], error = bound.error * columns[i].norm;
-            if (bias) {
-                value += *bias;
-                error += real_abs(value) * (4 * ROUNDOFF);
-            }
-            Mask sure;
-            ((Wide *)bits)[i] = round_plain_value(value, error, &format, &sure);
-            if (__builtin_expect(!any_lane(mask_not(sure)), 1))
-                continue;
+    int64_t i = 0, count = panel->columns.count;
+    /* A zero or a tie is seldom alone, so the quick way ends at the first. */
+    for (; !tails && i < count; i++) {
+        Real value = heads[i], error = bound.error * columns[i].norm;
+        if (biases) {
+            value += ((const Real *)biases)[i];
+            error = error_with_bias(error, value);
         }
-        Estimate estimate = estimate_sum(heads[i], tails ? tails[i] : real_of(0), &bound,
-                                         &columns[i], summation->in_pairs);
-        Wide rounded = round_estimate(estimate, bias, &format);
+        Mask sure;
+        ((Wide *)bits)[i] = round_plain_value(value, error, &format, &sure);
+        if (any_lane(mask_not(sure)))
+            break;
+    }
+    Mask undecided = wide_of(0) != 0;
+    for (; i < count; i++) {
+        const Real *bias = biases ? (const Real *)biases + i : NULL;
+        Wide rounded = tails ? round_estimate(estimate_sum(heads[i], tails[i], &bound, &columns[i],
+                                                           summation->in_pairs),
+                                              bias, &format)
+                             : round_plain_estimate(
+                                   estimate_sum(heads[i], real_of(0), &bound, &columns[i], false),
+                                   bias, &format);
         undecided |= rounded == UNDECIDED;
         ((Wide *)bits)[i] = rounded;
     }

@@ -1,6 +1,7 @@
 /* Runs a product: chooses its method, and lets the threads take its patches one by one. */
 #include "backends/cpu/float_mode.h"
 #include "backends/cpu/kinds.h"
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/product/results.h"
 #include "backends/cpu/tuning.h"
 #include "runtime/error.h"
@@ -9,8 +10,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { CACHE_LINE_BYTES = 64 };
 
 typedef struct Work {
     const ProductJob *job;

@@ -55,7 +55,7 @@ INLINE void along_some(double *tallies, const Real *line, const Runs *runs, int6
         UNROLLED_LOOP
         for (int i = 0; i < count; i++) {
             const char *at = data + i * stride + done * step;
-            prefetch(at, count * stride);
+            prefetch_for_later(at, count * stride);
             some[i] = tally_add(some[i], line[done], load_elements(at, dtype, NULL), in_pairs);
         }
     }
@@ -110,19 +110,42 @@ INLINE void collapse_as(double *tallies, int64_t count, bool in_pairs) {
 
 /* ---- Across them ---- */
 
+/* To what is read a little later: in the same run, or past its end in the next call's. */
+INLINE int64_t distance_ahead(const Runs *runs, int64_t done, int64_t run_bytes) {
+    int64_t ahead = smaller(ACROSS_PREFETCH_BYTES, run_bytes);
+    return done + ahead < run_bytes ? ahead : ahead - run_bytes + runs->count * runs->stride;
+}
+
+INLINE void across_some(double *tallies, const double *line, const Runs *runs, int64_t first,
+                        int count, Dtype dtype, bool in_pairs) {
+    const int64_t stride = runs->stride, step = loaded_bytes(dtype, NULL);
+    const int64_t ahead = distance_ahead(runs, first * step, runs->vectors * step);
+    Tally some[STREAMED_LINES];
+    UNROLLED_LOOP
+    for (int i = 0; i < count; i++)
+        some[i] = tally_load(tallies, first + i, in_pairs);
+    for (int64_t k = 0; k < runs->count; k++) {
+        const char *at = runs->data + k * stride + first * step;
+        UNROLLED_LOOP
+        for (int i = 0; i < count; i++) {
+            if (i * step % CACHE_LINE_BYTES == 0)
+                prefetch(at + i * step, ahead);
+            some[i] = tally_add(some[i], real_of(line[k]),
+                                load_elements(at + i * step, dtype, NULL), in_pairs);
+        }
+    }
+    UNROLLED_LOOP
+    for (int i = 0; i < count; i++)
+        tally_store(tallies, first + i, some[i], in_pairs);
+}
+
 INLINE void across_as(double *tallies, const double *line, const Runs *runs, Dtype dtype,
                       bool in_pairs) {
-    const int64_t stride = runs->stride, count = runs->count;
-    for (int64_t i = 0, vectors = runs->vectors; i < vectors; i++) {
-        const char *at = runs->data + i * loaded_bytes(dtype, NULL);
-        Tally tally = tally_load(tallies, i, in_pairs);
-        for (int64_t k = 0; k < count; k++) {
-            prefetch(at + k * stride, count * stride);
-            tally = tally_add(tally, real_of(line[k]), load_elements(at + k * stride, dtype, NULL),
-                              in_pairs);
-        }
-        tally_store(tallies, i, tally, in_pairs);
-    }
+    int64_t first = 0;
+    for (; !in_pairs && first + STREAMED_LINES <= runs->vectors; first += STREAMED_LINES)
+        across_some(tallies, line, runs, first, STREAMED_LINES, dtype, in_pairs);
+    for (; first < runs->vectors; first++)
+        across_some(tallies, line, runs, first, 1, dtype, in_pairs);
 }
 
 INLINE void side_by_side_as(double *tallies, const double *others, const Runs *runs,

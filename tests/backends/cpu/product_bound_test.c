@@ -112,6 +112,16 @@ Test(product_bound, a_tail_of_56_bits_is_not_taken_for_exact) {
     check_biases(row, column, to_tie - 64, 8, 16);
 }
 
+/* A float64 loses the smaller of sum and bias, and the larger lies on a tie. */
+Test(product_bound, what_adding_the_bias_drops_breaks_a_tie) {
+    const ElementType *type = type_named("float32");
+    TestTensor *ones = keep(test_vector(type, 2, (long double[]){1, 1}));
+    TestTensor *tie = keep(test_vector(type, 2, (long double[]){1, 0x1p-24}));
+    check_biases(tie, ones, -0x1p-80L, 0x1p-80L, 3);
+    TestTensor *tiny = keep(test_vector(type, 2, (long double[]){0x1p-70, 0x1p-140}));
+    check_biases(tiny, ones, 1 + 0x1p-24L - 0x1p-52L, 0x1p-52L, 2);
+}
+
 /* Sums that come out as zero, although a term was lost: within a stretch, and between two. */
 Test(product_bound, terms_that_cancel_are_not_taken_for_zeros) {
     const char *types[] = {"float32", "float64"};

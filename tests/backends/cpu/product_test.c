@@ -235,9 +235,9 @@ Test(product, streamed) {
 }
 
 Test(product, streamed_in_several_stretches_and_patches) {
-    enum { WIDE = ACROSS_PATCH_RESULTS };
+    enum { WIDE = ACROSS_PATCH_RESULTS / 3 };
     check_sizes(8, 8, (Sizes){{1, 1}, {1, 3}, {STREAMED_DEPTH, STREAMED_DEPTH + 600}, {1, 24}});
-    check_sizes(9, 6, (Sizes){{1, 1}, {1, 3}, {9, SHORT_INNER_AXIS + 20}, {WIDE, WIDE + 300}});
+    check_sizes(9, 6, (Sizes){{1, 1}, {3, 4}, {9, SHORT_INNER_AXIS + 20}, {WIDE, WIDE + 300}});
 }
 
 Test(product, batched) {
