@@ -4,6 +4,7 @@
 #include "backends/cpu/tuning.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 static _Atomic int64_t second_tries, exact_results;
@@ -16,11 +17,14 @@ static int64_t backlog_capacity(const ProductJob *job) {
     return smaller(extent[ROWS] * extent[COLUMNS] * extent[BATCHES], PRODUCT_BACKLOG);
 }
 
+static bool has_adjacent_elements(const Product *product, int factor) {
+    return product->inner.stride.of[factor] == operand_format(product, factor)->bytes;
+}
+
 /* All results of the backlog take a stretch before any takes the next. Neighbouring columns of a
  * row-major factor then find each other's cache lines. */
 static int64_t settling_depth(const Product *product) {
-    bool adjacent = product->inner.stride.of[0] == product->rule.input.bytes &&
-                    product->inner.stride.of[1] == product->rule.second_input.bytes;
+    bool adjacent = has_adjacent_elements(product, ROWS) && has_adjacent_elements(product, COLUMNS);
     return smaller(adjacent ? SETTLING_DEPTH : STRIDED_SETTLING_DEPTH, product->inner.extent);
 }
 
@@ -78,27 +82,48 @@ void results_finish(Workspace *workspace, const Results *results, const double *
 
 /* ---- Settling ---- */
 
-static void estimate_backlog(const Workspace *workspace) {
+static int compare_columns(const void *a, const void *b) {
+    int64_t first = ((const Offsets *)a)->of[COLUMNS], second = ((const Offsets *)b)->of[COLUMNS];
+    return (first > second) - (first < second);
+}
+
+/* The results come row by row. A strided column is slow to read, so its results go together. */
+static void order_backlog(const Workspace *workspace) {
+    const Product *product = &workspace->job->product;
+    if (!has_adjacent_elements(product, COLUMNS) && product->inner.extent >= STRIDED_SETTLING_DEPTH)
+        qsort(backlog_of(workspace), (size_t)workspace->backlog_count, sizeof(Offsets),
+              compare_columns);
+}
+
+/* A result reads only those of its lines that the one before it did not have. */
+static void add_stretch(const Workspace *workspace, const TallyLoops *loops, int64_t position,
+                        int64_t length) {
     const ProductJob *job = workspace->job;
     const Product *product = &job->product;
-    const TallyLoops *loops = &job->loops->tallies[true];
-    int64_t count = padded(job, workspace->backlog_count), depth = settling_depth(product);
-    int64_t tally_size = (int64_t)loops->vectors * job->loops->lanes;
+    const Offsets *backlog = backlog_of(workspace);
+    double *row = workspace->room[ROOM_BACKLOG_LINES], *lines[] = {row, row + padded(job, length)};
     double *tallies = workspace->room[ROOM_BACKLOG_TALLIES];
-    double *row = workspace->room[ROOM_BACKLOG_LINES], *column = row + padded(job, depth);
-    memset(tallies, 0, (size_t)(count * tally_size) * sizeof *tallies);
-    for (int64_t position = 0; position < product->inner.extent; position += depth) {
-        int64_t length = smaller(depth, product->inner.extent - position);
-        for (int64_t i = 0; i < workspace->backlog_count; i++) {
-            Offsets at = moved(backlog_of(workspace)[i], &product->inner, position);
-            workspace_read(workspace, row, ROWS,
-                           operand_view(product, ROWS, &at, NULL, &product->inner), 1, length);
-            Runs run = workspace_read(workspace, column, COLUMNS,
-                                      operand_view(product, COLUMNS, &at, NULL, &product->inner), 1,
-                                      length);
-            loops->along(tallies + i * tally_size, row, &run);
-        }
+    const Runs column = {(const char *)lines[COLUMNS], dtype_format(DTYPE_FLOAT64), 0, 1,
+                         vectors_for(job, length)};
+    for (int64_t i = 0; i < workspace->backlog_count; i++) {
+        Offsets at = moved(backlog[i], &product->inner, position);
+        for (int factor = ROWS; factor <= COLUMNS; factor++)
+            if (i == 0 || backlog[i].of[factor] != backlog[i - 1].of[factor])
+                workspace_read(workspace, lines[factor], factor,
+                               operand_view(product, factor, &at, NULL, &product->inner), 1,
+                               length);
+        loops->along(tallies + i * loops->vectors * job->loops->lanes, row, &column);
     }
+}
+
+static void estimate_backlog(const Workspace *workspace, const TallyLoops *loops) {
+    const ProductJob *job = workspace->job;
+    int64_t count = padded(job, workspace->backlog_count), length = job->product.inner.extent;
+    int64_t depth = settling_depth(&job->product);
+    double *tallies = workspace->room[ROOM_BACKLOG_TALLIES];
+    memset(tallies, 0, (size_t)(count * loops->vectors * job->loops->lanes) * sizeof *tallies);
+    for (int64_t position = 0; position < length; position += depth)
+        add_stretch(workspace, loops, position, smaller(depth, length - position));
     loops->collapse(tallies, count);
     loops->estimate(workspace->room[ROOM_BACKLOG_ESTIMATES], tallies, vectors_for(job, count));
 }
@@ -131,25 +156,43 @@ static uint64_t exact_result(const Product *product, const Offsets *at) {
     return product_exact_finish(words, product, at);
 }
 
-void results_settle(Workspace *workspace) {
+static void store_result(const Product *product, const Offsets *at, uint64_t bits) {
+    store_bits(product->data[PRODUCT_OUT] + at->of[PRODUCT_OUT], product->rule.output.bytes, bits);
+}
+
+/* Writes the results that those loops decide, and leaves the others in the backlog. */
+static void try_again(Workspace *workspace, const TallyLoops *loops) {
     const ProductJob *job = workspace->job;
-    const Product *product = &job->product;
-    int64_t count = workspace->backlog_count, exact = 0;
+    int64_t *bits = (int64_t *)workspace->room[ROOM_BACKLOG_BITS];
+    int64_t count = workspace->backlog_count;
     if (count == 0)
         return;
-    int64_t *bits = (int64_t *)workspace->room[ROOM_BACKLOG_BITS];
     float_mode_set(ROUND_UPWARD);
-    estimate_backlog(workspace);
+    estimate_backlog(workspace, loops);
     float_mode_set(ROUND_NEAREST);
     job->loops->round(workspace->room[ROOM_BACKLOG_ESTIMATES], vectors_for(job, count),
-                      backlog_biases(workspace), &product->rule.output, bits);
-    for (int64_t i = 0; i < count; i++) {
-        const Offsets *at = &backlog_of(workspace)[i];
-        exact += bits[i] == UNDECIDED;
-        store_bits(product->data[PRODUCT_OUT] + at->of[PRODUCT_OUT], product->rule.output.bytes,
-                   bits[i] == UNDECIDED ? exact_result(product, at) : (uint64_t)bits[i]);
-    }
+                      backlog_biases(workspace), &job->product.rule.output, bits);
+    Offsets *backlog = backlog_of(workspace);
     workspace->backlog_count = 0;
-    atomic_fetch_add_explicit(&second_tries, count, memory_order_relaxed);
-    atomic_fetch_add_explicit(&exact_results, exact, memory_order_relaxed);
+    for (int64_t i = 0; i < count; i++)
+        if (bits[i] == UNDECIDED)
+            backlog[workspace->backlog_count++] = backlog[i];
+        else
+            store_result(&job->product, &backlog[i], (uint64_t)bits[i]);
+}
+
+void results_settle(Workspace *workspace) {
+    const ProductJob *job = workspace->job;
+    const Offsets *backlog = backlog_of(workspace);
+    if (workspace->backlog_count == 0)
+        return;
+    atomic_fetch_add_explicit(&second_tries, workspace->backlog_count, memory_order_relaxed);
+    order_backlog(workspace);
+    if (!job->in_pairs) /* where a line has outliers, a Tally is far tighter than the norms */
+        try_again(workspace, &job->loops->tallies[false]);
+    try_again(workspace, &job->loops->tallies[true]);
+    atomic_fetch_add_explicit(&exact_results, workspace->backlog_count, memory_order_relaxed);
+    for (int64_t i = 0; i < workspace->backlog_count; i++)
+        store_result(&job->product, &backlog[i], exact_result(&job->product, &backlog[i]));
+    workspace->backlog_count = 0;
 }

@@ -24,7 +24,7 @@ void results_write(Workspace *workspace, const Results *results, bool any_undeci
 /* Rounds and writes them. It needs rounding to nearest. */
 void results_finish(Workspace *workspace, const Results *results, const double *estimates);
 
-/* Empties the backlog: by a second try in pairs, and what is left by the exact path. */
+/* Empties the backlog: by a second try with Tallies, and what is left by the exact path. */
 void results_settle(Workspace *workspace);
 
 /* For tests: how many results of this process have had a second try, and taken the exact path. */
