@@ -37,7 +37,7 @@ INLINE Tally tally_add(Tally tally, Real a, Real b, bool in_pairs) {
         return (Tally){enclosure_add(tally.sum, product_of(a, b)),
                        witness_add(tally.witness, product_towards_zero(a, b))};
     tally.sum.above = add_exact_product(tally.sum.above, a, b);
-    tally.sum.below = add_exact_product(tally.sum.below, negate(a), b);
+    tally.sum.below = subtract_exact_product(tally.sum.below, a, b);
     return tally;
 }
 

@@ -33,6 +33,15 @@ INLINE Real add_exact_product(Real sum, Real a, Real b) {
     return CPU_VECTORS ? fma_up(a, b, sum) : sum + a * b;
 }
 
+/* GCC would not fold the negation into the instruction. */
+INLINE Real subtract_exact_product(Real sum, Real a, Real b) {
+#ifdef X86
+    return X86(fnmadd_pd)(a, b, sum);
+#else
+    return add_exact_product(sum, negate(a), b);
+#endif
+}
+
 INLINE Real lane_of(const Real *vector, int64_t lane) {
     return real_of(((const double *)vector)[lane]);
 }
