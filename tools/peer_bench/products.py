@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ SAMPLED_RESULTS = 24
 # Few rows meet copies of the weight in turn, which together are larger than any cache.
 ROTATED_BYTES = 700 * 2**20
 ROUNDS = 5
-ENOUGH_SECONDS = {"cpu": 3.0, "cuda": 0.15}  # a contender that has used this gets no more samples
+ENOUGH_SECONDS = {"cpu": 1.5, "cuda": 0.15}  # a contender that has used this gets no more samples
 SLOW_CALL_SECONDS = 2.0  # far more than loading a kernel takes, so a first call counts as a sample
 
 
@@ -52,6 +53,7 @@ class ProductBench:
         self.wait = wait_for_gpu if device == "cuda" else wait_for_nothing
         self.pause = POOL_PAUSE_SECONDS if device == "cpu" and threads > 1 else 0.0
         self.inputs = ProductInputs(device, layers)
+        self.kept: dict[tuple[ProductShape, str], Contender] = {}
         torch.set_float32_matmul_precision("highest")  # no TF32
 
     def contender(self, side: str, shape: ProductShape, x1: Any, x2: Any) -> Contender:
@@ -63,6 +65,13 @@ class ProductBench:
             x1, weights = as_numpy(x1), [as_numpy(weight) for weight in weights]
         turns = itertools.cycle(weights)
         return Contender(side, side, lambda: function(x1, next(turns)), self.wait)
+
+    def on_normal_data(self, shape: ProductShape, dtype: str) -> Contender:
+        """The last one's inputs are kept, since making them takes longer than timing them."""
+        if (shape, dtype) not in self.kept:
+            normal = self.inputs.factors(shape, dtype, "normal")
+            self.kept = {(shape, dtype): self.contender("normal", shape, *normal)}
+        return replace(self.kept[shape, dtype], samples=[])
 
     def first_call(self, contender: Contender) -> Any:
         self.wait(None)
@@ -92,8 +101,7 @@ class ProductBench:
             other = self.contender("peer", shape, *converted)
             record["peer_ulps"] = reference.ulps(self.first_call(other))
         else:
-            normal = self.inputs.factors(shape, cell.dtype, "normal")
-            other = self.contender("normal", shape, *normal)
+            other = self.on_normal_data(shape, cell.dtype)
             self.first_call(other)
         self.take_turns([ours, other])
         return record | {
