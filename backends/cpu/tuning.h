@@ -33,6 +33,7 @@ enum {
     /* ---- Loops ---- */
     CHAINED_STEPS = 64,          /* rows: a shorter one does not repay merging its chains */
     PASS_ROWS = 8,               /* columns: more distant rows than this evict each other */
+    WEIGHTED_PASS_ROWS = 6,      /* vector-matrix: the same, where one element serves each row */
     PREFETCH_BYTES = 2048,       /* rows from memory: how far ahead */
     COLUMN_PREFETCH_BYTES = 768, /* columns from memory: of each row in a pass */
     GATHER_PREFETCH_BYTES = 4096, /* short rows from memory */

@@ -322,8 +322,9 @@ INLINE void sweep(Lanes *restrict columns, Cursor data, const Block *block, int6
 
 static void sweep_variant(Lanes *columns, Cursor data, const Block *block, int64_t rows,
                           const Rule *rule) {
-    int64_t pass =
-        larger(PASS_ROWS / FOLD_INPUTS, PREFETCH_BYTES / larger(block->row_strides[0], 1));
+    int least =
+        FOLD_INPUTS == 2 && block->second_repeats ? WEIGHTED_PASS_ROWS : PASS_ROWS / FOLD_INPUTS;
+    int64_t pass = larger(least, PREFETCH_BYTES / larger(block->row_strides[0], 1));
     for (int64_t first = 0; first < rows; first += pass) {
         int64_t last = smaller(first + pass, rows);
         switch (rule->variant) {
