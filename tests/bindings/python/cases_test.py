@@ -29,8 +29,9 @@ def bits_of(expression):
     return result.dtype, result.shape, result.tobytes()
 
 
-def test_some_cases_are_served():
-    assert CASES
+@pytest.mark.parametrize("op", ["vecdot", "average", "covariance", "matmul"])
+def test_the_cases_of_an_op_are_served(op):
+    assert any(f"samebits.{op}(" in case["call"] for case in CASES.values())
 
 
 @pytest.mark.parametrize("name", CASES)
