@@ -14,7 +14,7 @@ from .. import _formats
 from .._table import chooses_dtype
 from ._kinds.base import Kind
 from ._probes import Matrix
-from ._targets import Source, needs_ml_dtypes, reduces, takes_axis
+from ._targets import Source, needs_ml_dtypes, takes_axis
 
 ERROR = "an error"
 ONE_SLICE_LAYOUTS = ("alone", "broadcast")
@@ -45,7 +45,7 @@ class Unsupported(Exception):
 class Subject:
     def __init__(self, kind: Kind, source: Source) -> None:
         self.kind, self.target, self.row, self.dtype = kind, kind.target, kind.row, kind.dtype
-        self.reduces = reduces(kind.row)
+        self.reduces = kind.reduces
         self.gives_index, self.is_arithmetic = kind.gives_index, kind.is_arithmetic
         imports = (
             "import ml_dtypes, numpy as np" if needs_ml_dtypes(kind.dtype) else "import numpy as np"

@@ -67,11 +67,6 @@ class Target:
         ]
 
 
-def reduces(row: Row) -> bool:
-    """Whether each result comes from a slice."""
-    return row["shape_rule"] in ("reduce", "matmul")
-
-
 def takes_axis(row: Row) -> bool:
     return row["shape_rule"] == "reduce"
 

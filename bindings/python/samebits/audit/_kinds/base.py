@@ -12,7 +12,6 @@ from ... import _dtypes, _formats
 from ..._table import Row
 from .. import _probes
 from .._probes import Matrix, Scenario
-from .._targets import reduces
 
 Put = Callable[[str], str]  # turns the source of a NumPy array into that of a target's operand
 
@@ -50,6 +49,8 @@ class Kind(ABC):
         self.least_length = max(target.least_extent, 1 + self.has_correction)
         every = _probes.FEW_LENGTHS if target.compiles_each_shape else _probes.LENGTHS
         self.lengths = [each for each in every if each >= self.least_length]
+        # Whether each result comes from a slice.
+        self.reduces = row["shape_rule"] in ("reduce", "matmul")
         self._ours = getattr(import_module("samebits"), row["name"])
 
     def reference(self, x: Matrix, **options: Any) -> Matrix:
@@ -69,7 +70,7 @@ class Kind(ABC):
 
     def result_suffix(self, layout: str) -> str:
         """Source that turns a call's result into a vector with an element for each row of x."""
-        return {"alone": "[None]" * reduces(self.row), "broadcast": "[-1:]"}.get(layout, "")
+        return {"alone": "[None]" * self.reduces, "broadcast": "[-1:]"}.get(layout, "")
 
     @abstractmethod
     def repeated(self, numbers: tuple[float, ...], count: int) -> Matrix:
