@@ -8,9 +8,10 @@ static const Axis *patch_axis(const Product *product, int axis) {
 }
 
 /* The extent that cuts the axis into about that many equal pieces. */
-static int64_t piece_of(const ProductJob *job, const PatchLimits *limits, int axis, int64_t count) {
+static int64_t piece_of(const ProductJob *job, const PatchLimits *limits, int axis,
+                        int64_t pieces) {
     int64_t extent = patch_axis(&job->product, axis)->extent;
-    return smaller(round_up(divide_up(extent, count), limits->unit[axis]), extent);
+    return smaller(round_up(divide_up(extent, pieces), limits->unit[axis]), extent);
 }
 
 /* Tries each way to cut a matrix that leaves no thread idle in the last round of patches. */
