@@ -31,8 +31,9 @@ INLINE Mask element_is_nan(Real x, Dtype dtype) {
 
 /* Whether a nan form leaves the position out. */
 INLINE Mask either_is_nan(Real a, Real b, int variant) {
-    return element_is_nan(a, variant_dtype(variant, 0)) |
-           element_is_nan(b, variant_dtype(variant, 1));
+    Mask a_is_nan = element_is_nan(a, variant_dtype(variant, 0));
+    Mask b_is_nan = element_is_nan(b, variant_dtype(variant, 1));
+    return a_is_nan | b_is_nan;
 }
 
 #ifdef ONE_LANE

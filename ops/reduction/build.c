@@ -100,7 +100,8 @@ static void add(int64_t *state, const int64_t *words, const Rule *rule) {
 #if FOLD_CLASS != CLASS_STATE_MAKER
 static uint64_t finish_state(const int64_t *state, const char *output, int which,
                              const Rule *rule) {
-    int64_t words[MAX_EXACT_WORDS];
+    int64_t words[MAX_EXACT_WORDS]; /* most rules need far fewer, so only theirs are cleared */
+    memset(words, 0, (size_t)rule->exact_words * sizeof *words);
     state_unpack(words, state, rule);
     return finish(words, output, state_hint(state), rule);
 }

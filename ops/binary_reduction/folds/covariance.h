@@ -71,7 +71,8 @@ INLINE Mask lanes_must_adapt(const Lanes *lanes, Real a, Real b, Step step) {
 }
 
 INLINE void lanes_adapt(Lanes *lanes, Real a, Real b, Step step) {
-    Mask is_first = is_nan(lanes->a.origin) & mask_not(is_nan(a) | is_nan(b));
+    Mask a_is_nan = is_nan(a), b_is_nan = is_nan(b), has_numbers = mask_not(a_is_nan | b_is_nan);
+    Mask is_first = is_nan(lanes->a.origin) & has_numbers;
     bool from_zero = step.rule->flags & PARTIAL;
     lanes->a.origin = real_select(is_first, from_zero ? real_of(0) : a, lanes->a.origin);
     lanes->b.origin = real_select(is_first, from_zero ? real_of(0) : b, lanes->b.origin);
@@ -218,7 +219,8 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
     if (is_correlation(rule)) {
         Enclosure a = centred(total.a.squares, total.a.sum, total.a.sum, count);
         Enclosure b = centred(total.b.squares, total.b.sum, total.b.sum, count);
-        undefined |= (upper_bound(a) == 0) | (upper_bound(b) == 0);
+        undefined |= upper_bound(a) == 0;
+        undefined |= upper_bound(b) == 0;
         divisor = enclosure_multiply(enclosure_root(a, true), enclosure_root(b, true));
     } else {
         divisor = enclosure_scale(sum_of(count, negate(correction)), count);

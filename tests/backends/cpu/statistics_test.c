@@ -16,6 +16,7 @@ static const char *const statistics[] = {"average",       "nanaverage",  "covari
 
 /* ---- Results worked out from the definitions, which hold the oracle to account too ---- */
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads best
 typedef struct Known {
     const char *op, *types[2];
     long double result;
@@ -185,7 +186,7 @@ static void check_near_ties(const char *op, StatisticKind kind) {
             Trial trial = {.op = op,
                            .types = {types[t], types[t]},
                            .length = shortest + round % 6 * (round % 6),
-                           .axis = round / 6 % 2};
+                           .axis = (int)(round / 6 % 2)};
             trial_begin(&trial);
             trial_fill(&trial, kind, (uint64_t)round);
             Redone redone = check_each_isa(&trial);

@@ -141,13 +141,14 @@ static void add_related(Suite *suite, Case current, Relation relation, Encoding 
 static void add_relations(Suite *suite) {
     const bool quick = suite->size == SUITE_QUICK;
     const int64_t count = quick ? 4 : 40;
-    const Layout layouts[] = {layout_rows(count, 45), layout_columns(count, 45),
-                              layout_rows(count, 8), layout_rows(count, 90)};
+    const int64_t lengths[] = {45, 45, 8, 90};
     for (Relation relation = RELATION_SAME; relation < RELATION_COUNT; relation++)
-        for (size_t i = 0; i < COUNT(layouts); i++)
+        for (size_t i = 0; i < COUNT(lengths); i++) {
+            const Layout layout = (i == 1 ? layout_columns : layout_rows)(count, lengths[i]);
             if (!quick || i == relation % 2)
-                add_related(suite, (Case){.layout = layouts[i], .is_masked = i == 3}, relation,
+                add_related(suite, (Case){.layout = layout, .is_masked = i == 3}, relation,
                             i < 2 ? *suite->type : some_type(suite));
+        }
 }
 
 static void add_pairings(Suite *suite) {

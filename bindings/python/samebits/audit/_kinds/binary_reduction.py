@@ -16,7 +16,7 @@ _MATRIX_ROWS = 4  # in the layout that has a matrix and a vector
 
 class BinaryReduction(Reduction):
     constant_values = "x.swapaxes(1, 2).reshape(len(x), -1).tolist()"
-    _SUMS = ("vecdot", "average")
+    _SUMS: tuple[str, ...] = ("vecdot", "average")
 
     def _slices_of(self, terms: Matrix) -> Matrix:
         return np.stack([terms, np.ones_like(terms)], -1).astype(self.numpy_dtype)
