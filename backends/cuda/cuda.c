@@ -16,7 +16,8 @@
 static const CudaKind *const kinds[KIND_COUNT] = {[KIND_reduction] = &cuda_reduction,
                                                   [KIND_elementwise] = &cuda_elementwise,
                                                   [KIND_function] = &cuda_function,
-                                                  [KIND_binary_reduction] = &cuda_reduction, [KIND_product] = &cuda_product};
+                                                  [KIND_binary_reduction] = &cuda_reduction,
+                                                  [KIND_product] = &cuda_product};
 
 static SamebitsStatus run_on_gpu(const Call *call, const Visit *visit) {
     TRY(cuda_check_call(call, visit));

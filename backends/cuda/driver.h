@@ -30,8 +30,8 @@
     X(cuLibraryLoadData)                                                                           \
     X(cuLibraryUnload)                                                                             \
     X(cuLibraryGetKernel)                                                                          \
-    X(cuKernelGetAttribute) \
-    X(cuKernelSetAttribute) \
+    X(cuKernelGetAttribute)                                                                        \
+    X(cuKernelSetAttribute)                                                                        \
     X(cuKernelGetFunction)                                                                         \
     X(cuOccupancyMaxPotentialClusterSize)                                                          \
     X(cuLaunchKernelEx)                                                                            \

@@ -32,13 +32,25 @@ static const unsigned char *const fatbins[MODULE_COUNT] = {
 };
 
 static const char *const kernel_names[GPU_KERNEL_COUNT] = {
-    [FOLD_ROWS] = "fold_rows",         [FOLD_SHORT_ROWS] = "fold_short_rows",
-    [FOLD_COLUMNS] = "fold_columns",   [MERGE_PARTS] = "merge_parts",
-    [SETTLE_PARTS] = "settle_parts",   [ADD_PIECES] = "add_pieces",
-    [TIDY_STATES] = "tidy_states",     [MERGE_STATES] = "merge_states",
-    [FINISH_STATES] = "finish_states", [MAP] = "map", [MULTIPLY_SMALL] = "multiply_small", [MULTIPLY_FEW_LINES] = "multiply_few_lines",
-[MULTIPLY_TILES] = "multiply_tiles", [MULTIPLY_PAIRS] = "multiply_pairs", [MERGE_PRODUCT_PARTS] = "merge_product_parts",
-[SURVEY_LINES] = "survey_lines", [SPLIT_LINES] = "split_lines", [MULTIPLY_RESIDUES] = "multiply_residues", [REBUILD_RESULTS] = "rebuild_results"};
+    [FOLD_ROWS] = "fold_rows",
+    [FOLD_SHORT_ROWS] = "fold_short_rows",
+    [FOLD_COLUMNS] = "fold_columns",
+    [MERGE_PARTS] = "merge_parts",
+    [SETTLE_PARTS] = "settle_parts",
+    [ADD_PIECES] = "add_pieces",
+    [TIDY_STATES] = "tidy_states",
+    [MERGE_STATES] = "merge_states",
+    [FINISH_STATES] = "finish_states",
+    [MAP] = "map",
+    [MULTIPLY_SMALL] = "multiply_small",
+    [MULTIPLY_FEW_LINES] = "multiply_few_lines",
+    [MULTIPLY_TILES] = "multiply_tiles",
+    [MULTIPLY_PAIRS] = "multiply_pairs",
+    [MERGE_PRODUCT_PARTS] = "merge_product_parts",
+    [SURVEY_LINES] = "survey_lines",
+    [SPLIT_LINES] = "split_lines",
+    [MULTIPLY_RESIDUES] = "multiply_residues",
+    [REBUILD_RESULTS] = "rebuild_results"};
 
 static _Atomic CUcontext contexts[MAX_GPUS];
 static _Atomic CUmemoryPool pools[MAX_GPUS];

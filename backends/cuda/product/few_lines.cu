@@ -48,15 +48,17 @@ struct Cursor {
     int later_columns; /* that exist */
     int left;          /* positions */
 
-    __device__ explicit Cursor(const ProductJob &job) {
+    /* For the lane that has this group and member. */
+    __device__ Cursor(const ProductJob &job, int group, int member) {
         const Product &product = job.product;
         const Place first = block_place(job, FEW_ROWS, FEW_COLUMNS);
         const Offsets batch = locate(product.batch, product.batch_rank, first.batch);
-        const int offset = (threadIdx.x / WARP * 4 + lane_member()) * LENGTH;
+        const int offset = (threadIdx.x / WARP * 4 + member) * LENGTH;
         const int64_t begin = blockIdx.y * job.part_length + offset;
-        const int own_row = lane_group() % (rows_fit_twice(product) ? FEW_ROWS / 2 : FEW_ROWS);
-        const int64_t column = first.column + OWN_COLUMNS * lane_group();
-        row = line_start(product, batch, 0, first.row + own_row) + begin * product.inner.stride.of[0];
+        const int own_row = group % (rows_fit_twice(product) ? FEW_ROWS / 2 : FEW_ROWS);
+        const int64_t column = first.column + OWN_COLUMNS * group;
+        row =
+            line_start(product, batch, 0, first.row + own_row) + begin * product.inner.stride.of[0];
         first_column = line_start(product, batch, 1, column) + begin * product.inner.stride.of[1];
         later_columns = clamped(product.lines[1].extent - 1 - column);
         left = own_length(job) - offset;
@@ -73,7 +75,7 @@ INLINE void add_any_products(const ProductJob &job, Sums &sums) {
     constexpr int LENGTH = 4;
     const Product &product = job.product;
     const Reader row_reader = reader_of(job, 0), column_reader = reader_of(job, 1);
-    Cursor<LENGTH> cursor(job);
+    Cursor<LENGTH> cursor(job, lane_group(), lane_member());
 #pragma unroll 1
     for (int left = own_length(job); left > 0; left -= cursor.TURN, cursor.advance(product)) {
         Run<LENGTH> row_run = fetch<LENGTH>(cursor.row, cursor.left, row_reader), runs[OWN_COLUMNS];
@@ -127,18 +129,31 @@ INLINE void add_packed_products(const ProductJob &job, Sums &sums) {
     constexpr int COPY_BYTES = OWN_COLUMNS * LOAD_BYTES / COPIES;
     const Product &product = job.product;
     const int64_t gap = (IS_ACROSS ? product.inner : product.lines[1]).stride.of[1];
-    Cursor<LENGTH> cursor(job);
+    /* Neighbouring lanes copy neighbouring memory, so across the columns each serves another. They
+     * must write neighbouring slots, and should read from different banks. */
+    const int served_group = IS_ACROSS ? threadIdx.x % 8 : lane_group();
+    const int served_member = IS_ACROSS ? threadIdx.x / 8 % 4 : lane_member();
+    auto slot_of = [](int group, int member) {
+        return IS_ACROSS ? threadIdx.x / WARP * WARP + 8 * member + (group ^ 2 * member)
+                         : threadIdx.x;
+    };
+    const int served_slot = slot_of(served_group, served_member);
+    Cursor<LENGTH> cursor(job, served_group, served_member);
     auto start_stage = [&](int stage) {
         auto &packets = few_memory.ring[stage];
+        __syncwarp();
 #pragma unroll
         for (int i = 0; i < COPIES; i++)
-            start_copy<COPY_BYTES, false>(
-                packets[i * COPY_BYTES / LOAD_BYTES][threadIdx.x].words + i * COPY_BYTES % LOAD_BYTES / 4,
-                cursor.first_column + i * gap,
-                cursor.left > 0 && cursor.later_columns >= (IS_ACROSS ? 0 : i));
-        start_copy<LOAD_BYTES, true>(&packets[OWN_COLUMNS][threadIdx.x], cursor.row, cursor.left > 0);
+            start_copy<COPY_BYTES, false>(packets[i * COPY_BYTES / LOAD_BYTES][served_slot].words +
+                                              i * COPY_BYTES % LOAD_BYTES / 4,
+                                          cursor.first_column + i * gap,
+                                          cursor.left > 0 &&
+                                              cursor.later_columns >= (IS_ACROSS ? 0 : i));
+        start_copy<LOAD_BYTES, true>(&packets[OWN_COLUMNS][served_slot], cursor.row,
+                                     cursor.left > 0);
         cursor.advance(product);
         await_copies<FEW_STAGES - 1>();
+        __syncwarp();
     };
     int stage = 0;
 #pragma unroll 1
@@ -151,7 +166,8 @@ INLINE void add_packed_products(const ProductJob &job, Sums &sums) {
         float values[OWN_COLUMNS + 1][LENGTH];
 #pragma unroll
         for (int i = 0; i <= OWN_COLUMNS; i++) {
-            const Packet<LOAD_BYTES> packet = few_memory.ring[stage][i][threadIdx.x];
+            const Packet<LOAD_BYTES> packet =
+                few_memory.ring[stage][i][slot_of(lane_group(), lane_member())];
             const uint32_t *words = packet.words;
             unpack(Run<LENGTH>{{words[0], words[1], words[2], words[3]}},
                    Reader{DTYPE, BYTES, BYTES, true}, values[i]);
@@ -223,7 +239,9 @@ extern "C" __global__ void __launch_bounds__(FEW_THREADS, FEW_BLOCKS)
         if (job.parts > 1)
             *part_result(job, blockIdx.y, place) = enclosure_of(sum);
         else
-            open |= !write_result(product, Target(locate_result(product, place)), sum, product.rule.output) << turn;
+            open |= !write_result(product, Target(locate_result(product, place)), sum,
+                                  product.rule.output)
+                    << turn;
     }
     settle_all(job, open, place_of);
 }

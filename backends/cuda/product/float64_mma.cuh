@@ -37,7 +37,8 @@ INLINE void multiply_add(double (&sums)[4], double top, double bottom, double se
 #else
 #pragma unroll 1
     for (int position = 0; position < 4; position++) {
-        double rows[2] = {__shfl_sync(~0U, top, position, 4), __shfl_sync(~0U, bottom, position, 4)};
+        double rows[2] = {__shfl_sync(~0U, top, position, 4),
+                          __shfl_sync(~0U, bottom, position, 4)};
 #pragma unroll
         for (int column = 0; column < 2; column++) {
             double factor = __shfl_sync(~0U, second, 4 * (2 * lane_member() + column) + position);

@@ -30,7 +30,7 @@ enum {
     MAX_CHUNK = 1 << 15,
     MAX_PANEL_LINES = 1 << 20,
     SURVEYED_LINES = 16, /* for a block */
-    REBUILD_ROWS = 64, /* for a block, which takes a slab's worth of columns */
+    REBUILD_ROWS = 64,   /* for a block, which takes a slab's worth of columns */
     /* A block multiplies one slab of rows by two of columns, with a further warp that copies. */
     RESIDUE_THREADS = BLOCK_THREADS + 32,
     RESIDUE_STAGES = 4,
@@ -40,10 +40,10 @@ enum {
 /* What the residue method knows of one line, which it scales and rounds to integers. A stray is an
  * element that this changes; in a line with an infinity or a NaN, only those are strays. */
 typedef struct Line {
-    double scale;           /* a power of two; 0 if the line is not finite */
-    double norm;            /* at least that of the scaled line; infinite or NaN as its squares are */
+    double scale; /* a power of two; 0 if the line is not finite */
+    double norm;  /* at least that of the scaled line; infinite or NaN as its squares are */
     double dropped_squares; /* of what the rounding took from the scaled strays */
-    int begin, end;     /* outside these positions, all is zero */
+    int begin, end;         /* outside these positions, all is zero */
     int stray_count;
     uint16_t strays[MAX_STRAYS]; /* the positions of as many as fit */
 } Line;
@@ -59,8 +59,8 @@ typedef struct Modulus {
 
 typedef struct Moduli {
     int count;
-    bool is_wide[2]; /* that factor's integers have six bytes, not four */
-    double limit[2]; /* for the norm of a scaled line */
+    bool is_wide[2];              /* that factor's integers have six bytes, not four */
+    double limit[2];              /* for the norm of a scaled line */
     double high, low, reciprocal; /* of the product of all */
     Modulus list[MAX_MODULI];
 } Moduli;
@@ -84,6 +84,7 @@ typedef struct ProductJob {
     /* Its lines lie closer to each other than a line's elements do. */
     bool is_across[2];
     bool has_packed_columns; /* at each position, four columns can be read at once */
+    bool has_plain_results;  /* two columns can be written at once, and all rows have one bias */
 
     /* For all methods but residues. */
     int64_t blocks[2];   /* along the lines of each factor */

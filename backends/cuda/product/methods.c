@@ -8,13 +8,12 @@ enum { MAX_GRID_Y = 65535, PANEL_ALIGNMENT = 1024 };
 
 /* ---- How the factors can be read ---- */
 
-/* Whether the factor's start, and every step from it but along `apart`, is a multiple of `bytes`. */
-static bool is_aligned(const Product *product, int factor, const Axis *apart, int bytes) {
-    const Axis *other = apart == &product->inner ? &product->lines[factor] : &product->inner;
-    uint64_t offsets = (uintptr_t)product->data[factor];
-    offsets |= other->extent > 1 ? (uint64_t)other->stride.of[factor] : 0;
+/* Whether the operand's start is a multiple of `bytes`, in every batch and all along `steps`. */
+static bool is_aligned(const Product *product, int operand, const Axis *steps, int bytes) {
+    uint64_t offsets = (uintptr_t)product->data[operand];
+    offsets |= steps->extent > 1 ? (uint64_t)steps->stride.of[operand] : 0;
     for (int axis = 0; axis < product->batch_rank; axis++)
-        offsets |= (uint64_t)product->batch[axis].stride.of[factor];
+        offsets |= (uint64_t)product->batch[axis].stride.of[operand];
     return offsets % (uint64_t)bytes == 0;
 }
 
@@ -29,13 +28,18 @@ static void describe_layout(ProductJob *job) {
     for (int factor = 0; factor < 2; factor++) {
         const Axis *lines = &product->lines[factor];
         job->is_packed[factor] = has_adjacent_elements(product, factor, inner) &&
-                                 is_aligned(product, factor, inner, LOAD_BYTES);
+                                 is_aligned(product, factor, lines, LOAD_BYTES);
         job->is_across[factor] =
             lines->extent > 1 && llabs(lines->stride.of[factor]) < llabs(inner->stride.of[factor]);
     }
     job->has_packed_columns = has_adjacent_elements(product, 1, columns) &&
                               columns->extent % 4 == 0 &&
-                              is_aligned(product, 1, columns, 4 * product->rule.second_input.bytes);
+                              is_aligned(product, 1, inner, 4 * product->rule.second_input.bytes);
+    const Axis *rows = &product->lines[0];
+    int bytes = product->rule.output.bytes;
+    job->has_plain_results = columns->stride.of[PRODUCT_OUT] == bytes &&
+                             is_aligned(product, PRODUCT_OUT, rows, 2 * bytes) &&
+                             rows->stride.of[PRODUCT_BIAS] == 0;
 }
 
 /* ---- Panels of residues ---- */
@@ -131,7 +135,8 @@ static GpuKernel choose_kernel(size_t room, Method *method) {
     Product *product = &method->job.product;
     const Rule *rule = &product->rule;
     const Axis *lines = product->lines;
-    bool is_narrow = rule->input.bytes < 8 && rule->second_input.bytes < 8 && rule->output.bytes < 8;
+    bool is_narrow =
+        rule->input.bytes < 8 && rule->second_input.bytes < 8 && rule->output.bytes < 8;
     int64_t length = product->inner.extent;
     if (length == 0 ||
         (lines[0].extent * lines[1].extent <= SMALL_RESULTS && length <= SMALL_LENGTH))

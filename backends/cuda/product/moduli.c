@@ -9,8 +9,9 @@
 static const uint32_t values[MAX_MODULI] = {256, 255, 253, 251, 247, 241, 239, 233, 229, 227, 223};
 
 enum {
-    SPARE_BITS = 19,       /* of a line's norm, beyond an element's own: few elements then lose any */
+    SPARE_BITS = 19, /* of a line's norm, beyond an element's own: few elements then lose any */
     WIDER_OUTPUT_BITS = 6, /* further ones, where the output would notice each such loss */
+    LEAST_PRECISION = 11,  /* with less, real activations have too many strays */
     NARROW_BITS = 31,      /* of an integer's magnitude in four bytes */
     WIDE_BITS = 47,        /* in six */
     LOW_BITS = 40          /* of the low half of a constant */
@@ -21,7 +22,7 @@ static int norm_bits(const Product *product, int factor) {
     int precision = input_format(&product->rule, factor)->precision;
     if (product->rule.output.precision > precision)
         precision += WIDER_OUTPUT_BITS;
-    return (int)smaller(precision, FLT_MANT_DIG) + SPARE_BITS;
+    return (int)smaller(larger(precision, LEAST_PRECISION), FLT_MANT_DIG) + SPARE_BITS;
 }
 
 static Bits128 product_of_first(int count) {

@@ -1,13 +1,14 @@
 /* Products with a float64 factor or result. Each sum is a pair: a head and a tail.
  *
- * Let 2^E be at least the product of the two lines' norms, and so at least any partial sum. The head
- * starts at 6 * 2^E, and thus stays between 4 and 8 times 2^E. Its last place is fixed, at
+ * Let 2^E be at least the product of the two lines' norms, and so at least any partial sum. The
+ * head starts at 6 * 2^E, and thus stays between 4 and 8 times 2^E. Its last place is fixed, at
  * 2^(E - 50), so what it took of each term is an exact difference, and the rest goes to the tail.
  *
  * The tail is emptied into the head every EMPTYING positions, which keeps it below 2^(E - 44). So a
  * term adds an error of less than 2^(E - 97). There is none in two cases:
  * - Every term is a multiple of 2^(E - 97).
- * - The head took every term whole. The tail starts as UNTOUCHED, which any other rest wipes out. */
+ * - The head took every term whole. The tail starts as UNTOUCHED, which any other rest wipes out.
+ */
 #include "backends/cuda/product/results.cuh"
 
 #include "backends/cuda/product/tile.cuh"
@@ -48,25 +49,24 @@ extern "C" __global__ void __launch_bounds__(TILE_THREADS, PAIR_BLOCKS)
 
     WideRun<QUARTER> runs[2][2];
     auto fetch_stretch = [&](int position) {
-        for_own_lines([&](int factor, int half) {
+        for_own_lines([&](int factor, int twin) {
             const Share &share = shares[factor];
             const Reader reader = reader_of(job, factor);
-            runs[factor][half] =
-                fetch_wide<QUARTER>(share.next[half] + position * reader.step,
-                                    length - position - share.quarter * QUARTER, reader);
+            runs[factor][twin] = fetch_wide<QUARTER>(share.next[twin] + position * reader.step,
+                                                     length - position - share.offset, reader);
         });
     };
     auto unpack_stretch = [&](auto use) {
         double values[2][QUARTER];
-        for_own_lines([&](int factor, int half) {
-            unpack(runs[factor][half], reader_of(job, factor), values[half]);
-            if (half)
+        for_own_lines([&](int factor, int twin) {
+            unpack(runs[factor][twin], reader_of(job, factor), values[twin]);
+            if (twin)
                 use(factor, values);
         });
     };
 
     Measures own[2][2];
-    for_own_lines([&](int factor, int half) { own[factor][half] = {0, NO_FINEST}; });
+    for_own_lines([&](int factor, int twin) { own[factor][twin] = {0, NO_FINEST}; });
 #pragma unroll 1
     for (int position = 0; position < length; position += STRETCH) {
         fetch_stretch(position);
@@ -76,7 +76,7 @@ extern "C" __global__ void __launch_bounds__(TILE_THREADS, PAIR_BLOCKS)
                 measure(own[factor][i % 2], values[i % 2][i / 2]);
         });
     }
-    const Measures line = merge_measures(shares, own);
+    const Measures line = merge_measures(job, own);
     exponents[threadIdx.x / TILE_LINES][threadIdx.x % TILE_LINES] = norm_exponent(line.squares);
     finest[threadIdx.x / TILE_LINES][threadIdx.x % TILE_LINES] = line.finest;
     __syncthreads();
@@ -135,14 +135,17 @@ extern "C" __global__ void __launch_bounds__(TILE_THREADS, PAIR_BLOCKS)
                            : (double)length * power_of_two(scale - TAIL_BITS);
         Enclosure sum = {outcome.value - start_of(scale), add_up(error, tail),
                          subtract_up(error, tail)};
+        if (job.parts == 1)
+            return scale <= HIGHEST_SCALE && write_result(product, target, total_of(sum));
         if (scale > HIGHEST_SCALE)
             sum = enclosure_unknown();
-        if (job.parts == 1)
-            return write_result(product, target, total_of(sum));
         *part_result(job, blockIdx.y, {first.batch, first.row + row, first.column + column}) = sum;
         return true;
     };
     write_tile(
-        job, first, [&](int i, int j, int k) { return Outcome{heads[i][j][k], tails[i][j][k]}; },
-        [&](auto use) { use(finish); });
+        job, first,
+        [&](int i, int j, int k) {
+            return Outcome{heads[i][j][k], tails[i][j][k]};
+        },
+        finish);
 }

@@ -27,7 +27,8 @@ INLINE const char *line_start(const Product &product, const Offsets &batch, int 
            smaller(line, lines.extent - 1) * lines.stride.of[factor];
 }
 
-/* N elements of a type narrower than float64. If they are packed and of 2 bytes, two share a word. */
+/* N elements of a type narrower than float64. If they are packed and of 2 bytes, two share a word.
+ */
 template <int N>
 struct Run {
     uint32_t words[N];
@@ -67,19 +68,23 @@ INLINE void fetch_each(const char *at, int64_t step, int count, Word (&words)[N]
             LOAD_AND_STEP("u8", "+r");
 }
 
-/* The line has `left` elements from `at` on. The run has zeros for any that it lacks. */
 template <int N>
-INLINE Run<N> fetch(const char *at, int left, const Reader &reader) {
+INLINE Run<N> fetch_packed(const char *at, const Reader &reader) {
+    Run<N> run = {};
+    if (reader.bytes == 4)
+        fetch_words<4 * N>(at, run);
+    else
+        fetch_words<2 * N>(at, run);
+    return run;
+}
+
+template <int N>
+INLINE Run<N> fetch_singly(const char *at, int left, const Reader &reader) {
     Run<N> run = {};
     if (reader.bytes == 4) {
-        if (reader.is_packed && left >= N)
-            fetch_words<4 * N>(at, run);
-        else
-            fetch_each<4>(at, reader.step, left, run.words);
+        fetch_each<4>(at, reader.step, left, run.words);
     } else if (reader.bytes == 1) {
         fetch_each<1>(at, reader.step, left, run.words);
-    } else if (reader.is_packed && left >= N) {
-        fetch_words<2 * N>(at, run);
     } else {
         fetch_each<2>(at, reader.step, left, run.words);
         if (reader.is_packed)
@@ -88,6 +93,26 @@ INLINE Run<N> fetch(const char *at, int left, const Reader &reader) {
                 run.words[i] = run.words[2 * i] | run.words[2 * i + 1] << 16;
     }
     return run;
+}
+
+/* The line has `left` elements from `at` on. The run has zeros for any that it lacks. */
+template <int N>
+INLINE Run<N> fetch(const char *at, int left, const Reader &reader) {
+    return reader.is_packed && left >= N ? fetch_packed<N>(at, reader)
+                                         : fetch_singly<N>(at, left, reader);
+}
+
+/* From two lines at once, which spares a branch. */
+template <int N>
+INLINE void fetch_twins(const char *const (&at)[2], int left, const Reader &reader,
+                        Run<N> (&runs)[2]) {
+    if (reader.is_packed && left >= N) {
+        runs[0] = fetch_packed<N>(at[0], reader);
+        runs[1] = fetch_packed<N>(at[1], reader);
+    } else {
+        runs[0] = fetch_singly<N>(at[0], left, reader);
+        runs[1] = fetch_singly<N>(at[1], left, reader);
+    }
 }
 
 /* As `left` for a fetch. */
@@ -142,13 +167,15 @@ INLINE Reader one_by_one(Reader reader) {
 template <int N>
 INLINE WideRun<N> fetch_wide(const char *at, int left, const Reader &reader) {
     if (reader.bytes < 8)
-        return {fetch<N>(at, left, one_by_one(reader)), {}};
+        return {fetch_singly<N>(at, left, one_by_one(reader)), {}};
     uint64_t words[N] = {};
     fetch_each<8>(at, reader.step, left, words);
     WideRun<N> run;
 #pragma unroll
     for (int i = 0; i < N; i++)
-        asm("mov.b64 {%0, %1}, %2;" : "=r"(run.low.words[i]), "=r"(run.high.words[i]) : "l"(words[i]));
+        asm("mov.b64 {%0, %1}, %2;"
+            : "=r"(run.low.words[i]), "=r"(run.high.words[i])
+            : "l"(words[i]));
     return run;
 }
 

@@ -1,6 +1,7 @@
 /* Multiplies the residues of a panel modulo each modulus, on the 8-bit tensor cores.
  *
- * The blocks stay, and take the tasks in turn. A thread's sums are four patches, each two rows by 16 columns. */
+ * The blocks stay, and take the tasks in turn. A thread's sums are four patches, each two rows by
+ * 16 columns. */
 #include "backends/cuda/product/job.h"
 
 #include "backends/cuda/grid.cuh"
@@ -12,7 +13,8 @@ struct Task {
     int matrix, row_slab, column_slab;
 };
 
-/* Tasks go down a band of rows before they go across, so that those that run together share slabs. */
+/* Tasks go down a band of rows before they go across, so that those that run together share slabs.
+ */
 INLINE Task task_at(const Panel &panel, int number) {
     int across = panel.slabs[1] / 2, in_matrix = panel.slabs[0] * across;
     int rest = number % in_matrix, band = rest / (BAND_SLABS * across) * BAND_SLABS;
@@ -107,10 +109,11 @@ INLINE void run_tasks(const ProductJob &job) {
     const uint32_t ring = (shared_address(ring_memory) + 1023) & ~1023U;
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
     if (threadIdx.x < RESIDUE_STAGES)
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], %2;"
-                     "fence.proxy.async;" ::"r"(shared_address(&filled[threadIdx.x])),
-                     "r"(shared_address(&emptied[threadIdx.x])), "n"((int)WARPS)
-                     : "memory");
+        asm volatile(
+            "mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], %2;"
+            "fence.proxy.async;" ::"r"(shared_address(&filled[threadIdx.x])),
+            "r"(shared_address(&emptied[threadIdx.x])), "n"((int)WARPS)
+            : "memory");
     __syncthreads();
     await_earlier_kernels(job.is_followed);
 
@@ -139,7 +142,7 @@ INLINE void run_tasks(const ProductJob &job) {
     auto release = [&](uint32_t used_step) {
         if (threadIdx.x % 32 == 0)
             asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(
-                shared_address(&emptied[used_step % RESIDUE_STAGES]))
+                             shared_address(&emptied[used_step % RESIDUE_STAGES]))
                          : "memory");
         __syncwarp();
     };
@@ -173,7 +176,8 @@ INLINE void run_tasks(const ProductJob &job) {
 
 /* Elsewhere a warp takes 64 rows by 64 columns, and reads its residues through the cache. */
 
-/* 16 rows by 8 columns, over 32 positions. A lane gives eight positions of two rows and a column. */
+/* 16 rows by 8 columns, over 32 positions. A lane gives eight positions of two rows and a column.
+ */
 INLINE void multiply_add(uint32_t *sums, uint2 top, uint2 bottom, uint2 column) {
     asm volatile(
 #if __CUDA_ARCH__ >= 800

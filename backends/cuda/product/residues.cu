@@ -90,8 +90,8 @@ KERNEL(4) survey_lines(const __grid_constant__ ProductJob job) {
     facts.stray_count = 0;
 }
 
-/* Adding this to a scaled element rounds it, and leaves the integer in the low bytes, with an offset
- * that makes it positive. */
+/* Adding this to a scaled element rounds it, and leaves the integer in the low bytes, with an
+ * offset that makes it positive. */
 INLINE double shifter_of(const Moduli &moduli, int factor) {
     return 0x1p52 + (moduli.is_wide[factor] ? 0x1p47 : 0x1p31);
 }
@@ -103,8 +103,8 @@ INLINE double dropped_by(double shifted, double element, double scale, double sh
 
 INLINE void note_strays(Line *facts, uint32_t strays, double squares, int64_t position) {
     atomicAdd(&facts->dropped_squares, squares);
-    for (int slot = atomicAdd(&facts->stray_count, __popc(strays));
-         strays && slot < MAX_STRAYS; strays &= strays - 1)
+    for (int slot = atomicAdd(&facts->stray_count, __popc(strays)); strays && slot < MAX_STRAYS;
+         strays &= strays - 1)
         facts->strays[slot++] = (uint16_t)(position + __ffs(strays) - 1);
 }
 
@@ -238,10 +238,10 @@ INLINE bool write_with_strays(const ProductJob &job, int batch, int row, int col
             double terms[2];
 #pragma unroll
             for (int side = 0; side < 2; side++) {
-                double element = read_element(product.data[side] + at.of[side] +
-                                                  lines[factor]->strays[i] *
-                                                      product.inner.stride.of[side],
-                                              *input_format(&product.rule, side));
+                double element =
+                    read_element(product.data[side] + at.of[side] +
+                                     lines[factor]->strays[i] * product.inner.stride.of[side],
+                                 *input_format(&product.rule, side));
                 double shifter = shifter_of(job.moduli, side), scale = scales[side];
                 double shifted = fma(element, scale, shifter);
                 terms[side] = !are_finite      ? element

@@ -32,31 +32,46 @@ __shared__ union {
 /* Where a stretch has that position of that quarter. This order spreads them over the banks. */
 INLINE int stretch_slot(int quarter, int i) { return 2 * quarter + i % 2 + i / 2 * 8; }
 
-/* The share of a factor that one thread brings. Neighbouring threads read neighbouring memory. */
+/* What a thread brings of a factor: that quarter of each stretch, for a line and its twin.
+ * Neighbouring threads read neighbouring memory. */
+struct Duty {
+    int line, quarter;
+};
+
+/* Each call finds it anew, as block_place does. */
+INLINE Duty duty_of(const ProductJob &job, int factor) {
+    int thread;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+    return job.is_across[factor] ? Duty{thread % HALF_TILE, thread / HALF_TILE}
+                                 : Duty{thread / 4, thread % 4};
+}
+
 struct Share {
-    int line, quarter; /* it has that line's twin too */
-    const char *next[2];
+    const char *next[2]; /* in each twin */
+    int offset;          /* of its first position in a stretch */
+    int slot;            /* of the same in shared memory */
 
     __device__ Share(const ProductJob &job, int factor, Place first, const Offsets &batch) {
-        line = job.is_across[factor] ? threadIdx.x % HALF_TILE : threadIdx.x / 4;
-        quarter = job.is_across[factor] ? threadIdx.x / HALF_TILE : threadIdx.x % 4;
-        int64_t position = blockIdx.y * job.part_length + quarter * QUARTER;
+        const Duty duty = duty_of(job, factor);
+        offset = duty.quarter * QUARTER;
+        slot = duty.line * (STRETCH + 1) + stretch_slot(duty.quarter, 0);
+        const int64_t line = (factor ? first.column : first.row) + duty.line;
+        const int64_t position = blockIdx.y * job.part_length + offset;
 #pragma unroll
-        for (int half = 0; half < 2; half++)
-            next[half] = line_start(job.product, batch, factor,
-                                    (factor ? first.column : first.row) + line + half * HALF_TILE) +
+        for (int twin = 0; twin < 2; twin++)
+            next[twin] = line_start(job.product, batch, factor, line + twin * HALF_TILE) +
                          position * job.product.inner.stride.of[factor];
     }
 
     __device__ void stage(int turn, int factor, const double (&values)[2][QUARTER]) const {
-        double2 *to = &tile_memory.stretches[turn][factor][line][stretch_slot(quarter, 0)];
+        double2 *to = (double2 *)tile_memory.stretches[turn][factor] + slot;
 #pragma unroll
         for (int i = 0; i < QUARTER; i++)
             to[stretch_slot(0, i)] = {values[0][i], values[1][i]};
     }
 };
 
-/* Calls use(factor, half) for each of the lines that a thread brings. */
+/* Calls use(factor, twin) for each of the lines that a thread brings. */
 template <class Use>
 INLINE void for_own_lines(Use use) {
 #pragma unroll
@@ -81,12 +96,12 @@ struct Measures {
 enum { NO_FINEST = 4096 }; /* for zeros alone */
 
 /* Thread t gets those of line t of the tile's rows, followed by its columns. */
-INLINE Measures merge_measures(const Share (&shares)[2], const Measures (&own)[2][2]) {
+INLINE Measures merge_measures(const ProductJob &job, const Measures (&own)[2][2]) {
     __syncthreads();
-    for_own_lines([&](int factor, int half) {
-        const Share &share = shares[factor];
-        tile_memory.quarters[factor][share.line + half * HALF_TILE][share.quarter] = {
-            own[factor][half].squares, own[factor][half].finest};
+    for_own_lines([&](int factor, int twin) {
+        const Duty duty = duty_of(job, factor);
+        tile_memory.quarters[factor][duty.line + twin * HALF_TILE][duty.quarter] = {
+            own[factor][twin].squares, own[factor][twin].finest};
     });
     __syncthreads();
     Measures all = {0, NO_FINEST};
@@ -96,11 +111,10 @@ INLINE Measures merge_measures(const Share (&shares)[2], const Measures (&own)[2
 }
 
 /* Hands the sums to other threads, so that a warp writes neighbouring results, and settles those
- * that stay open. outcome_of(i, j, k) gives the thread's own. with_finish(use) calls `use` with a
- * function of (outcome, row, column, target) that returns false for an open result. */
-template <class OutcomeOf, class WithFinish>
-INLINE void write_tile(const ProductJob &job, Place first, OutcomeOf outcome_of,
-                       WithFinish with_finish) {
+ * that stay open. outcome_of(i, j, k) gives the thread's own. finish(outcome, row, column, target)
+ * returns false for an open result. */
+template <class OutcomeOf, class Finish>
+INLINE void write_tile(const ProductJob &job, Place first, OutcomeOf outcome_of, Finish finish) {
     const Product &product = job.product;
     constexpr int TURNS = HALF_TILE * TILE_LINES / TILE_THREADS; /* in each half */
     auto row_of = [](int thread, int turn) {
@@ -112,8 +126,8 @@ INLINE void write_tile(const ProductJob &job, Place first, OutcomeOf outcome_of,
         for (int j = 0; j < 4; j++)
 #pragma unroll
             for (int k = 0; k < 4; k++)
-                tile_memory.outcomes[own_row(0, k) / 16 * 8 + lane_group()]
-                                    [own_column(j, k)] = outcome_of(i, j, k);
+                tile_memory.outcomes[own_row(0, k) / 16 * 8 + lane_group()][own_column(j, k)] =
+                    outcome_of(i, j, k);
     };
     const int column = threadIdx.x % TILE_LINES;
     const int rows = first.column + column < product.lines[1].extent
@@ -129,15 +143,13 @@ INLINE void write_tile(const ProductJob &job, Place first, OutcomeOf outcome_of,
         else
             store_half(0);
         __syncthreads();
-        with_finish([&](auto finish) {
 #pragma unroll 2
-            for (int turn = 0; turn < TURNS; turn++) {
-                int row = row_of(threadIdx.x, half * TURNS + turn);
-                Outcome outcome = tile_memory.outcomes[2 * turn + threadIdx.x / TILE_LINES][column];
-                if (row < rows && !finish(outcome, row, column, top.moved(product.lines[0], row)))
-                    open |= 1U << (half * TURNS + turn);
-            }
-        });
+        for (int turn = 0; turn < TURNS; turn++) {
+            int row = row_of(threadIdx.x, half * TURNS + turn);
+            Outcome outcome = tile_memory.outcomes[2 * turn + threadIdx.x / TILE_LINES][column];
+            if (row < rows && !finish(outcome, row, column, top.moved(product.lines[0], row)))
+                open |= 1U << (half * TURNS + turn);
+        }
     }
     settle_all(job, open, [&](int thread, int turn) {
         return Place{first.batch, first.row + row_of(thread, turn),

@@ -23,8 +23,8 @@ static size_t prepare(const char *type, Sizes sizes) {
                gpu_address(3ULL << 50));
     SamebitsValue arguments[] = {TENSOR_VALUE(&x1.dl), TENSOR_VALUE(&x2.dl), {0}, {0}};
     SamebitsNeeds needs = {.size = sizeof needs};
-    cr_assert_eq(samebits_query(samebits_op_find("matmul"), arguments, 4, &needs), SAMEBITS_OK, "%s",
-                 samebits_last_error());
+    cr_assert_eq(samebits_query(samebits_op_find("matmul"), arguments, 4, &needs), SAMEBITS_OK,
+                 "%s", samebits_last_error());
     context = (SamebitsContext){sizeof context, .workspace = gpu_address(16),
                                 .workspace_bytes = needs.workspace_bytes};
     return needs.workspace_bytes;
@@ -116,8 +116,8 @@ static void assert_panels_cover(Sizes sizes) {
                                  (int64_t)sizeof(Line) * panel->batches * panel->lines[1]};
         for (int array = 0; array < COUNT_OF(arrays); array++) {
             assert_in_workspace(arrays[array], bytes[array]);
-            cr_assert(array == 0 ||
-                      (const char *)arrays[array - 1] + bytes[array - 1] <= (const char *)arrays[array]);
+            cr_assert(array == 0 || (const char *)arrays[array - 1] + bytes[array - 1] <=
+                                        (const char *)arrays[array]);
         }
     }
     cr_assert_eq(results, sizes.batches * sizes.rows * sizes.columns);

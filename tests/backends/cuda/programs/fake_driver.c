@@ -223,7 +223,7 @@ CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *nam
 static int most_threads(CUkernel kernel, CUdevice device) {
     bool is_for_hopper = device == FAKE_SM90 && !fake.compiles_ptx;
     return is_for_hopper && strcmp(kernel->name, "multiply_residues") == 0 ? RESIDUE_THREADS
-                                                                          : BLOCK_THREADS;
+                                                                           : BLOCK_THREADS;
 }
 
 CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel,

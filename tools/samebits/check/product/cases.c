@@ -165,7 +165,7 @@ static void add_random(Suite *suite, int64_t most_lines, int64_t most_inner) {
     add(random_one_in(random, 2) ? made : with_bias(made, BIAS_RANDOM));
 }
 
-/* ---- One factor has at most 8 lines ---- */
+/* ---- One factor has few lines ---- */
 
 static void add_few_lines(Suite *suite) {
     static const char name[] = "few lines";
@@ -199,9 +199,9 @@ static void add_few_lines(Suite *suite) {
 
 static void add_tiles(Suite *suite) {
     static const char name[] = "tiles";
-    static const Shape shapes[] = {{33, 50, 70, {0}}, {64, 32, 48, {0}}, {19, 27, 301, {0}}};
+    static const Shape shapes[] = {{33, 50, 70, {0}}, {64, 64, 48, {0}}, {35, 37, 301, {0}}};
     add_each_data(suite, name, shapes, COUNT(shapes));
-    add_each_type(suite, name, (Shape){37, 29, 72, {0}}, OUTPUT_TYPE_COUNT);
+    add_each_type(suite, name, (Shape){67, 70, 72, {0}}, OUTPUT_TYPE_COUNT);
     for (unsigned turn = 0; turn < 4; turn++) {
         add(draft(suite, name, (Shape){256, 384, 512, {0}}, turn % 3 ? LINES_NORMAL : LINES_TIES,
                   turn));
@@ -215,11 +215,12 @@ static void add_tiles(Suite *suite) {
                                      turn % 2 ? LINES_TIES : LINES_RARELY_HARD, turn),
                                turn));
     }
-    add(draft(suite, name, (Shape){9, 530, 290, {0}}, LINES_RARELY_HARD, 1));
-    add(draft(suite, name, (Shape){11, 13, 4500, {0}}, LINES_RARELY_HARD, 0));
+    add(draft(suite, "tiles, long", (Shape){34, 70, 5000, {0}}, LINES_MIXED, 1));
+    add(draft(suite, "few lines", (Shape){9, 530, 290, {0}}, LINES_RARELY_HARD, 1));
+    add(draft(suite, "few lines", (Shape){11, 13, 4500, {0}}, LINES_RARELY_HARD, 0));
     add(draft(suite, name, (Shape){384, 3072, 768, {0}}, LINES_RARELY_HARD, 0));
     add(draft(suite, "tiles, batched", (Shape){512, 512, 128, {6}}, LINES_RARELY_HARD, 0));
-    add(draft(suite, "tiles, batched", (Shape){9, 10, 3, {66000}}, LINES_MIXED, 1));
+    add(draft(suite, "small", (Shape){9, 10, 3, {66000}}, LINES_MIXED, 1));
 }
 
 /* ---- Both factors have 1024 lines or more, of 512 elements or more ---- */
@@ -255,11 +256,11 @@ static void add_quick(Suite *suite) {
         add(draft(suite, "few lines", (Shape){1 + (4 * turn), 24, 72, {0}}, data, turn));
         add(draft(suite, "few lines", (Shape){8 - (6 * turn), 37, 61, {0}}, data, 1 - turn));
         add(draft(suite, "few lines, long", (Shape){2, 8, 40000, {0}}, LINES_MIXED, turn));
-        add(with_bias_at_times(draft(suite, "tiles", (Shape){19, 21, 40, {0}}, data, turn),
+        add(with_bias_at_times(draft(suite, "tiles", (Shape){35, 33, 40, {0}}, data, turn),
                                1 + turn));
         add(draft(suite, "tiles, batched", (Shape){136, 131, 72, {2}}, LINES_MIXED, 1 + turn));
     }
-    add(draft(suite, "tiles, long", (Shape){17, 12, 20001, {0}}, LINES_RARELY_HARD, 1));
+    add(draft(suite, "tiles, long", (Shape){33, 34, 20001, {0}}, LINES_RARELY_HARD, 1));
     if (suite->type->size == 2 || suite->type->size == 4)
         add(with_bias(draft(suite, "residues", ragged_tiles, LINES_RARELY_HARD,
                             (unsigned)random_below(&suite->random, 4)),
@@ -291,7 +292,7 @@ static void add_large(Suite *suite) {
             add(draft(suite, is_too_long ? "tiles, long" : "residues, long",
                       (Shape){1024, 1030, is_too_long ? 140000 : 60001, {0}}, LINES_NORMAL, 0));
     if (suite->type->dtype.code == kDLBfloat)
-        add(draft(suite, "tiles, 2^24 long", (Shape){9, 10, 1 << 24, {0}}, LINES_CONSTANT, 0));
+        add(draft(suite, "few lines, 2^24 long", (Shape){9, 10, 1 << 24, {0}}, LINES_CONSTANT, 0));
     if (is_float32)
         add(with_bias(draft(suite, "residues, in panels", (Shape){20000, 9000, 4096, {0}},
                             LINES_RARELY_HARD, 0),
