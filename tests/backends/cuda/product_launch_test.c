@@ -76,7 +76,9 @@ Test(cuda_product, the_workspace_stays_under_a_gibibyte) {
     static const int64_t extents[] = {1, 33, 600, 5000, 70000, 1 << 24};
     for (int i = 0; i < 6 * 6 * 6 * 2; i++) {
         Sizes sizes = {extents[i % 6], extents[i / 6 % 6], extents[i / 36 % 6], i < 216 ? 1 : 3};
-        if (sizes.rows * sizes.columns < INT64_C(1) << (sizes.inner > 5000 ? 28 : 37))
+        double terms = (double)sizes.rows * (double)sizes.columns * (double)sizes.inner;
+        if (terms < 0x1p52 && sizes.rows * sizes.columns < INT64_C(1) << 36 &&
+            (sizes.rows + sizes.columns) * sizes.inner < INT64_C(1) << 40)
             cr_assert_lt(prepare("float32", sizes), 1 << 30);
     }
 }
