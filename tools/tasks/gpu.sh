@@ -4,7 +4,7 @@
 # It tests a wheel, with the machine's own Python and frameworks, so it needs no build or network.
 
 gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_test.py
-    python/gpu_functions_test.py
+    python/gpu_functions_test.py python/gpu_matmul_test.py
     torch/torch_accuracy_test.py torch/torch_writing_test.py torch/torch_vecdot_test.py
     torch/torch_functions_test.py jax/jax_vecdot_test.py jax/jax_functions_test.py
     distributed/ranks_gpu_test.py emit/emit_cuda_test.py torch/torch_ops_test.py
@@ -28,6 +28,7 @@ list_gpu_jobs() {
     done
     echo "$pytest tests/bindings/audit/audit_runtimes_test.py -k on_a_gpu"
     [[ -z ${SAMEBITS_TEST_DATA:-} ]] || echo "$pytest tests/suites/suites_test.py -k cuda"
+    [[ -z ${SAMEBITS_TEST_LAYERS:-} ]] || echo "$pytest tests/real_data/linear_layers_test.py -k a_gpu"
     echo 'samebits check --device cuda --large'
     types=$(python3 -c 'import samebits; print(*samebits.describe("max")["dtypes"])')
     for type in $types; do
