@@ -25,10 +25,12 @@ set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>)
+# For code whose speed does not matter. A kernel's INLINE functions are then compiled once, and not
+# again at each call, which takes less than half the time.
+set(SAMEBITS_NO_FORCED_INLINING -Dalways_inline=unused)
 if(SAMEBITS_SANITIZE)
-  add_compile_options(-fsanitize=${SAMEBITS_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
-  # A call for each check, in place of inline code, halves the time to compile a kernel.
-  add_compile_options($<$<C_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+  add_compile_options(-fsanitize=${SAMEBITS_SANITIZE} -fno-sanitize-recover=all -g1 -O1
+                      ${SAMEBITS_NO_FORCED_INLINING})
   add_link_options(-fsanitize=${SAMEBITS_SANITIZE})
 endif()
 

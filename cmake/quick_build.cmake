@@ -46,7 +46,7 @@ function(samebits_compile_x86_quickly isa)
   message(STATUS "samebits: not optimising the ${isa} kernels, which this machine cannot run")
   # At -O0, GCC warns that it ignores `#pragma GCC unroll`, and only -w turns that off.
   foreach(target ${intrinsics} ${arg_TARGETS})
-    target_compile_options(${target} PRIVATE -O0 -w -fno-sanitize=all)
+    target_compile_options(${target} PRIVATE -O0 -w -fno-sanitize=all ${SAMEBITS_NO_FORCED_INLINING})
   endforeach()
   foreach(target IN LISTS arg_TARGETS)
     samebits_note_unoptimised(${target})
