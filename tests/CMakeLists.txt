@@ -37,6 +37,15 @@ target_compile_definitions(samebits_tests PRIVATE
     SAMEBITS_BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(samebits_tests samebits samebits_tool samebits_examples portable_states)
 
+# The oracle and the makers of data call nothing of the library, and would take most of the time of
+# a sanitized run. The memory that they allocate is guarded all the same.
+if(SAMEBITS_SANITIZE)
+  set(without_library ${test_sources})
+  list(FILTER without_library INCLUDE REGEX
+       "^support/(oracle.*|rational|element|hard_.*|reduction|tensor)\\.c$")
+  set_source_files_properties(${without_library} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")
+endif()
+
 # A locale whose decimal mark is a comma. Without it, one test is skipped.
 if(NOT EXISTS ${CMAKE_CURRENT_BINARY_DIR}/locales/de_DE/LC_NUMERIC)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/locales)
