@@ -365,6 +365,8 @@ def test_worker_processes():
     wanted = [function(x, 0) for function in functions]
     stock = set()
     with (
+        # The workers then share one import of Dask.
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
         distributed.LocalCluster(
             n_workers=5, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         ) as cluster,

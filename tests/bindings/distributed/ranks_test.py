@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -397,11 +398,12 @@ def check_in_brief(me):
         me.refused(ValueError, "on rank 0: .*summ", all_reduce, x, "sum" if me.rank else "summ")
 
 
-def run_cases(folder, world_rank, rank_in):
+def run_cases(folder, world_rank, rank_in, wait_for_all=lambda: None):
     """A subgroup is the last ranks, so that its numbering is not the world's."""
     with Path(folder, f"passed{world_rank}").open("w", buffering=1) as passed:
         for name, (function, sizes) in CASES.items():
             for size in sizes:
+                wait_for_all()
                 if world_rank >= WORLD - size:
                     function(rank_in(size))
             print(name, file=passed)
@@ -447,10 +449,16 @@ def run_mpi_rank(folder):
         kinds = ["cpu" if rank == WORLD - 1 else "numpy", "numpy"]
         return Rank(groups[size], groups[size].rank, size, kinds, groups[size].allreduce)
 
+    def sleep_until_all_arrive():
+        """In a collective of its own, MPI would spin while a subgroup works."""
+        arrived = MPI.COMM_WORLD.Ibarrier()
+        while not arrived.Test():
+            time.sleep(0.002)
+
     if rank == 0:
         with pytest.raises(ValueError, match="COMM_NULL"):
             all_reduce(1.0, group=groups[1])
-    run_cases(folder, rank, rank_in)
+    run_cases(folder, rank, rank_in, sleep_until_all_arrive)
 
 
 def launch(*command):
