@@ -59,7 +59,10 @@ struct Cursor {
         const int64_t column = first.column + OWN_COLUMNS * group;
         row =
             line_start(product, batch, 0, first.row + own_row) + begin * product.inner.stride.of[0];
-        first_column = line_start(product, batch, 1, column) + begin * product.inner.stride.of[1];
+        /* Even a copy of no bytes must be aligned. */
+        const int64_t last_first = (product.lines[1].extent - 1) & -OWN_COLUMNS;
+        first_column = line_start(product, batch, 1, smaller(column, last_first)) +
+                       begin * product.inner.stride.of[1];
         later_columns = clamped(product.lines[1].extent - 1 - column);
         left = own_length(job) - offset;
     }

@@ -98,7 +98,8 @@ static bool choose_panel(size_t room, Method *method) {
         else
             return false;
     }
-    int64_t fit = (int64_t)(room / panel_bytes(panel, moduli));
+    int64_t fit =
+        (int64_t)((room - PANEL_ALIGNMENT) / (panel_bytes(panel, moduli) - PANEL_ALIGNMENT));
     panel->batches = (int)smaller(smaller(fit, MAX_GRID_Y), product->batch_count);
     method->workspace_bytes = panel_bytes(panel, moduli);
     return true;

@@ -62,6 +62,7 @@ Test(cuda_product, shape_and_type_choose_the_method) {
                  {"float32", {1024, 1024, 128, 256}, "multiply_tiles", 1},
                  {"float16", {64, 64, 1 << 24, 1}, "multiply_tiles", 2},
                  {"float32", {4096, 4096, 4096, 1}, "survey_lines", 4},
+                 {"float32", {1024, 1024, 520, 3}, "survey_lines", 4},
                  {"float64", {4096, 4096, 4096, 1}, "multiply_pairs", 1}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         prepare(cases[i].type, cases[i].sizes);

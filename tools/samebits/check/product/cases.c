@@ -215,6 +215,10 @@ static void add_tiles(Suite *suite) {
                                      turn % 2 ? LINES_TIES : LINES_RARELY_HARD, turn),
                                turn));
     }
+    /* A linear layer. An undecided result would have its whole tile written again, another way. */
+    const Shape layer = {192, 256, 200, {2}};
+    add(with_bias(draft(suite, name, layer, LINES_NORMAL, 0), BIAS_PER_COLUMN));
+    add(with_bias(draft(suite, name, layer, LINES_NORMAL, 1), BIAS_SCALAR));
     add(draft(suite, "tiles, long", (Shape){34, 70, 5000, {0}}, LINES_MIXED, 1));
     add(draft(suite, "few lines", (Shape){9, 530, 290, {0}}, LINES_RARELY_HARD, 1));
     add(draft(suite, "few lines", (Shape){11, 13, 4500, {0}}, LINES_RARELY_HARD, 0));
