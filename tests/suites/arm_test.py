@@ -102,7 +102,7 @@ def outcome(call, *arguments):
 def test_same_bytes(op, cases):
     draw = random.Random(op)
     row = LIBRARY.rows[op]
-    is_product = row.shape_rule == b"matmul"
+    is_product = op == "matmul"
     input_count = 2 if is_product or (row.input_count == 2 and "axis" in option_names(row)) else 1
     cases = [case for case in cases if len(case[0]) == input_count and takes(op, case[0][0].dtype)]
     answered = 0

@@ -1,4 +1,4 @@
-"""A pytest plugin that keeps the garbage collector from walking the frameworks' millions of objects.
+"""A pytest plugin that spares the garbage collector the frameworks' millions of objects.
 
 A test that needs a collection still gets one from gc.collect().
 """

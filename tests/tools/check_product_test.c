@@ -29,7 +29,7 @@ Test(check_product, fails_with_a_broken_kernel) {
         {"round_before_the_bias", "--quick", ", float32 bias of extents (strides) 21 (1)\n"},
         {"overrun", "--quick", "wrote outside the output"},
         /* That column is a copy of another, so it is not worked out for itself. */
-        {"one_wrong_result", "--named tiles", " = [8, 517]: got "},
+        {"one_wrong_result", "--named 'few lines'", " = [8, 517]: got "},
     };
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
         const ToolRun run = with_broken_product(faults[i].fault, faults[i].arguments);
