@@ -72,8 +72,9 @@ SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *contex
     for (int64_t row = 0; row < out->shape[0]; row++) {
         for (int64_t column = 0; column < out->shape[1]; column++) {
             float value = broken_result(arguments, row, column);
-            if (adds_bias_late && isfinite(value + load(arguments[BIAS].as.tensor, row, column)))
+            if (adds_bias_late)
                 value += load(arguments[BIAS].as.tensor, row, column);
+            value = isnan(value) ? NAN : value; /* the sign of a NaN is not the fault */
             memcpy(place(out, row, column), &value, 4);
         }
     }

@@ -26,7 +26,7 @@ Test(check_product, fails_with_a_broken_kernel) {
         {"add_in_float64", "--quick", "tied and nearly tied data"},
         {"pass_over_zeros", "--quick", "got 0.0 (0x00000000), wanted nan"},
         {"flush_subnormals", "--quick", "got 0.0 (0x00000000)"},
-        {"round_before_the_bias", "--quick", ", float32 bias of extents (strides) 21 (1)\n"},
+        {"round_before_the_bias", "--quick", ", float32 bias of extents (strides) 33 (1)\n"},
         {"overrun", "--quick", "wrote outside the output"},
         /* That column is a copy of another, so it is not worked out for itself. */
         {"one_wrong_result", "--named 'few lines'", " = [8, 517]: got "},
