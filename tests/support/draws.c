@@ -11,6 +11,14 @@ uint64_t draw_count(uint64_t usual) {
     return usual * (uint64_t)effort;
 }
 
+uint64_t thinned_draw_count(uint64_t usual) {
+#ifdef __SANITIZE_ADDRESS__
+    return (draw_count(usual) + 2) / 3;
+#else
+    return draw_count(usual);
+#endif
+}
+
 const ElementType *random_type(Random *random) {
     int limit = random_one_in(random, 2) ? OUTPUT_FLOAT_COUNT : ELEMENT_TYPE_COUNT;
     return &element_types[random_below(random, limit)];

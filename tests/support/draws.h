@@ -7,6 +7,10 @@
 /* `usual`, times the environment variable SAMEBITS_TEST_EFFORT if that is set. */
 uint64_t draw_count(uint64_t usual);
 
+/* The same, but a third of it under ASan, which is three times as slow. For draws that are all
+ * alike, where no list of cases must be gone through. */
+uint64_t thinned_draw_count(uint64_t usual);
+
 /* Floats are drawn more often, since they have more ways to go wrong. */
 const ElementType *random_type(Random *random);
 

@@ -102,7 +102,8 @@ Test(binary_reduction, every_two_types_to_every_output_type) {
 }
 
 static void check_small(int test, int64_t room, uint64_t draws) {
-    for (uint64_t seed = first_seed(test); seed < first_seed(test) + draw_count(draws); seed++) {
+    for (uint64_t seed = first_seed(test); seed < first_seed(test) + thinned_draw_count(draws);
+         seed++) {
         Random random = {seed};
         Types types = random_types(&random);
         Layout layout = random_layout(room, &random);
@@ -128,7 +129,8 @@ static Layout matrix_layout(int64_t rows, int64_t columns, int axis, int partner
 Test(binary_reduction, matrices_with_every_broadcast) {
     const int64_t sides[][2] = {{9, 531}, {70, 3},  {70, 8},   {41, 31}, {19, 150},
                                 {601, 2}, {601, 5}, {2, 4500}, {4500, 1}};
-    for (uint64_t draw = 0; draw < draw_count(COUNT_OF(sides) * 2 * PARTNER_COUNT * 8); draw++) {
+    for (uint64_t draw = 0; draw < thinned_draw_count(8) * COUNT_OF(sides) * 2 * PARTNER_COUNT;
+         draw++) {
         const int64_t *side = sides[draw / 2 / PARTNER_COUNT % COUNT_OF(sides)];
         uint64_t seed = first_seed(3) + draw;
         Types types = random_types(&(Random){seed});

@@ -116,7 +116,7 @@ static void check_drawn_case(const ElementType *type, Shape shape, uint64_t seed
 }
 
 Test(elementwise, small_tensors) {
-    for (uint64_t seed = 0; seed < draw_count(2500); seed++) {
+    for (uint64_t seed = 0; seed < thinned_draw_count(2500); seed++) {
         Random random = {seed};
         const ElementType *type = &element_types[random_below(&random, ELEMENT_TYPE_COUNT)];
         check_drawn_case(type, random_shape(6000, &random), seed);

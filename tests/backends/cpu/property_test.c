@@ -23,7 +23,8 @@ static void check_drawn_case(const ElementType *type, Shape shape, uint64_t axes
 static uint64_t first_seed(int test) { return (uint64_t)test * 100000000; }
 
 static void check_small(int test, int64_t room, uint64_t draws) {
-    for (uint64_t seed = first_seed(test); seed < first_seed(test) + draw_count(draws); seed++) {
+    for (uint64_t seed = first_seed(test); seed < first_seed(test) + thinned_draw_count(draws);
+         seed++) {
         Random random = {seed};
         const ElementType *type = random_type(&random);
         Shape shape = random_shape(room, &random);
