@@ -126,7 +126,7 @@ INLINE void await_copies() {
 /* For packed rows, and columns of the same type that are packed too, or with IS_ACROSS lie side by
  * side. A line has whole packets only. */
 template <bool IS_ACROSS, Dtype DTYPE>
-INLINE void add_packed_products(const ProductJob &job, Sums &sums) {
+INLINE void add_packed_products(const ProductJob &job, bool is_halved, Sums &sums) {
     constexpr int BYTES = DTYPE_BYTES(DTYPE), LENGTH = LOAD_BYTES / BYTES;
     constexpr int COPIES = IS_ACROSS ? LENGTH : OWN_COLUMNS;
     constexpr int COPY_BYTES = OWN_COLUMNS * LOAD_BYTES / COPIES;
@@ -175,7 +175,7 @@ INLINE void add_packed_products(const ProductJob &job, Sums &sums) {
             unpack(Run<LENGTH>{{words[0], words[1], words[2], words[3]}},
                    Reader{DTYPE, BYTES, BYTES, true}, values[i]);
         }
-        add_products(sums, rows_fit_twice(product), values[OWN_COLUMNS], [&](int column, int i) {
+        add_products(sums, is_halved, values[OWN_COLUMNS], [&](int column, int i) {
             const int at = IS_ACROSS ? i * OWN_COLUMNS + column : column * LENGTH + i;
             return values[at / LENGTH][at % LENGTH];
         });
@@ -186,13 +186,20 @@ INLINE void add_packed_products(const ProductJob &job, Sums &sums) {
 
 template <bool IS_ACROSS>
 INLINE void add_packed_products(const ProductJob &job, Sums &sums) {
-    Dtype dtype = job.product.rule.input.dtype;
+    const Dtype dtype = job.product.rule.input.dtype;
+    const bool is_halved = rows_fit_twice(job.product);
+    /* A multiplication that is skipped at run time still holds up its warp. Only 16-bit elements
+     * come fast enough for that to matter, so they get a loop without. */
     if (dtype == DTYPE_FLOAT32)
-        add_packed_products<IS_ACROSS, DTYPE_FLOAT32>(job, sums);
+        add_packed_products<IS_ACROSS, DTYPE_FLOAT32>(job, is_halved, sums);
+    else if (dtype == DTYPE_BFLOAT16 && is_halved)
+        add_packed_products<IS_ACROSS, DTYPE_BFLOAT16>(job, true, sums);
     else if (dtype == DTYPE_BFLOAT16)
-        add_packed_products<IS_ACROSS, DTYPE_BFLOAT16>(job, sums);
+        add_packed_products<IS_ACROSS, DTYPE_BFLOAT16>(job, false, sums);
+    else if (is_halved)
+        add_packed_products<IS_ACROSS, DTYPE_FLOAT16>(job, true, sums);
     else
-        add_packed_products<IS_ACROSS, DTYPE_FLOAT16>(job, sums);
+        add_packed_products<IS_ACROSS, DTYPE_FLOAT16>(job, false, sums);
 }
 
 extern "C" __global__ void __launch_bounds__(FEW_THREADS, FEW_BLOCKS)
