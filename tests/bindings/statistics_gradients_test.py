@@ -95,6 +95,25 @@ def test_a_wide_integer_keeps_its_distance_from_the_mean(gradients):
     assert_close([got], [[-0.5, 0, 0.5]], "f2", 0)
 
 
+@pytest.mark.parametrize("op", PARTIALS)
+@pytest.mark.parametrize(
+    "start",
+    [
+        np.int32(1_700_000_000),
+        np.int32(-(2**31)),
+        np.uint32(2**32 - 2**16 - 2),
+        np.int64(2**60 - 2),
+        np.uint64(2**63 - 2),
+    ],
+    ids=repr,
+)
+def test_integers_that_no_float_holds_have_the_gradient_of_their_distances(gradients, op, start):
+    """Without x64, JAX has only float32 for the 32-bit ones."""
+    steps, floats = np.array([[0, 7], [1, 2], [5, 3]], start.dtype), np.float32([1, 2, 4])
+    wanted = by_pytorch(op, (steps, floats))[1]
+    assert_close(gradients(op, (start + steps, floats), 0), [wanted], "f4", 1e-5)
+
+
 def test_a_result_that_is_nan_has_nan_gradients(gradients):
     pair = np.float32([1, 2]), np.float32([3, 3])
     assert np.isnan(gradients("correlation", pair)).all()

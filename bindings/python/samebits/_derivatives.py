@@ -30,6 +30,22 @@ class Pairs(NamedTuple):
     freedom: Callable[[], Any]
 
 
+def is_centred(computes: str, index: int) -> bool:
+    """Whether the partials depend on that input only through the distances between its elements."""
+    return (computes, index) != ("average", 1)
+
+
+def near_zero(integers: Any, to_float: Callable[[Any], Any], reduce: Callable[..., Any]) -> Any:
+    """The integers as floats, less a constant for each slice. `reduce` is as in Pairs.
+
+    A float holds either half of an integer exactly. Rounding the whole, such as a time stamp, would
+    lose its distance from the others.
+    """
+    half = 4 * integers.dtype.itemsize
+    high, low = to_float(integers >> half), to_float(integers & (2**half - 1))
+    return (high - reduce("mean", high) // 1) * 2.0**half + low
+
+
 def _deviations(pairs: Pairs, op: str, x: Any, *weights: Any) -> Any:
     deviations = x - pairs.reduce(op, x, *weights)
     # What is left of their mean is the rounding of the first, which may be as large as they are.

@@ -16,7 +16,7 @@ import numpy as np
 from jax.interpreters import ad
 
 from .._adapters import ROWS
-from .._derivatives import DERIVATIVES, PARTIALS, Pairs
+from .._derivatives import DERIVATIVES, PARTIALS, Pairs, is_centred, near_zero
 from ._functions import make_function
 from ._primitives import Call, bind, call_p, gathered, rounded, spread, total
 from ._query import constant
@@ -258,7 +258,19 @@ def _of_pairs(call: Call, operands: Sequence[Any], tangents: Sequence[Any], resu
         x.dtype.itemsize > (4 if jnp.issubdtype(x.dtype, jnp.floating) else 2) for x in inputs
     )
     dtype = jax.dtypes.canonicalize_dtype(jnp.float64 if is_wide else jnp.float32)
-    slices = [_Slices(call, [spread(x.astype(dtype), shape), *mask], result) for x in inputs]
+
+    def to_float(x: Any) -> Any:
+        return spread(x.astype(dtype), shape)
+
+    def slices_of(index: int) -> _Slices:
+        x = inputs[index]
+        plain = _Slices(call, [to_float(x), *mask], result)
+        may_round = jnp.issubdtype(x.dtype, jnp.integer) and x.dtype.itemsize == dtype.itemsize
+        if not may_round or not is_centred(call.row["computes"], index):
+            return plain
+        return _Slices(call, [near_zero(x, to_float, plain.reduce), *mask], result)
+
+    slices = [slices_of(0), slices_of(1)]
     values, scales = zip(*map(_scaled, slices), strict=True)
     pairs = Pairs(values, scales, slices[0].reduce, slices[0].freedom)
     formula = PARTIALS[call.row["computes"]]

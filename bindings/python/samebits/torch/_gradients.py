@@ -17,7 +17,7 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 import samebits
 
 from .. import _products
-from .._derivatives import DERIVATIVES, PARTIALS, Pairs
+from .._derivatives import DERIVATIVES, PARTIALS, Pairs, is_centred, near_zero
 from .._table import BOUND_ROLES, Row
 from ._shapes import axes_of, common_shape, line_up, reduced_shape, working_dtype
 
@@ -226,13 +226,23 @@ def _pairs(
     is_wide = any(not x.is_floating_point() and x.itemsize > 2 for x in inputs)
     dtype = torch.float64 if is_wide else working_dtype(grad.dtype, *(x.dtype for x in inputs))
     options = arguments | {"dim": axes, "where": used}
-    first, second = (
-        _Slices(row, options | {"x": stored(x).to(dtype).expand(shape)}, dtype) for x in inputs
-    )
-    scales = first.scale(), second.scale()
 
     def reduce(op: str, *values: Tensor) -> Any:
         return getattr(_ops, op)(*values, axes, True, used)
+
+    def to_float(x: Tensor) -> Tensor:
+        return x.to(dtype).expand(shape)
+
+    def values(index: int) -> Any:
+        x = stored(inputs[index])
+        if x.dtype not in (torch.int64, torch.uint64) or not is_centred(row["computes"], index):
+            return to_float(x)
+        # PyTorch cannot shift a uint64. This takes 2^63 from it.
+        signed = x if x.dtype == torch.int64 else x.to(torch.int64) ^ -(2**63)
+        return near_zero(signed, to_float, reduce)
+
+    first, second = (_Slices(row, options | {"x": values(index)}, dtype) for index in (0, 1))
+    scales = first.scale(), second.scale()
 
     def freedom() -> Tensor:
         count: Tensor = first.length() - first.correction
