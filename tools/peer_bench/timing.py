@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 ENOUGH_SECONDS = 0.25  # a contender that has used this much gets no more samples
-POOL_PAUSE_SECONDS = 0.002  # for a pool of threads to stop spinning
+POOL_PAUSE_SECONDS = 0.025  # for a pool of threads to stop spinning; PyTorch's takes about 13 ms
 # A contender leaves once it is this many times slower than the best of its side.
 HOPELESS_BY_ROUND = (3.0, 1.5, 1.25, 1.25, 1.25)
 
