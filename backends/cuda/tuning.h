@@ -40,7 +40,7 @@ enum {
     MAX_STATE_BYTES = 16 << 20  /* exact states of all split slices together */
 };
 
-/* Products. Measure with `tools/dev bench products --device cuda`. */
+/* Products. Measure with `tools/dev bench --part products --device cuda`. */
 enum {
     /* ---- Kernels ---- */
     FEW_THREADS = 128,     /* few lines: of a block */
