@@ -38,8 +38,10 @@ assert max(lost) < 100, lost
 
 
 def newer_headers():
-    """Those of the system, and of the Pythons installed beside this one, as by pyenv or uv."""
+    """Those of the system, of pyenv, and of the Pythons installed beside this one, as by uv."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     found = [
+        *pyenv.glob("versions/*/include/python3.*/Python.h"),
         *Path("/usr/include").glob("python3.*/Python.h"),
         *Path(sys.base_prefix).parent.glob("*/include/python3.*/Python.h"),
     ]
