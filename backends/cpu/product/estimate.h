@@ -44,8 +44,8 @@ INLINE Wide round_estimate(Estimate e, const Real *bias, const Format *format) {
     Real margin =
         real_select(e.error == 0, real_of(0), e.error * (1 + 0x1p-48) + real_abs(e.tail) * 0x1p-51);
     Enclosure ends = {e.head, e.tail + margin, margin - e.tail};
-    Mask ordinary = special == 0;
-    known &= mask_not(ordinary) | is_finite(e.head + (ends.above + ends.below));
+    Mask ordinary = special == 0, in_range = is_finite(e.head + (ends.above + ends.below));
+    known &= mask_not(ordinary) | in_range;
     ends = enclosure_select(ordinary, ends, enclosure_of(special));
     return wide_select(known, round_enclosure(ends, format), wide_of(UNDECIDED));
 }
