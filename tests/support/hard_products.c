@@ -194,14 +194,7 @@ void fill_products(const Reduction *reduction, const ElementType *output, Produc
         return;
     factors.slicing = (Reduction){.input = &factors.inputs[0], .axes = reduction->axes};
     factors.slice_count = shape_count(&factors.inputs[0].shape) / factors.length;
-    factors.positions = calloc((size_t)factors.length, sizeof *factors.positions);
-    if (!factors.positions)
-        abort();
-    for (int64_t i = 0; i < factors.length; i++) {
-        int64_t other = random_below(random, i + 1);
-        factors.positions[i] = factors.positions[other];
-        factors.positions[other] = i;
-    }
+    factors.positions = random_order(random, factors.length);
     put_pattern(&factors, output, kind);
     free(factors.positions);
 }

@@ -166,14 +166,7 @@ void fill_statistics(const Reduction *reduction, const ElementType *output, Stat
     if (count == 0)
         return;
     slice.slicing = (Reduction){.input = &slice.inputs[0], .axes = reduction->axes};
-    slice.positions = calloc((size_t)slice.length, sizeof *slice.positions);
-    if (!slice.positions)
-        abort();
-    for (int64_t i = 0; i < slice.length; i++) {
-        int64_t other = random_below(random, i + 1);
-        slice.positions[i] = slice.positions[other];
-        slice.positions[other] = i;
-    }
+    slice.positions = random_order(random, slice.length);
     const Random common = {random_bits(random)};
     for (; slice.number < count / slice.length; slice.number++) {
         slice.written = 0;

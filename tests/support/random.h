@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 typedef struct Random {
     uint64_t state;
@@ -23,6 +24,19 @@ static inline int64_t random_below(Random *random, int64_t limit) {
 
 static inline bool random_one_in(Random *random, int64_t odds) {
     return random_below(random, odds) == 0;
+}
+
+/* The numbers from 0 to count - 1, shuffled. The caller frees them. */
+static inline int64_t *random_order(Random *random, int64_t count) {
+    int64_t *order = calloc((size_t)count, sizeof *order);
+    if (!order)
+        abort();
+    for (int64_t i = 0; i < count; i++) {
+        int64_t other = random_below(random, i + 1);
+        order[i] = order[other];
+        order[other] = i;
+    }
+    return order;
 }
 
 #endif
