@@ -101,9 +101,13 @@ int32_t samebits_op_has_kernel(const SamebitsOp *op, const char *backend, DLData
 }
 
 SamebitsStatus draft_add_op(Registry *draft, const SamebitsOp *added) {
-    static const char *const output_types[] = {
-        [OUTPUT_INPUT] = "input", [OUTPUT_INT64] = "int64", [OUTPUT_BOOL] = "bool",
-        [OUTPUT_TOTAL] = "total", [OUTPUT_REAL] = "real",   NULL};
+    static const char *const output_types[] = {[OUTPUT_INPUT] = "input",
+                                               [OUTPUT_INT64] = "int64",
+                                               [OUTPUT_BOOL] = "bool",
+                                               [OUTPUT_TOTAL] = "total",
+                                               [OUTPUT_REAL] = "real",
+                                               [OUTPUT_SINGLE] = "single",
+                                               NULL};
     const SamebitsRow *row = added->row;
     int place = place_in_list(draft, row->name);
     if (place < draft->listed_count && !listed_op(draft, place)->yields_name)

@@ -43,7 +43,8 @@ typedef enum OutputType {
     OUTPUT_INT64,
     OUTPUT_BOOL,
     OUTPUT_TOTAL,
-    OUTPUT_REAL
+    OUTPUT_REAL,
+    OUTPUT_SINGLE
 } OutputType;
 
 struct SamebitsOp {

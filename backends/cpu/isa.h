@@ -20,6 +20,7 @@ typedef struct CpuIsa {
     CpuMap *elementwise[4];            /* for elements of 1, 2, 4 and 8 bytes */
     CpuMap *functions[FUNCTION_COUNT]; /* these need rounding to nearest */
     const ProductLoops *product;
+    const struct NormLoops *normalisation;
     /* Needs rounding to nearest. Returns whether any of the bits may be UNDECIDED. */
     bool (*round)(const void *enclosures, int64_t lanes, const Format *format, int64_t *bits);
     void (*store)(char *output, int64_t stride, int bytes, const int64_t *bits, int64_t count);

@@ -146,20 +146,23 @@ typedef struct SamebitsRow {
     /* The result for an empty slice: "error", "nan", or a number, such as "-inf". */
     const char *empty;
     /* "ordered" (-0 < +0), "equal" (they tie), "positive" (an exact zero result is +0), or
-     * "product" (of the signs), or "kept" (a zero gives a zero of the same sign). */
+     * "product" (of the signs), or "kept" (a zero gives a zero of the same sign), or "ieee" (as
+     * IEEE 754 has it for the function, or for each step). */
     const char *signed_zeros;
     /* "identical" (tied elements have the same bits), "first" (the lowest index; with `last`, the
      * highest), or "even" (rounding). */
     const char *ties;
     /* "exact"; "rounded" (the exact result, rounded once to nearest); or "2ulp" (the same bits
-     * everywhere, within 2 ulp of the largest of 1, |result| and |max|). */
+     * everywhere, within 2 ulp of the largest of 1, |result| and |max|); or "steps" (each step of
+     * the summary is rounded to float32, and the last one's value to the output's type). */
     const char *accuracy;
     /* "input", "int64", "bool", "total" (floats keep their type; integers give int64, or uint64 if
      * unsigned), or "real" (floats keep their type; integers give float64); float8 gives float32.
      * For the last two the caller may choose float16, bfloat16, float32 or float64 instead, by the
      * type of the output tensor. An integer "total" may also keep the input's type, and wrap.
      * Inputs of two types count as one: the wider float (float32 for float16 with bfloat16), or for
-     * two integers int64, or uint64 if both are unsigned. */
+     * two integers int64, or uint64 if both are unsigned.
+     * "single": the input's type, or by the same choice float16, bfloat16 or float32. */
     const char *output_type;
 
     const char *sibling; /* the op with the other NaN rule */
@@ -170,9 +173,10 @@ typedef struct SamebitsRow {
     /* "reduction": of one input.
      * "elementwise": the inputs are broadcast together and share one type, and any but one may be a
      *     plain number, which is rounded once to that type.
-     * "function": a rounded function of each element, such as exp.
+     * "function": a rounded function of one element of each input, such as exp or pow.
      * "binary_reduction": a reduction of two inputs, such as vecdot.
-     * "product": a product of matrices. */
+     * "product": a product of matrices.
+     * "normalisation": each element is scaled by what its slice holds, as in softmax. */
     const char *kind;
     const SamebitsLaws *float_laws, *integer_laws;
 
@@ -185,13 +189,15 @@ typedef struct SamebitsRow {
      * "reduce": the inputs are broadcast together, and the outputs lack the axes in `axis`. With
      *     one such axis, an input of rank 1 lies along it. Other inputs of unequal rank need
      *     negative axes, or all of them.
+     * "slices": the outputs have the input's shape, and each element depends on its whole slice
+     *     along the axes in `axis`. An output may lie exactly on an input.
      * "matmul": as NumPy's. The last two axes multiply and the others are broadcast. A vector
-     * counts as a row in the first place or a column in the second, and the output lacks that axis.
-     */
+     *     counts as a row in the first place or a column in the second, and the output lacks that
+     *     axis. */
     const char *shape_rule;
     /* Where the inputs may be cut into pieces, with no change to a result. "kept": along the axes
-     * that the outputs have, with a call for each piece. "states": along the reduced axes too,
-     * through state.h. */
+     * that the outputs have and `axis` does not name, with a call for each piece. "states": along
+     * the reduced axes too, through state.h. */
     const char *cuts;
 } SamebitsRow;
 

@@ -1,5 +1,5 @@
 /* The lane vocabulary's words for float32 arithmetic, and for rounding to nearest, on one lane.
- * backends/cpu/function/singles.h has the same words for vectors.
+ * backends/cpu/singles.h has the same words for vectors.
  *
  *   Single  a float32      SingleBits  a uint32      SingleMask  a comparison of either
  *
@@ -16,6 +16,12 @@ typedef bool SingleMask;
 
 INLINE Real real_fma(Real a, Real b, Real c) { return fma(a, b, c); }
 INLINE Single single_fma(Single a, Single b, Single c) { return fmaf(a, b, c); }
+
+INLINE Real real_sqrt(Real x) { return sqrt(x); }
+/* Rounded to float32, and widened again. */
+INLINE Real real_as_single(Real x) { return (Single)x; }
+/* Either of them, if one is NaN or both are zeros. */
+INLINE Single single_max(Single a, Single b) { return fmaxf(a, b); }
 
 INLINE Single single_of(float value) { return value; }
 INLINE SingleBits single_bits_of(uint32_t value) { return value; }

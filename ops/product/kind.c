@@ -2,6 +2,7 @@
 #include "ops/columns.h"
 #include "runtime/arguments/inputs.h"
 #include "runtime/arguments/options.h"
+#include "runtime/arguments/shapes.h"
 #include "runtime/error.h"
 
 static bool is_float(Dtype dtype) { return dtype_format(dtype)->category == CATEGORY_FLOAT; }
@@ -65,21 +66,6 @@ static int64_t extent_from_end(const Tensor *tensor, int back) {
     return back <= tensor->rank ? tensor->shape[tensor->rank - back] : 1;
 }
 
-static SamebitsStatus require_bias_fits(const Call *call, const Tensor *bias) {
-    bool fits = bias->rank <= call->output_rank;
-    for (int back = 1; fits && back <= bias->rank; back++) {
-        int64_t extent = extent_from_end(bias, back);
-        fits = extent == 1 || extent == call->output_shape[call->output_rank - back];
-    }
-    if (fits)
-        return SAMEBITS_OK;
-    error_set(call->name, "bias has shape ");
-    error_append_shape(bias->shape, bias->rank);
-    error_append("; wanted one that broadcasts to the result's, ");
-    error_append_shape(call->output_shape, call->output_rank);
-    return SAMEBITS_ERROR_VALUE;
-}
-
 /* As for a tensor, zero extents are left out of the limit, so that no product overflows later. */
 static SamebitsStatus count_outputs(Call *call) {
     int64_t count = 1;
@@ -121,7 +107,9 @@ static SamebitsStatus infer_outputs(Call *call) {
     call->shape = call->output_shape;
     call->rank = call->output_rank;
     TRY(count_outputs(call));
-    return call->input_count > 2 ? require_bias_fits(call, &call->inputs[2]) : SAMEBITS_OK;
+    if (call->input_count == 2)
+        return SAMEBITS_OK;
+    return shapes_require_fit(call, &call->inputs[2], "the result's, ", call->shape, call->rank);
 }
 
 static bool takes(const SamebitsOp *op, Dtype input) {

@@ -1,45 +1,9 @@
 #include "ops/reduction/options.h"
 
-#include "runtime/arguments/constant.h"
 #include "runtime/error.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-static SamebitsStatus add_axis(int64_t axis, Call *call) {
-    int rank = call->rank;
-    if (rank == 0)
-        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
-                    "axis %" PRId64 " is out of range for rank 0; wanted no axis", axis);
-    if (axis < -rank || axis >= rank)
-        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
-                    "axis %" PRId64 " is out of range for rank %d; wanted %d to %d", axis, rank,
-                    -rank, rank - 1);
-    uint64_t bit = UINT64_C(1) << (axis < 0 ? axis + rank : axis);
-    if (call->options.axes & bit)
-        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
-                    "axis %" PRId64 " is repeated; wanted each axis at most once", axis);
-    call->options.axes |= bit;
-    call->options.has_front_axis |= axis >= 0;
-    return SAMEBITS_OK;
-}
-
-static SamebitsStatus bind_axis(const SamebitsValue *value, Call *call) {
-    call->options.axes = 0;
-    if (value->type == SAMEBITS_VALUE_INT)
-        return add_axis(value->as.integer, call);
-    if (!value_is_tensor(value))
-        return FAIL(SAMEBITS_ERROR_TYPE, call->name,
-                    "axis is %s; wanted None, an integer or a tensor of integers",
-                    value_kind_name(value));
-    Tensor list;
-    TRY(tensor_read_integers(call->name, "axis", value, &list));
-    if (list.rank > 1)
-        return FAIL(SAMEBITS_ERROR_VALUE, call->name, "axis has rank %d; wanted 0 or 1", list.rank);
-    for (int64_t i = 0; i < list.count; i++)
-        TRY(add_axis(tensor_integer_at(&list, i), call));
-    return SAMEBITS_OK;
-}
 
 static SamebitsStatus read_flag(const Call *call, const char *name, const SamebitsValue *value,
                                 bool *flag) {
@@ -82,26 +46,14 @@ static SamebitsStatus bind_initial(const SamebitsValue *value, Call *call) {
 }
 
 static SamebitsStatus bind_correction(const SamebitsValue *value, Call *call) {
-    const Format *format = dtype_format(DTYPE_FLOAT64);
-    union {
-        uint64_t bits;
-        double real;
-    } correction;
-    TRY(constant_read(call->name, "correction", value, DTYPE_FLOAT64, &correction.bits));
-    if (correction.bits == (uint64_t)format->sign)
-        correction.bits = 0;
-    if (correction.bits >= (uint64_t)format->largest)
-        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
-                    "correction is %g; wanted a finite number, 0 or more", correction.real);
-    call->options.real_bits = correction.bits;
-    return SAMEBITS_OK;
+    return options_bind_amount("correction", value, call);
 }
 
 const Option option_axis = {{sizeof(SamebitsOption), "axis",
                              "The axes to reduce: all by default. Negative counts from the end; an "
                              "empty list reduces nothing.",
                              SAMEBITS_OPTION_AXES, ""},
-                            bind_axis,
+                            options_bind_axes,
                             STAGE_PARTIAL,
                             NULL};
 
@@ -111,7 +63,7 @@ const Option option_last_axis = {
     {sizeof(SamebitsOption), "axis",
      "The axes to reduce: the last by default, or None for all. Negative counts from the end.",
      SAMEBITS_OPTION_AXES, "-1"},
-    bind_axis,
+    options_bind_axes,
     STAGE_PARTIAL,
     &last_axis};
 

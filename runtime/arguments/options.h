@@ -18,4 +18,10 @@ int options_find(const SamebitsRow *row, const char *name);
 /* Sets call->options from the first `count` options of the op's row. */
 SamebitsStatus options_bind(const SamebitsValue *values, int count, Call *call);
 
+/* An Option's `bind`, which sets options.axes. */
+SamebitsStatus options_bind_axes(const SamebitsValue *value, Call *call);
+
+/* Sets options.real_bits to a float64 that is finite, and 0 or more. */
+SamebitsStatus options_bind_amount(const char *name, const SamebitsValue *value, Call *call);
+
 #endif

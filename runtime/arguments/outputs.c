@@ -15,7 +15,7 @@ Dtype output_default_dtype(OutputType type, Dtype input) {
         return DTYPE_INT64;
     if (type == OUTPUT_BOOL)
         return DTYPE_BOOL;
-    if (type == OUTPUT_INPUT)
+    if (type == OUTPUT_INPUT || type == OUTPUT_SINGLE)
         return input;
     if (category == CATEGORY_FLOAT)
         return dtype_format(input)->bytes == 1 ? DTYPE_FLOAT32 : input;
@@ -35,6 +35,7 @@ bool output_dtype_is_allowed(OutputType type, Dtype input, Dtype output) {
     const Format *format = dtype_format(output);
     return output == output_default_dtype(type, input) ||
            (may_round(type) && format->category == CATEGORY_FLOAT && format->bytes > 1) ||
+           (type == OUTPUT_SINGLE && dtype_fits_float32(output)) ||
            (may_wrap(type, input) && output == input);
 }
 
@@ -52,6 +53,8 @@ static SamebitsStatus choose(Call *call, const char *name, const char *verb, Dty
         error_append(", or %s", dtype_name(input));
     if (may_round(type))
         error_append(", or a choice of float16, bfloat16, float32 and float64");
+    if (type == OUTPUT_SINGLE)
+        error_append(", or a choice of float16, bfloat16 and float32");
     return SAMEBITS_ERROR_TYPE;
 }
 

@@ -44,30 +44,47 @@ SamebitsStatus shapes_infer_broadcast(Call *call) {
     return shapes_broadcast(call, call->output_shape);
 }
 
-static SamebitsStatus require_mask_fits(const Call *call) {
-    const Tensor *mask = &call->mask;
-    bool fits = mask->rank <= call->rank;
-    for (int back = 1; fits && back <= mask->rank; back++) {
-        int64_t extent = mask->shape[mask->rank - back];
-        fits = extent == 1 || extent == call->shape[call->rank - back];
+SamebitsStatus shapes_require_fit(const Call *call, const Tensor *tensor, const char *whose,
+                                  const int64_t *shape, int rank) {
+    bool fits = tensor->rank <= rank;
+    for (int back = 1; fits && back <= tensor->rank; back++) {
+        int64_t extent = tensor->shape[tensor->rank - back];
+        fits = extent == 1 || extent == shape[rank - back];
     }
     if (fits)
         return SAMEBITS_OK;
-    error_set(call->name, "%s has shape ", mask->name);
-    error_append_shape(mask->shape, mask->rank);
-    error_append("; wanted one that broadcasts to ");
-    error_append_shape(call->shape, call->rank);
+    error_set(call->name, "%s has shape ", tensor->name);
+    error_append_shape(tensor->shape, tensor->rank);
+    error_append("; wanted one that broadcasts to %s", whose);
+    error_append_shape(shape, rank);
     return SAMEBITS_ERROR_VALUE;
+}
+
+static void count_slices(Call *call) {
+    call->slice_count = call->slice_length = 1;
+    for (int axis = 0; axis < call->rank; axis++)
+        *(call->options.axes >> axis & 1 ? &call->slice_length : &call->slice_count) *=
+            call->shape[axis];
+}
+
+SamebitsStatus shapes_infer_slices(Call *call) {
+    call->shape = call->lead->shape;
+    call->output_rank = call->rank;
+    for (int axis = 0; axis < call->rank; axis++)
+        call->output_shape[axis] = call->shape[axis];
+    count_slices(call);
+    if (call->slice_length == 0) /* then the outputs are empty too */
+        call->slice_count = 0;
+    return SAMEBITS_OK;
 }
 
 SamebitsStatus shapes_infer_reduced(Call *call) {
     if (call->options.has_mask)
-        TRY(require_mask_fits(call));
+        TRY(shapes_require_fit(call, &call->mask, "", call->shape, call->rank));
+    count_slices(call);
     call->output_rank = 0;
-    call->slice_count = call->slice_length = 1;
     for (int axis = 0; axis < call->rank; axis++) {
         bool reduced = call->options.axes >> axis & 1;
-        *(reduced ? &call->slice_length : &call->slice_count) *= call->shape[axis];
         if (!reduced || call->options.keepdims)
             call->output_shape[call->output_rank++] = reduced ? 1 : call->shape[axis];
     }

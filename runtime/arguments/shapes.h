@@ -16,4 +16,12 @@ SamebitsStatus shapes_infer_reduced(Call *call);
 /* Refuses slices of `length` that are or may be empty, if the op has no result for those. */
 SamebitsStatus shapes_refuse_empty(const Call *call, bool masked, int64_t length);
 
+/* For the shape rule "slices": the outputs have the shape of the lead input. */
+SamebitsStatus shapes_infer_slices(Call *call);
+
+/* Refuses a tensor that does not broadcast to `shape`. In the message, `whose` comes before that.
+ */
+SamebitsStatus shapes_require_fit(const Call *call, const Tensor *tensor, const char *whose,
+                                  const int64_t *shape, int rank);
+
 #endif

@@ -18,4 +18,9 @@ Dtype dtype_from_dlpack(DLDataType type);
 /* As above, refusing an unknown type in the name of `subject`'s `argument`. */
 SamebitsStatus dtype_read(const char *subject, const char *argument, DLDataType type, Dtype *dtype);
 
+/* Whether it is float16, bfloat16 or float32. */
+static inline bool dtype_fits_float32(Dtype dtype) {
+    return dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16 || dtype == DTYPE_FLOAT32;
+}
+
 #endif

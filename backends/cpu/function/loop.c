@@ -4,7 +4,7 @@
 #include "backends/cpu/lanes.h"
 
 #if CPU_VECTORS
-#include "backends/cpu/function/singles.h"
+#include "backends/cpu/singles.h"
 #else
 #include "ops/math/single.h"
 #define SINGLE_LANES 1

@@ -1,6 +1,6 @@
-/* The words of ops/math/single.h for vectors, and the loads and stores of the functions. */
-#ifndef SAMEBITS_BACKENDS_CPU_FUNCTION_SINGLES_H
-#define SAMEBITS_BACKENDS_CPU_FUNCTION_SINGLES_H
+/* The words of ops/math/single.h for vectors, and their loads and stores. */
+#ifndef SAMEBITS_BACKENDS_CPU_SINGLES_H
+#define SAMEBITS_BACKENDS_CPU_SINGLES_H
 
 #include "backends/cpu/vector.h"
 
@@ -30,8 +30,9 @@ INLINE SingleBits single_bits_select(SingleMask mask, SingleBits yes, SingleBits
     return ((SingleBits)mask & yes) | (~(SingleBits)mask & no);
 }
 
-/* The same instruction: the thread's mode decides how it rounds. */
+/* The same instructions: the thread's mode decides how they round. */
 INLINE Real real_fma(Real a, Real b, Real c) { return fma_up(a, b, c); }
+INLINE Real real_sqrt(Real x) { return sqrt_up(x); }
 
 INLINE Real real_divide(Real a, Real b) { return a / b; }
 INLINE Single single_divide(Single a, Single b) { return a / b; }
@@ -46,12 +47,16 @@ INLINE Halves packed(SingleBits bits) { return vmovn_u32(bits); }
 INLINE Single from_float16(Halves halves) { return vcvt_f32_f16((float16x4_t)halves); }
 INLINE Halves to_float16(Single x) { return (Halves)vcvt_f16_f32(x); }
 INLINE Narrowed narrowed(Real x) { return vcvt_f32_f64(x); }
+INLINE Real real_as_single(Real x) { return vcvt_f64_f32(narrowed(x)); }
+INLINE Single single_max(Single a, Single b) { return vmaxq_f32(a, b); }
 #else
 INLINE Single single_fma(Single a, Single b, Single c) { return X86(fmadd_ps)(a, b, c); }
 INLINE Single single_at_least(Single x, float least) { return X86(max_ps)(single_of(least), x); }
 INLINE Single single_at_most(Single x, float most) { return X86(min_ps)(single_of(most), x); }
 INLINE Halves to_float16(Single x) { return (Halves)X86(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT); }
 INLINE Narrowed narrowed(Real x) { return X86(cvtpd_ps)(x); }
+INLINE Real real_as_single(Real x) { return X86(cvtps_pd)(narrowed(x)); }
+INLINE Single single_max(Single a, Single b) { return X86(max_ps)(a, b); }
 #if VECTOR_BYTES == 64
 typedef __m256i NativeHalf;
 INLINE bool any_single_lane(SingleMask mask) { return _mm512_movepi32_mask((Native)mask) != 0; }
