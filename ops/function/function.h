@@ -17,7 +17,10 @@
 
 #include FUNCTION_HEADER
 
-#define ESTIMATE_ERROR 0x1p-22f /* relative: two to four of a float32's last places */
+/* A body may define its own. It is relative: this is two to four of a float32's last places. */
+#ifndef ESTIMATE_ERROR
+#define ESTIMATE_ERROR 0x1p-22f
+#endif
 
 /* The true value lies between these. */
 typedef struct Bracket {
