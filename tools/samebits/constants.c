@@ -4,6 +4,7 @@
 #include "npy_file.h"
 #include "report.h"
 #include "request.h"
+#include "row.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,8 @@ static const char help[] =
     "op's inputs, or the elements of a reduction's one slice. A reduction of two inputs takes\n"
     "those of the first, then as many of the second, and matmul a row and then a column.\n"
     "Each is rounded once to the type: 3, -0.5, 1e-45, 0x1p-149, -0, -inf, NaN, true.\n"
-    "Integers are read exactly. A bound of clip may be None.\n"
+    "Integers are read exactly. A bound of clip may be None. A normalisation, such as\n"
+    "softmax, has more than one result, so it needs `samebits run`.\n"
     "\n"
     "Flags:\n"
     "  --dtype TYPE        the type of the values (default float64); also bf16, half, ...\n"
@@ -86,6 +88,11 @@ int constants_main(int argc, char **argv) {
         printf("%s", help);
         return EXIT_SUCCESS;
     }
+    if (row_keeps_slices(request.call.row))
+        return report_usage("fold",
+                            "%s has a result for each value, and fold gives only one; wanted the "
+                            "values in a file: samebits run %s X.npy",
+                            request.call.row->name, request.call.row->name);
     if (request.dtype_count > 1)
         return report_usage("fold", "--dtype has %d types; wanted one, for all the values",
                             request.dtype_count);

@@ -116,7 +116,7 @@ int32_t invocation_rank(const Invocation *call) {
 }
 
 uint64_t invocation_reduced_axes(const Invocation *call, int32_t rank) {
-    if (!row_reduces(call->row))
+    if (!row_reduces(call->row) && !row_keeps_slices(call->row))
         return 0;
     const int32_t position = invocation_find_option(call, "axis", SAMEBITS_OPTION_AXES);
     if (position < 0 || call->arguments[position].type == SAMEBITS_VALUE_NONE)

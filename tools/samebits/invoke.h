@@ -48,7 +48,7 @@ SamebitsStatus invocation_call(const Invocation *call, const SamebitsContext *co
 /* The highest rank of an input, which is the rank of the inputs once they are broadcast. */
 int32_t invocation_rank(const Invocation *call);
 
-/* The axes of inputs of that rank that the call reduces, as a bit set. The call must be valid. */
+/* The axes of a slice, for inputs of that rank, as a bit set. The call must be valid. */
 uint64_t invocation_reduced_axes(const Invocation *call, int32_t rank);
 
 /* ---- The same reduction in chunks. Each stage gets the options that it takes. ---- */

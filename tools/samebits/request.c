@@ -83,6 +83,22 @@ static bool is_none(const char *word) {
     return strncasecmp(word, "None", 4) == 0 && !word[4 + strspn(word + 4, SPACES)];
 }
 
+/* Ops of different kinds may each mean their own thing by one name, as matmul and layer_norm do by
+ * bias. */
+static void print_other_meanings(const SamebitsOption *first) {
+    const char *shown = first->summary;
+    for (int32_t i = 0; samebits_op_at(i); i++) {
+        const SamebitsRow *row = samebits_op_row(samebits_op_at(i));
+        for (int32_t j = 0; j < row->option_count; j++) {
+            const SamebitsOption *option = row->options[j];
+            if (strcmp(option->name, first->name) != 0 || strcmp(option->summary, shown) == 0)
+                continue;
+            shown = option->summary;
+            printf("%22sFor %s: %s\n", "", row->name, shown);
+        }
+    }
+}
+
 void request_print_options(void) {
     OpFlags flags;
     gather_op_flags(&flags);
@@ -90,6 +106,8 @@ void request_print_options(void) {
         const SamebitsOption *option = flags.items[i].option;
         printf("  --%s%-*s %s\n", option->name, 17 - (int)strlen(option->name),
                option_placeholder(option), option->summary);
+        if (option->kind == SAMEBITS_OPTION_TENSOR)
+            print_other_meanings(option);
         if (is_correction(option))
             printf("  --ddof%-13s The same, by NumPy's name.\n", option_placeholder(option));
     }
@@ -302,7 +320,7 @@ static int next_word(int argc, char **argv, const char *letters, const struct op
 static int read_words(int argc, char **argv, bool has_run_flags, OpFlags *op_flags,
                       Request *request) {
     size_t fixed_count = FIXED_FLAG_COUNT - (has_run_flags ? 0 : RUN_FLAG_COUNT);
-    struct option flags[FIXED_FLAG_COUNT + MAX_OP_FLAGS + 1] = {0};
+    struct option flags[FIXED_FLAG_COUNT + MAX_OP_FLAGS + 2] = {0};
     memcpy(flags, fixed_flags, fixed_count * sizeof *flags);
     if (!has_run_flags)
         flags[fixed_count++] = short_dtype_flag;
@@ -311,6 +329,10 @@ static int read_words(int argc, char **argv, bool has_run_flags, OpFlags *op_fla
         flags[fixed_count + (size_t)i] = (struct option){
             option->name, *option_placeholder(option) ? required_argument : no_argument, NULL,
             FIRST_OP_FLAG + i};
+        /* As a prefix, --w would be ambiguous with --weight. */
+        if (strcmp(option->name, "where") == 0)
+            flags[fixed_count + (size_t)op_flags->count] =
+                (struct option){"w", required_argument, NULL, FIRST_OP_FLAG + i};
     }
     /* The leading '-' keeps the words in order, so that next_word and read_axes can take some. */
     const char *letters = has_run_flags ? "-:ho:" : "-:h";

@@ -45,9 +45,15 @@ static Support find_support(const SamebitsOp *op) {
 
 Names row_devices(const SamebitsOp *op) { return find_support(op).devices; }
 
+bool row_is_elementwise(const SamebitsRow *row) {
+    return strcmp(row->shape_rule, "broadcast") == 0;
+}
+
 bool row_reduces(const SamebitsRow *row) { return strcmp(row->shape_rule, "reduce") == 0; }
 
 bool row_multiplies(const SamebitsRow *row) { return strcmp(row->shape_rule, "matmul") == 0; }
+
+bool row_keeps_slices(const SamebitsRow *row) { return strcmp(row->shape_rule, "slices") == 0; }
 
 bool row_has_states(const SamebitsRow *row) { return strcmp(row->cuts, "states") == 0; }
 
@@ -78,7 +84,8 @@ bool row_is_understood(const SamebitsRow *row) {
         if (!knows_role || !(shares_type(row, i) || row_input_has_own_type(row, i)))
             return false;
     }
-    return row_reduces(row) || row_multiplies(row) || strcmp(row->shape_rule, "broadcast") == 0;
+    return row_is_elementwise(row) || row_reduces(row) || row_multiplies(row) ||
+           row_keeps_slices(row);
 }
 
 int row_report_not_understood(const SamebitsRow *row) {
@@ -168,12 +175,15 @@ static const struct {
     {"Signed zeros", "positive", "a result that is exactly zero is +0"},
     {"Signed zeros", "product", "the sign of a zero is the product of the signs"},
     {"Signed zeros", "kept", "a zero gives a zero of the same sign"},
+    {"Signed zeros", "ieee", "as IEEE 754 has it, for the function or for each step"},
     {"Ties", "identical", "cannot matter: tied elements have the same bits"},
     {"Ties", "first", "the lowest index (with --last, the highest)"},
     {"Ties", "even", "halfway results round to even"},
     {"Accuracy", "rounded", "correctly rounded: the exact result, rounded once to nearest"},
     {"Accuracy", "2ulp", "the same bits everywhere, within 2 ulp of max(1, |result|, |max|)"},
+    {"Accuracy", "steps", "each step is rounded to float32, and the last one to the output type"},
     {"Output type", "input", "the input's"},
+    {"Output type", "single", "the input's; or by choice float16, bfloat16 or float32"},
     {"Output type", "total",
      "a float input's (float32 for float8); else int64 or uint64, wrapping; or by choice"},
     {"Output type", "real", "a float input's (float32 for float8); else float64; or by choice"},
@@ -186,6 +196,12 @@ static const char *explain(const char *label, const char *word) {
             return glossary[i].meaning;
     }
     return word;
+}
+
+static const char *explain_cuts(const SamebitsRow *row) {
+    if (row_keeps_slices(row) && !row_has_states(row))
+        return "the output has the input's shape; may be cut along the axes outside a slice";
+    return explain("Cuts", row->cuts);
 }
 
 static const char *or_none(const char *text) { return *text ? text : "none"; }
@@ -256,7 +272,7 @@ void row_visit_facts(const SamebitsOp *op, void (*visit)(const char *label, cons
                        strcmp(other->nan, "skip") == 0 ? "is " : "", explain("NaN", other->nan));
     char dtypes[ROW_TEXT_SIZE], float_laws[ROW_TEXT_SIZE], integer_laws[ROW_TEXT_SIZE];
     char inputs[ROW_TEXT_SIZE], bounds[ROW_TEXT_SIZE], shape[ROW_TEXT_SIZE];
-    (void)snprintf(shape, sizeof shape, "%s; %s", row->shape_rule, explain("Cuts", row->cuts));
+    (void)snprintf(shape, sizeof shape, "%s; %s", row->shape_rule, explain_cuts(row));
     const char *const facts[][2] = {
         {"Operands", explain_inputs(row, inputs)},
         {"Bounds", explain_bounds(row, bounds)},

@@ -25,10 +25,12 @@ bool row_is_understood(const SamebitsRow *row);
 /* Says so, and returns EXIT_FAILURE. */
 int row_report_not_understood(const SamebitsRow *row);
 
-/* Whether the shape rule is "reduce", or "matmul". If neither, an understood row's is "broadcast".
- */
+/* Whether the shape rule is "broadcast", "reduce", "matmul" or "slices". An understood row has one
+ * of these. */
+bool row_is_elementwise(const SamebitsRow *row);
 bool row_reduces(const SamebitsRow *row);
 bool row_multiplies(const SamebitsRow *row);
+bool row_keeps_slices(const SamebitsRow *row);
 
 /* Whether slices may be cut, through state.h. */
 bool row_has_states(const SamebitsRow *row);

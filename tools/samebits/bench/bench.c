@@ -20,8 +20,8 @@ static const char help[] =
     "\n"
     "Times ops (by default max and sum) on normal random data. Prints GB/s of all the inputs,\n"
     "and its share of a plain read of the same bytes with the same threads. The two are\n"
-    "sampled in turn, and each figure is a median. An elementwise op also writes an output\n"
-    "as large as one input, which is not counted.\n"
+    "sampled in turn, and each figure is a median. An elementwise op, a function or a\n"
+    "normalisation also writes an output as large as one input, which is not counted.\n"
     "\n"
     "  --dtype T,...      element types (default float32)\n"
     "  --shape S,...      shapes, from the list below (default rows,columns)\n"
@@ -44,7 +44,8 @@ static const char help[] =
     "Examples:\n"
     "  $ samebits bench --threads 1\n"
     "  $ samebits bench argmax,nanmean --dtype float32,bfloat16 --shape all,logits --device cuda\n"
-    "  $ samebits bench exp vecdot --shape all,matrix-vector\n";
+    "  $ samebits bench exp vecdot --shape all,matrix-vector\n"
+    "  $ samebits bench softmax rms_norm --shape rows,logits\n";
 
 typedef struct Bench {
     Selection ops;

@@ -67,7 +67,7 @@ static void list_text(const SamebitsOp *none) {
     for (int32_t i = 0; samebits_op_at(i); i++) {
         const SamebitsRow *row = samebits_op_row(samebits_op_at(i));
         printf("%-*s  %s%s\n", row_name_width(), row->name,
-               row_reduces(row) || row_multiplies(row) ? "" : "(elementwise) ", row->summary);
+               row_is_elementwise(row) ? "(elementwise) " : "", row->summary);
     }
 }
 

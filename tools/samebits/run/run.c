@@ -18,7 +18,7 @@ static void print_help(void) {
            "\n"
            "Runs an op on .npy files, and prints the result with the fewest digits that read\n"
            "back exactly. `samebits list` names the ops. Where inputs share one type, as in\n"
-           "fmax, any but one may be a number, and a bound of clip may be None.\n"
+           "fmax and pow, any but one may be a number, and a bound of clip may be None.\n"
            "\n"
            "Flags:\n"
            "  -o, --output FILE   write a .npy file instead, once for each output; on failure the\n"
@@ -29,7 +29,7 @@ static void print_help(void) {
            "  --dtype TYPE        the type of files that NumPy saved as raw bytes: bfloat16,\n"
            "                      float8_e4m3fn or float8_e5m2. It never converts. For inputs of\n"
            "                      different raw types, give one for each: bfloat16,float8_e4m3fn.\n"
-           "                      One more is for --bias\n"
+           "                      Those of --weight and --bias follow, if they are given\n"
            "  --output-type TYPE  the type of the result, where the op offers a choice\n"
            "  --memory SIZE       for the block of the files that is worked on at a time, as in\n"
            "                      512K or 1GB; 96M by default. It changes speed, never a result\n"
@@ -51,7 +51,10 @@ static void print_help(void) {
         "  $ samebits run clip examples/nan_row.npy -1 1 -o clipped.npy\n"
         "  $ samebits run exp clipped.npy -o powers.npy\n"
         "  $ samebits run vecdot powers.npy means.npy -o scores.npy\n"
-        "  $ samebits run matmul scores.npy powers.npy -o mixed.npy\n");
+        "  $ samebits run matmul scores.npy powers.npy -o mixed.npy\n"
+        "  $ samebits run pow powers.npy 0.5 -o roots.npy\n"
+        "  $ samebits run softmax roots.npy --axis 0 -o shares.npy\n"
+        "  $ samebits run layer_norm roots.npy --weight means.npy --eps 1e-6 -o normal.npy\n");
 }
 
 static bool accumulates(const Invocation *call) {

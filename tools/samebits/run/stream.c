@@ -61,8 +61,8 @@ static uint64_t absent_from_file(const FileCall *file_call, int32_t position, ui
     return lies_along_axis ? ~reduced : 0;
 }
 
-/* The shape of a reduction's inputs, once they are broadcast. It has the type and order of the
- * largest, so that blocks follow the bytes of that file. */
+/* The shape of the inputs of an op with slices, once they are broadcast. It has the type and order
+ * of the largest, so that blocks follow the bytes of that file. */
 static Array broadcast_inputs(const Stream *stream) {
     const FileCall *file_call = stream->file_call;
     const int32_t rank = invocation_rank(file_call->call);
@@ -94,7 +94,8 @@ static void describe_broadcast(Stream *stream) {
     stream->work.reduced = invocation_reduced_axes(call, invocation_rank(call));
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
         stream->absent_from_files[i] = absent_from_file(file_call, i, stream->work.reduced);
-    stream->whole = row_reduces(call->row) ? broadcast_inputs(stream) : file_call->outputs.array;
+    stream->whole =
+        row_is_elementwise(call->row) ? file_call->outputs.array : broadcast_inputs(stream);
 }
 
 /* The whole of a product has the result's axes, with the inner one between the rows and the
