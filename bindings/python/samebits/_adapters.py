@@ -24,7 +24,7 @@ def is_known(row: Row) -> bool:
         and all(
             option["kind"] in ("axes", "flag", "number", *ARRAY_KINDS) for option in row["options"]
         )
-        and row["output_type"] in ("input", "int64", "bool", "total", "real")
+        and row["output_type"] in ("input", "int64", "bool", "total", "real", "single")
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _axes, _products
-from ._table import ARRAY_KINDS, Row, multiplies, reduces
+from ._table import ARRAY_KINDS, Row, keeps_slices, multiplies, reduces
 
 
 class _Axis(NamedTuple):
@@ -103,6 +103,8 @@ def _require_one_unit(row: Row, operands: Mapping[str, Any]) -> None:
         factors = [units.pop(name) for name in row["inputs"] if name in units]
         if factors and units:
             units = {"(x1 @ x2)": functools.reduce(operator.mul, factors)} | units
+    if keeps_slices(row):  # The input's unit cancels, and a bias is added to what has the weight's.
+        units.pop(row["inputs"][0], None)
     for (earlier, wanted), (name, unit) in itertools.pairwise(units.items()):
         if unit != wanted:
             raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _axes, _dtypes, _formats, _general
 from ._containers import refuse_lazy
-from ._table import KeyedRow, Row, multiplies, reduces, row_for, split_arguments
+from ._table import KeyedRow, Row, keeps_slices, multiplies, reduces, row_for, split_arguments
 
 
 def is_masked(value: Any) -> bool:
@@ -49,6 +49,10 @@ def all_masked(op: str) -> ValueError:
     return ValueError(f"{op}: a slice of x is all masked; wanted an element in it, or initial")
 
 
+def without_where(op: str, name: str) -> TypeError:
+    return TypeError(f"{op}: {name} is masked, and the op has no where; wanted no mask")
+
+
 def _call_broadcast(row: KeyedRow, operands: list[Any], dtype: str | None, out: Any) -> Any:
     """As in NumPy, the result is masked wherever an operand is."""
     if out is not None:
@@ -83,14 +87,12 @@ def _call_extreme(row: KeyedRow, data: Any, options: dict[str, Any], out: Any) -
     return tuple(_call_extreme(row_for(part), data, options, None) for part in ("min", "max"))
 
 
-def _call_reduction(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
+def _call_on_slices(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
     inputs, options = split_arguments(row, arguments)
     data = data_of(inputs)
     if masked := [name for name, each in zip(row["inputs"], inputs, strict=True) if has_mask(each)]:
         if "where" not in options:
-            raise TypeError(
-                f"{row['name']}: {masked[0]} is masked, and the op has no where; wanted no mask"
-            )
+            raise without_where(row["name"], masked[0])
         options["where"] = join_masks(row, inputs, options["axis"], options["where"])
         if is_extreme(row) and options["initial"] is None and not options.get("accumulate"):
             return _call_extreme(row, data[0], options, out)
@@ -101,4 +103,5 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> An
     """As _general.call, and the inputs may be masked. That refuses those of a product."""
     if multiplies(row) or not any(map(is_masked, arguments[: len(row["inputs"])])):
         return _general.call(row, arguments, dtype, out)
-    return (_call_reduction if reduces(row) else _call_broadcast)(row, arguments, dtype, out)
+    has_slices = reduces(row) or keeps_slices(row)
+    return (_call_on_slices if has_slices else _call_broadcast)(row, arguments, dtype, out)

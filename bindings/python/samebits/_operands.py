@@ -50,7 +50,8 @@ def read(
     A tensor option is only held to their labels here. Exporting it reads it, or refuses its mask.
     """
     where = options.get("where")
-    if not any(map(is_container, (*inputs, where))):
+    tensors = (options.get(each["name"]) for each in row["options"] if each["kind"] == "tensor")
+    if not any(map(is_container, (*inputs, where, *tensors))):
         return inputs, where
     op, given = row["name"], dict(zip(row["inputs"], inputs, strict=True))
     inputs = [_read(f"{op}: {name}", each, may_be_lazy) for name, each in given.items()]

@@ -15,7 +15,7 @@ BUILT_IN_OPS = tuple(_core.built_in_names())
 BOUND_ROLES = ("lower_bound", "upper_bound")
 # The kinds of option whose value is an array on the inputs' device.
 ARRAY_KINDS = ("mask", "tensor")
-SHAPE_RULES = ("broadcast", "reduce", "matmul")
+SHAPE_RULES = ("broadcast", "reduce", "slices", "matmul")
 
 
 class InputRule(TypedDict):
@@ -152,6 +152,8 @@ def default_of(option: Option) -> Any:
         return None
     if option["kind"] == "axes":
         return int(text)
+    if option["kind"] == "number":
+        return float(text)
     return text in ("1", "true") if option["kind"] == "flag" else text
 
 
@@ -176,9 +178,14 @@ def reduces(row: Row) -> bool:
     return row["shape_rule"] == "reduce"
 
 
+def keeps_slices(row: Row) -> bool:
+    """Whether the result has the input's shape, and each element depends on its whole slice."""
+    return row["shape_rule"] == "slices"
+
+
 def multiplies(row: Row) -> bool:
     return row["shape_rule"] == "matmul"
 
 
 def chooses_dtype(row: Row) -> bool:
-    return row["output_type"] in ("total", "real")
+    return row["output_type"] in ("total", "real", "single")

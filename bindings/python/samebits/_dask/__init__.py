@@ -3,11 +3,11 @@
 from typing import Any
 
 from .. import _versions
-from .._table import KeyedRow, multiplies, reduces
+from .._table import KeyedRow, keeps_slices, multiplies, reduces
 
 
 def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> Any:
-    """As _masked.call, and at least one of the inputs and `where` is a Dask array."""
+    """As _masked.call, and at least one of the arguments is a Dask array."""
     op = row["name"]
     if out is not None:
         raise TypeError(f"{op}: an argument is a Dask array, which is lazy; wanted no out")
@@ -16,9 +16,11 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> An
     if multiplies(row):
         raise TypeError(f"{op}: an argument is a Dask array; wanted what its compute() gives")
     for option, value in zip(row["options"], arguments[len(row["inputs"]) :], strict=True):
-        if option["kind"] == "tensor" and value is not None:
+        if option["kind"] == "tensor" and value is not None and not keeps_slices(row):
             raise TypeError(f"{op}: {option['name']} is not cut into chunks; wanted no Dask array")
     _versions.require("dask")
-    from . import broadcast, reduction
+    from . import broadcast, reduction, slices
 
+    if keeps_slices(row):
+        return slices.call(row, arguments, dtype)
     return (reduction.call if reduces(row) else broadcast.call)(row, arguments, dtype)

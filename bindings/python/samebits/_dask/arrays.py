@@ -10,7 +10,7 @@ from .. import _dtypes, _general, _masked
 from .._containers import has_own_mask, refuse_lazy
 from .._hosts.numpy_host import numpy_host
 from .._operands import is_dask_array
-from .._table import Row
+from .._table import ARRAY_KINDS, Row
 from .planning import adopted, da
 
 
@@ -36,6 +36,13 @@ def with_chunks(array: Any, chunks: Any) -> Any:
     return da.from_array(array, chunks, asarray=False)
 
 
+def broadcastable(array: Any) -> Any:
+    """Dask lines up an axis of length 0 or 1 only if it is in one chunk."""
+    if not isinstance(array, da.Array) or array.size == 0:
+        return with_chunks(array, -1)
+    return with_chunks(array, {axis: 1 for axis, extent in enumerate(array.shape) if extent == 1})
+
+
 def is_masked(array: Any) -> bool:
     meta = da.utils.meta_from_array(array)
     return _masked.is_masked(meta) or has_own_mask(meta)
@@ -49,11 +56,11 @@ def stand_in(array: Any) -> Any:
 
 
 def bound_options(row: Row, values: list[Any]) -> dict[str, Any]:
-    """The options that were given, but for `where`, with numbers as they are now."""
+    """The options that were given, but for arrays such as `where`, with numbers as they are now."""
     options = {}
     for option, value in zip(row["options"], values, strict=True):
         label = f"{row['name']}: {option['name']}"
-        if value is None or option["kind"] == "mask":
+        if value is None or option["kind"] in ARRAY_KINDS:
             continue
         refuse_lazy(label, value)
         options[option["name"]] = value.copy() if isinstance(value, numpy.ndarray) else value

@@ -11,11 +11,11 @@ from . import tasks
 from .arrays import (
     as_array,
     bound_options,
+    broadcastable,
     is_masked,
     plain_meta,
     split_outputs,
     stand_in,
-    with_chunks,
 )
 from .planning import da
 
@@ -26,13 +26,6 @@ def _apply(key: str, options: dict[str, Any], numbers: dict[int, Any], *chunks: 
     count = len(numbers) + len(chunks)
     operands = [numbers[i] if i in numbers else next(rest) for i in range(count)]
     return tasks.call(key, options, *operands)
-
-
-def _broadcastable(array: Any) -> Any:
-    """Dask lines up an axis of length 0 or 1 only if it is in one chunk."""
-    if not isinstance(array, da.Array) or array.size == 0:
-        return with_chunks(array, -1)
-    return with_chunks(array, {axis: 1 for axis, extent in enumerate(array.shape) if extent == 1})
 
 
 def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
@@ -51,7 +44,7 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
     rank = max(each.ndim for each in arrays.values())
     indexed = []
     for each in arrays.values():
-        indexed += [_broadcastable(each), tuple(range(rank - each.ndim, rank))]
+        indexed += [broadcastable(each), tuple(range(rank - each.ndim, rank))]
     results = da.blockwise(
         functools.partial(_apply, row["key"], options, numbers),
         tuple(range(rank)),

@@ -12,11 +12,12 @@ import torch
 
 import samebits
 
-from .. import _adapters, _derivatives, _products
+from .. import _adapters, _arithmetic, _derivatives, _products
 
 _SOURCES = [
     *sorted(Path(__file__).parent.glob("*.py")),
     Path(_adapters.__file__),
+    Path(_arithmetic.__file__),
     Path(_derivatives.__file__),
     Path(_products.__file__),
 ]

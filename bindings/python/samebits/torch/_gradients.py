@@ -11,32 +11,18 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx.experimental.proxy_tensor import get_proxy_mode
-from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 import samebits
 
 from .. import _products
-from .._derivatives import DERIVATIVES, PARTIALS, Pairs, is_centred, near_zero
+from .._derivatives import DERIVATIVES, NORMALISATIONS, PARTIALS, Pairs, is_centred, near_zero
 from .._table import BOUND_ROLES, Row
-from ._shapes import axes_of, common_shape, line_up, reduced_shape, working_dtype
+from ._exact_gradients import of_function, of_normalisation
+from ._shapes import axes_of, common_shape, is_one, line_up, reduced_shape, working_dtype
+from ._steps import exp, stored
 
 _ops: Any = torch.ops.samebits
 _FAR = 2.0**64
-
-
-def stored(x: Tensor) -> Tensor:
-    """`x`, with the same bits for each of its readers.
-
-    A compiler computes a tensor again inside each kernel that reads it, and rounds it differently
-    or not at all. It cannot see through our ops, and a clip without bounds is a copy.
-    """
-    copy: Tensor = x if get_proxy_mode() is None else _ops.clip.default(x)
-    return copy
-
-
-def _is_one(extent: Any) -> bool:
-    return guard_or_false(extent == 1)
 
 
 class _Slices:
@@ -165,7 +151,7 @@ def _logsumexp(slices: _Slices, grad: Tensor) -> Tensor:
     shifted = slices.x - largest
     if slices.used is not None:  # Or the power of one that was left out might overflow.
         shifted = torch.where(slices.used, shifted, 0)
-    powers = shifted.exp()
+    powers = exp(shifted)
     # As in PyTorch, beside +inf a finite element has the gradient 0.
     return grad * (powers / slices.reduce(_ops.sum, powers).masked_fill(largest == math.inf, 1))
 
@@ -268,8 +254,8 @@ def _of_two_inputs(
         x = inputs[index]
         partials = formula(pairs, index) if formula and pairs else inputs[1 - index]  # of vecdot
         # The two factors must span the common shape, which the mask may fill.
-        spanning = [n if _is_one(partials.shape[i]) else -1 for i, n in enumerate(shape)]
-        stretched = [i for i, n in enumerate(x.shape) if _is_one(n)]
+        spanning = [n if is_one(partials.shape[i]) else -1 for i, n in enumerate(shape)]
+        stretched = [i for i, n in enumerate(x.shape) if is_one(n)]
         return _rounded(
             _ops.vecdot, x.dtype, kept.expand(spanning), partials, stretched, True, used
         )
@@ -284,7 +270,7 @@ _FRAMEWORK = _products.Framework(
     matmul=lambda x1, x2, dtype: _rounded(_ops.matmul, dtype, x1, x2),
     sum=lambda x, axes, dtype: _rounded(_ops.sum, dtype, x, axes, True),
     moveaxis=torch.moveaxis,
-    is_one=_is_one,
+    is_one=is_one,
 )
 
 
@@ -303,16 +289,10 @@ def _of_matmul(
     return [gradient(i).reshape(x.shape) if wanted[i] else None for i, x in enumerate(operands)]
 
 
-def _of_function(row: Row, x: Tensor, grad: Tensor) -> Tensor:
-    """A vecdot along no axes is a product that is rounded once, and that no compiler fuses."""
-    exact = x if x.dtype == torch.float32 else stored(x).float()
-    return _rounded(_ops.vecdot, x.dtype, grad, DERIVATIVES[row["computes"]](_ops, exact), [])
-
-
 def _sum_to_operand(gradient: Tensor, operand: Tensor) -> Tensor:
     """Undoes a broadcast, which autograd would do with PyTorch's sum."""
     added = gradient.ndim - operand.ndim
-    axes = [i for i in range(gradient.ndim) if i < added or _is_one(operand.shape[i - added])]
+    axes = [i for i in range(gradient.ndim) if i < added or is_one(operand.shape[i - added])]
     if axes:
         dtype = operand.dtype if operand.dtype.itemsize > 1 else None
         gradient = _ops.sum(gradient, axes, dtype=dtype).reshape(operand.shape)
@@ -363,7 +343,9 @@ def _of_inputs(
 ) -> list[Tensor | None]:
     computes = row["computes"]
     if computes in DERIVATIVES:
-        return [_of_function(row, arguments[row["inputs"][0]], grads[0])]
+        return of_function(row, arguments, grads[0], wanted)
+    if computes in NORMALISATIONS:
+        return of_normalisation(row, arguments, grads[0], wanted)
     if computes in _FORMULAS:
         return [_of_reduction(row, arguments, grads)]
     if computes in ("maximum", "minimum", "clip"):

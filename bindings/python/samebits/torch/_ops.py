@@ -16,6 +16,7 @@ from . import _gradients
 from ._cache_tag import tag_caches
 from ._shapes import (
     Dims,
+    axes_of,
     common_shape,
     empty_broadcast,
     line_up,
@@ -39,6 +40,8 @@ def _option_parameter(option: Option) -> str:
         return "Scalar correction=1"
     if kind == "flag":
         default = bool(default)
+    if kind == "number" and default is not None:
+        return f"float {name}={default}"
     return f"{_OPTION_TYPES[kind]} {_PYTORCH_NAMES.get(name, name)}={default}"
 
 
@@ -118,6 +121,17 @@ def _fake_broadcast(row: Row, **arguments: Any) -> Any:
     return _one_or_all([empty_broadcast(row, operands, dtype) for _ in range(row["output_count"])])
 
 
+def _normalise(row: Row, dim: Dims, **arguments: Any) -> Any:
+    axes, out = axes_of(row["name"], arguments["x"], dim), _fake_normalise(row, dim, **arguments)
+    del arguments["dtype"]  # `out` has it.
+    return _FUNCTIONS[row["name"]](**arguments, axis=axes, out=out)
+
+
+def _fake_normalise(row: Row, dim: Dims, x: Tensor, **arguments: Any) -> Any:
+    axes_of(row["name"], x, dim)
+    return torch.empty_like(x, dtype=arguments["dtype"])
+
+
 def _multiply(row: Row, **arguments: Any) -> Any:
     return _FUNCTIONS[row["name"]](**arguments)
 
@@ -132,6 +146,7 @@ def _fake_multiply(row: Row, **arguments: Any) -> Any:
 _KERNELS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "reduce": (_reduce, _fake_reduce),
     "broadcast": (_broadcast, _fake_broadcast),
+    "slices": (_normalise, _fake_normalise),
     "matmul": (_multiply, _fake_multiply),
 }
 

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._gradients import stored
 from ._ops import ops
+from ._steps import stored
 
 
 def _ratios(x: Tensor, order: float, axes: list[int]) -> tuple[Tensor, Tensor]:

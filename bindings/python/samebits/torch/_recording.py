@@ -17,11 +17,11 @@ from torch import Tensor
 from torch._C import DispatchKey
 from torch._subclasses.functional_tensor import FunctionalTensor
 
-from ._gradients import stored
 from ._power_norm import PowerNorm
 from ._reductions import vector_norm
 from ._serving import REPLACEMENTS, aten, is_plain, is_transformed, require, serve, tensors_in
 from ._shapes import working_dtype
+from ._steps import stored
 
 _LIBRARY = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
 

@@ -14,6 +14,11 @@ from .._table import Row
 Dims = int | Sequence[int] | None
 
 
+def is_one(extent: Any) -> bool:
+    """False too if the extent depends on data."""
+    return guard_or_false(extent == 1)
+
+
 def _listed(dim: int | Sequence[int]) -> list[int]:
     return list(dim) if isinstance(dim, Sequence) else [dim]
 
@@ -86,7 +91,7 @@ def _promoted(a: torch.dtype, b: torch.dtype) -> torch.dtype:
 def output_dtype(row: Row, *dtypes: torch.dtype) -> torch.dtype:
     """The row's output type for inputs of `dtypes`, when the caller chooses none."""
     rule, dtype = row["output_type"], functools.reduce(_promoted, dtypes)
-    if rule == "input":
+    if rule in ("input", "single"):
         return dtype
     if rule not in ("total", "real"):
         fixed: torch.dtype = getattr(torch, rule)
