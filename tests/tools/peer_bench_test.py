@@ -1,11 +1,13 @@
 """The peer benchmark, on inputs too small to time: its checks, its peers' answers and its page."""
 
+import itertools
 import json
 import os
 import runpy
 import statistics
 import subprocess
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,7 +25,7 @@ ONE_ULP_OFF = """
 import runpy, sys, numpy, samebits
 def one_ulp_off(right):
     return lambda *xs, **options: numpy.nextafter(right(*xs, **options), numpy.float32("inf"))
-for op in ("sum", "exp", "vecdot", "matmul"):
+for op in ("sum", "exp", "pow", "softmax", "layer_norm", "vecdot", "matmul"):
     setattr(samebits, op, one_ulp_off(getattr(samebits, op)))
 sys.path.insert(0, sys.argv.pop(1))
 runpy.run_path(sys.path[0], run_name="__main__")
@@ -62,9 +64,11 @@ def measured(tmp_path_factory):
         "--dtype",
         "float32",
         "--shape",
-        "columns,channels,tiny,activations,matrix-vector",
+        "columns,channels,tiny,activations,to-the-2.5,first-axis,matrix-vector",
         "--data",
-        "normal,exact-path,half-minus-inf",
+        "normal,exact-path,times-100,huge,subnormal,half-minus-inf",
+        "--sample-ms",
+        "1",
     )
     done = bench(*SMALL, *cells, "--json", path)
     assert done.returncode == 0, done.stderr
@@ -77,8 +81,9 @@ def test_every_op_has_peers_that_compute_the_same_thing(measured, tmp_path):
     done = bench(*SMALL, *filters, "--json", elementwise)
     assert done.returncode == 0, done.stderr
     runs = [json.loads(path.read_text()) for path in (measured, elementwise)]
-    parts = ("peers", "functions", "binary-reductions")
+    parts = ("peers", "functions", "normalisations", "binary-reductions")
     cells = [cell for run in runs for cell in run["cells"] if cell["part"] in parts]
+    cells = [cell for cell in cells if "normal_seconds" not in cell]
     assert {cell["op"] for cell in cells} == set(ops_beside_all_peers())
     for cell in cells:
         assert {"PyTorch", "JAX"} <= set(cell["peers"]), cell
@@ -98,14 +103,15 @@ def test_an_answer_one_ulp_off_fails_the_run_and_cannot_be_published(tmp_path):
 
 
 def test_a_later_op_one_ulp_off_fails_the_run(tmp_path):
-    cells = ("--op", "exp,vecdot,matmul", "--dtype", "float32")
-    cells += ("--shape", "activations,odd-rows,odd")
+    cells = ("--op", "exp,pow,softmax,layer_norm,vecdot,matmul", "--dtype", "float32")
+    cells += ("--shape", "activations,odd-rows,odd", "--data", "normal")
     cells += ("--peer", "numpy", "--json", tmp_path / "run.json")
     done = bench(*SMALL, *cells, launcher=("-c", ONE_ULP_OFF))
     assert done.returncode == 1
     wrong = set(done.stderr.partition("Wrong answers:")[2].split())
-    assert {"exp/float32/activations/normal", "vecdot/float32/odd-rows/normal"} <= wrong
-    assert "matmul/float32/odd/normal" in wrong
+    layers = ("exp", "pow", "softmax", "layer_norm")
+    assert {f"{op}/float32/activations/normal" for op in layers} <= wrong
+    assert {"vecdot/float32/odd-rows/normal", "matmul/float32/odd/normal"} <= wrong
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +166,8 @@ def test_another_build_is_timed_beside_this_one_and_other_bits_fail(tmp_path):
     command = ["cc", "-shared", "-fPIC", f'-DLIBRARY="{ours}"', "-o", tmp_path / "libsamebits.so"]
     command += ["-Wl,--no-as-needed", ours, "-xc", "-", "-ldl"]
     subprocess.run(command, input=SWAPPED_OPS, text=True, check=True)
-    cells = ("--op", "max,minmax,clip,exp,vecdot", "--dtype", "bfloat16")
+    cells = ("--op", "max,minmax,clip,exp,layer_norm,vecdot", "--dtype", "bfloat16")
+    cells += ("--data", "normal")
     done = bench("against", tmp_path, *SMALL, *cells, "--shape", "rows,activations", "--json", path)
     assert (done.returncode, done.stderr) == (1, "Different bits: max/bfloat16/rows/normal\n")
     cells = json.loads(path.read_text())["cells"]
@@ -176,7 +183,7 @@ def test_report_rewrites_one_machine_and_keeps_the_rest(measured, tmp_path):
     assert bench("report", other, measured, "--page", page).returncode == 0
     both = page.read_text()
     assert all(text in both for text in ("Before.", "## Other machine", "1 thread", "After."))
-    assert "| exp | float32 | activations, half-minus-inf |" in both
+    assert all(f"## {part} on Other machine" in both for part in ("Functions", "Normalisations"))
     assert (tmp_path / "performance" / "peers.png").stat().st_size > 0
 
     assert bench("report", measured, "--page", page).returncode == 0
@@ -190,7 +197,10 @@ def test_report_rewrites_one_machine_and_keeps_the_rest(measured, tmp_path):
 def test_every_op_has_a_tiny_call_from_python_and_from_c(measured):
     cells = [cell for cell in json.loads(measured.read_text())["cells"] if cell["shape"] == "tiny"]
     assert sorted(cell["op"] for cell in cells) == sorted(ops_beside_all_peers())
-    assert all(cell["packed_seconds"] > 0 and "NumPy" in cell["peers"] for cell in cells)
+    for cell in cells:
+        row = sys.modules["samebits"].describe(cell["op"])
+        numpy_lacks_it = row["kind"] in ("function", "normalisation") and not row["numpy"]
+        assert cell["packed_seconds"] > 0 and ("NumPy" in cell["peers"]) != numpy_lacks_it, cell
 
 
 def reported_rows(run, tmp_path):
@@ -217,6 +227,60 @@ def test_goals_are_shown_met_or_not(measured, tmp_path):
     assert growth == ["20.0x", "at most 11.0x", "**no**", "6 of 7", "var, float32, columns"]
     assert rows["share of a plain read: float32 `var`"][1] == "at least 50.0%"
     assert rows["tiny packed call from C"][1] == "at most 100 ns"
+
+
+@pytest.mark.parametrize(
+    ("part", "op", "device", "mean_goal", "cell_goal"),
+    [
+        ("functions", "sin", "cuda", "0.80x", "0.40x"),
+        ("functions", "pow", "cpu", "0.60x", "0.25x"),
+        ("normalisations", "rms_norm", "cuda", "0.70x", "0.70x"),
+        ("normalisations", "layer_norm", "cpu", "0.50x", "0.50x"),
+    ],
+)
+def test_layers_are_held_to_pytorch_and_to_normal_data(
+    measured, tmp_path, part, op, device, mean_goal, cell_goal
+):
+    run = json.loads(measured.read_text())
+    cells = [cell for cell in run["cells"] if cell["part"] == part]
+    for cell in cells:
+        is_chosen = (cell["op"], cell["shape"]) == (op, "activations")
+        # A cell without a goal is slowest of all, and must not count.
+        cell["seconds"] = 5 if is_chosen else 1 if cell["has_goal"] else 100
+        if cell["data"] == "normal":
+            cell["peers"]["PyTorch"] |= {"seconds": 1, "ulps": 2}
+            cell["peers"] = {"PyTorch": cell["peers"]["PyTorch"]}
+            cell["peers"]["JAX"] = cell["peers"]["PyTorch"] | {"seconds": 0.5}
+        else:
+            cell["normal_seconds"] = 1 if cell["data"] == "huge" else cell["seconds"]
+    count = sum(cell["has_goal"] and cell["data"] == "normal" for cell in cells)
+    cells.sort(key=lambda cell: cell["shape"] == "activations")  # An op's last row is returned.
+    rows = reported_rows(run | {"device": device, "cells": cells}, tmp_path)
+    mean = rows[f"speed over PyTorch's: geometric mean of {count} cells"]
+    assert mean[:2] == [f"{0.2 ** (1 / count):.2f}x", f"at least {mean_goal}"]
+    name, met = f"{op}, float32, activations", f"{count - 1} of {count}"
+    worst = rows["speed over PyTorch's: worst cell"]
+    assert worst == ["0.20x", f"at least {cell_goal}", "**no**", met, name]
+    hard = rows["time on hard data, over normal data's"]
+    assert (*hard[:3], hard[-1]) == ("5.00x", "at most 3.00x", "**no**", f"{name}, huge")
+    assert rows[f"`{op}`"][1] == "**0.20** (0.10 JAX)"
+    assert rows[f"`{op}`"][-5:] == ["2.00", "1.00", "**5.00**", "1.00", "1.00"]
+
+
+def test_hard_data_is_what_it_is_called_and_lies_in_the_domain(monkeypatch):
+    monkeypatch.syspath_prepend(TOOL)
+    matrix, inputs = import_module("matrix"), import_module("inputs")
+    made, shape = inputs.Inputs("cpu", 4096), matrix.ACTIVATIONS.shrunk(4096)
+
+    def first_operand(op, dtype, data):
+        cell = matrix.Cell("functions", op, dtype, shape, data, matrix.Form.FUNCTION)
+        return inputs.views(made.operands(cell), cell)[0].double()
+
+    for op, dtype in itertools.product(("sin", "log"), matrix.LAYER_TYPES):
+        normal, huge, tiny = (first_operand(op, dtype, d) for d in ("normal", "huge", "subnormal"))
+        assert all(bool((x < 0).any()) == (op == "sin") for x in (normal, huge, tiny))
+        assert huge.isfinite().all() and huge.abs().median() > 2**60 and huge.max() > 2**120
+        assert tiny.abs().max() < 2**-126 and (tiny != 0).sum() > 0.9 * shape.size
 
 
 @pytest.mark.parametrize(("pytorch_seconds", "wanted"), [(30, "2.00x"), (15, "1.50x")])

@@ -69,7 +69,7 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
         "shape": [shape.name for shape in matrix.ALL_SHAPES] + product_cells.SHAPE_NAMES,
         "part": list(matrix.PARTS),
         "data": list(
-            dict.fromkeys([*matrix.FUNCTION_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA])
+            dict.fromkeys([*matrix.HARD_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA])
         ),
         "peer": PEER_NAMES,
     }.items():
@@ -178,6 +178,8 @@ def prepare_bench(options: argparse.Namespace, cells: list[matrix.Cell], start: 
     from measure import Bench, compile_ahead
 
     peer_names = options.peer or PEER_NAMES
+    if all(cell.part in matrix.LAYER_PARTS for cell in cells):  # CUB has none, and takes nvcc.
+        peer_names = [name for name in peer_names if name != "cub"]
     if cells[0].part not in matrix.PARTS_WITH_ALL_PEERS:
         peer_names = [matrix.TINY_CALL_PEER[options.device].lower()]
     if options.device == "cuda" and not options.tune_peers:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from matrix import ELEMENTWISE_OPS, FLOATS, MAIN_BINARY_REDUCTIONS, SHAPES, TINY_CALL_PEER
-from results import Comparison, Record, comparisons, data_cells, figure, slowdown
+from matrix import ELEMENTWISE_OPS, FLOATS, LAYER_PARTS, MAIN_BINARY_REDUCTIONS, SHAPES, TINY_CALL_PEER
+from results import Comparison, Record, comparisons, data_cells, figure, over_pytorch, slowdown
 
 SUMS = ("sum", "nansum", "mean", "nanmean", "sum_abs", "sum_squares", "norm")
 FAMILIES = {
@@ -17,6 +17,14 @@ FAMILIES = {
 WIDE_TYPES = ("float32", "float64", "int32")
 SMALL_SHAPES = [shape.name for shape in SHAPES if not shape.large]
 LONG_SHAPES = ("all", "rows", "columns")
+# By part and device, the least speed over PyTorch's: of the geometric mean, and of any cell.
+LAYER_FLOORS = {
+    ("functions", "cuda"): (0.8, 0.4),
+    ("functions", "cpu"): (0.6, 0.25),
+    ("normalisations", "cuda"): (0.7, 0.7),
+    ("normalisations", "cpu"): (0.5, 0.5),
+}
+MOST_LAYER_SLOWDOWN = 3.0  # on hard data
 HEADER = ("figure", "measured", "goal", "met", "cells that meet it", "worst cell")
 
 
@@ -104,6 +112,17 @@ def binary_reduction_goals(run: Record) -> Iterator[Goal]:
         yield Goal(f"share of a plain read: float32 `{op}`", shares, limit, True, "{:.1%}".format)
 
 
+def layer_goals(run: Record) -> Iterator[Goal]:
+    mean_floor, cell_floor = LAYER_FLOORS[run["section"], run["device"]]
+    cells = [cell for cell in run["cells"] if cell["has_goal"]]
+    if speeds := by_cell(cells, over_pytorch):
+        label = f"speed over PyTorch's: geometric mean of {len(speeds)} cells"
+        yield Goal(label, {"": geometric_mean(speeds.values())}, mean_floor, True)
+    yield Goal("speed over PyTorch's: worst cell", speeds, cell_floor, True)
+    slowdowns = by_cell([cell for cell in cells if cell["data"] != "normal"], slowdown)
+    yield Goal("time on hard data, over normal data's", slowdowns, MOST_LAYER_SLOWDOWN, False)
+
+
 def tiny_goals(run: Record) -> Iterator[Goal]:
     cells = [cell for cell in run["cells"] if cell["shape"] == "tiny"]
     peer = TINY_CALL_PEER[run["device"]]
@@ -140,7 +159,8 @@ def size_goals(run: Record) -> Iterator[Goal]:
 def goal_rows(run: Record) -> list[list[str]]:
     """The columns of HEADER, for each goal that one section's run has cells for."""
     if run["section"]:
-        return [goal.row() for goal in binary_reduction_goals(run) if goal.values]
+        goals_of = layer_goals if run["section"] in LAYER_PARTS else binary_reduction_goals
+        return [goal.row() for goal in goals_of(run) if goal.values]
     cells, on_gpu = comparisons(run), run["device"] == "cuda"
     goals = [*peer_goals(cells, on_gpu), *share_goals(cells, on_gpu)]
     goals += [*tiny_goals(run), *cliff_goals(run), *size_goals(run)]

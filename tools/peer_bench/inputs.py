@@ -1,10 +1,11 @@
 """Makes each cell's input on the device, as a PyTorch tensor that every peer shares."""
 
+import functools
 import math
 from typing import Any
 
-from frameworks import torch
-from matrix import ALL_SHAPES, INTEGERS, Cell, Shape
+from frameworks import counterpart, torch
+from matrix import ALL_SHAPES, FUNCTION_FORMS, INTEGERS, Cell, Form, Shape
 
 ALIGNMENT = 64  # elements
 PADDING = 10 * ALIGNMENT  # the plain read rounds its length up, and so does each tenth
@@ -29,6 +30,22 @@ def add_cancelling_pairs(x: Any, shape: Shape) -> None:
         slices[-1 - place] = -(2.0**exponent)
 
 
+def scale_hugely(x: Any) -> None:
+    """Each element by its own power of two, from 2^8 to nearly the highest that leaves it finite."""
+    highest = math.frexp(torch.finfo(x.dtype).max)[1] - 4
+    generator = torch.Generator(x.device).manual_seed(0)
+    x.mul_(torch.empty_like(x).random_(8, highest, generator=generator).exp2_())
+
+
+@functools.cache
+def wants_positive_data(op: str, form: Form) -> bool:
+    """Whether it is a function that gives NaN well below zero, as log does."""
+    if form not in FUNCTION_FORMS:
+        return False
+    arguments = [torch.tensor(-2.5)] * (2 if form is Form.BINARY_FUNCTION else 1)
+    return bool(counterpart(op, "pytorch", torch)(*arguments).isnan())
+
+
 def transform(x: Any, data: str, shape: Shape) -> None:
     """Turns normal data into another kind, in place."""
     match data:
@@ -46,6 +63,12 @@ def transform(x: Any, data: str, shape: Shape) -> None:
             x.masked_fill_(x.abs() < 0.6745, math.nan)
         case "half-minus-inf":  # as a mask of attention leaves its scores
             x[:, x.shape[1] // 2 :] = -math.inf
+        case "times-100":  # some results of exp are then subnormal, and some overflow
+            x.mul_(100)
+        case "huge":
+            scale_hugely(x)
+        case "subnormal":
+            x.mul_(torch.finfo(x.dtype).smallest_normal / 8)
         case "mean-1e6":
             x.add_(1e6)
         case "sorted":
@@ -86,10 +109,21 @@ class Inputs:
     def normal(self, dtype: str) -> Any:
         return self._kept("normal", dtype, lambda: self._make_normal(dtype))
 
-    def _make_special(self, cell: Cell) -> Any:
-        memory = self.normal(cell.dtype).clone()
-        transform(view(memory, cell.shape), cell.data, cell.shape)
+    def _make_special(self, cell: Cell, is_positive: bool) -> Any:
+        memory = self.normal(cell.dtype)[: cell.shape.size + PADDING]
+        memory = memory.abs() if is_positive else memory.clone()
+        if cell.data != "normal":
+            transform(view(memory, cell.shape), cell.data, cell.shape)
         return memory
+
+    def _first_operand(self, cell: Cell) -> Any:
+        is_positive = wants_positive_data(cell.op, cell.form)
+        if cell.data == "normal" and not is_positive:
+            return self.normal(cell.dtype)
+        # Neighbouring cells take turns among these roles.
+        role = f"{'positive' * is_positive} {'normal' if cell.data == 'normal' else 'special'} data"
+        key = (cell.dtype, cell.shape, cell.data)
+        return self._kept(role, key, lambda: self._make_special(cell, is_positive))
 
     def tenths(self, tenth: Cell) -> list[Any]:
         """Up to ten inputs side by side, which together are as far from cache as a whole one."""
@@ -103,12 +137,10 @@ class Inputs:
         return pieces
 
     def operands(self, cell: Cell) -> list[Any]:
-        if cell.data != "normal":
-            key = (cell.dtype, cell.shape, cell.data)
-            return [self._kept("special", key, lambda: self._make_special(cell))]
-        first = self.normal(cell.dtype)
+        first, normal = self._first_operand(cell), self.normal(cell.dtype)
         if cell.op.endswith("average"):
-            return [first, self._kept("weights", cell.dtype, lambda: first.flip(0).abs_())]
-        if len(cell.operand_shapes) == 2:
-            return [first, self._kept("second", cell.dtype, lambda: first.flip(0))]
-        return [first]
+            return [first, self._kept("weights", cell.dtype, lambda: normal.flip(0).abs_())]
+        if (count := len(cell.operand_shapes)) == 1:
+            return [first]
+        second = self._kept("second", cell.dtype, lambda: normal.flip(0))
+        return [first, second, second[PADDING:]][:count]

@@ -22,17 +22,23 @@ PARTS = {
     "calls": "the tiny shape for the ops that lack it there, beside TINY_CALL_PEER alone",
     "scale": "beside ourselves on a tenth of the data",
     "data": "beside ourselves on normal data",
-    "functions": "functions such as exp, beside the peers",
+    "functions": "functions such as exp, beside the peers, and on hard data",
+    "normalisations": "softmax and the like, beside the peers, and on hard data",
     "binary-reductions": "reductions of two inputs such as vecdot, beside the peers",
     "products": "matmul beside PyTorch's, and on unusual data; product_cells.py has its cells",
 }
 # These stand apart from "peers", so that its geometric mean can be compared between versions.
-LATER_PARTS = ("functions", "binary-reductions")
+LAYER_PARTS = ("functions", "normalisations")  # a model's layers, whose goals are set by PyTorch
+LATER_PARTS = (*LAYER_PARTS, "binary-reductions")
 PARTS_WITH_OWN_SECTION = (*LATER_PARTS, "products")
 PARTS_WITH_ALL_PEERS = ("peers", *LATER_PARTS)
 
-FUNCTION_TYPES = ("float32", "bfloat16", "float16")
-FUNCTION_DATA = ("normal", "half-minus-inf")
+# In LAYER_PARTS, these have goals and hard data. float16 has neither.
+LAYER_TYPES = ("float32", "bfloat16")
+HARD_DATA = ("times-100", "huge", "subnormal", "half-minus-inf")
+# The options of a normalisation that get a vector as long as a slice, in the row's order.
+PARAMETERS = {"layer_norm": ("weight", "bias"), "rms_norm": ("weight",)}
+EPS = 1e-5  # our default
 BINARY_REDUCTION_TYPES = ("float32", "bfloat16", "float64")
 # These get every type and shape of that part. The rest get float32 rows and columns.
 MAIN_BINARY_REDUCTIONS = ("vecdot", "average")
@@ -59,7 +65,12 @@ class Form(Enum):
     REDUCTION = auto()
     ELEMENTWISE = auto()
     FUNCTION = auto()
+    BINARY_FUNCTION = auto()
     BINARY_REDUCTION = auto()
+    NORMALISATION = auto()
+
+
+FUNCTION_FORMS = (Form.FUNCTION, Form.BINARY_FUNCTION)
 
 
 def form_of(row: Mapping[str, Any]) -> Form | None:
@@ -70,6 +81,8 @@ def form_of(row: Mapping[str, Any]) -> Form | None:
         ("reduce", 1): Form.REDUCTION,
         ("reduce", 2): Form.BINARY_REDUCTION,
         ("broadcast", 1): Form.FUNCTION,
+        ("broadcast", 2): Form.BINARY_FUNCTION,
+        ("slices", 1): Form.NORMALISATION,
     }.get((row["shape_rule"], len(row["inputs"])))
 
 
@@ -82,6 +95,7 @@ class Shape:
     transposed: bool = False
     offset: int = 0  # elements past an aligned address
     by_vector: bool = False  # the second input is one slice, which every slice of the first meets
+    number: float | None = None  # the second input is this plain number
 
     @property
     def extents(self) -> tuple[int, ...]:
@@ -122,12 +136,41 @@ SHAPES = (
     Shape("tiny", (4, 8), (1,), large=False),
 )
 ACTIVATIONS = Shape("activations", (8192, 4096), (1,))
+
+
+def rows_of(length: int) -> Shape:
+    """With about as many elements as ACTIVATIONS."""
+    return Shape(f"rows-of-{length}", (round(ACTIVATIONS.size / length), length), (1,))
+
+
+def raised_to(number: float) -> Shape:
+    return replace(ACTIVATIONS, name=f"to-the-{number:g}", number=number)
+
+
+# The shapes with a goal, by form. PyTorch has no short cut for a power of 2.5, as it has for 2.
+LAYER_SHAPES = {
+    Form.FUNCTION: (ACTIVATIONS,),
+    Form.BINARY_FUNCTION: (ACTIVATIONS, raised_to(2.5)),
+    Form.NORMALISATION: (ACTIVATIONS, rows_of(128), rows_of(128256)),
+}
+# The shapes without a goal, each with its ops.
+EVERYDAY_LAYER_SHAPES = {
+    Shape("transposed-activations", (8192, 4096), (1,), transposed=True): ("exp",),
+    raised_to(2.0): ("pow",),
+    **dict.fromkeys(map(rows_of, (10, 197, 50257)), ("softmax", "layer_norm")),
+    Shape("one-row", (1, 128256), (1,), large=False): ("softmax", "layer_norm"),
+    Shape("first-axis", (8192, 4096), (0,)): ("softmax",),
+    Shape("middle-axis", (32, 256, 4096), (1,)): ("softmax",),
+}
 MATRIX_VECTOR = Shape("matrix-vector", (65536, 4096), (1,), by_vector=True)
 BINARY_REDUCTION_SHAPES = (
     *(shape for shape in SHAPES if shape.name in ("all", "rows", "columns", "odd-rows")),
     MATRIX_VECTOR,
 )
-ALL_SHAPES = (*SHAPES, ACTIVATIONS, MATRIX_VECTOR)
+ALL_LAYER_SHAPES = tuple(
+    dict.fromkeys(itertools.chain(*LAYER_SHAPES.values(), EVERYDAY_LAYER_SHAPES))
+)
+ALL_SHAPES = (*SHAPES, *ALL_LAYER_SHAPES, MATRIX_VECTOR)
 
 
 @dataclass(frozen=True)
@@ -138,6 +181,7 @@ class Cell:
     shape: Shape
     data: str
     form: Form = Form.REDUCTION
+    has_goal: bool = False  # in LAYER_PARTS
 
     @property
     def name(self) -> str:
@@ -145,10 +189,25 @@ class Cell:
 
     @property
     def operand_shapes(self) -> tuple[Shape, ...]:
+        vector = Shape("vector", (self.shape.slice_length,), (0,))
         if self.shape.by_vector:
-            return self.shape, Shape("vector", (self.shape.slice_length,), (0,))
-        has_two = self.op in BINARY_OPS or self.form is Form.BINARY_REDUCTION
-        return (self.shape,) * (2 if has_two else 1)
+            return self.shape, vector
+        if self.op in PARAMETERS:
+            return self.shape, *[vector] * len(PARAMETERS[self.op])
+        has_two = self.op in BINARY_OPS or self.form in (Form.BINARY_REDUCTION, Form.BINARY_FUNCTION)
+        return (self.shape,) * (2 if has_two and not self.numbers else 1)
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        """The inputs that are plain numbers, which follow the arrays."""
+        if self.op == "clip":
+            return CLIP_BOUNDS
+        return () if self.shape.number is None else (self.shape.number,)
+
+    @property
+    def is_beside_normal_data(self) -> bool:
+        """Whether it is timed beside ourselves, and so has no peers."""
+        return self.part == "data" or (self.part in LAYER_PARTS and self.data != "normal")
 
     @property
     def reduces(self) -> bool:
@@ -165,10 +224,16 @@ def is_beside_peers(op: str, dtype: str, shape: str) -> bool:
     return dtype in ("float32", "bfloat16") and shape in shapes
 
 
-def function_cells(ops: list[str], divisor: int) -> Iterator[Cell]:
-    shape = ACTIVATIONS.shrunk(divisor)
-    for dtype, data, op in itertools.product(FUNCTION_TYPES, FUNCTION_DATA, ops):
-        yield Cell("functions", op, dtype, shape, data, Form.FUNCTION)
+def layer_cells(part: str, forms: dict[str, Form], divisor: int) -> Iterator[Cell]:
+    dtypes, every_data = (*LAYER_TYPES, "float16"), ("normal", *HARD_DATA)
+    for dtype, shape, data, op in itertools.product(dtypes, ALL_LAYER_SHAPES, every_data, forms):
+        has_goal = dtype in LAYER_TYPES and shape in LAYER_SHAPES[forms[op]]
+        if dtype in LAYER_TYPES:
+            is_everyday = op in EVERYDAY_LAYER_SHAPES.get(shape, ())
+        else:
+            is_everyday = shape == ACTIVATIONS
+        if has_goal or (is_everyday and data == "normal"):
+            yield Cell(part, op, dtype, shape.shrunk(divisor), data, forms[op], has_goal)
 
 
 def binary_reduction_cells(ops: list[str], divisor: int) -> Iterator[Cell]:
@@ -191,7 +256,8 @@ def all_cells(forms: dict[str, Form], divisor: int) -> Iterator[Cell]:
     for dtype, shape, op in itertools.product(FLOATS + INTEGERS, shapes, ops):
         if is_beside_peers(op, dtype, shape.name):
             yield Cell("peers", op, dtype, shape, USUAL_DATA.get(op, "normal"), forms[op])
-    yield from function_cells(ops_of(Form.FUNCTION), divisor)
+    for part, among in ("functions", FUNCTION_FORMS), ("normalisations", [Form.NORMALISATION]):
+        yield from layer_cells(part, {op: forms[op] for op in ops_of(*among)}, divisor)
     yield from binary_reduction_cells(ops_of(Form.BINARY_REDUCTION), divisor)
     for op in ops_of(*Form):
         if op not in MAIN_OPS:

@@ -6,6 +6,7 @@ import platform
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from ceiling import plain_reads, plain_writes
 from cub_peer import Cub
 from frameworks import as_numpy, np, samebits, torch
 from inputs import Inputs, views
-from matrix import CLIP_BOUNDS, PARTS_WITH_ALL_PEERS, TINY_CALL_PEER, Cell, Form
+from matrix import LAYER_PARTS, PARAMETERS, PARTS_WITH_ALL_PEERS, TINY_CALL_PEER, Cell, Form
 from packed_call import PackedCall, our_library
 from peers import Bottleneck, Call, CuPy, Jax, NumPy, Peer, PyTorch, wait_for_gpu, wait_for_nothing
 from reference import Reference, References
@@ -69,7 +70,7 @@ def compile_ahead(peer: Peer, cells: list[Cell]) -> None:
             peer.compile(cell)
 
     # Neighbours then differ in op or type, so threads seldom compile one CuPy kernel twice.
-    wanted = [cell for cell in cells if cell.part in PARTS_WITH_ALL_PEERS]
+    wanted = [cell for cell in cells if cell.part in PARTS_WITH_ALL_PEERS and not cell.is_beside_normal_data]
     wanted.sort(key=lambda cell: cell.shape.name)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(compile_one, wanted))
@@ -92,10 +93,13 @@ class Bench:
         operands = views(memories, cell)
         if self.device == "cpu":
             operands = [as_numpy(operand) for operand in operands]
-        function, axis = getattr(samebits, cell.op), cell.shape.axis
+        function, axis, numbers = getattr(samebits, cell.op), cell.shape.axis, cell.numbers
         # Wrapped as the peers' calls are, which shows on the tiny shape.
-        if cell.op == "clip":
-            return partial(lambda x: function(x, *CLIP_BOUNDS), *operands)
+        if numbers:
+            return partial(lambda x: function(x, *numbers), *operands)
+        if cell.form is Form.NORMALISATION:
+            parameters = dict(zip(PARAMETERS.get(cell.op, ()), operands[1:], strict=True))
+            return partial(lambda x: function(x, axis, **parameters), operands[0])
         if not cell.reduces:
             return partial(function, *operands)
         if cell.form is Form.BINARY_REDUCTION:
@@ -126,6 +130,8 @@ class Bench:
             if cell.part == "calls" and peer.name != TINY_CALL_PEER[self.device]:
                 continue
             kind, side = (LoopInC, "peer in C") if peer.loops_in_c else (Contender, "peer")
+            if cell.part in LAYER_PARTS and isinstance(peer, PyTorch):
+                side = peer.name  # It sets the goal, so it gets every sample even if it is slow.
             try:
                 if self.loses_trial(peer, cell, memories, to_beat):
                     left_out[peer.name] = "far slower in a trial"
@@ -143,7 +149,7 @@ class Bench:
         return entered, left_out
 
     def beside_normal_data(self, cell: Cell, ours: Contender) -> Record:
-        call = self.our_call(cell, [self.inputs.normal(cell.dtype)])
+        call = self.our_call(cell, self.inputs.operands(replace(cell, data="normal")))
         normal = Contender("samebits", "normal", call, self.wait)
         normal.time_once()
         race([ours, normal], self.sample_seconds, 0.0)
@@ -164,7 +170,7 @@ class Bench:
         peers, left_out = self.enter_peers(cell, memories, reference)
         record: Record = {"left_out": left_out}
         plain: list[Contender] = []
-        if cell.shape.large:
+        if cell.shape.large and cell.part not in LAYER_PARTS:
             operand_bytes = cell.shape.size * memories[0].element_size()
             output_bytes = sum(output.nbytes for output in as_tuple(result))
             read = memories[:1] if cell.shape.by_vector else memories  # the vector is in cache
@@ -198,7 +204,7 @@ class Bench:
         ours = Contender("samebits", "ours", self.our_call(cell, memories), self.wait)
         result = ours.time_once()[1]
         ulps = reference.ulps(result)
-        if cell.part == "data":
+        if cell.is_beside_normal_data:
             record = self.beside_normal_data(cell, ours)
         elif cell.part == "scale":
             record = self.beside_a_tenth(cell, ours)
@@ -211,6 +217,7 @@ class Bench:
             "dtype": cell.dtype,
             "shape": cell.shape.name,
             "data": cell.data,
+            "has_goal": cell.has_goal,
             "bytes": sum(shape.size for shape in cell.operand_shapes) * memories[0].element_size(),
             "seconds": ours.seconds,
             "ulps": ulps,

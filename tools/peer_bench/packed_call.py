@@ -7,7 +7,7 @@ from typing import Any
 
 from ctypes_abi import TENSOR, Context, SharedLibrary, Value, plain_value, sized, struct
 from frameworks import samebits, torch
-from matrix import CLIP_BOUNDS, Cell
+from matrix import Cell, Form
 from native import repeat, repeat_library
 
 STREAM_NON_BLOCKING, CAPTURE_RELAXED = 1, 2
@@ -42,9 +42,11 @@ class PackedCall:
     ) -> None:
         self.library = library
         self.capsules: list[Any] = []
-        rest = CLIP_BOUNDS if cell.op == "clip" else ()
         axes = (cell.shape.axis,) if cell.reduces else ()
-        values = [self.pack(each) for each in (*operands, *rest, *axes)]
+        arguments = (*operands, *cell.numbers, *axes)
+        if cell.form is Form.NORMALISATION:  # Its weight and bias are options, after the axis.
+            arguments = (operands[0], cell.shape.axis, *operands[1:])
+        values = [self.pack(each) for each in arguments]
         output_count = library.rows[cell.op].output_count
         self.arguments = (Value * (len(values) + output_count))(*values)
         needs = library.query(cell.op, self.arguments)

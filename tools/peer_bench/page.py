@@ -7,9 +7,10 @@ import statistics
 from collections.abc import Iterable
 from pathlib import Path
 
+import layer_results
 from chart import draw_chart
 from goals import HEADER, goal_rows
-from matrix import FLOATS, INTEGERS, LATER_PARTS, MAIN_OPS, OPS_BY_DATA, SHAPES
+from matrix import FLOATS, INTEGERS, LAYER_PARTS, MAIN_OPS, OPS_BY_DATA, SHAPES
 from product_results import product_summary, slowdown_rows, speed_rows
 from results import (
     Comparison,
@@ -25,6 +26,7 @@ WORST_CELLS = 10
 SECTION_TITLES = {
     "": "",
     "functions": "Functions on ",
+    "normalisations": "Normalisations on ",
     "binary-reductions": "Reductions of two inputs on ",
     "products": "Products on ",
 }
@@ -138,9 +140,10 @@ def section(run: Record, slug: str) -> str:
             f"The worst cells ([every cell](performance/{slug}.csv)):",
             detail_table(sorted(cells, key=lambda cell: cell.ratio)[:WORST_CELLS], on_gpu),
         ]
-    for part in LATER_PARTS:
-        if cells := comparisons(run, part):
-            parts.append(detail_table(cells, on_gpu=False))
+    if run["section"] in LAYER_PARTS:
+        parts += [layer_results.CAPTION, table(layer_results.HEADER, layer_results.layer_rows(run))]
+    if cells := comparisons(run, "binary-reductions"):
+        parts.append(detail_table(cells, on_gpu=False))
     if run["section"] == "products":
         parts += product_tables(run["cells"])
     if data := data_cells(run):

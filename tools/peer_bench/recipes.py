@@ -11,13 +11,13 @@ from importlib import import_module
 from typing import Any
 
 from frameworks import counterpart, np, torch
-from matrix import BINARY_OPS, CLIP_BOUNDS, INTEGERS, Cell, Form
+from matrix import BINARY_OPS, CLIP_BOUNDS, EPS, FUNCTION_FORMS, INTEGERS, Cell, Form
 
 Way = Callable[..., Any]
 INDEX_OPS = ("argmax", "argmin", "nanargmax", "nanargmin")
 STATISTICS = ("average", "covariance", "correlation")
 # The peers' functions for these come from the op's row.
-FORMS_FROM_THE_ROW = (Form.FUNCTION, Form.BINARY_REDUCTION)
+FORMS_FROM_THE_ROW = (*FUNCTION_FORMS, Form.BINARY_REDUCTION)
 
 
 def dot_ways(xp: Any, cell: Cell) -> list[Way]:
@@ -53,13 +53,20 @@ def statistic_ways(xp: Any, cell: Cell) -> list[Way]:
     return [partial(statistic, dot) for dot in dots]
 
 
+def function_ways(function: Way | None, cell: Cell) -> list[Way]:
+    if not function:
+        return []
+    numbers = cell.numbers
+    return [(lambda x: function(x, *numbers)) if numbers else function]
+
+
 def row_ways(xp: Any, cell: Cell) -> list[Way]:
     if cell.form is Form.BINARY_REDUCTION and cell.op.removeprefix("nan") in STATISTICS:
         return statistic_ways(xp, cell)
     column, keyword = ("pytorch", "dim") if xp is torch else ("numpy", "axis")
     function = counterpart(cell.op, column, xp)
-    if cell.form is Form.FUNCTION:
-        return [function] if function else []
+    if cell.form in FUNCTION_FORMS:
+        return function_ways(function, cell)
     # Counted from the end, an axis suits a matrix with a vector too.
     axis = {keyword: cell.shape.axes[0] - len(cell.shape.stored)}
     ways: list[Way] = [lambda x1, x2: function(x1, x2, **axis)] if function else []
@@ -128,6 +135,8 @@ def array_api_way(xp: Any, cell: Cell) -> Way:
 def cupy_ways(cupy: Any, cell: Cell) -> list[Way]:
     if cell.form in FORMS_FROM_THE_ROW:
         return row_ways(cupy, cell)
+    if cell.form is Form.NORMALISATION:  # It has none, and several passes cannot win.
+        return []
     if cell.op == "argmax" and isinstance(cell.shape.axis, tuple):
         return [lambda x: channel_argmax_without_copy(cupy, x)]
     return [array_api_way(cupy, cell)]
@@ -161,9 +170,30 @@ def bottleneck_ways(bottleneck: Any, cell: Cell) -> list[Way]:
     return [lambda x: function(x, axis)]
 
 
+def jax_function_outside_numpy(jax: Any, op: str) -> Way | None:
+    if op == "gelu":
+        return partial(jax.nn.gelu, approximate=False)
+    return getattr(jax.nn, op, None) or getattr(jax.lax, op, None)
+
+
+def jax_normalisation(jax: Any, cell: Cell, x: Any, *parameters: Any) -> Any:
+    """In float32 whatever the type, as PyTorch's kernels are."""
+    y, axis = x.astype("float32"), cell.shape.axis
+    if not parameters:
+        return getattr(jax.nn, cell.op)(y, axis).astype(x.dtype)
+    weight, *bias = parameters
+    if cell.op == "layer_norm":
+        y -= y.mean(axis, keepdims=True)
+    y = y * jax.lax.rsqrt((y * y).mean(axis, keepdims=True) + EPS) * weight
+    return (y + bias[0] if bias else y).astype(x.dtype)
+
+
 def jax_ways(jax: Any, cell: Cell) -> list[Way]:
     if cell.form in FORMS_FROM_THE_ROW:
-        return row_ways(import_module("jax.numpy"), cell)
+        ways = row_ways(import_module("jax.numpy"), cell)
+        return ways or function_ways(jax_function_outside_numpy(jax, cell.op), cell)
+    if cell.form is Form.NORMALISATION:
+        return [partial(jax_normalisation, jax, cell)]
     axis = cell.shape.axis
     if cell.op == "logsumexp":
         return [lambda x: jax.nn.logsumexp(x, axis)]
@@ -179,7 +209,17 @@ def torch_nanvar(x: Any, dim: Any) -> Any:
     return (x - x.nanmean(dim, keepdim=True)).square_().nanmean(dim)
 
 
+def torch_normalisation(cell: Cell) -> Way:
+    function, dim = counterpart(cell.op, "pytorch", torch), cell.shape.axis
+    if len(cell.operand_shapes) == 1:
+        return lambda x: function(x, dim)
+    extents = (cell.shape.slice_length,)
+    return lambda x, *parameters: function(x, extents, *parameters, eps=EPS)
+
+
 def torch_ways(cell: Cell) -> list[Way]:
+    if cell.form is Form.NORMALISATION:
+        return [torch_normalisation(cell)]
     if cell.form in FORMS_FROM_THE_ROW:
         return row_ways(torch, cell)
     op, dim, inf = cell.op, cell.shape.axis, math.inf

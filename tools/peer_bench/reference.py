@@ -10,12 +10,14 @@ from functools import cached_property, reduce
 from typing import Any
 
 from exact_sum import chunks, exact_dot, exact_squares, exact_total
-from frameworks import counterpart, numbers_at, torch
-from matrix import CLIP_BOUNDS, Cell, Form, Shape
+from frameworks import np, numbers_at, torch
+from layer_answers import function_in_float64, normalisation_by_steps
+from matrix import CLIP_BOUNDS, FUNCTION_FORMS, Cell, Form, Shape
 
 MOST_SLICES = 16
 MOST_ELEMENTS = 2**21  # in all sampled slices together, unless one alone has more
 ELEMENTWISE_SAMPLES = 256
+NORMALISED_SLICES = 4  # which share those samples
 PRECISE = Context(prec=60, Emin=-(10**9), Emax=10**9)
 
 Answer = Fraction | float  # a Fraction is yet to be rounded; anything else must be met exactly
@@ -179,13 +181,29 @@ def elementwise_reference(cell: Cell, operands: list[Any]) -> Reference:
     return Reference(cell.dtype, positions, [answers], [0.0] * len(positions), 0.0)
 
 
-def function_reference(cell: Cell, x: Any) -> Reference:
-    """PyTorch's float64 function, whose own error is far below an ulp of the cell's type."""
-    if not (function := counterpart(cell.op, "pytorch", torch)):
-        raise ValueError(f"the row of {cell.op} names no PyTorch function to check it with")
+def function_reference(cell: Cell, operands: list[Any]) -> Reference:
     positions = sample_positions(cell.shape.size, ELEMENTWISE_SAMPLES)
-    answers = function(torch.tensor(numbers_at(x, positions), dtype=torch.float64)).tolist()
+    columns = [torch.tensor(numbers_at(x, positions), dtype=torch.float64) for x in operands]
+    answers = function_in_float64(cell.op)(*columns, *cell.numbers).tolist()
     return Reference(cell.dtype, positions, [answers], [0.0] * len(positions), 0.5 + 1e-6)
+
+
+def normalisation_reference(cell: Cell, operands: list[Any]) -> Reference:
+    """The steps must be met exactly. A peer's distance is in ulps of its slice's median result,
+    or more, since a result near zero is what a subtraction left."""
+    (axis,), (x, *parameters) = cell.shape.axes, operands
+    slices = x.movedim(axis, -1)
+    places = sample_positions(cell.shape.slice_length, ELEMENTWISE_SAMPLES // NORMALISED_SLICES)
+    reference = Reference(cell.dtype, [], [[]], [], 0.0)
+    for number in sample_positions(math.prod(slices.shape[:-1]), NORMALISED_SLICES):
+        index = tuple(map(int, np.unravel_index(number, slices.shape[:-1])))
+        on_cpu = (each.cpu() for each in (slices[index], *parameters))
+        answers = normalisation_by_steps(cell.op, *on_cpu)[places]
+        indices = (*index[:axis], places, *index[axis:])
+        reference.positions += np.ravel_multi_index(indices, x.shape).tolist()
+        reference.outputs[0] += answers.tolist()
+        reference.scales += [answers.abs().nan_to_num(0, 0).median().item()] * len(places)
+    return reference
 
 
 def binary_reduction_reference(cell: Cell, operands: list[Any]) -> Reference:
@@ -205,8 +223,10 @@ class References:
     def of(self, cell: Cell, operands: list[Any]) -> Reference:
         if cell.form is Form.ELEMENTWISE:
             return elementwise_reference(cell, operands)
-        if cell.form is Form.FUNCTION:
-            return function_reference(cell, operands[0])
+        if cell.form in FUNCTION_FORMS:
+            return function_reference(cell, operands)
+        if cell.form is Form.NORMALISATION:
+            return normalisation_reference(cell, operands)
         if cell.form is Form.BINARY_REDUCTION:
             return binary_reduction_reference(cell, operands)
         if self._input != (cell.dtype, cell.shape, cell.data):

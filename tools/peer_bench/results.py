@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matrix import LATER_PARTS, PARTS_WITH_OWN_SECTION
+from matrix import PARTS_WITH_OWN_SECTION
 
 Record = dict[str, Any]
 
@@ -67,11 +67,10 @@ class Comparison:
 
 def compare(cell: Record) -> Comparison:
     name, best = min(cell["peers"].items(), key=lambda peer: peer[1]["seconds"])
-    is_unusual = cell["part"] in LATER_PARTS and cell["data"] != "normal"
     return Comparison(
         cell["op"],
         cell["dtype"],
-        f"{cell['shape']}, {cell['data']}" if is_unusual else cell["shape"],
+        cell["shape"],
         gb_per_s=cell["bytes"] / cell["seconds"] / 1e9,
         ratio=best["seconds"] / cell["seconds"],
         best_peer=name,
@@ -86,7 +85,7 @@ def compare(cell: Record) -> Comparison:
 
 
 def comparisons(run: Record, part: str = "peers") -> list[Comparison]:
-    return [compare(cell) for cell in run["cells"] if cell["part"] == part and cell["peers"]]
+    return [compare(cell) for cell in run["cells"] if cell["part"] == part and cell.get("peers")]
 
 
 def data_cells(run: Record) -> list[Record]:
@@ -97,6 +96,12 @@ def slowdown(cell: Record) -> float:
     return float(cell["seconds"] / cell["normal_seconds"])
 
 
+def over_pytorch(cell: Record) -> float | None:
+    """Our speed over PyTorch's. None if it did not take part."""
+    peer = cell.get("peers", {}).get("PyTorch")
+    return float(peer["seconds"] / cell["seconds"]) if peer else None
+
+
 def figure(x: float) -> str:
     """Three digits or so, with no exponent in the usual range."""
     if not math.isfinite(x) or x >= 1e5 or 0 < x < 0.005:
@@ -105,15 +110,20 @@ def figure(x: float) -> str:
 
 
 def progress_line(cell: Record) -> str:
-    line = f"{cell_name(cell):48} {figure(cell['bytes'] / cell['seconds'] / 1e9):>6} GB/s"
-    if cell["part"] == "data":
+    line = f"{cell_name(cell):52} {figure(cell['bytes'] / cell['seconds'] / 1e9):>6} GB/s"
+    if "normal_seconds" in cell:
         line += f" {figure(slowdown(cell)):>6}x the time of normal data"
     elif cell["part"] == "scale":
         line += f" {figure(cell['seconds'] / cell['tenth_seconds']):>6}x the time of a tenth"
     elif cell["peers"]:
         best = compare(cell)
         line += f" {figure(best.ratio):>6}x {best.best_peer:10}"
-        line += f" {best.share:4.0%} of plain" if best.share else " " * 14
+        if best.share:
+            line += f" {best.share:4.0%} of plain"
+        elif best.best_peer != "PyTorch" and (speed := over_pytorch(cell)):
+            line += f" {figure(speed):>4}x PyTorch"
+        else:
+            line += " " * 14
         line += f"  ulps {figure(best.ulps)} against {figure(best.peer_ulps)}"
         if cell["packed_seconds"]:
             line += f"; {figure(best.like_for_like)}x like for like"
@@ -136,15 +146,16 @@ def summary(run: Record) -> list[str]:
             "Share of a plain read and write on large shapes: "
             f"median {statistics.median(shares):.0%}, lowest {min(shares):.1%}."
         )
-    for part in LATER_PARTS:
-        if cells := comparisons(run, part):
-            ratios = [cell.ratio for cell in cells]
-            lines.append(
-                f"The {len(cells)} cells of {part}: a geometric mean of "
-                f"{figure(statistics.geometric_mean(ratios))}x the best peer's speed, lowest "
-                f"{figure(min(ratios))}x; a median share of "
-                f"{statistics.median(cell.share or 0 for cell in cells):.0%}."
-            )
+    if run["section"] and (cells := comparisons(run, run["section"])):
+        ratios = [cell.ratio for cell in cells]
+        line = (
+            f"The {len(cells)} cells with peers: a geometric mean of "
+            f"{figure(statistics.geometric_mean(ratios))}x the best peer's speed, lowest "
+            f"{figure(min(ratios))}x"
+        )
+        if shares := [cell.share for cell in cells if cell.share]:
+            line += f"; a median share of {statistics.median(shares):.0%}"
+        lines.append(f"{line}.")
     if tiny := [cell for cell in run["cells"] if cell["shape"] == "tiny"]:
         from_python, from_c = (
             statistics.median(cell[key] for cell in tiny) * 1e9
