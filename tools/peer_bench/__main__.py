@@ -68,9 +68,7 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
         "dtype": [*matrix.FLOATS, *matrix.INTEGERS],
         "shape": [shape.name for shape in matrix.ALL_SHAPES] + product_cells.SHAPE_NAMES,
         "part": list(matrix.PARTS),
-        "data": list(
-            dict.fromkeys([*matrix.HARD_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA])
-        ),
+        "data": list(dict.fromkeys([*matrix.HARD_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA])),
         "peer": PEER_NAMES,
     }.items():
         add(f"--{name}", type=names_among(known), help=", ".join(known).replace("%", "%%"))

@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from matrix import ELEMENTWISE_OPS, FLOATS, LAYER_PARTS, MAIN_BINARY_REDUCTIONS, SHAPES, TINY_CALL_PEER
+from matrix import (
+    ELEMENTWISE_OPS,
+    FLOATS,
+    LAYER_PARTS,
+    MAIN_BINARY_REDUCTIONS,
+    SHAPES,
+    TINY_CALL_PEER,
+)
 from results import Comparison, Record, comparisons, data_cells, figure, over_pytorch, slowdown
 
 SUMS = ("sum", "nansum", "mean", "nanmean", "sum_abs", "sum_squares", "norm")

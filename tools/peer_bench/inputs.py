@@ -31,7 +31,7 @@ def add_cancelling_pairs(x: Any, shape: Shape) -> None:
 
 
 def scale_hugely(x: Any) -> None:
-    """Each element by its own power of two, from 2^8 to nearly the highest that leaves it finite."""
+    """Each element by its own power of two, from 2^8 to nearly the highest that fits."""
     highest = math.frexp(torch.finfo(x.dtype).max)[1] - 4
     generator = torch.Generator(x.device).manual_seed(0)
     x.mul_(torch.empty_like(x).random_(8, highest, generator=generator).exp2_())

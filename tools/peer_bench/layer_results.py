@@ -6,9 +6,9 @@ from results import Record, compare, figure, over_pytorch, slowdown
 
 TYPES = (*LAYER_TYPES, "float16")
 CAPTION = (
-    "Under each type is the speed over PyTorch's, and in brackets that over a faster peer's. Under "
-    "each kind of hard data is the time relative to normal data, in the type that slows more. Missed "
-    "goals are in bold; float16 and the rows without hard data have no goal."
+    "Under each type is the speed over PyTorch's, and in brackets that over a faster peer's. "
+    "Under each kind of hard data is the time relative to normal data, in the type that slows "
+    "more. Missed goals are in bold; float16 and the rows without hard data have no goal."
 )
 HEADER = ("op", "shape", *TYPES, "float32 GB/s", "PyTorch's float32 ulps", *HARD_DATA)
 

@@ -194,7 +194,10 @@ class Cell:
             return self.shape, vector
         if self.op in PARAMETERS:
             return self.shape, *[vector] * len(PARAMETERS[self.op])
-        has_two = self.op in BINARY_OPS or self.form in (Form.BINARY_REDUCTION, Form.BINARY_FUNCTION)
+        has_two = self.op in BINARY_OPS or self.form in (
+            Form.BINARY_REDUCTION,
+            Form.BINARY_FUNCTION,
+        )
         return (self.shape,) * (2 if has_two and not self.numbers else 1)
 
     @property

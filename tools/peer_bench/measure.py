@@ -70,7 +70,11 @@ def compile_ahead(peer: Peer, cells: list[Cell]) -> None:
             peer.compile(cell)
 
     # Neighbours then differ in op or type, so threads seldom compile one CuPy kernel twice.
-    wanted = [cell for cell in cells if cell.part in PARTS_WITH_ALL_PEERS and not cell.is_beside_normal_data]
+    wanted = [
+        cell
+        for cell in cells
+        if cell.part in PARTS_WITH_ALL_PEERS and not cell.is_beside_normal_data
+    ]
     wanted.sort(key=lambda cell: cell.shape.name)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(compile_one, wanted))
