@@ -23,6 +23,7 @@ INLINE Single single_of(float value) {
     return (Single)single_bits_of(bits);
 }
 
+INLINE Single single_abs(Single x) { return (Single)((SingleBits)x & 0x7fffffffU); }
 INLINE SingleBits top_half(SingleBits bits) { return bits >> 16; }
 // NOLINTNEXTLINE(misc-redundant-expression)
 INLINE SingleMask single_is_nan(Single x) { return x != x; }
@@ -97,5 +98,7 @@ INLINE void store_as_float32(void *at, Real x) {
     Bits bits = (~nan & (Bits)rounded) | (nan & (int32_t)format_of(DTYPE_FLOAT32).nan);
     memcpy(at, &bits, sizeof bits);
 }
+
+#include "backends/cpu/function_words.h"
 
 #endif

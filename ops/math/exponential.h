@@ -1,66 +1,91 @@
-/* e^x as 2^k * (1 + excess), for the functions. Rounding is to nearest.
+/* e^x, at each of the precisions that the functions need. Rounding is to nearest.
  *
- * k is the integer nearest to x / ln 2, and r = x - k ln 2 is at most 0.347 in magnitude. ln 2
- * comes in two parts, so r keeps its precision. Then excess = e^r - 1 = r + r^2 * series(r), which
- * is accurate near 0 too. tools/coefficients.py makes the two series. */
+ * All but a GPU's estimate take out the power of two nearest to the result. What is left is between
+ * 0.7 and 1.42, and a polynomial gives it. Kept as its excess over 1, it suits e^x - 1 too. */
 #ifndef SAMEBITS_OPS_MATH_EXPONENTIAL_H
 #define SAMEBITS_OPS_MATH_EXPONENTIAL_H
 
+#include "ops/math/arguments.h"
+#include "ops/math/pair.h"
+#include "ops/math/polynomial.h"
+
+/* x * factor = whole + fraction, where `power` is 2^whole and |fraction| is at most 1/2. */
+typedef struct Octaves {
+    Real whole, power, fraction;
+} Octaves;
+
+/* For a product up to 1000 in magnitude. */
+INLINE Octaves octaves_of(Real x, double factor) {
+    Real shifted = real_fma(x, real_of(factor), real_of(INTEGER_SHIFTER));
+    Real whole = shifted - real_of(INTEGER_SHIFTER);
+    return (Octaves){whole, power_of_two(bits_of(shifted)),
+                     real_fma(x, real_of(factor), negate(whole))};
+}
+
+/* As real_exp, for x from -110 to 90, or NaN. */
+INLINE Real real_exp_within(Real x) {
+    Octaves o = octaves_of(x, LOG2_E);
+    Real fraction = real_fma(x, real_of(LOG2_E_TAIL), o.fraction);
+    return o.power * real_polynomial(TERMS(real_exp2), fraction);
+}
+
+/* For an x that is a float32. It rounds to float32 or a 16-bit type as e^x does. Beyond the limits
+ * here, every such result is 0 or infinite. */
+INLINE Real real_exp(Real x) { return real_exp_within(real_between(x, -110, 90)); }
+
+/* power * (1 + excess) */
 typedef struct RealExponential {
     Real power, excess;
 } RealExponential;
 
-/* For |x| up to 700. The excess is within about one ulp. */
-INLINE RealExponential real_exponential(Real x) {
-    const double real_series[] = {0x1.1f7f7c3c5e32dp-29,
-                                  0x1.af4e71a5813d4p-26,
-                                  0x1.27e4d3eb7f83dp-22,
-                                  0x1.71de01f008d38p-19,
-                                  0x1.a01a01a9fac1bp-16,
-                                  0x1.a01a01abfcb4fp-13,
-                                  0x1.6c16c16c15a3fp-10,
-                                  0x1.11111111100b6p-7,
-                                  0x1.5555555555557p-5,
-                                  0x1.5555555555557p-3,
-                                  0x1p-1};
-    Real shifted = real_fma(x, real_of(0x1.71547652b82fep0), real_of(INTEGER_SHIFTER));
-    Real k = shifted - real_of(INTEGER_SHIFTER);
-    Real r = real_fma(k, real_of(-0x1.abc9e3b39803fp-56),
-                      real_fma(k, real_of(-0x1.62e42fefa39efp-1), x));
-    /* The even and the odd terms apart, so that neither waits for the other. */
-    Real square = r * r, even = real_of(real_series[0]), odd = real_of(real_series[1]);
-    UNROLLED_LOOP
-    for (int i = 2; i < 10; i += 2) {
-        even = real_fma(even, square, real_of(real_series[i]));
-        odd = real_fma(odd, square, real_of(real_series[i + 1]));
-    }
-    Real series = real_fma(real_fma(even, r, odd), r, real_of(real_series[10]));
-    return (RealExponential){power_of_two(bits_of(shifted)), real_fma(square, series, r)};
+/* 2^(x * factor), up to 2^200. The excess is within 2^-42. */
+INLINE RealExponential real_exponential(Real x, double factor) {
+    Octaves o = octaves_of(x, factor);
+    return (RealExponential){o.power,
+                             o.fraction * real_polynomial(TERMS(real_exp2_slope), o.fraction)};
+}
+
+/* The exponential plus a small integer. The form of the last term keeps the sign of e^-0 - 1. */
+INLINE Real exponential_plus(RealExponential e, double addend) {
+    return real_fma(e.power, e.excess, negate(real_of(-addend) - e.power));
+}
+
+/* e^x + addend within 2^-78, for an x up to 200 in magnitude that has at most 48 bits. Then the
+ * head of what is left of x is exact. */
+INLINE Pair pair_exp_plus(Real x, double addend) {
+    Octaves o = octaves_of(x, LOG2_E);
+    Pair rest = {real_fma(o.whole, real_of(-LN2), x), o.whole * real_of(-LN2_TAIL)};
+    Pair excess = pair_multiply(rest, pair_polynomial(TERMS(pair_exp_slope), rest));
+    return pair_add(pair_multiply(excess, pair_of(o.power)),
+                    pair_add(pair_of(o.power), pair_of(real_of(addend))));
 }
 
 typedef struct SingleExponential {
-    SingleBits k; /* in two's complement */
-    Single excess;
+    Single power, excess;
 } SingleExponential;
 
-/* For |x| up to 200. */
-INLINE SingleExponential single_exponential(Single x) {
-    const float single_series[] = {0x1.6d43d6p-10f, 0x1.120c04p-7f, 0x1.5554e8p-5f, 0x1.5554dcp-3f,
-                                   0x1p-1f};
-    Single shifter = single_of(0x1.8p23f),
-           shifted = single_fma(x, single_of(0x1.715476p0f), shifter);
-    Single k = shifted - shifter;
-    Single r =
-        single_fma(k, single_of(0x1.05c61p-29f), single_fma(k, single_of(-0x1.62e43p-1f), x));
-    Single series = single_of(single_series[0]);
-    UNROLLED_LOOP
-    for (int i = 1; i < 5; i++)
-        series = single_fma(series, r, single_of(single_series[i]));
-    return (SingleExponential){single_bits(shifted) - single_bits(shifter),
-                               single_fma(r * r, series, r)};
+/* e^x * 2^shift = power * (1 + excess), for a power up to 2^127. That of 2^-127 is 0. */
+INLINE SingleExponential single_exponential(Single x, int shift) {
+    Single shifter = single_of(0x1.8p23f + (float)(127 + shift));
+    Single shifted = single_fma(x, single_of(SINGLE_LOG2_E), shifter);
+    Single rest = single_fma(shifted - shifter, single_of(-SINGLE_LN2), x);
+    return (SingleExponential){single_with_bits(single_bits(shifted) << 23),
+                               rest * single_polynomial(TERMS(single_exp_slope), rest)};
 }
 
-/* From its biased exponent, 1 to 254. That of 0 gives 0. */
-INLINE Single single_power(SingleBits biased) { return single_with_bits(biased << 23); }
+/* e^x * 2^shift, in the same range. The error is within 2^-22 + 2^-24, and 2^-28 |x| more. */
+INLINE Single single_scaled_exp(Single x, int shift) {
+#ifdef HAS_SINGLE_EXP2_AND_LOG2
+    /* The rest is what rounding the exponent has lost. It is so small that e^rest is 1 + rest. */
+    Single exponent =
+        shift ? single_fma(x, SINGLE_LOG2_E, (float)shift) : x * single_of(SINGLE_LOG2_E);
+    Single rest = single_fma(exponent - (float)shift, -SINGLE_LN2, x);
+    Single power = single_exp2(exponent);
+    return single_fma(power, rest, power);
+#else
+    SingleExponential e = single_exponential(x, shift);
+    return single_fma(e.power, e.excess, e.power);
+#endif
+}
 
 #endif

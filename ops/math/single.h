@@ -38,6 +38,7 @@ INLINE Single single_with_bits(SingleBits bits) {
     return single;
 }
 
+INLINE Single single_abs(Single x) { return fabsf(x); }
 INLINE SingleBits top_half(SingleBits bits) { return bits >> 16; }
 INLINE SingleMask single_is_nan(Single x) { return isnan(x); }
 INLINE SingleBits single_bits_select(SingleMask mask, SingleBits yes, SingleBits no) {
@@ -113,5 +114,7 @@ INLINE Single single_element(uint32_t bits, Dtype dtype) {
     return (Single)real_from_bits(bits, &format);
 #endif
 }
+
+#include "ops/math/function_words.h"
 
 #endif

@@ -1,14 +1,11 @@
-"""The functions' polynomials are those that their script makes."""
+"""The functions' coefficients and tables are those that their script makes."""
 
-import re
 import runpy
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_header_has_the_scripts_coefficients():
-    header = (ROOT / "ops" / "math" / "exponential.h").read_text()
-    arrays = re.findall(r"(\w+)\[\] = \{(.*?)\}", header, re.DOTALL)
-    found = {name: re.findall(r"[^\s,]+", values) for name, values in arrays}
-    assert found == runpy.run_path(ROOT / "tools" / "coefficients.py")["polynomials"]()
+def test_the_header_is_what_the_script_prints():
+    script = runpy.run_path(str(ROOT / "tools" / "coefficients.py"))
+    assert (ROOT / "ops" / "math" / "coefficients.h").read_text() == script["header"]()

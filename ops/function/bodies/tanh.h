@@ -1,17 +1,22 @@
-/* tanh x = t / (t + 2), where t = e^(2|x|) - 1, with the sign of x. From 10 on it rounds to 1. */
+/* tanh x = t / (t + 2), where t = e^(2x) - 1. From 10 on it rounds to 1, and in 16 bits from 4.625.
+ */
 #include "ops/math/exponential.h"
 
-INLINE Real evaluate(Real x) {
-    Real magnitude = real_min(real_of(10), real_abs(x));
-    RealExponential e = real_exponential(magnitude + magnitude);
-    Real t = real_fma(e.power, e.excess, e.power - real_of(1));
-    return real_with_bits(bits_of(real_divide(t, t + real_of(2))) | (bits_of(x) & INT64_MIN));
+OUT_OF_LINE Real precisely(Real x) {
+    Pair t = pair_exp_plus(x + x, -1);
+    return odd_real(pair_divide(t, pair_add(t, pair_of(real_of(2)))));
 }
 
+INLINE Real evaluate(Real x) {
+    x = real_between(x, -10, 10);
+    Real t = exponential_plus(real_exponential(x, 2 * LOG2_E), -1);
+    return decided(real_quotient(t, t + real_of(2)), precisely, x);
+}
+
+#define ESTIMATE_ERROR 0x1p-21f
+
 INLINE Single estimate(Single x) {
-    SingleBits sign = single_bits(x) & 0x80000000U;
-    Single magnitude = single_at_most(single_with_bits(single_bits(x) ^ sign), 10);
-    SingleExponential e = single_exponential(magnitude + magnitude);
-    Single power = single_power(e.k + 127), t = single_fma(power, e.excess, power - single_of(1));
-    return single_with_bits(single_bits(single_divide(t, t + single_of(2))) | sign);
+    Single limited = zero_if_tiny(single_between(x, -4.625f, 4.625f)), square = limited * limited;
+    Single slope = SINGLE_RATIO(single_tanh_slope, square);
+    return unless_tiny(x, limited * slope, x);
 }
