@@ -41,7 +41,7 @@ static const char help[] =
     "  --seed N           other data and other random layouts (default 0)\n"
     "  --case N           only the case with this number, to repeat a failure\n"
     "  --named TEXT       only the cases with this in their name, such as 'few lines', tiles or\n"
-    "                     residues for matmul\n"
+    "                     residues for matmul, or 'long rows' or columns for softmax\n"
     "  --json             print JSON\n"
     "\n"
     "Examples:\n"

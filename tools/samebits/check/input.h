@@ -29,10 +29,10 @@ typedef struct Input {
     int32_t stored_count;
     Stored stored[PROMISE_MAX_INPUTS];
 
-    /* Where the shape rule is "reduce". */
+    /* Where the shape rule is "reduce" or "slices". */
     int64_t slice_count;
     int64_t slice_length;
-    Pattern *patterns; /* for each slice, in the output's row-major order */
+    Pattern *patterns; /* for each slice, in the output's row-major order; or NULL */
     void *facts;       /* what the kind has worked out for all of its ops, or NULL */
 } Input;
 

@@ -90,6 +90,8 @@ static void print_difference(const Trial *trial, const unsigned char *output, in
                       axis == layout->rank - 1 ? "]" : "");
     if (trial->input->patterns)
         (void)fprintf(why, " (%s)", pattern_name(trial->input->patterns[index]));
+    if (trial->promise->kind->print_source)
+        trial->promise->kind->print_source(trial, result, why);
     (void)fputs(": got ", why);
     number_print(type, encoding_load(type, output + trial->places[result]), why);
     (void)fputs(", wanted ", why);

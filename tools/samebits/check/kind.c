@@ -3,11 +3,16 @@
 #include "../row.h"
 
 extern const Kind reduction_kind, elementwise_kind, function_kind, binary_reduction_kind,
-    product_kind;
+    product_kind, normalisation_kind;
 
 const Kind *kind_at(size_t index) {
-    static const Kind *const kinds[] = {&reduction_kind,        &elementwise_kind, &function_kind,
-                                        &binary_reduction_kind, &product_kind,     NULL};
+    static const Kind *const kinds[] = {&reduction_kind,
+                                        &elementwise_kind,
+                                        &function_kind,
+                                        &binary_reduction_kind,
+                                        &product_kind,
+                                        &normalisation_kind,
+                                        NULL};
     return kinds[index];
 }
 

@@ -15,6 +15,7 @@ typedef struct Operand {
 struct Kind {
     /* What a row of this kind says. `cuts` has the words that it may say, with spaces between. */
     const char *name, *shape_rule, *type_rule, *cuts;
+    const char *output_types; /* likewise, or NULL for any */
     int32_t most_inputs;
     int states_odds; /* one call in so many is also made in chunks, if the op has states */
     /* For an op and a back end, this many failures are printed, besides the first of two types. */
@@ -39,6 +40,8 @@ struct Kind {
     /* What a result is made from, in the order that samebits_fold takes. Masked elements count. */
     int64_t (*operand_count)(const Trial *trial);
     Operand (*operand)(const Trial *trial, int64_t result, int64_t index);
+    /* May be NULL. Says more of where a wrong result came from, after its index. */
+    void (*print_source)(const Trial *trial, int64_t result, FILE *file);
 };
 
 /* Lists the kinds from index 0. NULL past the end. */

@@ -30,6 +30,19 @@ bool layout_is_compact(const Layout *layout) {
     return memcmp(compact.strides, layout->strides, sizeof compact.strides) == 0;
 }
 
+bool layout_may_overlap(const Layout *layout) {
+    for (int32_t axis = 0; axis < layout->rank; axis++) {
+        const int64_t step = llabs(layout->strides[axis]);
+        int64_t reach = 0; /* of the other axes whose steps are no longer */
+        for (int32_t other = 0; other < layout->rank; other++)
+            if (other != axis && llabs(layout->strides[other]) <= step)
+                reach += (layout->shape[other] - 1) * llabs(layout->strides[other]);
+        if (layout->shape[axis] > 1 && reach >= step)
+            return true;
+    }
+    return false;
+}
+
 void layout_scramble(Layout *layout, Random *random, bool may_overlap) {
     int32_t order[LAYOUT_MAX_RANK] = {0};
     for (int32_t i = 0; i < layout->rank; i++) {

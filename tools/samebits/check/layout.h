@@ -26,6 +26,9 @@ Layout layout_columns(int64_t count, int64_t length);
 void layout_make_compact(Layout *layout);
 bool layout_is_compact(const Layout *layout);
 
+/* False only if no two elements share a place. */
+bool layout_may_overlap(const Layout *layout);
+
 /* Strides of a transposed, sliced or reversed view. With `may_overlap`, some may also be zero or
  * step within another axis, as in a sliding window. */
 void layout_scramble(Layout *layout, Random *random, bool may_overlap);

@@ -1,5 +1,6 @@
 #include "promise.h"
 
+#include "../row.h"
 #include "kind.h"
 
 #include <math.h>
@@ -38,7 +39,7 @@ static bool read_output_type(Promise *promise, const char *word) {
         dtype = (DLDataType){kDLFloat, 64, 1};
     else if (is(word, "bool"))
         dtype = (DLDataType){kDLBool, 8, 1};
-    else if (!is(word, "input"))
+    else if (!is(word, "input") && !is(word, "single"))
         return false;
     return encoding_init(&promise->output, dtype);
 }
@@ -71,10 +72,11 @@ static const Reference *words_of(const Promise *promise) {
 }
 
 static const char *read_special_slices(Promise *promise, const SamebitsRow *row) {
-    const bool has_slices = !is(row->shape_rule, "broadcast");
-    if (is(row->empty, has_slices ? "error" : ""))
+    /* Under the other shape rules, an empty slice leaves no result to speak of. */
+    const bool reduces = row_reduces(row) || row_multiplies(row);
+    if (is(row->empty, reduces ? "error" : ""))
         promise->empty.kind = FALLBACK_ERROR;
-    else if (!has_slices || !read_value(row->empty, &promise->output, &promise->empty))
+    else if (!reduces || !read_value(row->empty, &promise->output, &promise->empty))
         return "empty";
     if (!promise->input.is_float)
         return NULL;
@@ -128,7 +130,8 @@ const char *promise_init(Promise *promise, const SamebitsRow *row, const Encodin
         return "accuracy";
     if (!is_among(row->signed_zeros, reference->signed_zeros))
         return "signed_zeros";
-    if (!read_output_type(promise, row->output_type))
+    if (!is_among(row->output_type, kind->output_types) ||
+        !read_output_type(promise, row->output_type))
         return "output_type";
     return read_special_slices(promise, row);
 }

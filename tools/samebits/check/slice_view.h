@@ -1,4 +1,4 @@
-/* Reads and writes the slices of an input whose shape rule is "reduce". */
+/* Reads and writes the slices of an input whose shape rule is "reduce" or "slices". */
 #ifndef SAMEBITS_TOOL_CHECK_SLICE_VIEW_H
 #define SAMEBITS_TOOL_CHECK_SLICE_VIEW_H
 

@@ -7,9 +7,9 @@ static bool set_flag(Trial *trial, const char *name) {
     return is_set;
 }
 
-/* Spells the axes in one of the ways that mean the same: None, in any order, from the end. Inputs
- * of unequal rank need the last, unless one of them is a vector that lies along the one axis. */
-static void draw_axes(Trial *trial) {
+/* Inputs of unequal rank need axes from the end, unless one of them is a vector that lies along the
+ * one axis. */
+void slices_draw_axes(Trial *trial) {
     const Layout *layout = &trial->input->source->layout;
     if (layout->reduced == (1U << layout->rank) - 1 && random_one_in(&trial->random, 2)) {
         invocation_set_all_axes(&trial->call, "axis");
@@ -100,7 +100,7 @@ void slices_draw_call(Trial *trial, SliceAnswer *answer, void *closure) {
     if (input->source->is_masked)
         trial_set_option(trial, "where", SAMEBITS_OPTION_MASK,
                          trial_tensor(trial, input_mask_index(input)));
-    draw_axes(trial);
+    slices_draw_axes(trial);
     draw_reduced_shape(trial);
     question.last = trial_happens(trial, 2) && set_flag(trial, "last");
     question.correction = draw_correction(trial);

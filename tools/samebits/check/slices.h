@@ -12,6 +12,10 @@ typedef Answer SliceAnswer(void *closure, const Question *question, int64_t slic
 /* Passes the inputs as the trial's `layouts` has them, with random options. */
 void slices_draw_call(Trial *trial, SliceAnswer *answer, void *closure);
 
+/* Spells the case's axes in one of the ways that mean the same: None, in any order, from the end.
+ */
+void slices_draw_axes(Trial *trial);
+
 int64_t slices_operand_count(const Trial *trial);
 Operand slices_operand(const Trial *trial, int64_t result, int64_t index);
 

@@ -18,7 +18,8 @@ bool case_suits(const Case *source, int32_t op_index) {
     if (source->is_masked && !takes_mask(samebits_op_at(op_index)))
         return false;
     return (source->always_for && strcmp(row->name, source->always_for) == 0) ||
-           (source->random.state + (uint64_t)op_index) % (uint64_t)source->share == 0;
+           (source->share > 0 &&
+            (source->random.state + (uint64_t)op_index) % (uint64_t)source->share == 0);
 }
 
 void suite_add(Suite *suite, Case current) {

@@ -28,7 +28,8 @@ typedef struct Case {
     Pattern data;
     const char *data_name; /* for a kind that has no use for `data`; else NULL */
     const Specials *specials;
-    /* One op in `share` takes part. Neighbours in the table share kernels, and take turns. */
+    /* One op in `share` takes part. Neighbours in the table share kernels, and take turns. With 0,
+     * only `always_for` does. */
     int share;
     const char *always_for; /* NULL, or the name of an op that takes part even out of turn */
     Random random; /* for its data and its calls; it does not depend on which other cases run */

@@ -1,8 +1,10 @@
 #include "trial.h"
 
+#include "../dtype.h"
 #include "../element.h"
 #include "kind.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +48,16 @@ void trial_note_number(Trial *trial, const char *name, const Encoding *type, uin
     trial_note(trial, ", %s=%s", name, element_format(type->dtype, &bits, text));
 }
 
+void trial_note_tensor(Trial *trial, const char *name, int32_t index) {
+    const Layout *layout = &trial->layouts[index];
+    trial_note(trial, ", %s %s of extents (strides)",
+               dtype_name(trial->input->stored[index].type.dtype), name);
+    for (int32_t axis = 0; axis < layout->rank; axis++)
+        trial_note(trial, " %" PRId64 " (%" PRId64 ")", layout->shape[axis], layout->strides[axis]);
+    if (layout->rank == 0)
+        trial_note(trial, " none");
+}
+
 void trial_choose_output_type(Trial *trial, const Encoding *type) {
     trial->output_type = *type;
     trial->call.output_type =
@@ -79,28 +91,33 @@ SamebitsValue trial_tensor(Trial *trial, int32_t index) {
 }
 
 void trial_lay_out(Trial *trial) {
-    Layout *layout = &trial->output_layout;
-    const int64_t length = trial->output_length = layout_count(layout, ~0U);
-    layout->margin = GUARD_ELEMENTS;
-    layout_make_compact(layout);
-    if (length > 0 && !trial->input->source->has_compact_output &&
+    Layout layout = trial->output_layout;
+    layout.margin = 0;
+    layout_make_compact(&layout);
+    if (layout_count(&layout, ~0U) > 0 && !trial->input->source->has_compact_output &&
         random_one_in(&trial->random, 3)) {
-        layout->margin += random_below(&trial->random, 4);
-        layout_scramble(layout, &trial->random, false);
+        layout.margin = random_below(&trial->random, 4);
+        layout_scramble(&layout, &trial->random, false);
     }
+    trial_lay_out_as(trial, layout);
+}
 
+void trial_lay_out_as(Trial *trial, Layout layout) {
+    layout.margin += GUARD_ELEMENTS;
+    trial->output_layout = layout;
+    const int64_t length = trial->output_length = layout_count(&layout, ~0U);
     const int32_t output_count = trial->call.row->output_count;
     const int64_t size = (int64_t)trial->output_type.size;
-    const int64_t bytes_each = layout_span(layout) * size;
+    const int64_t bytes_each = layout_span(&layout) * size;
     trial->result_count = length * output_count;
     trial->places = check_allocate(trial->result_count, sizeof *trial->places);
     for (int32_t i = 0; i < output_count; i++) {
         DLTensor *output = &trial->outputs[i];
-        *output = tensor_of(layout, &trial->output_type, &trial->random);
+        *output = tensor_of(&trial->output_layout, &trial->output_type, &trial->random);
         output->byte_offset += (uint64_t)(i * bytes_each);
         invocation_set_output(&trial->call, i, output);
         int64_t *places = trial->places + (i * length);
-        layout_offsets(layout, ~0U, places);
+        layout_offsets(&layout, ~0U, places);
         for (int64_t j = 0; j < length; j++)
             places[j] = (int64_t)output->byte_offset + (places[j] * size);
     }

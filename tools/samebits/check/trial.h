@@ -14,7 +14,7 @@ typedef struct Trial {
     const Promise *promise;
     Random random; /* for choices about what to call, and then how to run it */
     Invocation call;
-    char options[256]; /* in words, for a report */
+    char options[512]; /* in words, for a report */
     bool must_be_refused;
     bool accumulates;
 
@@ -56,7 +56,8 @@ void trial_choose_output_type(Trial *trial, const Encoding *type);
 /* Returns whether the op has the option. */
 bool trial_set_option(Trial *trial, const char *name, SamebitsOptionKind kind, SamebitsValue value);
 
-/* These two add to `options`. */
+/* These three add to `options`. `index` is that of a tensor of the input. */
+void trial_note_tensor(Trial *trial, const char *name, int32_t index);
 void trial_note_number(Trial *trial, const char *name, const Encoding *type, uint64_t bits);
 void trial_note(Trial *trial, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -66,6 +67,9 @@ SamebitsValue trial_tensor(Trial *trial, int32_t index);
 /* Lays out outputs of `output_type` and the shape in `output_layout`, and fills them with poison.
  */
 void trial_lay_out(Trial *trial);
+
+/* The same with given strides. The guards are added to the layout's margin. */
+void trial_lay_out_as(Trial *trial, Layout layout);
 
 void trial_expect(Trial *trial, int64_t result, Answer answer);
 

@@ -1,6 +1,6 @@
 /* Reductions of two inputs, in integer arithmetic. */
+#include "../dyadic.h"
 #include "binary_reduction.h"
-#include "dyadic.h"
 
 #include <math.h>
 

@@ -1,18 +1,5 @@
 /* The kind "product": each result comes from a row of one input and a column of the other. */
-#include "../../dtype.h"
 #include "product.h"
-
-#include <inttypes.h>
-
-static void note_bias(Trial *trial) {
-    const Layout *layout = &trial->layouts[BIAS_INPUT];
-    trial_note(trial, ", %s bias of extents (strides)",
-               dtype_name(trial->input->stored[BIAS_INPUT].type.dtype));
-    for (int32_t axis = 0; axis < layout->rank; axis++)
-        trial_note(trial, " %" PRId64 " (%" PRId64 ")", layout->shape[axis], layout->strides[axis]);
-    if (layout->rank == 0)
-        trial_note(trial, " none");
-}
 
 static void draw_call(Trial *trial) {
     const Problem *problem = trial->input->source->details;
@@ -22,7 +9,7 @@ static void draw_call(Trial *trial) {
         trial->call.arguments[i] = trial_tensor(trial, i);
     if (problem->bias != BIAS_NONE) {
         trial_set_option(trial, "bias", SAMEBITS_OPTION_TENSOR, trial_tensor(trial, BIAS_INPUT));
-        note_bias(trial);
+        trial_note_tensor(trial, "bias", BIAS_INPUT);
     }
     trial->output_layout = product_without_vector_axes(problem, trial->input->source->layout);
     trial_lay_out(trial);

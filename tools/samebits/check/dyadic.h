@@ -1,9 +1,9 @@
 /* Exact products and rounded ratios of long sums. A dyadic number is a whole number times a power
  * of two. */
-#ifndef SAMEBITS_TOOL_CHECK_BINARY_REDUCTION_DYADIC_H
-#define SAMEBITS_TOOL_CHECK_BINARY_REDUCTION_DYADIC_H
+#ifndef SAMEBITS_TOOL_CHECK_DYADIC_H
+#define SAMEBITS_TOOL_CHECK_DYADIC_H
 
-#include "../long_sum.h"
+#include "long_sum.h"
 
 /* Its magnitude is digits * 2^unit, and `leading` has its sign. */
 typedef struct Dyadic {
