@@ -162,11 +162,17 @@ def literals(value: Decimal, form: Form) -> list[str]:
     return [f"{digits.rstrip('0').rstrip('.')}p{int(exponent)}{'f' * (form == 'single')}"]
 
 
-def array(mark: str, name: str, values: Sequence[Decimal], form: Form) -> str:
+def braced(values: Sequence[Decimal], form: Form) -> str:
     words = [word for value in values for word in literals(value, form)]
-    step = 6 if form == "single" else 3 if form == "real" else 2
+    step = {"single": 5, "real": 3, "pair": 2}[form]
     lines = [f"    {', '.join(words[i : i + step])},\n" for i in range(0, len(words), step)]
-    return f"{mark} {name}[] = {{\n{''.join(lines)}}};\n"
+    return f"{{\n{''.join(lines)}}}"
+
+
+def table(name: str, comment: str, *rows: Sequence[Decimal]) -> str:
+    """In one array, so that a GPU works out one address for all the rows."""
+    braces = ", ".join(braced(row, "real") for row in rows)
+    return f"/* {comment} */\nREAL_TABLE {name}[][16] = {{{braces}}};\n"
 
 
 def fitted(form: Form, function: Function, low: str, high: str, degrees: tuple[int, int]) -> str:
@@ -176,14 +182,14 @@ def fitted(form: Form, function: Function, low: str, high: str, degrees: tuple[i
     parts = {f"{name}_numerator": ratio.numerator, f"{name}_denominator": ratio.denominator}
     mark = "SINGLE_COEFFICIENTS" if form == "single" else "REAL_COEFFICIENTS"
     arrays = [
-        array(mark, label, values[::-1], form)
+        f"{mark} {label}[] = {braced(values[::-1], form)};\n"
         for label, values in (parts if degrees[1] else {name: ratio.numerator}).items()
     ]
     bits = math.floor(-error.ln() / ln2())
     return f"/* {function.__doc__}, from {low} to {high}, to {bits} bits. */\n{''.join(arrays)}"
 
 
-def log_tables() -> str:
+def log_table() -> str:
     """Each logarithm is a multiple of 2^-44, so that adding a multiple of ln 2's head is exact. It
     is the first from the middle of its interval whose inverse is within 2^-62 of a float64."""
     unit = Decimal(2) ** -44
@@ -196,14 +202,11 @@ def log_tables() -> str:
             log, inverse = log + unit, inverse * step
         logs.append(log)
         inverses.append(inverse)
-    return (
-        "/* log c and 1 / c, for a c near the middle of each interval of logarithm.h. */\n"
-        + array("REAL_TABLE", "log_of_middle", logs, "real")
-        + array("REAL_TABLE", "inverse_of_middle", inverses, "real")
-    )
+    comment = "log c, then 1 / c, for a c near the middle of each interval of logarithm.h."
+    return table("interval_middles", comment, logs, inverses)
 
 
-def inverse_pi_tables() -> str:
+def inverse_pi_table() -> str:
     """An entry serves the float32s whose exponent field, as float64s, is in one group of 16. They
     are multiples of a power of two, so the bits of 1 / pi above some place only add whole turns.
     Heads are rounded down: a negative tail would lose the sign of sin(-0)."""
@@ -214,11 +217,8 @@ def inverse_pi_tables() -> str:
         head = float(kept)
         heads.append(Decimal(head if Decimal(head) < kept else math.nextafter(head, 0)))
         tails.append(kept - heads[-1])
-    return (
-        "/* The bits of 1 / pi that matter to sine.h, by the argument's exponent. */\n"
-        + array("REAL_TABLE", "inverse_pi_head", heads, "real")
-        + array("REAL_TABLE", "inverse_pi_tail", tails, "real")
-    )
+    comment = "The bits of 1 / pi that matter to sine.h, by exponent: the heads, then the tails."
+    return table("inverse_pi", comment, heads, tails)
 
 
 def constants() -> str:
@@ -250,11 +250,11 @@ def sections() -> Iterator[str]:
     yield fitted("single", tanh_slope, "0", "21.4", (3, 3))
     yield fitted("real", log_curve, "-0.03125", "0.03125", (6, 0))
     yield fitted("single", log_slope, "-0.293", "0.415", (7, 0))
-    yield log_tables()
+    yield log_table()
     yield fitted("real", sin_slope, "0", "0.251", (6, 0))
     yield fitted("pair", sin_slope, "0", "0.251", (10, 0))
     yield fitted("single", sin_slope, "0", "0.251", (4, 0))
-    yield inverse_pi_tables()
+    yield inverse_pi_table()
     yield fitted("real", erf_slope, "0", "15.4", (8, 8))
     yield fitted("pair", erf_slope, "0", "15.4", (13, 13))
     yield fitted("single", erf_slope, "0", "6.9", (3, 4))

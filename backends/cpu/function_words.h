@@ -6,6 +6,7 @@
 #define REAL_COEFFICIENTS static const double
 #define REAL_TABLE static const double
 
+INLINE Real real_magnitude(Real x) { return real_abs(x); }
 INLINE Real real_at_least(Real x, float least) { return real_max(real_of(least), x); }
 INLINE Real real_at_most(Real x, float most) { return real_min(real_of(most), x); }
 INLINE Real real_quotient(Real a, Real b) { return a / b; }

@@ -53,7 +53,8 @@ REAL_COEFFICIENTS pair_exp_slope[] = {
 
 /* (e^r - 1) / r, from -0.347 to 0.347, to 25 bits. */
 SINGLE_COEFFICIENTS single_exp_slope[] = {
-    0x1.6ac4b8p-10f, 0x1.1235cep-7f, 0x1.55589ap-5f, 0x1.555498p-3f, 0x1.fffffap-2f, 0x1p0f,
+    0x1.6ac4b8p-10f, 0x1.1235cep-7f, 0x1.55589ap-5f, 0x1.555498p-3f, 0x1.fffffap-2f,
+    0x1p0f,
 };
 
 /* tanh(x) / x, of s = x^2, from 0 to 21.4, to 24 bits. */
@@ -73,27 +74,26 @@ REAL_COEFFICIENTS real_log_curve[] = {
 
 /* log(1 + r) / r, from -0.293 to 0.415, to 22 bits. */
 SINGLE_COEFFICIENTS single_log_slope[] = {
-    -0x1.9b77cp-4f, 0x1.4ba39cp-3f, -0x1.61808ap-3f, 0x1.97aaap-3f, -0x1.ff5f9cp-3f, 0x1.55590cp-2f,
-    -0x1.00007ep-1f, 0x1p0f,
+    -0x1.9b77cp-4f, 0x1.4ba39cp-3f, -0x1.61808ap-3f, 0x1.97aaap-3f, -0x1.ff5f9cp-3f,
+    0x1.55590cp-2f, -0x1.00007ep-1f, 0x1p0f,
 };
 
-/* log c and 1 / c, for a c near the middle of each interval of logarithm.h. */
-REAL_TABLE log_of_middle[] = {
+/* log c, then 1 / c, for a c near the middle of each interval of logarithm.h. */
+REAL_TABLE interval_middles[][16] = {{
     -0x1.2697fffffa8p-2, -0x1.f98fffff278p-3, -0x1.a93fffffdbp-3,
     -0x1.5bf7ffff668p-3, -0x1.1177ffffcd8p-3, -0x1.932ffffd1ep-4,
     -0x1.085ffffe3cp-4, -0x1.041ffffe48p-5, 0x0p0,
     0x1.f0a0000012p-5, 0x1.e2700001b6p-4, 0x1.5ff00001abp-3,
     0x1.c90000008d8p-3, 0x1.1674000002p-2, 0x1.461800001a4p-2,
     0x1.739c00000bcp-2,
-};
-REAL_TABLE inverse_of_middle[] = {
+}, {
     0x1.5555f4f9b442p0, 0x1.47adcbb66b533p0, 0x1.3b13df6af6accp0,
     0x1.2f68e28fdeb61p0, 0x1.249227fb0d325p0, 0x1.1a7b2df1257ecp0,
     0x1.11117f3e3e407p0, 0x1.0842645dfb5bfp0, 0x1p0,
     0x1.e1e20fc3d540cp-1, 0x1.c71c7efc8da8p-1, 0x1.af290ef4802ffp-1,
     0x1.99997f4b6cdf1p-1, 0x1.8619104748cfap-1, 0x1.745d5baf2d702p-1,
     0x1.642d0aede751p-1,
-};
+}};
 
 /* sin(pi f) / f, of s = f^2, from 0 to 0.251, to 43 bits. */
 REAL_COEFFICIENTS real_sin_slope[] = {
@@ -122,23 +122,22 @@ SINGLE_COEFFICIENTS single_sin_slope[] = {
     0x1.3e13e8p-4f, -0x1.32543p-1f, 0x1.46690cp1f, -0x1.4abbc4p2f, 0x1.921fb6p1f,
 };
 
-/* The bits of 1 / pi that matter to sine.h, by the argument's exponent. */
-REAL_TABLE inverse_pi_head[] = {
+/* The bits of 1 / pi that matter to sine.h, by exponent: the heads, then the tails. */
+REAL_TABLE inverse_pi[][16] = {{
     0x1.45f306dc9c882p-2, 0x1.45f306dc9c882p-2, 0x1.f306dc9c882a5p-10,
     0x1.b9391054a7f09p-27, 0x1.1054a7f09d5f4p-43, 0x1.4fe13abe8fa9ap-60,
     0x1.3abe8fa9a6eep-76, 0x1.a3ea69bb81b6cp-90, 0x1.45f306dc9c882p-2,
     0x1.45f306dc9c882p-2, 0x1.45f306dc9c882p-2, 0x1.45f306dc9c882p-2,
     0x1.45f306dc9c882p-2, 0x1.45f306dc9c882p-2, 0x1.45f306dc9c882p-2,
     0x1.45f306dc9c882p-2,
-};
-REAL_TABLE inverse_pi_tail[] = {
+}, {
     0x1.4a7f09d5f47d5p-55, 0x1.4a7f09d5f47d5p-55, 0x1.fc2757d1f534ep-65,
     0x1.abe8fa9a6ee07p-80, 0x1.f534ddc0db629p-97, 0x1.bb81b6c52b328p-114,
     0x1.b6c52b3278872p-130, 0x1.4acc9e21c821p-144, 0x1.4a7f09d5f47d5p-55,
     0x1.4a7f09d5f47d5p-55, 0x1.4a7f09d5f47d5p-55, 0x1.4a7f09d5f47d5p-55,
     0x1.4a7f09d5f47d5p-55, 0x1.4a7f09d5f47d5p-55, 0x1.4a7f09d5f47d5p-55,
     0x1.4a7f09d5f47d5p-55,
-};
+}};
 
 /* erf(x) / x, of s = x^2, from 0 to 15.4, to 42 bits. */
 REAL_COEFFICIENTS real_erf_slope_numerator[] = {

@@ -21,9 +21,11 @@ INLINE Real real_lookup(const double *table, Wide index) { return table[index & 
 /* For an x that is a float32, and x itself if it is NaN. A GPU compares float32s faster, and its
  * compiler drops the conversions. */
 #ifdef __CUDACC__
+INLINE Real real_magnitude(Real x) { return single_abs((Single)x); }
 INLINE Real real_at_least(Real x, float least) { return single_at_least((Single)x, least); }
 INLINE Real real_at_most(Real x, float most) { return single_at_most((Single)x, most); }
 #else
+INLINE Real real_magnitude(Real x) { return real_abs(x); }
 INLINE Real real_at_least(Real x, float least) { return real_max(least, x); }
 INLINE Real real_at_most(Real x, float most) { return real_min(most, x); }
 #endif
@@ -62,11 +64,14 @@ INLINE Single single_quotient(Single a, Single b) {
     return a * inverse;
 }
 
-/* The first guess has 21 bits, so x * guess is exact. It is the result for 0 and for infinity. */
+INLINE Single single_inverse_root(Single x) {
+    asm("rsqrt.approx.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+/* x * guess is exact. For 0 and for infinity, the guess is the result. */
 INLINE Real real_inverse_root(Real x) {
-    Real guess;
-    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
-    Real error = fma(-(x * guess), guess, 1.0);
+    Real guess = single_inverse_root((Single)x), error = fma(-(x * guess), guess, 1.0);
     return isnan(error) ? guess : fma(guess * error, fma(error, 0.375, 0.5), guess);
 }
 
@@ -80,12 +85,6 @@ INLINE Single single_exp2(Single x) {
 
 INLINE Single single_log2(Single x) {
     asm("lg2.approx.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-
-/* Within 2^-22. */
-INLINE Single single_inverse_root(Single x) {
-    asm("rsqrt.approx.f32 %0, %0;" : "+f"(x));
     return x;
 }
 

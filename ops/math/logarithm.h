@@ -23,9 +23,9 @@ INLINE Logarithm logarithm_of(Real x) {
     Real e =
         real_with_bits(shift_right(raised, 52) | bits_of(real_of(0x1p52))) - real_of(0x1p52 + 1023);
     Real m = real_with_bits(wide_add(bits_of(x), bits_of(real_of(1)) - (raised & EXPONENT_BITS)));
-    return (Logarithm){real_fma(e, real_of(SHORT_LN2), real_lookup(log_of_middle, interval)),
+    return (Logarithm){real_fma(e, real_of(SHORT_LN2), real_lookup(interval_middles[0], interval)),
                        e * real_of(SHORT_LN2_TAIL),
-                       real_fma(m, real_lookup(inverse_of_middle, interval), real_of(-1))};
+                       real_fma(m, real_lookup(interval_middles[1], interval), real_of(-1))};
 }
 
 /* y where x is positive and finite, and else the logarithm of x. */

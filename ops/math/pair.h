@@ -1,4 +1,4 @@
-/* Sums of two Reals, which have about 100 bits, and the second evaluation that uses them.
+/* Sums of two Reals, which have about 100 bits.
  *
  * Rounding is to nearest. Nothing here may overflow or underflow. */
 #ifndef SAMEBITS_OPS_MATH_PAIR_H
@@ -66,18 +66,5 @@ INLINE Real real_truncated_sum(Real large, Real small) {
 INLINE Real odd_sum(Real large, Real small) {
     return real_with_bits(bits_of(real_truncated_sum(large, small)) | 1);
 }
-
-/* The result of a function at x, from a first evaluation y that is within 2^-40. About one y in
- * 30,000 is that close to a tie between normal float32s, and then `precisely` decides.
- *
- * The other ties, of subnormals and of the 16-bit types, have few inputs near them. y must be on
- * the right side of those by itself, which trying every input shows. */
-INLINE Real decided(Real y, Real (*precisely)(Real), Real x) {
-    const int64_t tie = 1 << 28, margin = 1 << 13; /* in a Real's last places */
-    Mask is_near = (wide_add(bits_of(y), wide_of(tie + margin)) & (2 * tie - 2 * margin)) == 0;
-    return __builtin_expect(any_lane(is_near), 0) ? real_select(is_near, precisely(x), y) : y;
-}
-
-INLINE Real odd_real(Pair a) { return odd_sum(a.head, a.tail); }
 
 #endif

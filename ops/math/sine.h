@@ -19,11 +19,11 @@ typedef struct HalfTurns {
 
 INLINE HalfTurns half_turns_of(Real x, bool is_cosine) {
     Wide entry = shift_right(bits_of(real_abs(x) + real_of(1)), 56);
-    Real head = real_lookup(inverse_pi_head, entry), shifter = real_of(INTEGER_SHIFTER);
+    Real head = real_lookup(inverse_pi[0], entry), shifter = real_of(INTEGER_SHIFTER);
     Real shifted =
         is_cosine ? real_fma(x, head, real_of(0.5)) + shifter : real_fma(x, head, shifter);
     Real k = shifted - shifter;
-    return (HalfTurns){head, real_lookup(inverse_pi_tail, entry), is_cosine ? k - real_of(0.5) : k,
+    return (HalfTurns){head, real_lookup(inverse_pi[1], entry), is_cosine ? k - real_of(0.5) : k,
                        shift_left(bits_of(shifted), 63)};
 }
 
@@ -39,12 +39,12 @@ INLINE Real real_sine(Real x, bool is_cosine) {
     return f * real_polynomial(TERMS(real_sin_slope), f * f);
 }
 
-INLINE Real precise_sine(Real x, bool is_cosine) {
+INLINE Pair precise_sine(Real x, bool is_cosine) {
     HalfTurns t = half_turns_of(x, is_cosine);
     Pair f = pair_add(pair_add(pair_of_product(x, t.head), pair_of(negate(t.taken))),
                       pair_of_product(x, t.tail));
     Pair y = pair_multiply(f, pair_polynomial(TERMS(pair_sin_slope), pair_multiply(f, f)));
-    return real_with_bits(bits_of(odd_real(y)) ^ t.sign);
+    return pair_multiply(y, pair_of(real_with_bits(bits_of(real_of(1)) | t.sign)));
 }
 
 INLINE Real angle_of_sine(Real x) { return real_angle(x, false); }

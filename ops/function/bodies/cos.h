@@ -1,9 +1,11 @@
 /* The cosine. */
 #include "ops/math/sine.h"
 
-OUT_OF_LINE Real precisely(Real x) { return precise_sine(x, true); }
+INLINE Real approximate(Real x) { return real_sine(x, true); }
 
-INLINE Real evaluate(Real x) { return decided(real_sine(x, true), precisely, x); }
+INLINE Pair precisely(Real x) { return precise_sine(x, true); }
+
+#include "ops/math/second_evaluation.h"
 
 #define ESTIMATE_ERROR 0x1p-21f
 

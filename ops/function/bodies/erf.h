@@ -3,15 +3,17 @@
 #include "ops/math/pair.h"
 #include "ops/math/polynomial.h"
 
-OUT_OF_LINE Real precisely(Real x) {
-    return odd_real(pair_multiply(pair_of(x), PAIR_RATIO(pair_erf_slope, pair_of(x * x))));
-}
-
-INLINE Real evaluate(Real x) {
+INLINE Real approximate(Real x) {
     x = real_between(x, -3.921875f, 3.921875f);
     Real square = x * x;
-    return decided(x * REAL_RATIO(real_erf_slope, square), precisely, x);
+    return x * REAL_RATIO(real_erf_slope, square);
 }
+
+INLINE Pair precisely(Real x) {
+    return pair_multiply(pair_of(x), PAIR_RATIO(pair_erf_slope, pair_of(x * x)));
+}
+
+#include "ops/math/second_evaluation.h"
 
 #define ESTIMATE_ERROR 0x1p-20f
 

@@ -1,12 +1,13 @@
 /* e^x - 1. Beyond the limits here, every result is -1 or infinite. */
 #include "ops/math/exponential.h"
 
-OUT_OF_LINE Real precisely(Real x) { return odd_real(pair_exp_plus(x, -1)); }
-
-INLINE Real evaluate(Real x) {
-    x = real_between(x, -20, 89);
-    return decided(exponential_plus(real_exponential(x, LOG2_E), -1), precisely, x);
+INLINE Real approximate(Real x) {
+    return exponential_plus(real_exponential(real_between(x, -20, 89), LOG2_E), -1);
 }
+
+INLINE Pair precisely(Real x) { return pair_exp_plus(x, -1); }
+
+#include "ops/math/second_evaluation.h"
 
 #define ESTIMATE_ERROR 0x1p-21f
 

@@ -4,20 +4,21 @@
  * The square of a float32 is exact as a Real, and that of a 16-bit number as a Single. */
 #include "ops/math/gate.h"
 
-OUT_OF_LINE Real precisely(Real x) {
+INLINE Real approximate(Real x) {
+    Real a = real_between(real_magnitude(x), REAL_GATE_FLOOR, 14.5f);
+    RealExponential e = real_exponential(a * a, -LOG2_E / 2);
+    Real tail = real_fma(e.power, e.excess, e.power) * REAL_RATIO(real_normal_tail, a);
+    return real_at_least(x, -14.5f) * real_select(x < real_of(0), tail, real_of(1) - tail);
+}
+
+INLINE Pair precisely(Real x) {
     Pair tail = pair_multiply(pair_exp_plus(x * x * real_of(-0.5), 0),
                               PAIR_RATIO(pair_normal_tail, pair_of(real_abs(x))));
     Pair lost = pair_multiply(tail, pair_of(negate(real_abs(x))));
-    return odd_real(pair_add(pair_of(real_max(x, real_of(0))), lost));
+    return pair_add(pair_of(real_max(x, real_of(0))), lost);
 }
 
-INLINE Real evaluate(Real x) {
-    x = real_at_least(x, -14.5f);
-    Real a = real_between(real_abs(x), REAL_GATE_FLOOR, 14.5f);
-    RealExponential e = real_exponential(a * a, -LOG2_E / 2);
-    Real tail = real_fma(e.power, e.excess, e.power) * REAL_RATIO(real_normal_tail, a);
-    return decided(x * real_select(x < real_of(0), tail, real_of(1) - tail), precisely, x);
-}
+#include "ops/math/second_evaluation.h"
 
 #define ESTIMATE_ERROR 0x1p-19f
 

@@ -1,15 +1,16 @@
 /* 1 / (1 + e^-x). Beyond the limits here, every result is 0 or 1. */
 #include "ops/math/gate.h"
 
-OUT_OF_LINE Real precisely(Real x) {
-    return odd_real(pair_divide(pair_of(real_of(1)), pair_exp_plus(negate(x), 1)));
+INLINE Real approximate(Real x) {
+    RealExponential e = real_exponential(real_between(x, -110, 20), -LOG2_E);
+    return real_quotient(real_of(1), exponential_plus(e, 1));
 }
 
-INLINE Real evaluate(Real x) {
-    x = real_between(x, -110, 20);
-    Real divisor = exponential_plus(real_exponential(x, -LOG2_E), 1);
-    return decided(real_quotient(real_of(1), divisor), precisely, x);
+INLINE Pair precisely(Real x) {
+    return pair_divide(pair_of(real_of(1)), pair_exp_plus(negate(x), 1));
 }
+
+#include "ops/math/second_evaluation.h"
 
 #define ESTIMATE_ERROR 0x1p-20f
 

@@ -2,16 +2,17 @@
  */
 #include "ops/math/exponential.h"
 
-OUT_OF_LINE Real precisely(Real x) {
-    Pair t = pair_exp_plus(x + x, -1);
-    return odd_real(pair_divide(t, pair_add(t, pair_of(real_of(2)))));
+INLINE Real approximate(Real x) {
+    Real t = exponential_plus(real_exponential(real_between(x, -10, 10), 2 * LOG2_E), -1);
+    return real_quotient(t, t + real_of(2));
 }
 
-INLINE Real evaluate(Real x) {
-    x = real_between(x, -10, 10);
-    Real t = exponential_plus(real_exponential(x, 2 * LOG2_E), -1);
-    return decided(real_quotient(t, t + real_of(2)), precisely, x);
+INLINE Pair precisely(Real x) {
+    Pair t = pair_exp_plus(x + x, -1);
+    return pair_divide(t, pair_add(t, pair_of(real_of(2))));
 }
+
+#include "ops/math/second_evaluation.h"
 
 #define ESTIMATE_ERROR 0x1p-21f
 
