@@ -11,11 +11,10 @@
 #include <string.h>
 #include <strings.h>
 
-static CpuKind *const kinds[KIND_COUNT] = {[KIND_reduction] = cpu_run_reduction,
-                                           [KIND_elementwise] = cpu_run_elementwise,
-                                           [KIND_function] = cpu_run_function,
-                                           [KIND_binary_reduction] = cpu_run_reduction,
-                                           [KIND_product] = cpu_run_product};
+static CpuKind *const kinds[KIND_COUNT] = {
+    [KIND_reduction] = cpu_run_reduction, [KIND_elementwise] = cpu_run_elementwise,
+    [KIND_function] = cpu_run_function,   [KIND_binary_reduction] = cpu_run_reduction,
+    [KIND_product] = cpu_run_product,     [KIND_normalisation] = cpu_run_normalisation};
 
 typedef struct CpuBackend {
     Runner runner; /* first, so that a pointer to it leads back here */

@@ -23,6 +23,8 @@ foreach(isa IN LISTS isas)
   endforeach()
   samebits_compile_variant(cpu_${isa}_product backends/cpu/product/loops.c
     -DPRODUCT_SYMBOL=cpu_${isa}_product ${${isa}_options})
+  samebits_compile_variant(cpu_${isa}_normalisation backends/cpu/normalisation/loops.c
+    -DNORM_SYMBOL=cpu_${isa}_normalisation ${${isa}_options})
   foreach(build IN LISTS SAMEBITS_FOLDS)
     samebits_compile_fold(cpu_${isa}_${build} backends/cpu/reduction/loops.c ${build} ${${isa}_options})
   endforeach()

@@ -4,6 +4,7 @@
 #include "backends/cpu/lanes.h"
 
 #include "backends/cpu/isa.h"
+#include "backends/cpu/normalisation/loops.h"
 #include "ops/math/round.h"
 
 _Static_assert(sizeof(Enclosure) / WIDE_LANES == ENCLOSURE_BYTES, "the walk lays Enclosures out");
@@ -64,6 +65,7 @@ CpuMap ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8);
 #undef OP
 
 extern const ProductLoops NAME(ISA_SYMBOL, _product);
+extern const NormLoops NAME(ISA_SYMBOL, _normalisation);
 
 const CpuIsa ISA_SYMBOL = {
     .elementwise = {ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8)},
@@ -74,6 +76,7 @@ const CpuIsa ISA_SYMBOL = {
 #undef OP
         },
     .product = &NAME(ISA_SYMBOL, _product),
+    .normalisation = &NAME(ISA_SYMBOL, _normalisation),
     .wide_lanes = WIDE_LANES,
     .round = round_lanes,
     .store = store,

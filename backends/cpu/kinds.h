@@ -7,6 +7,7 @@
 /* Runs a checked call on at most that many threads. */
 typedef SamebitsStatus CpuKind(const Call *call, const CpuIsa *isa, int threads);
 
-CpuKind cpu_run_reduction, cpu_run_elementwise, cpu_run_function, cpu_run_product;
+CpuKind cpu_run_reduction, cpu_run_elementwise, cpu_run_function, cpu_run_product,
+    cpu_run_normalisation;
 
 #endif

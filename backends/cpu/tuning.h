@@ -89,6 +89,17 @@ enum {
     SETTLING_DEPTH = 1024,       /* two lines as float64s stay in L1 */
     STRIDED_SETTLING_DEPTH = 128 /* outliers: the cache lines of a strided stretch stay in L2 */
 };
+
+/* Normalisations, on an AMD EPYC (Zen 5). Measure with `tools/dev bench --part normalisations`. */
+enum {
+    NORM_COST = 8,                /* threads: an element takes as long as this many bytes of a reduction */
+    NORM_PATCH_FLOATS = 4096,     /* rows: a patch stays in L1 from one loop to the next */
+    NORM_KEPT_FLOATS = 208 << 10, /* long slices: what is kept between passes stays in L2 */
+    SHORT_NORM_ROW = 24,          /* short rows: below this, transposing beats merging lanes */
+    FEW_NORM_COLUMNS = 8,         /* few columns: with fewer, vectors run along them */
+    LEAST_NORM_COLUMNS = 128,     /* long columns: a narrower tile reads too little of each page */
+    SETTLED_TOGETHER = 32         /* hard data: slices whose exact sums are on the stack at once */
+};
 // clang-format on
 
 /* How many threads repay their start on that much input. */

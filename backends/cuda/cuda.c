@@ -13,11 +13,10 @@
 /* The outputs of one call, which the grid limits. At a byte each they would fill 256 GiB. */
 #define MAX_GPU_OUTPUTS (INT64_C(1) << 38)
 
-static const CudaKind *const kinds[KIND_COUNT] = {[KIND_reduction] = &cuda_reduction,
-                                                  [KIND_elementwise] = &cuda_elementwise,
-                                                  [KIND_function] = &cuda_function,
-                                                  [KIND_binary_reduction] = &cuda_reduction,
-                                                  [KIND_product] = &cuda_product};
+static const CudaKind *const kinds[KIND_COUNT] = {
+    [KIND_reduction] = &cuda_reduction, [KIND_elementwise] = &cuda_elementwise,
+    [KIND_function] = &cuda_function,   [KIND_binary_reduction] = &cuda_reduction,
+    [KIND_product] = &cuda_product,     [KIND_normalisation] = &cuda_normalisation};
 
 static SamebitsStatus run_on_gpu(const Call *call, const Visit *visit) {
     TRY(cuda_check_call(call, visit));

@@ -28,6 +28,13 @@ foreach(source IN LISTS product_kernels)
   samebits_embed_cuda(TARGET samebits_objects NAME product_${name} SOURCE ${source}
                       ALL_OF_HOPPER)
 endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/normalisation/rows.def)
+file(STRINGS ops/normalisation/rows.def rows REGEX "^OP\\(")
+list(TRANSFORM rows REPLACE "^OP\\(([a-z_]+),.*" "\\1")
+foreach(op IN LISTS rows)
+  samebits_embed_cuda(TARGET samebits_objects NAME normalisation_${op} DEFINITIONS NORM_OP=NORM_${op}
+                      SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/normalisation/kernel.cu)
+endforeach()
 
 list(TRANSFORM SAMEBITS_MACHINE_CODE APPEND , OUTPUT_VARIABLE machine_code)
 list(JOIN machine_code "" machine_code)

@@ -68,6 +68,8 @@ static CUresult inspect_gpu(int ordinal, Gpu *gpu, char name[NAME_SIZE]) {
                                          CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
     CUDA_TRY(
         driver.cuDeviceGetAttribute(&pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, device));
+    CUDA_TRY(driver.cuDeviceGetAttribute(
+        &gpu->most_shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device));
     gpu->capability = 10 * major + minor;
     int architecture = architecture_for(gpu->capability, driver.version);
     gpu->has_kernels = architecture != 0;

@@ -47,8 +47,9 @@ enum { MAX_GPUS = 64 };
 typedef struct Gpu {
     int capability; /* 86 for 8.6 */
     int multiprocessors;
-    bool has_kernels; /* this build has code that runs on it */
-    bool has_sm90;    /* it and that code have clusters, and can overlap launches */
+    int most_shared_bytes; /* that a block may ask for */
+    bool has_kernels;      /* this build has code that runs on it */
+    bool has_sm90;         /* it and that code have clusters, and can overlap launches */
     bool has_pools;
 } Gpu;
 

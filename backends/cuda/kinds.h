@@ -13,6 +13,7 @@ typedef struct CudaKind {
     bool (*may_use)(const SamebitsOp *op, int module);
 } CudaKind;
 
-extern const CudaKind cuda_reduction, cuda_elementwise, cuda_function, cuda_product;
+extern const CudaKind cuda_reduction, cuda_elementwise, cuda_function, cuda_product,
+    cuda_normalisation;
 
 #endif

@@ -6,14 +6,22 @@
 #include "backends/cuda/workspace.h"
 #include "runtime/error.h"
 
-static CUlaunchConfig launch_config(const Launch *launch, CUstream stream) {
+static CUlaunchConfig launch_config(const LoadedKernel *kernel, const Launch *launch,
+                                    CUstream stream) {
     return (CUlaunchConfig){.gridDimX = launch->groups,
                             .gridDimY = launch->parts,
                             .gridDimZ = 1,
-                            .blockDimX = BLOCK_THREADS,
+                            .blockDimX = kernel->threads,
                             .blockDimY = 1,
                             .blockDimZ = 1,
+                            .sharedMemBytes = kernel->shared_bytes,
                             .hStream = stream};
+}
+
+SamebitsStatus launch_load(const Call *call, int module, GpuKernel which, LoadedKernel *kernel) {
+    *kernel = (LoadedKernel){.threads = BLOCK_THREADS};
+    return cuda_checked(call->name, "load its kernels",
+                        cuda_kernel(module, which, &kernel->handle));
 }
 
 SamebitsStatus launch_one(const Call *call, const Visit *visit, const LoadedKernel *kernel,
@@ -23,9 +31,7 @@ SamebitsStatus launch_one(const Call *call, const Visit *visit, const LoadedKern
         {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
          .value.programmaticStreamSerializationAllowed = 1},
         {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {1, launch->parts, 1}}};
-    CUlaunchConfig config = launch_config(launch, call->context.stream);
-    config.blockDimX = kernel->threads;
-    config.sharedMemBytes = kernel->shared_bytes;
+    CUlaunchConfig config = launch_config(kernel, launch, call->context.stream);
     config.attrs = attributes;
     config.numAttrs = driver->gpus[visit->ordinal].has_sm90 ? 1 + launch->clustered : 0;
     CUresult result = driver->cuLaunchKernelEx(&config, (CUfunction)kernel->handle, &job, NULL);
@@ -35,11 +41,8 @@ SamebitsStatus launch_one(const Call *call, const Visit *visit, const LoadedKern
 SamebitsStatus launch_all(const Call *call, const Visit *visit, int module, const Launch *launches,
                           int count, void *job, bool *is_followed) {
     LoadedKernel kernels[MAX_LAUNCHES];
-    for (int i = 0; i < count; i++) {
-        kernels[i] = (LoadedKernel){.threads = BLOCK_THREADS};
-        TRY(cuda_checked(call->name, "load its kernels",
-                         cuda_kernel(module, launches[i].kernel, &kernels[i].handle)));
-    }
+    for (int i = 0; i < count; i++)
+        TRY(launch_load(call, module, launches[i].kernel, &kernels[i]));
     for (int i = 0; i < count; i++) {
         if (is_followed)
             *is_followed = i + 1 < count;
@@ -65,12 +68,10 @@ SamebitsStatus launch_with_workspace(const Call *call, const Visit *visit, size_
                                  : cuda_checked_late(call->name, "free the workspace", freed);
 }
 
-SamebitsStatus launch_largest_cluster(const Call *call, int module, const Launch *launch,
-                                      int *blocks) {
-    CUkernel kernel;
-    CUlaunchConfig config = launch_config(launch, call->context.stream);
-    TRY(cuda_checked(call->name, "load its kernels", cuda_kernel(module, launch->kernel, &kernel)));
-    return cuda_checked(
-        call->name, "find the largest cluster",
-        cuda_driver()->cuOccupancyMaxPotentialClusterSize(blocks, (CUfunction)kernel, &config));
+SamebitsStatus launch_largest_cluster(const Call *call, const LoadedKernel *kernel,
+                                      const Launch *launch, int *blocks) {
+    CUlaunchConfig config = launch_config(kernel, launch, call->context.stream);
+    return cuda_checked(call->name, "find the largest cluster",
+                        cuda_driver()->cuOccupancyMaxPotentialClusterSize(
+                            blocks, (CUfunction)kernel->handle, &config));
 }

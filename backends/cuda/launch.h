@@ -16,6 +16,9 @@ typedef struct LoadedKernel {
     unsigned threads, shared_bytes; /* of a block */
 } LoadedKernel;
 
+/* For blocks of BLOCK_THREADS, with only the shared memory that the kernel declares. */
+SamebitsStatus launch_load(const Call *call, int module, GpuKernel which, LoadedKernel *kernel);
+
 /* With `job` as its argument. Only the failure of a call's first launch is a refusal. */
 SamebitsStatus launch_one(const Call *call, const Visit *visit, const LoadedKernel *kernel,
                           const Launch *launch, void *job, bool is_first);
@@ -34,7 +37,7 @@ SamebitsStatus launch_with_workspace(const Call *call, const Visit *visit, size_
                                      Launcher *launcher, void *state);
 
 /* The most blocks that a cluster of that launch can have on the call's stream. */
-SamebitsStatus launch_largest_cluster(const Call *call, int module, const Launch *launch,
-                                      int *blocks);
+SamebitsStatus launch_largest_cluster(const Call *call, const LoadedKernel *kernel,
+                                      const Launch *launch, int *blocks);
 
 #endif

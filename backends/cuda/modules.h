@@ -3,6 +3,7 @@
 #define SAMEBITS_BACKENDS_CUDA_MODULES_H
 
 #include "ops/function/kind.h"
+#include "ops/normalisation/normalisation.h"
 #include "ops/reduction/build.h"
 
 typedef enum GpuKernel {
@@ -25,6 +26,7 @@ typedef enum GpuKernel {
     SPLIT_LINES,
     MULTIPLY_RESIDUES,
     REBUILD_RESULTS,
+    NORMALISE,
     GPU_KERNEL_COUNT
 } GpuKernel;
 
@@ -36,12 +38,13 @@ typedef enum ProductModule {
 } ProductModule;
 
 /* One for each BuildId, one for the elementwise ops of each element size, and one for each
- * FunctionId and ProductModule. */
+ * FunctionId, ProductModule and NormId. */
 enum {
     FIRST_ELEMENTWISE_MODULE = BUILD_COUNT,
     FIRST_FUNCTION_MODULE = FIRST_ELEMENTWISE_MODULE + 4,
     FIRST_PRODUCT_MODULE = FIRST_FUNCTION_MODULE + FUNCTION_COUNT,
-    MODULE_COUNT = FIRST_PRODUCT_MODULE + PRODUCT_MODULE_COUNT
+    FIRST_NORM_MODULE = FIRST_PRODUCT_MODULE + PRODUCT_MODULE_COUNT,
+    MODULE_COUNT = FIRST_NORM_MODULE + NORM_COUNT
 };
 
 #endif

@@ -14,6 +14,9 @@ extern const unsigned char samebits_fatbin_elementwise_1[], samebits_fatbin_elem
 #define PRODUCT_MODULE(name) extern const unsigned char samebits_fatbin_product_##name[];
 #include "backends/cuda/product/modules.def"
 #undef PRODUCT_MODULE
+#define OP(op, ...) extern const unsigned char samebits_fatbin_normalisation_##op[];
+#include "ops/normalisation/rows.def"
+#undef OP
 
 static const unsigned char *const fatbins[MODULE_COUNT] = {
 #define FOLD(kind, file, bytes, pair, heavy, families) samebits_fatbin_##file##_##bytes##_##pair,
@@ -29,6 +32,9 @@ static const unsigned char *const fatbins[MODULE_COUNT] = {
 #define PRODUCT_MODULE(name) samebits_fatbin_product_##name,
 #include "backends/cuda/product/modules.def"
 #undef PRODUCT_MODULE
+#define OP(op, ...) samebits_fatbin_normalisation_##op,
+#include "ops/normalisation/rows.def"
+#undef OP
 };
 
 static const char *const kernel_names[GPU_KERNEL_COUNT] = {
@@ -50,7 +56,8 @@ static const char *const kernel_names[GPU_KERNEL_COUNT] = {
     [SURVEY_LINES] = "survey_lines",
     [SPLIT_LINES] = "split_lines",
     [MULTIPLY_RESIDUES] = "multiply_residues",
-    [REBUILD_RESULTS] = "rebuild_results"};
+    [REBUILD_RESULTS] = "rebuild_results",
+    [NORMALISE] = "normalise"};
 
 static _Atomic CUcontext contexts[MAX_GPUS];
 static _Atomic CUmemoryPool pools[MAX_GPUS];

@@ -68,6 +68,16 @@ enum {
     LEAST_PANEL_SIDE = 1024,      /* the same: in a workspace too small for this, tiles are faster */
     MAX_PRODUCT_BYTES = 768 << 20 /* the workspace's size */
 };
+
+/* Normalisations. Measure with `tools/dev bench --part normalisations --device cuda`. */
+enum {
+    NORM_BLOCKS = 4,            /* on a multiprocessor at once; more would spill */
+    NORM_QUADS = 8,             /* rows: for each thread, to repay working out the statistics */
+    NORM_PACKED_BITS = 2,       /* short rows: a team of 2^this reads whole sectors */
+    NORM_BUSY_THREADS = 512,    /* few slices: teams grow until a multiprocessor has this many */
+    NORM_SPLIT_QUADS = 8,       /* the same: a thread with fewer is done before a cluster would be */
+    NORM_ROUND_BYTES = 40 << 10 /* slices too long for the chip: of a block's slots */
+};
 // clang-format on
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */

@@ -16,6 +16,9 @@ typedef enum NormId {
 /* The places of the operands in the plan, whose reduced axes are those of a slice. */
 enum { NORM_INPUT, NORM_OUTPUT, NORM_WEIGHT, NORM_BIAS, NORM_OPERANDS };
 
+/* The statistics of a slice that need the exact path. See steps.h. */
+enum { LEVEL_IS_OPEN = 1, R_IS_OPEN = 2 };
+
 /* All that a back end needs to run a call. Plain data: it is passed to GPU kernels. */
 typedef struct Normalisation {
     NormId op;
@@ -26,6 +29,7 @@ typedef struct Normalisation {
 
 /* These two take each element's distance below the slice's maximum, and sum its exponential. */
 INLINE bool is_softmax(NormId op) { return op == NORM_softmax || op == NORM_log_softmax; }
+INLINE bool has_level(NormId op) { return op != NORM_rms_norm; } /* see steps.h */
 
 #ifndef __CUDACC__
 void normalisation_prepare(const struct Call *call, Normalisation *normalisation);

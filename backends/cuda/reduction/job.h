@@ -3,17 +3,11 @@
 #ifndef SAMEBITS_BACKENDS_CUDA_REDUCTION_JOB_H
 #define SAMEBITS_BACKENDS_CUDA_REDUCTION_JOB_H
 
-#include "backends/cuda/block.h"
+#include "backends/cuda/teams.h"
 #include "ops/reduction/operands.h"
 #include "ops/rule.h"
 
 enum { EXACT_GROUP = 32 }; /* the slices that a block of the exact kernel looks after */
-
-/* The bits of a thread's number in its block, lowest first: `across_bits` choose among neighbouring
- * slices, `team_bits` among the threads that share a slice, and the rest among further slices. */
-typedef struct Teams {
-    int across_bits, team_bits;
-} Teams;
 
 typedef struct GpuJob {
     Rule rule;

@@ -17,7 +17,9 @@ static SamebitsStatus choose_launches(const Call *call, const Gpu *gpu, Reductio
     const Launch *fold = launches->list;
     if (!fold->clustered)
         return SAMEBITS_OK;
-    TRY(launch_largest_cluster(call, launches->module, fold, &capacity.cluster_blocks));
+    LoadedKernel kernel;
+    TRY(launch_load(call, launches->module, fold->kernel, &kernel));
+    TRY(launch_largest_cluster(call, &kernel, fold, &capacity.cluster_blocks));
     if (capacity.cluster_blocks < (int)fold->parts) {
         reduction_prepare(call, reduction);
         grids_choose(reduction, capacity, launches);

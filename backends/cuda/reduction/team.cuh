@@ -1,4 +1,4 @@
-/* Threads that share a slice: who they are, and how their Totals become one. */
+/* How the Totals of a team become one. */
 #pragma once
 
 enum {
@@ -11,19 +11,6 @@ enum {
 
 /* A block's shared memory: Totals while a team merges, then exact states. */
 __shared__ int64_t arena[ARENA_WORDS];
-
-struct Seat {
-    int64_t group; /* the slice, or in the column kernel the group of neighbouring slices */
-    int member;    /* 0 leads the team */
-};
-
-INLINE Seat take_seat(Teams teams) {
-    unsigned thread = threadIdx.x, across = thread & ((1U << teams.across_bits) - 1);
-    unsigned further = thread >> (teams.across_bits + teams.team_bits);
-    return {((int64_t)blockIdx.x << (BLOCK_BITS - teams.team_bits)) +
-                (further << teams.across_bits | across),
-            (int)(thread >> teams.across_bits & ((1U << teams.team_bits) - 1))};
-}
 
 INLINE void share_total(Total total) { total_store(arena + threadIdx.x, BLOCK_THREADS, total); }
 INLINE Total shared_total(const int64_t *words) { return total_load(words, BLOCK_THREADS); }
@@ -56,13 +43,9 @@ INLINE Total merge_team(Total total, Teams teams, int member, const Rule *rule) 
  * block get the result. */
 INLINE Total merge_cluster(Total total, bool leads, const Rule *rule) {
 #if __CUDA_ARCH__ >= 900
-    auto barrier = [] {
-        __cluster_barrier_arrive();
-        __cluster_barrier_wait();
-    };
     if (leads)
         share_total(total);
-    barrier();
+    cluster_barrier();
     if (leads && blockIdx.y == 0)
         stream<2>(
             1, gridDim.y, 1,
@@ -71,11 +54,7 @@ INLINE Total merge_cluster(Total total, bool leads, const Rule *rule) {
                     (int64_t *)__cluster_map_shared_rank(arena + threadIdx.x, part));
             },
             [&](Total part, int) { total = total_merge(total, part, rule); });
-    barrier();
+    cluster_barrier();
 #endif
     return total;
-}
-
-INLINE Offsets locate_slice(const Plan &plan, int64_t slice) {
-    return locate(kept_axes(&plan), plan.kept_rank, slice);
 }

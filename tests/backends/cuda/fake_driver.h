@@ -6,6 +6,7 @@
 #define TESTS_BACKENDS_CUDA_FAKE_DRIVER_H
 
 #include "backends/cuda/map_job.h"
+#include "backends/cuda/normalisation/job.h"
 #include "backends/cuda/product/job.h"
 #include "backends/cuda/reduction/job.h"
 
@@ -19,6 +20,10 @@ enum {
     FAKE_MAX_KERNELS = 1024,
     FAKE_MAX_EVENTS = 16
 };
+
+static inline int fake_most_shared_bytes(int device) {
+    return (device == FAKE_SM90 ? 227 : 163) << 10;
+}
 
 /* Addresses from here up count as GPU memory. None can be read. */
 #define FAKE_MEMORY (UINT64_C(1) << 56)
@@ -39,7 +44,7 @@ struct CUstream_st {
 typedef struct FakeLaunch {
     const void *fatbin;
     const char *kernel;
-    unsigned grid[3], threads;
+    unsigned grid[3], threads, shared_bytes;
     unsigned cluster[3];  /* zeros without one */
     bool may_start_early; /* before the stream's previous kernel has ended */
     CUstream stream;
@@ -49,6 +54,7 @@ typedef struct FakeLaunch {
         GpuJob job;
         GpuMap map;
         ProductJob product;
+        NormJob normalisation;
     };
 } FakeLaunch;
 

@@ -101,6 +101,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         *value = !fake.lacks_pools;
     else if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
         *value = device == FAKE_SM90 ? 132 : 108;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+        *value = fake_most_shared_bytes(device);
     else
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
@@ -237,7 +239,8 @@ CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkern
 CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
                               CUdevice device) {
     MAY_FAIL();
-    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+        value > fake_most_shared_bytes(device))
         return CUDA_ERROR_INVALID_VALUE;
     kernel->most_shared_bytes[device] = (unsigned)value;
     return CUDA_SUCCESS;
@@ -282,6 +285,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
                          .kernel = kernel->name,
                          .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
                          .threads = config->blockDimX * config->blockDimY * config->blockDimZ,
+                         .shared_bytes = config->sharedMemBytes,
                          .stream = config->hStream,
                          .context = current_context(),
                          .had_allocation = fake.log.allocations > fake.log.frees};
@@ -291,11 +295,14 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     if (launch.cluster[1] > largest_cluster(config->hStream))
         return CUDA_ERROR_INVALID_CLUSTER_SIZE;
     if (launch.threads > (unsigned)most_threads(kernel, launch.context->device) ||
-        config->sharedMemBytes > kernel->most_shared_bytes[launch.context->device])
+        config->sharedMemBytes >
+            larger(48 << 10, kernel->most_shared_bytes[launch.context->device]))
         return CUDA_ERROR_INVALID_VALUE;
     load_kernel(kernel);
     if (strcmp(kernel->name, "map") == 0)
         launch.map = *(const GpuMap *)arguments[0];
+    else if (strcmp(kernel->name, "normalise") == 0)
+        launch.normalisation = *(const NormJob *)arguments[0];
     else if (is_of_products(kernel->name))
         launch.product = *(const ProductJob *)arguments[0];
     else
