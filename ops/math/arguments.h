@@ -36,4 +36,16 @@ INLINE Single unless_tiny(Single x, Single usual, Single if_tiny) {
 
 INLINE Single zero_if_tiny(Single x) { return unless_tiny(x, x, single_of(0)); }
 
+/* x (1 + change), for the ends of an estimate's bracket. A CPU leaves a subnormal as it is, to save
+ * time. Its arithmetic is IEEE's, so trying every input shows that those round correctly. */
+INLINE Single single_nudged(Single x, float change) {
+#ifdef __CUDACC__
+    return x * (1 + change);
+#else
+    Single normal = single_select(single_abs(x) < single_of(0x1p-126f), single_of(0), x);
+    return single_with_bits(single_bits(x) - single_bits(normal) +
+                            single_bits(normal * single_of(1 + change)));
+#endif
+}
+
 #endif
