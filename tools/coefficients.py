@@ -230,7 +230,6 @@ def constants() -> str:
         ("SHORT_LN2", short_ln2, "real"),
         ("SHORT_LN2_TAIL", ln2() - short_ln2, "real"),
         ("LOG2_E", 1 / ln2(), "real"),
-        ("LOG2_E_TAIL", 1 / ln2() - Decimal(float(1 / ln2())), "real"),
         ("SINGLE_LN2", ln2(), "single"),
         ("SINGLE_LOG2_E", 1 / ln2(), "single"),
         ("SINGLE_INVERSE_PI", short_inverse_pi, "single"),
@@ -243,7 +242,7 @@ def constants() -> str:
 
 def sections() -> Iterator[str]:
     yield constants()
-    yield fitted("real", exp2, "-0.5", "0.5", (11, 0))
+    yield fitted("real", exp2, "-0.5", "0.5", (10, 0))
     yield fitted("real", exp2_slope, "-0.5", "0.5", (8, 0))
     yield fitted("pair", exp_slope, "-0.35", "0.35", (14, 0))
     yield fitted("single", exp_slope, "-0.347", "0.347", (5, 0))

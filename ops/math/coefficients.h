@@ -11,18 +11,17 @@
 #define SHORT_LN2 0x1.62e42fefa38p-1
 #define SHORT_LN2_TAIL 0x1.ef35793c7673p-45
 #define LOG2_E 0x1.71547652b82fep0
-#define LOG2_E_TAIL 0x1.777d0ffda0d24p-56
 #define SINGLE_LN2 0x1.62e43p-1f
 #define SINGLE_LOG2_E 0x1.715476p0f
 #define SINGLE_INVERSE_PI 0x1.45f306p-2f
 #define SINGLE_INVERSE_PI_TAIL 0x1.b9391p-27f
 
-/* 2^f, from -0.5 to 0.5, to 57 bits. */
+/* 2^f, from -0.5 to 0.5, to 51 bits. */
 REAL_COEFFICIENTS real_exp2[] = {
-    0x1.e76bf12d7d38cp-32, 0x1.e61f1876d37a1p-28, 0x1.b526ab9718582p-24,
-    0x1.62bfc516862ecp-20, 0x1.ffcbfb87533a4p-17, 0x1.430913100b55ap-13,
-    0x1.5d87fe78d8ffap-10, 0x1.3b2ab6fb9f99bp-7, 0x1.c6b08d7049f76p-5,
-    0x1.ebfbdff82c5a8p-3, 0x1.62e42fefa39fp-1, 0x1p0,
+    0x1.e3aff8997af56p-28, 0x1.b673567952c4ep-24, 0x1.62c1442937b45p-20,
+    0x1.ffcb56aaa97e2p-17, 0x1.4309126cf0156p-13, 0x1.5d87fe9c856dap-10,
+    0x1.3b2ab6fbd6d55p-7, 0x1.c6b08d703d649p-5, 0x1.ebfbdff82c42dp-3,
+    0x1.62e42fefa3a17p-1, 0x1p0,
 };
 
 /* (2^f - 1) / f, from -0.5 to 0.5, to 43 bits. */

@@ -25,12 +25,12 @@ INLINE Octaves octaves_of(Real x, double factor) {
 /* As real_exp, for x from -110 to 90, or NaN. */
 INLINE Real real_exp_within(Real x) {
     Octaves o = octaves_of(x, LOG2_E);
-    Real fraction = real_fma(x, real_of(LOG2_E_TAIL), o.fraction);
-    return o.power * real_polynomial(TERMS(real_exp2), fraction);
+    return o.power * real_polynomial_in_halves(TERMS(real_exp2), o.fraction);
 }
 
-/* For an x that is a float32. It rounds to float32 or a 16-bit type as e^x does. Beyond the limits
- * here, every such result is 0 or infinite. */
+/* For an x that is a float32. It rounds to float32 or a 16-bit type as e^x does. Its error is up to
+ * 2^-48, and a few results are closer than that to a tie, but all on the right side: after any
+ * change, try every input. Beyond the limits here, every result rounds to 0 or to infinity. */
 INLINE Real real_exp(Real x) { return real_exp_within(real_between(x, -110, 90)); }
 
 /* power * (1 + excess) */
@@ -76,9 +76,9 @@ INLINE SingleExponential single_exponential(Single x, int shift) {
 /* e^x * 2^shift, in the same range. The error is within 2^-22 + 2^-24, and 2^-28 |x| more. */
 INLINE Single single_scaled_exp(Single x, int shift) {
 #ifdef HAS_SINGLE_EXP2_AND_LOG2
-    /* The rest is what rounding the exponent has lost. It is so small that e^rest is 1 + rest. */
-    Single exponent =
-        shift ? single_fma(x, SINGLE_LOG2_E, (float)shift) : x * single_of(SINGLE_LOG2_E);
+    /* The rest is what rounding the exponent has lost. It is so small that e^rest is 1 + rest. The
+     * shift is added apart from the product, or taking it away again would not be exact. */
+    Single exponent = shift ? x * SINGLE_LOG2_E + (float)shift : x * SINGLE_LOG2_E;
     Single rest = single_fma(exponent - (float)shift, -SINGLE_LN2, x);
     Single power = single_exp2(exponent);
     return single_fma(power, rest, power);

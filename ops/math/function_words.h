@@ -40,8 +40,11 @@ INLINE Single single_fma_of_small(Single a, Single b, Single c) {
 INLINE Single single_fma_of_small(Single a, Single b, Single c) { return single_fma(a, b, c); }
 #endif
 
-/* The function of each lane, rounded to float32. */
-INLINE Single single_through_reals(Real (*function)(Real), Single x) { return (Single)function(x); }
+/* The function of each lane, rounded to float32, for a rare branch. Were it inlined, a GPU would
+ * spend time on its instructions even where the branch is not taken. */
+OUT_OF_LINE Single single_through_reals(Real (*function)(Real), Single x) {
+    return (Single)function(x);
+}
 INLINE bool any_single_lane(SingleMask mask) { return mask; }
 
 /* The words from here on may give other bits on other hardware, within the bounds that they state.

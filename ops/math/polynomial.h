@@ -15,6 +15,18 @@ INLINE Real real_polynomial(const double *coefficients, int count, Real x) {
     return sum;
 }
 
+/* The same, for an odd count. The even and the odd powers are summed apart, which takes one more
+ * product, and halves the time that a CPU waits for each sum in turn. */
+INLINE Real real_polynomial_in_halves(const double *coefficients, int count, Real x) {
+    Real square = x * x, even = real_of(coefficients[0]), odd = real_of(coefficients[1]);
+    UNROLLED_LOOP
+    for (int i = 2; i < count - 1; i += 2) {
+        even = real_fma(even, square, real_of(coefficients[i]));
+        odd = real_fma(odd, square, real_of(coefficients[i + 1]));
+    }
+    return real_fma(real_fma(even, x, odd), x, real_of(coefficients[count - 1]));
+}
+
 INLINE Single single_polynomial(const float *coefficients, int count, Single x) {
     Single sum = single_of(coefficients[0]);
     UNROLLED_LOOP

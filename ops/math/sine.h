@@ -52,14 +52,15 @@ INLINE Real angle_of_cosine(Real x) { return real_angle(x, true); }
 
 /* As real_angle, for a 16-bit x. Two Singles hold enough of 1 / pi for every float16. */
 INLINE Single single_angle(Single x, bool is_cosine) {
-    if (__builtin_expect(any_single_lane(single_abs(x) > single_of(0x1p16f)), 0))
-        return single_through_reals(is_cosine ? angle_of_cosine : angle_of_sine, x);
     Single head = single_of(SINGLE_INVERSE_PI), shifter = single_of(0x1.8p23f);
     Single shifted =
         is_cosine ? single_fma(x, head, single_of(0.5f)) + shifter : single_fma(x, head, shifter);
     Single k = shifted - shifter, taken = is_cosine ? k - single_of(0.5f) : k;
     Single f = single_fma(x, single_of(SINGLE_INVERSE_PI_TAIL), single_fma(x, head, -taken));
-    return single_with_bits(single_bits(f) + (single_bits(shifted) << 31));
+    f = single_with_bits(single_bits(f) + (single_bits(shifted) << 31));
+    if (__builtin_expect(any_single_lane(single_abs(x) > single_of(0x1p16f)), 0))
+        f = single_through_reals(is_cosine ? angle_of_cosine : angle_of_sine, x);
+    return f;
 }
 
 INLINE Single single_sine(Single x, bool is_cosine) {

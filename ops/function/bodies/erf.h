@@ -15,7 +15,7 @@ INLINE Pair precisely(Real x) {
 
 #include "ops/math/second_evaluation.h"
 
-#define ESTIMATE_ERROR 0x1p-20f
+#define ESTIMATE_ERROR 0x1.4p-21f
 
 INLINE Single estimate(Single x) {
     x = single_between(x, -2.625f, 2.625f);

@@ -20,7 +20,7 @@ INLINE Pair precisely(Real x) {
 
 #include "ops/math/second_evaluation.h"
 
-#define ESTIMATE_ERROR 0x1p-19f
+#define ESTIMATE_ERROR 0x1.4p-20f
 
 INLINE Single estimate(Single x) {
     Single magnitude = single_at_most(single_abs(x), 13.75f);
