@@ -47,12 +47,16 @@ OUT_OF_LINE Single single_through_reals(Real (*function)(Real), Single x) {
 }
 INLINE bool any_single_lane(SingleMask mask) { return mask; }
 
-/* The words from here on may give other bits on other hardware, within the bounds that they state.
- * Those of a GPU follow from the bounds in the PTX manual, which hold for every GPU.
+/* The words from here on may give other bits on other hardware, within these relative errors:
  *
- *   real_quotient        a / b within 2^-51, for b from 2^-900 to 2^900
- *   single_quotient      a / b within 2^-22, for b from 2^-120 to 2^120
- *   real_inverse_root    1 / sqrt(x) within 2^-52, for an x that is a float32 */
+ *   real_quotient          2^-51    a / b, for b from 2^-900 to 2^900
+ *   single_quotient        2^-22    a / b, for b from 2^-120 to 2^120
+ *   real_inverse_root      2^-52    1 / sqrt(x), for an x that is a float32
+ *   single_inverse_root    2^-22    1 / sqrt(x)
+ *
+ * A GPU's follow from the bounds that the PTX manual gives for every GPU. The exception is the
+ * first guess of real_quotient, which has 20 bits and no stated bound. It needs 18 of them to be
+ * right. */
 #ifdef __CUDACC__
 INLINE Real real_quotient(Real a, Real b) {
     Real inverse;

@@ -10,9 +10,8 @@ INLINE Real evaluate(Real x) {
     Real rest = real_select(is_small, x, l.rest);
     Real slope = real_fma(rest, real_polynomial(TERMS(real_log_curve), rest),
                           real_select(is_small, real_of(0), real_of(1)));
-    /* The negations keep the sign of a zero. */
-    Real lower = negate(real_fma(negate(rest), slope, negate(l.tail)));
-    return unless_log_is_special(sum, odd_sum(real_select(is_small, x, l.head), lower));
+    Real y = odd_sum(real_select(is_small, x, l.head), real_fma(rest, slope, l.tail));
+    return unless_log_is_special(sum, real_with_sign_of(y, x)); /* which changes only that of -0 */
 }
 
 #define ESTIMATE_ERROR 0x1p-20f
