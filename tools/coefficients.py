@@ -131,11 +131,12 @@ def fit(
 ) -> tuple[Ratio, Decimal]:
     """A ratio that is exact at 0 and has nearly the least relative error, and that error.
 
-    It interpolates. The nodes start close to Chebyshev's, and each round narrows the gaps between
+    It interpolates. The nodes start as Chebyshev's, and each round narrows the gaps between
     them in which the error is above the average.
     """
     count = sum(degrees) + 1
     places = [(Decimal(i) + Decimal("0.5")) / count for i in range(count)]
+    # Chebyshev's nodes are at sin(pi t / 2)^2 of the way.
     nodes = [low + (high - low) * (t / 2 * sin_slope(t * t / 4)) ** 2 for t in places]
     for _ in range(rounds):
         nodes[nodes.index(min(nodes, key=abs))] = NEAR_ZERO

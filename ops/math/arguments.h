@@ -1,4 +1,4 @@
-/* What the functions do to an argument before they work on it: signs, limits, and tiny values. */
+/* What the functions do to an argument or a result: signs, limits, and tiny values. */
 #ifndef SAMEBITS_OPS_MATH_ARGUMENTS_H
 #define SAMEBITS_OPS_MATH_ARGUMENTS_H
 

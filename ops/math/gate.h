@@ -1,9 +1,8 @@
 /* x P(x), where the gate P rises from 0 to 1 and P(-x) = 1 - P(x): the form of silu and gelu.
  *
- * For a tiny x it is a little over x / 2, and x / 2 can be a tie between subnormals. So the gate
- * never sees a magnitude below a floor, at which it shows that excess and yet moves no other
- * result.
- */
+ * For a tiny x the result is a little over x / 2, and x / 2 can be a tie between subnormals. That
+ * little would be lost, so the gate's argument is raised to a floor. There P differs from 1/2 by
+ * enough to break such a tie, and by too little to change any other rounding. */
 #ifndef SAMEBITS_OPS_MATH_GATE_H
 #define SAMEBITS_OPS_MATH_GATE_H
 
