@@ -15,3 +15,11 @@ void map_prepare(const Call *call, Map *map) {
     }
     plan_make(call, &request, &map->plan);
 }
+
+bool map_only_first_moves(const Map *map) {
+    for (int axis = 0; axis < map->plan.kept_rank; axis++)
+        for (int i = 1; i < map->input_count; i++)
+            if (map->plan.axes[axis].stride.of[MAP_INPUT + i] != 0)
+                return false;
+    return true;
+}

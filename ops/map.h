@@ -18,6 +18,9 @@ typedef struct Map {
 
 #ifndef __CUDACC__
 void map_prepare(const struct Call *call, Map *map);
+
+/* Whether every other input is a single element. */
+bool map_only_first_moves(const Map *map);
 #endif
 
 #endif

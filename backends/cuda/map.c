@@ -5,7 +5,7 @@ static bool fits_packets(const Map *map, int bytes) {
     uint64_t offsets = 0;
     for (int operand = 0; operand <= map->input_count; operand++) {
         int64_t stride = plan->axes[0].stride.of[operand];
-        if (stride == 0 && operand != MAP_OUTPUT && map->input_count > 1)
+        if (stride == 0 && operand != MAP_OUTPUT)
             continue;
         offsets |= (uintptr_t)plan->data[operand] | (stride != bytes);
         for (int axis = 1; axis < plan->kept_rank; axis++)
@@ -14,14 +14,10 @@ static bool fits_packets(const Map *map, int bytes) {
     return offsets % LOAD_BYTES == 0;
 }
 
-SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap *job,
-                        int least_points, int most_points) {
+SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap *job) {
     Plan *plan = &job->map.plan;
     int bytes = job->map.rule.input.bytes, elements = LOAD_BYTES / bytes;
-    job->only_first_moves = true;
-    for (int axis = 0; axis < plan->kept_rank; axis++)
-        for (int i = 1; i < job->map.input_count; i++)
-            job->only_first_moves &= plan->axes[axis].stride.of[MAP_INPUT + i] == 0;
+    job->only_first_moves = map_only_first_moves(&job->map);
     job->packets = fits_packets(&job->map, bytes);
     if (job->packets) {
         Axis *first = plan->axes;
@@ -32,9 +28,7 @@ SamebitsStatus cuda_map(const Call *call, const Visit *visit, int module, GpuMap
         for (int operand = 0; operand < MAP_OPERANDS; operand++)
             first->stride.of[operand] *= elements;
     }
-    int64_t points = plan->slice_count / ((int64_t)2 * BUSY_BLOCKS * BLOCK_THREADS);
-    job->points_per_thread = (int)smaller(larger(points, least_points), most_points);
-    int64_t blocks = divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * job->points_per_thread);
+    int64_t blocks = divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * MAP_LOADS);
     return launch_all(call, visit, module, &(Launch){MAP, (unsigned)blocks, 1, false}, 1, job,
                       NULL);
 }

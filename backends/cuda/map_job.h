@@ -1,4 +1,4 @@
-/* The one argument of the kernel of a map. Plain C. */
+/* The one argument of the kernel of an elementwise op. Plain C. */
 #ifndef SAMEBITS_BACKENDS_CUDA_MAP_JOB_H
 #define SAMEBITS_BACKENDS_CUDA_MAP_JOB_H
 
@@ -6,12 +6,11 @@
 #include "ops/map.h"
 
 /* With `packets`, a point of the plan is LOAD_BYTES of outputs, and each input is either adjacent
- * and aligned too, or is one of several and does not move along the first axis. */
+ * and aligned too, or does not move along the first axis. */
 typedef struct GpuMap {
     bool packets;
     bool only_first_moves;    /* every other input is a single element */
     int last_packet_elements; /* along the first axis */
-    int points_per_thread;
     Map map;
 } GpuMap;
 

@@ -11,8 +11,9 @@ enum {
     /* ---- Kernels ---- */
     LOADS_IN_FLIGHT = 4, /* rows, columns: of 16 bytes, by each thread; more would spill */
     MAP_LOADS = 4,       /* elementwise ops: of each input, by each thread, all at once */
-    FUNCTION_LOADS = 8,  /* functions: the most by each thread, each while the one before is computed */
+    FUNCTION_LOADS = 4,  /* functions: the most of each input, by each thread, all at once */
     FUNCTION_BLOCKS = 5, /* the same: on a multiprocessor at once; more would spill */
+    POWER_BLOCKS = 4,    /* pow: likewise */
 
     /* ---- Teams ---- */
     SHORT_ROW_BYTES = 128, /* short rows: up to here a thread takes a whole one */

@@ -138,7 +138,8 @@ typedef struct SamebitsRow {
     /* The op of this table that gives the same result on slices without NaN. Often `name`. */
     const char *computes;
     /* A NaN in the slice: "propagate", "skip", "first" (its index wins; with `last`, the last
-     * NaN's), "true" (it is not zero), or "count". */
+     * NaN's), "true" (it is not zero), "count", or "ieee" (it propagates, unless every number in
+     * its place would give the same result, as in pow(NaN, 0)). */
     const char *nan;
     /* The result for a slice of only NaN: "nan", "first" (as above), "length", or a number (1 is
      * true). */

@@ -1,19 +1,39 @@
-/* The function being compiled. A back end includes its lane vocabulary, with Singles, and then this
- * file. The build compiles each header in bodies/ once for each back end, as FUNCTION_HEADER. That
- * header provides:
+/* The function being compiled. A back end includes its lane vocabulary, with Singles and the words
+ * of power_words.h, and then this file. The build compiles each header in bodies/ once for each
+ * back end, as FUNCTION_HEADER. For a function of one input, that header provides:
  *
  * - `evaluate`: the function of a Real that is a float32. Rounded to float32, bfloat16 or float16,
  *   it must be the nearest to the true value.
  * - `estimate`: the same in Singles, for the 16-bit types, within ESTIMATE_ERROR. Where that leaves
  *   the rounding open, evaluate decides.
  *
- * Both give NaN for NaN. Their arithmetic is IEEE's, rounded to nearest, so every back end has the
- * same bits at each step. No error bound is proved: `tools/dev test-functions` tries every input.
+ * Both give NaN for NaN. Their arithmetic rounds to nearest. No error bound is proved:
+ * `tools/dev test-functions` tries every input on every back end.
+ *
+ * If IEEE has the function as an instruction, the header sets FUNCTION_IS_NATIVE. Then evaluate
+ * serves float64, and estimate is the shortcut (see below) for the other types.
+ *
+ * Two float32 inputs are too many to try. A header that sets FUNCTION_INPUTS to 2 provides:
+ *
+ * - `estimate`: a Bracket, for the 16-bit types.
+ * - `approximate`: a RealBracket, for float32.
+ * - `evaluate`: for where those leave the rounding open. It is told the result's type.
+ * - `has_shortcut` and `shortcut`: for some values of a second input that is the same throughout, a
+ *   quicker way to the nearest float32. For a 16-bit input, rounding that again must be right too.
  */
 #ifndef SAMEBITS_OPS_FUNCTION_FUNCTION_H
 #define SAMEBITS_OPS_FUNCTION_FUNCTION_H
 
 #include "ops/math/round.h"
+
+/* The true value lies between these. The outer is the farther from zero. */
+typedef struct Bracket {
+    Single outer, inner;
+} Bracket;
+
+typedef struct RealBracket {
+    Real outer, inner;
+} RealBracket;
 
 #include FUNCTION_HEADER
 
@@ -21,15 +41,49 @@
 #ifndef ESTIMATE_ERROR
 #define ESTIMATE_ERROR 0x1p-22f
 #endif
+#ifndef FUNCTION_INPUTS
+#define FUNCTION_INPUTS 1
+#endif
+#ifndef FUNCTION_IS_NATIVE
+#define FUNCTION_IS_NATIVE 0
+#endif
 
-/* The true value lies between these. */
-typedef struct Bracket {
-    Single outer, inner;
-} Bracket;
+/* ---- Every function as one of two inputs. With one, y is ignored. ---- */
 
-INLINE Bracket bracket_of(Single x) {
-    Single y = estimate(x);
-    return (Bracket){y * single_of(1 + ESTIMATE_ERROR), y * single_of(1 - ESTIMATE_ERROR)};
+#if FUNCTION_INPUTS == 2
+INLINE Bracket bracket_of(Single x, Single y) { return estimate(x, y); }
+INLINE RealBracket real_bracket_of(Real x, Real y) { return approximate(x, y); }
+INLINE Real value_of(Real x, Real y, Dtype dtype) { return evaluate(x, y, dtype); }
+#else
+INLINE Bracket bracket_of(Single x, Single y) {
+    Single middle = estimate(x);
+    return (Bracket){middle * single_of(1 + ESTIMATE_ERROR),
+                     middle * single_of(1 - ESTIMATE_ERROR)};
+}
+
+INLINE Real value_of(Real x, Real y, Dtype dtype) { return evaluate(x); }
+
+INLINE RealBracket real_bracket_of(Real x, Real y) {
+    Real value = evaluate(x);
+    return (RealBracket){value, value};
+}
+
+INLINE bool has_shortcut(float y) { return FUNCTION_IS_NATIVE; }
+INLINE Single shortcut(Single x, float y) { return estimate(x); }
+#endif
+
+/* ---- Rounding ---- */
+
+/* A Real that rounds to the float32 result, but for the lanes that it puts in `unsure`. */
+INLINE Real float32_value(Real x, Real y, Mask *unsure) {
+    RealBracket ends = real_bracket_of(x, y);
+    *unsure = FUNCTION_INPUTS == 1 ? wide_of(0) != 0 : differ_as_singles(ends.outer, ends.inner);
+    return ends.outer;
+}
+
+INLINE SingleBits with_canonical_nan(Single value, SingleBits bits, Dtype dtype) {
+    return single_bits_select(single_is_nan(value), single_bits_of((uint32_t)format_of(dtype).nan),
+                              bits);
 }
 
 /* A bfloat16 is the top half of a float32. An end of a bracket may round either way at a tie. */
@@ -39,19 +93,30 @@ INLINE SingleBits rounded_end(Single end, Dtype dtype) {
 
 /* The estimate, rounded to a 16-bit type. Adds to `unsure` the lanes where the true value might
  * round to another. */
-INLINE SingleBits rounded_estimate(Single x, Dtype dtype, SingleMask *unsure) {
-    Bracket y = bracket_of(x);
-    SingleBits outer = rounded_end(y.outer, dtype);
-    *unsure |= outer != rounded_end(y.inner, dtype);
-    return single_bits_select(single_is_nan(y.outer),
-                              single_bits_of((uint32_t)format_of(dtype).nan), outer);
+INLINE SingleBits rounded_estimate(Single x, Single y, Dtype dtype, SingleMask *unsure) {
+    Bracket ends = bracket_of(x, y);
+    SingleBits outer = rounded_end(ends.outer, dtype);
+    *unsure |= outer != rounded_end(ends.inner, dtype);
+    return with_canonical_nan(ends.outer, outer, dtype);
 }
 
-/* The result's bits, for any of the three types. */
-INLINE Wide rounded_value(Real x, Dtype dtype) {
+/* The result's bits, for any type but float64. */
+INLINE SingleBits rounded_shortcut(Single x, float y, Dtype dtype) {
+    Single value = shortcut(x, y);
+    SingleBits bits = single_bits(value);
+    if (dtype == DTYPE_BFLOAT16)
+        bits = top_half(bits + 0x7fffU + (top_half(bits) & 1U));
+    else if (dtype == DTYPE_FLOAT16)
+        bits = float16_bits(value);
+    return with_canonical_nan(value, bits, dtype);
+}
+
+/* The result's bits, for any type that the function takes. */
+INLINE Wide rounded_value(Real x, Real y, Dtype dtype) {
     Format format = format_of(dtype);
-    Real y = evaluate(x);
-    return wide_select(is_nan(y), wide_of(format.nan), round_narrow(y, &format));
+    Real value = value_of(x, y, dtype);
+    return wide_select(is_nan(value), wide_of(format.nan),
+                       dtype == DTYPE_FLOAT64 ? bits_of(value) : round_narrow(value, &format));
 }
 
 #endif

@@ -4,13 +4,18 @@
 #include "runtime/arguments/inputs.h"
 #include "runtime/arguments/shapes.h"
 
-static const char *const names[] = {"x"};
-static const SamebitsInput *const rules[] = {INPUT_RULE("x", "data", "shared")};
+static const char *const one_name[] = {"x"};
+static const SamebitsInput *const one_rule[] = {INPUT_RULE("x", "data", "shared")};
+static const char *const two_names[] = {"x1", "x2"};
+static const SamebitsInput *const two_rules[] = {INPUT_RULE("x1", "data", "shared"),
+                                                 INPUT_RULE("x2", "data", "shared")};
 
 // clang-format off
+#define ONE_INPUT INPUTS(one_name, one_rule), .nan = "propagate"
+#define TWO_INPUTS INPUTS(two_names, two_rules)
 #define OP(op, ...) {FUNCTION_##op, 0, {.size = sizeof(SamebitsRow), .name = #op, \
-    .kind = "function", .shape_rule = "broadcast", .cuts = "kept", INPUTS(names, rules), \
-    .output_count = 1, .output_type = "input", ROUNDED, .computes = #op, .nan = "propagate", \
+    .kind = "function", .shape_rule = "broadcast", .cuts = "kept", \
+    .output_count = 1, .output_type = "input", ROUNDED, .computes = #op, \
     .all_nan = "nan", .empty = "", .sibling = "", .float_laws = NO_LAWS, .integer_laws = NO_LAWS, \
     __VA_ARGS__}},
 // clang-format on
@@ -19,9 +24,10 @@ static const Definition definitions[] = {
 #include "ops/function/rows.def"
 };
 
-/* The types whose every value can be tried. */
+/* The types whose every value can be tried, and float64 where IEEE has an instruction. */
 static bool takes(const SamebitsOp *op, Dtype input) {
-    (void)op;
+    if (input == DTYPE_FLOAT64)
+        return definition_of(op)->body == FUNCTION_sqrt;
     return input == DTYPE_FLOAT16 || input == DTYPE_BFLOAT16 || input == DTYPE_FLOAT32;
 }
 

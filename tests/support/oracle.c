@@ -121,7 +121,7 @@ static bool is_statistic(Family family) {
 
 bool oracle_takes_type(const char *op, const ElementType *input) {
     if (oracle_is_function(op))
-        return input < element_types + FUNCTION_TYPE_COUNT;
+        return input < element_types + oracle_function_type_count(op);
     return type_is_float(input) || strcmp(op, "absmax") != 0;
 }
 
@@ -136,6 +136,8 @@ bool oracle_rounds(const char *op) {
 int oracle_input_count(const char *op) {
     if (oracle_binary_reduction(op))
         return 2;
+    if (oracle_is_function(op))
+        return oracle_function_input_count(op);
     return op_named(op)->family != ELEMENTWISE ? 1 : op_named(op)->traits & BOTH_ENDS ? 3 : 2;
 }
 
@@ -395,6 +397,6 @@ long double oracle_elementwise(const char *op, const long double *operands) {
 }
 
 long double oracle_map(const char *op, const long double *operands, const ElementType *type) {
-    return oracle_is_function(op) ? oracle_function(op, operands[0], type)
+    return oracle_is_function(op) ? oracle_function(op, operands, type)
                                   : oracle_elementwise(op, operands);
 }

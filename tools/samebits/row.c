@@ -166,6 +166,7 @@ static const struct {
     {"NaN", "true", "is true, since it is not zero"},
     {"NaN", "count", "is counted"},
     {"All NaN", "length", "the length of the slice"},
+    {"NaN", "ieee", "propagates, unless every number in its place would give the same result"},
     {"All NaN", "nan", "NaN"},
     {"All NaN", "first", "the first index (with --last, the last)"},
     {"Empty slice", "nan", "NaN"},

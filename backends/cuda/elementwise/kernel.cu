@@ -2,6 +2,7 @@
 #include "ops/math/lane.h"
 
 #include "backends/cuda/map.cuh"
+#include "backends/cuda/map_job.h"
 #include "ops/elementwise/body.h"
 
 enum { BYTES = FOLD_LANE_BYTES, ELEMENTS = LOAD_BYTES / BYTES };
@@ -9,10 +10,37 @@ enum { BYTES = FOLD_LANE_BYTES, ELEMENTS = LOAD_BYTES / BYTES };
 INLINE Whole operand_packet(const Map &map, int operand, int64_t offset) {
     if (map.plan.axes[0].stride.of[operand])
         return *(const Whole *)(map.plan.data[operand] + offset);
-    uint64_t repeated =
-        operand_bits<BYTES>(map, operand, offset) * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * BYTES)));
-    uint32_t low = (uint32_t)repeated, high = (uint32_t)(repeated >> 32);
-    return {{low, high, low, high}};
+    return repeated<BYTES>(map, operand, offset);
+}
+
+INLINE bool is_partial(const GpuMap &job, int64_t packet) {
+    int64_t extent = job.map.plan.axes[0].extent;
+    return job.last_packet_elements < LOAD_BYTES / BYTES &&
+           (job.map.plan.kept_rank == 1 ? packet : packet % extent) == extent - 1;
+}
+
+/* Does this thread's elements that are in no whole packet, one at a time. result(bits_of) gives the
+ * bits of one, from bits_of(operand). */
+template <class Result>
+INLINE void map_leftovers(const GpuMap &job, Result result) {
+    const Plan &plan = job.map.plan;
+    if (job.packets && job.last_packet_elements == LOAD_BYTES / BYTES)
+        return;
+    int64_t point = first_point(MAP_LOADS);
+#pragma unroll 1
+    for (int k = 0; k < MAP_LOADS && point < plan.slice_count; k++, point += BLOCK_THREADS) {
+        if (job.packets && !is_partial(job, point))
+            continue;
+        Offsets at = locate_point(plan, point);
+#pragma unroll 1
+        for (int i = 0; i < (job.packets ? job.last_packet_elements : 1); i++)
+            store_bits(plan.data[MAP_OUTPUT] + at.of[MAP_OUTPUT] + i * BYTES, BYTES,
+                       result([&](int operand) {
+                           int64_t offset =
+                               at.of[operand] + (plan.axes[0].stride.of[operand] ? i * BYTES : 0);
+                           return operand_bits<BYTES>(job.map, operand, offset);
+                       }));
+    }
 }
 
 /* Only the first MOVING inputs differ from point to point. */
@@ -24,7 +52,7 @@ INLINE void map_packets(const GpuMap &job, int64_t first) {
 #pragma unroll
     for (int k = 0; k < LOADS; k++) {
         int64_t point = first + k * BLOCK_THREADS;
-        if (point >= plan.slice_count || is_partial<BYTES>(job, point))
+        if (point >= plan.slice_count || is_partial(job, point))
             continue;
         Offsets at = locate_point(plan, point);
         outputs[k] = plan.data[MAP_OUTPUT] + at.of[MAP_OUTPUT];
@@ -73,7 +101,7 @@ KERNEL(BYTES == 8 ? 2 : 3) map(const __grid_constant__ GpuMap job) {
     else if (job.packets)
         rule.variant ? map_all_packets<3, ORDER_FLOATS>(job, first)
                      : map_all_packets<3, 0>(job, first);
-    map_leftovers<BYTES>(job, [&](auto bits_of) {
+    map_leftovers(job, [&](auto bits_of) {
         Key keys[MAP_OPERANDS - MAP_INPUT] = {};
 #pragma unroll
         for (int i = 0; i < MAP_OPERANDS - MAP_INPUT; i++)

@@ -7,7 +7,7 @@ static SamebitsStatus enqueue(const Call *call, const Visit *visit) {
     map_prepare(call, &job.map);
     order_set(&job.map.rule);
     int size = __builtin_ctz((unsigned)job.map.rule.input.bytes);
-    return cuda_map(call, visit, FIRST_ELEMENTWISE_MODULE + size, &job, MAP_LOADS, MAP_LOADS);
+    return cuda_map(call, visit, FIRST_ELEMENTWISE_MODULE + size, &job);
 }
 
 static bool may_use(const SamebitsOp *op, int module) {

@@ -1,5 +1,6 @@
+#include "backends/cuda/function/job.h"
 #include "backends/cuda/kinds.h"
-#include "backends/cuda/map.h"
+#include "backends/cuda/launch.h"
 #include "ops/table.h"
 
 static int module_of(const SamebitsOp *op) {
@@ -7,9 +8,10 @@ static int module_of(const SamebitsOp *op) {
 }
 
 static SamebitsStatus enqueue(const Call *call, const Visit *visit) {
-    GpuMap job;
+    GpuFunction job;
     map_prepare(call, &job.map);
-    return cuda_map(call, visit, module_of(call->op), &job, 1, FUNCTION_LOADS);
+    Launch launch = {MAP, function_job_plan(&job), 1, false};
+    return launch_all(call, visit, module_of(call->op), &launch, 1, &job, NULL);
 }
 
 static bool may_use(const SamebitsOp *op, int module) { return module == module_of(op); }

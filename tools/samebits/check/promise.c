@@ -45,11 +45,9 @@ static bool read_output_type(Promise *promise, const char *word) {
 }
 
 static bool read_nan_rule(const char *word, NanRule *rule) {
-    static const char *const words[] = {[NAN_PROPAGATES] = "propagate",
-                                        [NAN_IS_SKIPPED] = "skip",
-                                        [NAN_INDEX_WINS] = "first",
-                                        [NAN_IS_TRUE] = "true",
-                                        [NAN_IS_COUNTED] = "count"};
+    static const char *const words[] = {
+        [NAN_PROPAGATES] = "propagate", [NAN_IS_SKIPPED] = "skip",  [NAN_INDEX_WINS] = "first",
+        [NAN_IS_TRUE] = "true",         [NAN_IS_COUNTED] = "count", [NAN_AS_IEEE] = "ieee"};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
         *rule = (NanRule)i;
         if (is(word, words[i]))

@@ -14,7 +14,8 @@ typedef enum NanRule {
     NAN_IS_SKIPPED,
     NAN_INDEX_WINS,
     NAN_IS_TRUE,
-    NAN_IS_COUNTED
+    NAN_IS_COUNTED,
+    NAN_AS_IEEE /* the reference knows where it propagates */
 } NanRule;
 
 /* The result for a slice that has no number in it. */

@@ -1,112 +1,97 @@
-/* The kind "function": each result is a rounded function of one float. */
+/* The kind "function": each result is a rounded function of one float, or for pow of two. */
 #include "../maps.h"
 #include "reference.h"
+#include "values.h"
 
-/* ---- Edges ---- */
+#include <limits.h>
 
-enum { MAX_EDGES = 256, EDGE_WIDTH = 8 };
-
-/* The inputs at which some function's result begins to overflow, underflow, be 1 or be NaN. */
-typedef struct Edges {
-    int64_t count;
-    uint64_t inputs[MAX_EDGES];
-} Edges;
-
-/* Which of the ranges between those edges the result lies in. */
-static int range_at(const Reference *reference, const Encoding *type, uint64_t input) {
-    const Question question = {.input = type, .output = type};
-    const uint64_t magnitude = function_answer(reference, &question, &input).bits & ~type->sign;
-    return (magnitude > 0) + (magnitude >> type->fraction_bits > 0) + (magnitude >= type->one) +
-           (magnitude > type->one) + (magnitude > type->largest) + (magnitude > type->highest);
-}
-
-/* Bisects the inputs from `low` to `high`, if the two ends differ in their ranges. */
-static void find_edges(Edges *edges, const Reference *reference, const Encoding *type, uint64_t low,
-                       uint64_t high) {
-    const int last_range = range_at(reference, type, high);
-    for (int range = range_at(reference, type, low);
-         range != last_range && edges->count < MAX_EDGES; range = range_at(reference, type, low)) {
-        uint64_t other = high;
-        while (other - low > 1) {
-            const uint64_t middle = low + ((other - low) / 2);
-            *(range_at(reference, type, middle) == range ? &low : &other) = middle;
-        }
-        edges->inputs[edges->count++] = low = other;
-    }
-}
-
-static void edges_init(Edges *edges, const Encoding *type) {
-    edges->count = 1;
-    edges->inputs[0] = type->one;
-    for (size_t i = 0; function_reference_at(i); i++) {
-        find_edges(edges, function_reference_at(i), type, 0, type->largest);
-        find_edges(edges, function_reference_at(i), type, type->sign, type->sign | type->largest);
-    }
-}
-
-/* ---- Cases ---- */
+typedef enum Values {
+    DRAWN,
+    TELLING,
+    EVERY_VALUE,
+    NEAREST_TO_TIES,
+    PAIRS_OF_SPECIALS,
+    EXACT_POWERS
+} Values;
 
 typedef struct Details {
-    const Edges *edges;
+    const Telling *telling;
+    Values values;
     bool in_place;
+    bool broadcasts;      /* the exponents have a layout of their own */
+    double only_exponent; /* if not 0, they are one element of this value */
 } Details;
 
-static int64_t telling_count(const Specials *specials, const Edges *edges) {
-    return specials->count + (edges->count * EDGE_WIDTH);
-}
-
-/* The special values, and then the neighbours of each edge. */
-static uint64_t telling_value(const Input *input, int64_t index) {
-    const Specials *specials = input->source->specials;
+static void draw_pair(const Input *input, int64_t index, Random *random, uint64_t pair[2]) {
     const Details *details = input->source->details;
-    if (index < specials->count)
-        return specials->values[index];
-    index -= specials->count;
-    return (details->edges->inputs[index / EDGE_WIDTH] + (uint64_t)(index % EDGE_WIDTH) -
-            (EDGE_WIDTH / 2)) &
-           input->type.mask;
-}
-
-/* Most have a magnitude from 2^-14 to 2^7, where functions are neither flat nor out of range. */
-static uint64_t random_value(const Input *input, Random *random) {
-    const Encoding *type = &input->type;
-    const Details *details = input->source->details;
-    const uint64_t bits = random_bits(random) & type->mask;
-    const uint64_t subnormal = bits & (type->sign | ((UINT64_C(1) << type->fraction_bits) - 1));
-    switch (random_below(random, 16)) {
-    case 0:
-        return telling_value(
-            input, random_below(random, telling_count(input->source->specials, details->edges)));
-    case 1:
-        return subnormal;
-    case 2:
-    case 3:
-        return bits;
-    default:
-        return subnormal |
-               (type->one + ((uint64_t)(random_below(random, 21) - 14) << type->fraction_bits));
+    const Telling *telling = details->telling;
+    pair[1] = draw_exponent(telling, random);
+    switch (details->values) {
+    case DRAWN:
+        pair[0] = draw_argument(telling, random);
+        break;
+    case TELLING:
+        pair[0] = telling->values[index];
+        break;
+    case EVERY_VALUE:
+        pair[0] = (uint64_t)index;
+        break;
+    case NEAREST_TO_TIES:
+        pair[0] = near_ties[index];
+        pair[1] = near_ties[(index + 1) % near_tie_count];
+        break;
+    case PAIRS_OF_SPECIALS:
+        for (int i = 0; i < 2; i++)
+            pair[i] = specials_pair_member(input->source->specials, index, i);
+        break;
+    case EXACT_POWERS:
+        draw_exact_power(&input->type, random, pair);
     }
+    if (details->only_exponent != 0)
+        pair[1] = encoding_from_double(&input->type, details->only_exponent);
 }
 
 static void fill_input(Input *input, Random *random) {
-    const Case *source = input->source;
+    const Layout *layout = &input->source->layout;
+    const Details *details = input->source->details;
     const Encoding *type = &input->type;
-    const Stored *stored = input_add(input, source->layout, type, random);
-    for (size_t i = 0; i < stored->bytes / type->size; i++) {
-        uint64_t bits = i;
-        if (source->data != DATA_EVERY_VALUE)
-            bits = source->has_constants ? telling_value(input, (int64_t)i)
-                                         : random_value(input, random);
-        encoding_store(type, stored->storage + (i * type->size), bits);
+    input_add(input, *layout, type, random);
+    input_add(input,
+              details->only_exponent != 0 ? (Layout){0}
+              : details->broadcasts       ? layout_random_part(layout, random)
+                                          : *layout,
+              type, random);
+    const Stored *stored = input->stored;
+    for (size_t at = 0; at < stored[0].bytes || at < stored[1].bytes; at += type->size) {
+        uint64_t pair[2] = {0};
+        draw_pair(input, (int64_t)(at / type->size), random, pair);
+        for (int i = 0; i < 2; i++)
+            if (at < stored[i].bytes)
+                encoding_store(type, stored[i].storage + at, pair[i]);
     }
 }
 
-static void add(Suite *suite, const Edges *edges, bool in_place, Case current) {
-    const Details details = {edges, in_place};
+static void add(Suite *suite, Details details, Case current) {
+    const bool is_for_pow = details.values >= PAIRS_OF_SPECIALS || details.only_exponent != 0;
     current.layout.reduced = 0;
     current.details = &details;
-    current.share = 1;
+    current.share = is_for_pow ? INT_MAX : 1;
+    current.always_for = "pow";
+    current.data = details.values == DRAWN         ? DATA_MIXED
+                   : details.values == EVERY_VALUE ? DATA_EVERY_VALUE
+                   : details.values == TELLING || details.values == PAIRS_OF_SPECIALS
+                       ? DATA_PAIRS
+                       : DATA_NEAR_TIE;
     suite_add(suite, current);
+}
+
+/* One call on a compact vector, with tensors for all inputs. */
+static Case plain(const char *name, int64_t length, bool has_constants) {
+    return (Case){.name = name,
+                  .is_plain = true,
+                  .has_constants = has_constants,
+                  .has_compact_output = true,
+                  .layout = layout_vector(length)};
 }
 
 /* Each goes into a compact output, so the input alone decides whether whole vectors are loaded.
@@ -126,51 +111,57 @@ static const struct {
     {"one row, repeated", false, {.rank = 2, .shape = {5, 40}, .strides = {0, 1}}},
     {"one column, repeated", false, {.rank = 2, .shape = {5, 40}, .strides = {8, 0}}},
     {"transposed", false, {.rank = 2, .shape = {19, 11}, .strides = {1, 19}}},
+    {"transposed, aligned", false, {.rank = 2, .shape = {72, 136}, .strides = {1, 72}}},
     {"long", false, {.rank = 1, .shape = {150007}, .strides = {1}}},
     {"long", true, {.rank = 1, .shape = {20011}, .strides = {1}}},
     {"long, misaligned", false, {.rank = 1, .shape = {20011}, .strides = {1}, .margin = 3}},
     {"long padded rows", false, {.rank = 2, .shape = {9, 2056}, .strides = {2064, 1}}},
 };
 
-/* Kernels load whole vectors of the first, and take the second one element at a time. */
-static void add_every_value(Suite *suite, const Edges *edges) {
-    Case every = {.name = "every value",
-                  .has_compact_output = true,
-                  .layout = layout_vector(1 << 16),
-                  .data = DATA_EVERY_VALUE};
-    add(suite, edges, false, every);
-    add(suite, edges, true, every);
+/* Kernels load whole vectors of the first, and take the last one element at a time. */
+static void add_every_value(Suite *suite, const Telling *telling) {
+    Case every = {
+        .name = "every value", .has_compact_output = true, .layout = layout_vector(1 << 16)};
+    add(suite, (Details){telling, .values = EVERY_VALUE}, every);
+    add(suite, (Details){telling, EVERY_VALUE, .in_place = true}, every);
     every.layout.strides[0] = -1;
-    add(suite, edges, false, every);
+    add(suite, (Details){telling, .values = EVERY_VALUE}, every);
+}
+
+static void add_hard_values(Suite *suite, const Telling *telling) {
+    static const double common_exponents[] = {2, 3, 0.5, -1};
+    const int64_t specials = suite->specials.count;
+    add(suite, (Details){telling, .values = TELLING},
+        plain("special values and edges", telling->count, true));
+    if (suite->type->size == 4)
+        add(suite, (Details){telling, .values = NEAREST_TO_TIES},
+            plain("nearest to ties", near_tie_count, false));
+    add(suite, (Details){telling, .values = PAIRS_OF_SPECIALS},
+        plain("pairs of special values", specials * specials, true));
+    add(suite, (Details){telling, .values = EXACT_POWERS}, plain("exact powers", 1000, false));
+    for (size_t i = 0; i < COUNT(common_exponents); i++)
+        add(suite, (Details){telling, .only_exponent = common_exponents[i]},
+            plain("one exponent", suite->size == SUITE_QUICK ? 500 : 5003, false));
 }
 
 static void add_cases(Suite *suite) {
     if (suite->size == SUITE_LARGE)
         return;
     const bool quick = suite->size == SUITE_QUICK;
-    Edges edges;
-    edges_init(&edges, suite->type);
-    add(suite, &edges, false,
-        (Case){.name = "special values and edges",
-               .is_plain = true,
-               .has_constants = true,
-               .has_compact_output = true,
-               .layout = layout_vector(telling_count(&suite->specials, &edges)),
-               .data = DATA_PAIRS});
+    Telling telling;
+    telling_init(&telling, suite->type, &suite->specials);
+    add_hard_values(suite, &telling);
     for (size_t i = 0; i < COUNT(fixed_cases); i++)
         if (!quick || layout_count(&fixed_cases[i].layout, ~0U) < 1000)
-            add(suite, &edges, fixed_cases[i].in_place,
+            add(suite, (Details){&telling, .in_place = fixed_cases[i].in_place},
                 (Case){.name = fixed_cases[i].name,
                        .has_compact_output = true,
-                       .layout = fixed_cases[i].layout,
-                       .data = DATA_MIXED});
+                       .layout = fixed_cases[i].layout});
     for (int i = 0; i < (quick ? 3 : 40); i++)
-        add(suite, &edges, i % 3 == 1,
-            (Case){.name = "random",
-                   .layout = layout_random(&suite->random, 5000),
-                   .data = DATA_MIXED});
+        add(suite, (Details){&telling, .in_place = i % 3 == 1, .broadcasts = true},
+            (Case){.name = "random", .layout = layout_random(&suite->random, 5000)});
     if (!quick && suite->type->size == 2)
-        add_every_value(suite, &edges);
+        add_every_value(suite, &telling);
 }
 
 static void draw_call(Trial *trial) {
@@ -182,7 +173,7 @@ const Kind function_kind = {.name = "function",
                             .shape_rule = "broadcast",
                             .type_rule = "shared",
                             .cuts = "kept",
-                            .most_inputs = 1,
+                            .most_inputs = 2,
                             .find_reference = function_find_reference,
                             .add_cases = add_cases,
                             .fill_input = fill_input,

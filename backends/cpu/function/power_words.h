@@ -1,0 +1,19 @@
+/* The words of ops/function/power_words.h for vectors. */
+#ifndef SAMEBITS_BACKENDS_CPU_FUNCTION_POWER_WORDS_H
+#define SAMEBITS_BACKENDS_CPU_FUNCTION_POWER_WORDS_H
+
+#include "backends/cpu/singles.h"
+
+#define FIXED_COEFFICIENTS static const uint64_t
+
+#ifdef __aarch64__
+INLINE Single native_sqrt(Single x) { return vsqrtq_f32(x); }
+#else
+INLINE Single native_sqrt(Single x) { return X86(sqrt_ps)(x); }
+#endif
+
+INLINE Mask differ_as_singles(Real a, Real b) {
+    return real_abs(real_as_single(a) - real_as_single(b)) > real_of(0);
+}
+
+#endif
