@@ -52,7 +52,6 @@ typedef struct RealBracket {
 
 #if FUNCTION_INPUTS == 2
 INLINE Bracket bracket_of(Single x, Single y) { return estimate(x, y); }
-INLINE RealBracket real_bracket_of(Real x, Real y) { return approximate(x, y); }
 INLINE Real value_of(Real x, Real y, Dtype dtype) { return evaluate(x, y, dtype); }
 #else
 INLINE Bracket bracket_of(Single x, Single y) {
@@ -63,11 +62,6 @@ INLINE Bracket bracket_of(Single x, Single y) {
 
 INLINE Real value_of(Real x, Real y, Dtype dtype) { return evaluate(x); }
 
-INLINE RealBracket real_bracket_of(Real x, Real y) {
-    Real value = evaluate(x);
-    return (RealBracket){value, value};
-}
-
 INLINE bool has_shortcut(float y) { return FUNCTION_IS_NATIVE; }
 INLINE Single shortcut(Single x, float y) { return estimate(x); }
 #endif
@@ -76,9 +70,18 @@ INLINE Single shortcut(Single x, float y) { return estimate(x); }
 
 /* A Real that rounds to the float32 result, but for the lanes that it puts in `unsure`. */
 INLINE Real float32_value(Real x, Real y, Mask *unsure) {
-    RealBracket ends = real_bracket_of(x, y);
-    *unsure = FUNCTION_INPUTS == 1 ? wide_of(0) != 0 : differ_as_singles(ends.outer, ends.inner);
+#if FUNCTION_INPUTS == 2
+    RealBracket ends = approximate(x, y);
+    *unsure = differ_as_singles(ends.outer, ends.inner);
     return ends.outer;
+#elif defined(FUNCTION_HAS_SECOND_EVALUATION)
+    Real value = approximate(x);
+    *unsure = is_near_tie(value);
+    return value;
+#else
+    *unsure = wide_of(0) != 0;
+    return evaluate(x);
+#endif
 }
 
 INLINE SingleBits with_canonical_nan(Single value, SingleBits bits, Dtype dtype) {

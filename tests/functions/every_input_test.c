@@ -8,7 +8,8 @@
 #include <string.h>
 
 static char *quick_report(const char *function) {
-    char *said = program_output((const char *[]){SAMEBITS_EVERY_INPUT_PATH, "--quick", function, NULL});
+    char *said =
+        program_output((const char *[]){SAMEBITS_EVERY_INPUT_PATH, "--quick", function, NULL});
     cr_assert_null(strstr(said, "WRONG"), "%s", said);
     ASSERT_MENTIONS(said, ", scalar ", "every result is right");
     return said;

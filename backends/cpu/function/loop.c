@@ -65,7 +65,7 @@ OUT_OF_LINE void settle_float32(char *to, const char *x, const char *y) {
 INLINE void step_float32(char *to, const char *x, const char *y) {
     Mask unsure;
     Real value = float32_value(reals_at(x, DTYPE_FLOAT32), reals_at(y, DTYPE_FLOAT32), &unsure);
-    if (FUNCTION_INPUTS == 2 && __builtin_expect(any_lane(unsure), 0))
+    if (__builtin_expect(any_lane(unsure), 0))
         settle_float32(to, x, y);
     else
         store_as_float32(to, value);

@@ -42,10 +42,10 @@ static void fill_halves(const Sweep *sweep, int64_t first, int count, uint32_t *
 
 /* With either sign, and a neighbour on each side. The large ones are where the types run out of
  * fractions and of odd numbers. */
-static const double specials[] = {0,       0x1p-149, 0x1p-133, 0x1p-126, 0x1p-24, 0x1p-14, 0.25,
-                                  0.5,     1,        1.5,      2,        3,       15,      16,
-                                  0x1p7,   0x1p8,    0x1p10,   0x1p11,   0x1p22,  0x1p23,  0x1p24,
-                                  0x1p31,  0x1p40,   0x1p52,   0x1p127,  INFINITY, NAN};
+static const double specials[] = {0,      0x1p-149, 0x1p-133, 0x1p-126, 0x1p-24,  0x1p-14, 0.25,
+                                  0.5,    1,        1.5,      2,        3,        15,      16,
+                                  0x1p7,  0x1p8,    0x1p10,   0x1p11,   0x1p22,   0x1p23,  0x1p24,
+                                  0x1p31, 0x1p40,   0x1p52,   0x1p127,  INFINITY, NAN};
 enum { SPECIAL_COUNT = 6 * COUNT_OF(specials) };
 
 static uint32_t special(const Type *type, int64_t number) {

@@ -13,8 +13,9 @@ typedef struct Backends {
     int threads;
 } Backends;
 
-/* Prints the first few wrong results, and then a line with a digest of all results: the reference's,
- * and each back end's. Returns whether all were right. Exits if a call or the driver fails. */
+/* Prints the first few wrong results, and then a line with a digest of all results: the
+ * reference's, and each back end's. Returns whether all were right. Exits if a call or the driver
+ * fails. */
 bool try_sweep(const Sweep *sweep, const Backends *backends);
 
 #endif
