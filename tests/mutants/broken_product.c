@@ -1,34 +1,10 @@
 /* Gives matmul on the scalar back end the fault that MUTATION names. They touch only products of
  * two float32 matrices into a third. */
-#include "mutant.h"
+#include "matrix.h"
 
 #include <math.h>
 
 enum { X1, X2, BIAS, OUT, ARGUMENT_COUNT };
-
-static bool is_float32(const DLTensor *tensor) {
-    return tensor->dtype.code == kDLFloat && tensor->dtype.bits == 32;
-}
-
-static bool is_matrix(const DLTensor *tensor) { return is_float32(tensor) && tensor->ndim == 2; }
-
-/* The tensor is broadcast to a matrix. */
-static unsigned char *place(const DLTensor *tensor, int64_t row, int64_t column) {
-    int64_t offset = 0, compact = 1;
-    for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
-        const int64_t index = axis == tensor->ndim - 1 ? column : row;
-        if (tensor->shape[axis] > 1)
-            offset += index * (tensor->strides ? tensor->strides[axis] : compact);
-        compact *= tensor->shape[axis];
-    }
-    return (unsigned char *)tensor->data + tensor->byte_offset + (offset * 4);
-}
-
-static float load(const DLTensor *tensor, int64_t row, int64_t column) {
-    float value = 0;
-    memcpy(&value, place(tensor, row, column), 4);
-    return value;
-}
 
 static float broken_result(const SamebitsValue *arguments, int64_t row, int64_t column) {
     const DLTensor *x1 = arguments[X1].as.tensor, *x2 = arguments[X2].as.tensor;
@@ -55,8 +31,7 @@ static float broken_result(const SamebitsValue *arguments, int64_t row, int64_t 
 
 SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *context,
                              const SamebitsValue *arguments, int32_t count, SamebitsValue *result) {
-    if (!context || !context->isa || strcmp(context->isa, "scalar") != 0 ||
-        count != ARGUMENT_COUNT || !is_matrix(arguments[X1].as.tensor) ||
+    if (!is_for_scalar(context) || count != ARGUMENT_COUNT || !is_matrix(arguments[X1].as.tensor) ||
         !is_matrix(arguments[X2].as.tensor) || !is_matrix(arguments[OUT].as.tensor))
         return REAL(samebits_call)(op, context, arguments, count, result);
 

@@ -1,6 +1,7 @@
 /* The conformance table says what the oracle does. */
 #include "tests/support/calls.h"
 #include "tests/support/matmul.h"
+#include "tests/support/normalisation.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
 
@@ -38,8 +39,9 @@ static void assert_word_means(const SamebitsRow *row, const char *word, long dou
 }
 
 Test(table, the_oracle_knows_every_op) {
-    cr_assert_not_null(samebits_op_at(oracle_total_count() + ORACLE_PRODUCT_COUNT - 1));
-    cr_assert_null(samebits_op_at(oracle_total_count() + ORACLE_PRODUCT_COUNT));
+    const int count = oracle_total_count() + ORACLE_PRODUCT_COUNT + NORMALISATION_COUNT;
+    cr_assert_not_null(samebits_op_at(count - 1));
+    cr_assert_null(samebits_op_at(count));
     for (int op = 0; op < oracle_total_count(); op++) {
         const SamebitsRow *row = row_named(oracle_op_name(op));
         cr_assert_str_eq(row->kind, oracle_kind(row->name));
@@ -157,6 +159,38 @@ Test(table, describes_matmul) {
                      isnan(oracle_square(2, (long double[]){5, NAN})) ? "propagate" : "skip");
     assert_word_means(row, row->all_nan, oracle_square(1, (long double[]){NAN}));
     assert_word_means(row, row->empty, oracle_square(0, NULL));
+}
+
+/* The first result of the steps on a vector. */
+static long double stepwise_value(const char *op, long double first, long double second) {
+    TestTensor *x = test_vector(type_named("float32"), 2, (long double[]){first, second});
+    TestTensor *output = stepwise_output(&(NormalisationCall){op, x, ALL_AXES, .eps = 1}, x->type);
+    long double value = test_tensor_value(output, 0);
+    test_tensor_free(output);
+    test_tensor_free(x);
+    return value;
+}
+
+Test(table, describes_the_normalisations) {
+    for (int op = 0; op < NORMALISATION_COUNT; op++) {
+        const char *name = normalisation_names[op];
+        const SamebitsRow *row = row_named(name);
+        cr_assert_str_eq(row->kind, "normalisation");
+        cr_assert_str_eq(row->shape_rule, "slices");
+        cr_assert_str_eq(row->cuts, "kept");
+        cr_assert_str_eq(row->accuracy, "steps");
+        cr_assert_str_eq(row->output_type, "single");
+        cr_assert_str_eq(row->empty, "");
+        cr_assert(row->input_count == 1 && row->output_count == 1);
+        cr_assert_eq(row->option_count,
+                     1 + 2 * normalisation_scales(name) + normalisation_centres(name));
+        cr_assert_str_eq(row->options[0]->default_value, "-1");
+        cr_assert_str_eq(row->nan, isnan(stepwise_value(name, 5, NAN)) ? "propagate" : "skip");
+        assert_word_means(row, row->all_nan, stepwise_value(name, NAN, NAN));
+        const bool zeros_differ =
+            !signbit(stepwise_value(name, 0, 0)) != !signbit(stepwise_value(name, -0.0, 0));
+        cr_assert_str_eq(row->signed_zeros, zeros_differ ? "ieee" : "equal");
+    }
 }
 
 Test(table, siblings_differ_only_in_the_nan_rule) {

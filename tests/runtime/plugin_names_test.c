@@ -3,6 +3,7 @@
 #include "samebits/plugin.h"
 #include "tests/support/kept.h"
 #include "tests/support/matmul.h"
+#include "tests/support/normalisation.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
 
@@ -65,7 +66,10 @@ static int place_of(const SamebitsOp *op) {
 
 Test(plugin_names, a_plugin_gets_a_newer_name_and_its_place_and_the_prefix_finds_the_built_in) {
     enum { SEVEN = 0x40e00000 };
-    const char *names[][2] = {{"exp", "samebits.exp"}, {"vecdot", "samebits.vecdot"}};
+    const char *names[][2] = {{"exp", "samebits.exp"},
+                              {"vecdot", "samebits.vecdot"},
+                              {"pow", "samebits.pow"},
+                              {"softmax", "samebits.softmax"}};
     for (int i = 0; i < COUNT_OF(names); i++) {
         const SamebitsOp *built_in = samebits_op_find(names[i][0]);
         const int place = place_of(built_in);
@@ -77,8 +81,11 @@ Test(plugin_names, a_plugin_gets_a_newer_name_and_its_place_and_the_prefix_finds
         cr_assert_eq(folded_bits(names[i][0], float32, 1, ARGUMENTS(INT_VALUE(0), NONE_VALUE)),
                      SEVEN);
     }
-    cr_assert_null(samebits_op_at(oracle_total_count() + ORACLE_PRODUCT_COUNT));
+    cr_assert_null(
+        samebits_op_at(oracle_total_count() + ORACLE_PRODUCT_COUNT + NORMALISATION_COUNT));
     cr_assert_eq(folded_bits("samebits.exp", float32, 1, ARGUMENTS(INT_VALUE(0), NONE_VALUE)),
+                 0x3f800000);
+    cr_assert_eq(folded_bits("samebits.softmax", float32, 1, ARGUMENTS(INT_VALUE(0), NONE_VALUE)),
                  0x3f800000);
     cr_assert_eq(folded_bits("samebits.vecdot", float32, 2,
                              ARGUMENTS(INT_VALUE(2), INT_VALUE(3), NONE_VALUE)),
@@ -103,6 +110,8 @@ Test(plugin_names, exactly_the_names_of_the_first_release_are_refused) {
         cr_assert_eq(take_name(name, name), SAMEBITS_ERROR_VALUE, "%s", name);
         ASSERT_MENTIONS(samebits_last_error(), name, "registered already");
     }
+    for (int op = 0; op < NORMALISATION_COUNT; op++)
+        ASSERT_OK(take_name(normalisation_names[op], normalisation_names[op]));
 }
 
 Test(plugin_names, a_refused_plugin_leaves_the_name_with_the_built_in) {

@@ -1,6 +1,7 @@
 /* Calls while each allocation, or each thread's start, fails in turn. */
 #include "tests/support/hard_data.h"
 #include "tests/support/matmul.h"
+#include "tests/support/normalisation.h"
 #include "tests/support/oracle.h"
 #include "tests/support/shortage.h"
 #include "tests/support/states.h"
@@ -52,6 +53,12 @@ static SamebitsStatus call_clip(void) {
 
 static SamebitsStatus call_square(void) {
     return call_matmul(&(Matmul){input, input, NULL, NULL}, &context, written);
+}
+
+static NormalisationCall normalisation;
+
+static SamebitsStatus call_normalising(void) {
+    return call_normalisation(&normalisation, &context, written);
 }
 
 static bool is_as_expected(void) {
@@ -114,6 +121,18 @@ Test(shortage, elementwise, .init = one_long_slice) {
 Test(shortage, product) {
     prepare(SHAPE(128, 128), AXIS(0));
     fail_each_request(call_square, test_tensor_like(input), 1);
+}
+
+static void fail_each_request_of(const char *op, Shape shape, uint64_t axes) {
+    input = test_tensor(type_named("float32"), shape);
+    fill_slices(input, axes, DATA_NORMAL, &(Random){1});
+    normalisation = (NormalisationCall){op, input, axes, .eps = 1e-5};
+    fail_each_request(call_normalising, test_tensor_like(input), 1);
+}
+
+Test(shortage, normalised_rows) { fail_each_request_of("softmax", SHAPE(64, 1 << 12), AXIS(1)); }
+Test(shortage, normalised_columns) {
+    fail_each_request_of("layer_norm", SHAPE(64, 1 << 12), AXIS(0));
 }
 
 Test(shortage, fold) {

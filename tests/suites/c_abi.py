@@ -49,7 +49,8 @@ def option_names(row: Any) -> list[str]:
 def option_defaults(row: Any) -> dict[str, int]:
     """Of the options for which being left out is not the same as None."""
     options = (row.options[i].contents for i in range(row.option_count))
-    return {each.name.decode(): int(each.default_value) for each in options if each.default_value}
+    axes = (each for each in options if each.name == b"axis" and each.default_value)
+    return {each.name.decode(): int(each.default_value) for each in axes}
 
 
 class Library(SharedLibrary):
@@ -87,7 +88,7 @@ class Call:
         if isinstance(value, list):
             value = Tensor("int64", (len(value),), np.array(value, "int64").tobytes())
         if isinstance(value, Tensor):
-            return self._tensor(value, self.device if name in ("where", "bias") else CPU)
+            return self._tensor(value, self.device if name in ("where", "weight", "bias") else CPU)
         return plain_value(value)
 
     def _query(self, name: str, arguments: Any) -> Any:

@@ -213,14 +213,14 @@ long double rational_correlation(const PairedValues *slice, const ElementType *o
 }
 
 /* (squares - sum^2 / count) / (count - correction) */
-long double rational_variance(Values elements, double correction, bool root,
-                              const ElementType *output) {
-    if ((double)elements.count <= correction)
-        return NAN;
-    mpq_t squares, sum, count, divisor;
-    mpq_inits(squares, sum, count, divisor, NULL);
+/* Sets `squares` to the variance of the finite elements, or without `centres` to their mean of
+ * squares. Gives the IEEE sum of the others' squares. */
+static long double second_moment(mpq_t squares, Values elements, bool centres, double correction) {
+    mpq_t sum, count, divisor;
+    mpq_inits(sum, count, divisor, NULL);
     long double nonfinite = add_up(squares, elements, true);
-    add_up(sum, elements, false);
+    if (centres)
+        add_up(sum, elements, false);
     mpq_set_si(count, elements.count, 1);
     mpq_mul(sum, sum, sum);
     mpq_div(sum, sum, count);
@@ -228,8 +228,51 @@ long double rational_variance(Values elements, double correction, bool root,
     mpq_set_d(divisor, correction);
     mpq_sub(divisor, count, divisor);
     mpq_div(squares, squares, divisor);
-    long double result = nonfinite != 0 ? NAN : result_from(squares, root, output);
-    mpq_clears(squares, sum, count, divisor, NULL);
+    mpq_clears(sum, count, divisor, NULL);
+    return nonfinite;
+}
+
+long double rational_variance(Values elements, double correction, bool root,
+                              const ElementType *output) {
+    if ((double)elements.count <= correction)
+        return NAN;
+    mpq_t variance;
+    mpq_init(variance);
+    long double nonfinite = second_moment(variance, elements, true, correction);
+    long double result = nonfinite != 0 ? NAN : result_from(variance, root, output);
+    mpq_clear(variance);
+    return result;
+}
+
+long double rational_scale(Values elements, bool centres, double eps) {
+    mpq_t moment, added;
+    mpq_inits(moment, added, NULL);
+    long double nonfinite = second_moment(moment, elements, centres, 0), result = INFINITY;
+    mpq_set_d(added, eps);
+    mpq_add(moment, moment, added);
+    if (nonfinite != 0) {
+        result = centres ? NAN : 1 / nonfinite;
+    } else if (mpq_sgn(moment) != 0) {
+        mpq_inv(moment, moment);
+        result = round_root(moment, type_named("float32"));
+    }
+    mpq_clears(moment, added, NULL);
+    return result;
+}
+
+double rational_tying_eps(Values elements, bool centres) {
+    float above = (float)rational_scale(elements, centres, 0);
+    if (!(above > 0))
+        return 0;
+    mpq_t moment, eps;
+    mpq_inits(moment, eps, NULL);
+    second_moment(moment, elements, centres, 0);
+    mpq_set_d(eps, ((isinf(above) ? 0x1p128 : above) + nextafterf(above, 0)) / 2);
+    mpq_mul(eps, eps, eps);
+    mpq_inv(eps, eps);
+    mpq_sub(eps, eps, moment);
+    double result = mpq_get_d(eps); /* which truncates */
+    mpq_clears(moment, eps, NULL);
     return result;
 }
 

@@ -23,6 +23,14 @@ long double rational_variance(Values elements, double correction, bool root,
                               const ElementType *output);
 long double rational_product(Values factors, const ElementType *output);
 
+/* The r of a normalisation, in float32: 1 / sqrt(eps + the variance, or without `centres` the mean
+ * of squares). */
+long double rational_scale(Values elements, bool centres, double eps);
+
+/* The greatest eps that keeps the exact r at or above the tie below the r that an eps of 0 gives.
+ */
+double rational_tying_eps(Values elements, bool centres);
+
 /* One slice of a reduction of two inputs. */
 typedef struct PairedValues {
     Values x1, x2;

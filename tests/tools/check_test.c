@@ -47,6 +47,7 @@ Test(check, passes_for_every_op_and_type) {
     expect_contains(run.out, "\nvecdot ");
     expect_contains(run.out, "\nnancorrelation ");
     expect_contains(run.out, "\nmatmul ");
+    expect_contains(run.out, "\nlayer_norm ");
 }
 
 Test(check, passes_under_mutants_that_change_nothing) {
@@ -172,6 +173,17 @@ Test(check, fails_with_a_changed_row) {
         {"matmul", "all_nan 0", "got nan"},
         {"matmul", "empty 1", "wanted 1.0"},
         {"matmul", "computes vecdot", "the row's `kind`"},
+        {"softmax", "computes log_softmax", "results differ"},
+        {"layer_norm", "computes rms_norm", "results differ"},
+        {"softmax", "all_nan 0", "got nan"},
+        {"softmax", "nan skip", "the row's `nan`"},
+        {"softmax", "empty 0", "the row's `empty`"},
+        {"softmax", "signed_zeros ieee", "the row's `signed_zeros`"},
+        {"softmax", "ties first", "the row's `ties`"},
+        {"rms_norm", "accuracy rounded", "the row's `accuracy`"},
+        {"rms_norm", "output_type input", "the row's `output_type`"},
+        {"rms_norm", "shape_rule reduce", "the row's `kind`"},
+        {"rms_norm", "cuts states", "the row's `cuts`"},
     };
     for (size_t i = 0; i < sizeof changes / sizeof *changes; i++)
         expect_failure(with_changed_row(changes[i].op, changes[i].change), changes[i].change,
@@ -209,6 +221,7 @@ Test(check, fails_with_a_false_law) {
         {"prod", "absorbing 0", "is absorbing"},
         {"max", "identity least", "no value of this type"},
         {"clip", "commutative 1", "a fold for the row's laws failed"},
+        {"softmax", "commutative 1", "a fold for the row's laws failed"},
     };
     for (size_t i = 0; i < sizeof claims / sizeof *claims; i++) {
         const ToolRun run = with_changed_row(claims[i].op, claims[i].change);
@@ -263,7 +276,8 @@ Test(check, holds_the_states_of_every_reduction_but_products_to_the_single_call)
         const size_t used = strlen(stateless);
         snprintf(stateless + used, sizeof stateless - used, "%s\n", oracle_function_name(i));
     }
-    (void)snprintf(stateless + strlen(stateless), sizeof stateless - strlen(stateless), "matmul\n");
+    (void)snprintf(stateless + strlen(stateless), sizeof stateless - strlen(stateless),
+                   "matmul\nsoftmax\nlog_softmax\nlayer_norm\nrms_norm\n");
     expect_output(run_tool("grep -v ' ok ' out | awk '$2 == \"skipped\" && !/:/ {print $1}'"),
                   stateless);
 }

@@ -3,6 +3,7 @@
 #include "tests/support/calls.h"
 #include "tests/support/hard_products.h"
 #include "tests/support/matmul.h"
+#include "tests/support/normalisation.h"
 #include "tests/support/oracle.h"
 #include "tests/support/states.h"
 
@@ -48,7 +49,7 @@ TestSuite(page_edges, .init = map_rooms);
 static const char *const ops[] = {"max",  "minmax", "argmax", "count_nonzero", "sum",
                                   "mean", "var",    "prod",   "logsumexp"};
 
-/* These have tests of their own in this file, as has every function. */
+/* These have tests of their own in this file, as has every function and normalisation. */
 static const char *const other_ops[] = {"matmul", "clip", "vecdot", "average", "correlation"};
 
 static bool shares_loops(const SamebitsOp *op, const char *const *names, int count) {
@@ -63,7 +64,8 @@ static bool shares_loops(const SamebitsOp *op, const char *const *names, int cou
 Test(page_edges, every_family_of_the_table_is_tried) {
     const SamebitsOp *op;
     for (int i = 0; (op = samebits_op_at(i)); i++)
-        cr_expect(oracle_is_function(op->row->name) || shares_loops(op, ops, COUNT_OF(ops)) ||
+        cr_expect(oracle_is_function(op->row->name) || is_normalisation(op->row->name) ||
+                      shares_loops(op, ops, COUNT_OF(ops)) ||
                       shares_loops(op, other_ops, COUNT_OF(other_ops)),
                   "no test has an op of %s's family", op->row->name);
 }
@@ -405,6 +407,48 @@ TEST_EACH_ISA(page_edges, a_functions_tensors_may_start_or_end_at_an_unmapped_pa
         for (int type = 0; type < FUNCTION_TYPE_COUNT; type++)
             for (int length = 1; length <= 257; length++)
                 check_function(oracle_function_name(op), &element_types[type], length, isa);
+}
+
+/* ---- Normalisations ---- */
+
+/* The results are held to those away from any edge. Cancelling data takes the exact path. */
+static void check_normalisation(const char *op, int turn, Shape shape, int axis, const char *isa) {
+    const ElementType *type = &element_types[turn % NORMALISED_TYPE_COUNT];
+    const ElementType *other = &element_types[turn / 2 % NORMALISED_TYPE_COUNT];
+    TestTensor *tensors[] = {test_tensor(type, shape), test_tensor(other, SHAPE(shape.extents[1])),
+                             test_tensor(type, turn % 5 ? SHAPE(shape.extents[1]) : shape),
+                             test_tensor(other, shape)};
+    TestTensor *output = tensors[3], *expected = test_tensor_like(output);
+    fill_slices(tensors[0], AXIS(axis), turn % 4 ? DATA_NORMAL : DATA_CANCELLING, &(Random){1});
+    fill_slices(tensors[1], ALL_AXES, DATA_NORMAL, &(Random){2});
+    fill_slices(tensors[2], ALL_AXES, DATA_NORMAL, &(Random){3});
+    const NormalisationCall call = {op, tensors[0], AXIS(axis), tensors[1], tensors[2], 1e-5};
+    SamebitsContext context = cpu_context(isa, 1);
+    bool is_right = call_normalisation(&call, &context, expected) == SAMEBITS_OK;
+    for (int at_end = 0; at_end < 2; at_end++) {
+        for (int i = 0; i < COUNT_OF(tensors); i++)
+            move_to_edge(tensors[i], rooms[i], at_end);
+        is_right &= call_normalisation(&call, &context, output) == SAMEBITS_OK &&
+                    memcmp(output->dl.data, expected->memory, expected->memory_bytes) == 0;
+    }
+    if (!is_right)
+        cr_assert_fail("%s of %d x %d %s along axis %d differs at the edges", op,
+                       (int)shape.extents[0], (int)shape.extents[1], type->name, axis);
+    test_tensor_free(expected);
+    for (int i = 0; i < COUNT_OF(tensors); i++)
+        test_tensor_free(tensors[i]);
+}
+
+TEST_EACH_ISA(page_edges, a_normalisations_tensors_may_start_or_end_at_an_unmapped_page) {
+    for (int op = 0; op < NORMALISATION_COUNT; op++) {
+        const char *name = normalisation_names[op];
+        for (int n = 1; n <= 130; n++)
+            for (int axis = 0; axis < 2; axis++) {
+                check_normalisation(name, n + op, SHAPE(1 + n % 3, n), axis, isa);
+                check_normalisation(name, n + op + 1, SHAPE(n, 1 + n % 7), axis, isa);
+            }
+        check_normalisation(name, op, SHAPE(1, 70001), 1, isa);
+    }
 }
 
 /* ---- Products ---- */

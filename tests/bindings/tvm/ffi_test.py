@@ -42,7 +42,7 @@ def assert_same(got, wanted):
 def arguments_for(op, x):
     row = samebits.describe(op)
     inputs = (x, x[0].T if row["shape_rule"] == "matmul" else x[0], x[2])[: len(row["inputs"])]
-    return (*inputs, -2) if row["shape_rule"] == "reduce" else inputs
+    return (*inputs, -2) if row["shape_rule"] in ("reduce", "slices") else inputs
 
 
 def read_elf(*options):
@@ -156,6 +156,26 @@ def test_a_bias_is_followed_by_an_output():
     assert_same(out, wanted)
     got = LIBRARY.matmul(X, X[0].T, bias, np.dtype("float64"))
     assert_same(got, samebits.matmul(X, X[0].T, bias=bias, dtype="float64"))
+
+
+def test_a_normalisation_takes_its_options_in_order():
+    weight, bias, out = X[0, 0].astype(np.float16), X[2], np.zeros_like(X)
+    assert_same(LIBRARY.softmax(X), samebits.softmax(X, -1))
+    assert_same(LIBRARY.log_softmax(X, (0, 2)), samebits.log_softmax(X, (0, 2)))
+    assert_same(LIBRARY.rms_norm(X, -1, weight, None), samebits.rms_norm(X, weight=weight))
+    assert_same(LIBRARY.layer_norm(X, 1, None, bias, None), samebits.layer_norm(X, 1, bias=bias))
+    options = {"weight": weight, "bias": bias, "eps": 0.5}
+    assert LIBRARY.layer_norm(X, -1, weight, bias, 0.5, out) is None
+    assert_same(out, samebits.layer_norm(X, **options))
+    got = LIBRARY.layer_norm(X, -1, weight, bias, 0.5, np.dtype("float16"))
+    assert_same(got, samebits.layer_norm(X, **options, dtype="float16"))
+    with pytest.raises(ValueError, match=r"^rms_norm: eps is -1; wanted a finite number"):
+        LIBRARY.rms_norm(X, -1, None, -1)
+
+
+def test_either_input_of_pow_may_be_a_number():
+    assert_same(LIBRARY.pow(X, 2), X * X)
+    assert_same(LIBRARY.pow(2, np.float32([3, -1])), np.float32([8, 0.5]))
 
 
 def test_old_values_of_an_output():
