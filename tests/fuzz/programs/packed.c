@@ -66,7 +66,9 @@ static void push_options(Packed *packed, const SamebitsNeeds *input) {
         push(packed, draw_option(row->options[i]->kind, input));
 }
 
-static bool reduces(const SamebitsRow *row) { return strcmp(row->shape_rule, "reduce") == 0; }
+static bool has_slices(const SamebitsRow *row) {
+    return strcmp(row->shape_rule, "reduce") == 0 || strcmp(row->shape_rule, "slices") == 0;
+}
 
 /* An input with a type of its own is now and then a vector, which may lie along any axis. */
 static SamebitsValue draw_later_input(const SamebitsInput *rule, const SamebitsNeeds *first) {
@@ -222,8 +224,9 @@ static void call_whole(const SamebitsOp *op, const SamebitsNeeds *input) {
 static void fold(const SamebitsOp *op, const SamebitsNeeds *input) {
     const SamebitsRow *row = samebits_op_row(op);
     Packed packed = {.op = op};
-    int32_t operands = row->input_count *
-                       (reduces(row) ? (int32_t)draw_below(8 / (size_t)row->input_count + 1) : 1);
+    int32_t operands =
+        row->input_count *
+        (has_slices(row) ? (int32_t)draw_below(8 / (size_t)row->input_count + 1) : 1);
     for (int32_t i = 0; i < operands; i++)
         push(&packed, draw_number());
     push_options(&packed, &(SamebitsNeeds){.rank = 1, .shape = {operands / row->input_count}});
@@ -306,6 +309,16 @@ void generate_seeds(void) {
         const size_t rest = i / count_dtypes();
         const uint8_t seed[96] = {(uint8_t)(rest % LENGTH(jobs)), (uint8_t)(rest / LENGTH(jobs)),
                                   (uint8_t)(i % count_dtypes())};
+        add_seed(seed, sizeof seed);
+    }
+    /* Some ops take so few types that those steps may pass over them all. */
+    for (size_t op = 0; op < count_ops(); op++) {
+        uint8_t dtype = 0;
+        while (!samebits_op_has_kernel(samebits_op_at((int32_t)op), "scalar",
+                                       samebits_dtype_at(dtype)->dlpack) &&
+               dtype + 1U < count_dtypes())
+            dtype++;
+        const uint8_t seed[96] = {0, (uint8_t)op, dtype};
         add_seed(seed, sizeof seed);
     }
 }
