@@ -162,7 +162,8 @@ Test(normalisation_steps, large_tensors) {
     for (int i = 0; i < COUNT_OF(layouts); i++)
         for (int op = i % 2; op < NORMALISATION_COUNT; op += 2) {
             const int type = (i + op) % 3 ? 2 : 1;
-            check_hard_slices(layouts[i].shape, layouts[i].axes, op, type, (uint64_t)(i + 7 * op));
+            check_hard_slices(layouts[i].shape, layouts[i].axes, op, type,
+                              (uint64_t)i + 7 * (uint64_t)op);
         }
 }
 

@@ -124,6 +124,9 @@ static const struct {
     {"rows", ROWS(141, 4096)},
     {"rows", ROWS(1, 4100)},
     {"rows", ROWS(21, 4100)},
+    {"rows that fill a GPU", ROWS(20011, 128)},
+    {"rows that fill a GPU", ROWS(601, 4096)},
+    {"rows that fill a GPU", ROWS(35, 128256)},
     {"long rows", ROWS(3, 8192)},
     {"long rows", ROWS(2, 16392)},
     {"long rows", ROWS(2, 32768)},
@@ -147,7 +150,7 @@ static const struct {
     {"long columns", COLUMNS(2, 128256)},
     {"long columns", COLUMNS(3, 50257)},
     {"long columns", COLUMNS(33, 4100)},
-    {"long columns", COLUMNS(4096, 263)},
+    {"long columns", COLUMNS(4096, 523)},
     {"a middle axis", {3, {3, 7, 33}, {231, 33, 1}, 2, 0}},
     {"a middle axis", {3, {5, 197, 3}, {591, 3, 1}, 2, 0}},
     {"a middle axis", {3, {3, 4100, 2}, {8200, 2, 1}, 2, 0}},
@@ -184,33 +187,44 @@ typedef struct Effort {
     int on_cpu, on_gpu;
 } Effort;
 
-/* The CPU gets the larger shapes in turns. */
-enum { SOMETIMES = -1 };
-static const Effort full_efforts[] = {{1000, 12, 12},          {10000, 4, 6},
-                                      {70000, 1, 3},           {300000, SOMETIMES, 2},
-                                      {1050000, SOMETIMES, 1}, {INT64_MAX, 0, SOMETIMES}};
+/* The larger shapes come with only one of the three types, which differs from op to op. */
+enum { IN_TURN = -1 };
+static const Effort full_efforts[] = {{1000, 12, 12},        {10000, 4, 6},
+                                      {70000, 1, 3},         {300000, IN_TURN, 2},
+                                      {1050000, IN_TURN, 1}, {INT64_MAX, 0, IN_TURN}};
 static const Effort quick_efforts[] = {{1000, 1, 2}, {10000, 0, 1}, {INT64_MAX, 0, 0}};
 
-static int count_draws(Suite *suite, int effort, int64_t odds) {
-    return effort == SOMETIMES ? random_one_in(&suite->random, odds) : effort;
+static int count_draws(int effort, size_t turn) {
+    return effort == IN_TURN ? turn % 3 == 0 : effort;
 }
 
-/* The first draw is always hard, and for half of the ops in place: there an exact path can no
- * longer read the elements that have been written. */
-static void add_shape(Suite *suite, const Steps *steps, size_t index, bool starts_in_place) {
+/* Only where every operand suits it does a kernel take its fastest loop. */
+static void keep_to_what_models_do(Task *task) {
+    for (Role role = ROLE_WEIGHT; role < ROLE_COUNT; role++)
+        if (task->spreads[role] != SPREAD_ABSENT)
+            task->spreads[role] = SPREAD_PER_POSITION;
+    task->output_place = OUTPUT_LIKE_INPUT;
+    task->in_place = false;
+}
+
+/* In the full suite the first draw is hard. In every other turn it is in place, where an exact path
+ * can no longer read the elements that have been written. */
+static void add_shape(Suite *suite, const Steps *steps, size_t index, size_t turn) {
     const Layout *layout = &shapes[index].layout;
     const Effort *effort = suite->size == SUITE_QUICK ? quick_efforts : full_efforts;
     while (layout_count(layout, ~0U) > effort->most_elements)
         effort++;
-    const int on_cpu = count_draws(suite, effort->on_cpu, 4);
-    const int on_gpu = count_draws(suite, effort->on_gpu, 3);
-    for (int draw = 0; draw < on_gpu; draw++) {
+    for (int draw = 0; draw < count_draws(effort->on_gpu, turn); draw++) {
         const bool is_hard = suite->size == SUITE_QUICK ? (draw + index) % 2 : draw % 2 == 0;
         Task task = draw_task(suite, steps, is_hard ? SLICE_RARELY_HARD : SLICE_MIXED);
-        if (draw == 0 && starts_in_place)
+        if (draw == 0 && suite->size == SUITE_FULL)
+            keep_to_what_models_do(&task);
+        if (draw == 0 && turn % 2 == 0)
             put_in_place(&task, ROLE_X);
         add(suite, &task,
-            (Case){.name = shapes[index].name, .layout = *layout, .is_for_gpu = draw >= on_cpu});
+            (Case){.name = shapes[index].name,
+                   .layout = *layout,
+                   .is_for_gpu = draw >= count_draws(effort->on_cpu, turn)});
     }
 }
 
@@ -246,12 +260,13 @@ static void add_constants(Suite *suite, const Steps *steps) {
 }
 
 void normalisation_add_cases(Suite *suite) {
+    const size_t type_turn = suite->type->size == 4 ? 2 : suite->type->dtype.code == kDLBfloat;
     for (size_t op = 0; steps_at(op) && suite->size != SUITE_LARGE; op++) {
         const Steps *steps = steps_at(op);
         add_constants(suite, steps);
         add_data_and_eps(suite, steps);
         for (size_t i = 0; i < COUNT(shapes); i++)
-            add_shape(suite, steps, i, (op + i + suite->type->fraction_bits) % 2);
+            add_shape(suite, steps, i, op + i + type_turn);
         for (int i = 0; i < (suite->size == SUITE_QUICK ? 4 : 80); i++) {
             const Task task = draw_task(suite, steps, i % 2 ? SLICE_MIXED : SLICE_RARELY_HARD);
             add(suite, &task,

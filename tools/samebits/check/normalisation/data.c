@@ -219,7 +219,7 @@ static void fill_half_minus_infinity(const Slice *slice) {
 }
 
 static void fill_rising(const Slice *slice) {
-    const float step = (random_one_in(slice->random, 2) ? 8 : 120) / (float)slice->length;
+    const float step = (random_one_in(slice->random, 2) ? 8.0F : 120.0F) / (float)slice->length;
     for (int64_t i = 0; i < slice->length; i++)
         slice->elements[i] = round_single(slice->type, step * (float)i);
 }

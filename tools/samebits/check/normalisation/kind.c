@@ -64,7 +64,8 @@ static void expect_slice(Trial *trial, const Walk *walk, int64_t slice) {
     const Input *input = trial->input;
     const Task *task = input->source->details;
     bool is_all_nan = true;
-    for (Role role = ROLE_X; role < ROLE_COUNT; role++)
+    slice_view_read(&walk->views[ROLE_X], slice);
+    for (Role role = ROLE_WEIGHT; role < ROLE_COUNT; role++)
         if (walk->views[role].values)
             slice_view_read(&walk->views[role], slice);
     for (int64_t i = 0; i < input->slice_length; i++) {
@@ -86,7 +87,7 @@ static void expect_slice(Trial *trial, const Walk *walk, int64_t slice) {
                      is_all_nan ? promise_fall_back(trial->promise->all_nan, &question,
                                                     input->slice_length, 0)
                                 : answer_of(round_single(&trial->output_type, value)));
-        if (task->in_place)
+        if (task->in_place && walk->views[task->overwritten].values)
             encoding_store(&trial->output_type, trial->before + trial->places[result],
                            walk->views[task->overwritten].values[i]);
     }
@@ -98,7 +99,8 @@ static void expect_results(Trial *trial) {
     Walk walk = {.first_results = check_allocate(input->slice_count, sizeof(int64_t)),
                  .later_results = check_allocate(input->slice_length, sizeof(int64_t)),
                  .values = check_allocate(input->slice_length, sizeof(float))};
-    for (Role role = ROLE_X; role < ROLE_COUNT; role++)
+    walk.views[ROLE_X] = slice_view_create(input, 0);
+    for (Role role = ROLE_WEIGHT; role < ROLE_COUNT; role++)
         if (facts->indices[role] >= 0)
             walk.views[role] = slice_view_create(input, facts->indices[role]);
     const Layout numbering = numbering_of_results(trial);

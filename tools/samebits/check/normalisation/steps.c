@@ -46,7 +46,7 @@ float widen_to_single(const Encoding *type, uint64_t bits) {
     if (!encoding_is_finite(type, bits))
         return (float)encoding_value(type, bits);
     const Parts parts = encoding_parts(type, bits);
-    const uint64_t unit_bits = (uint64_t)parts.negative << 63 |
+    const uint64_t unit_bits = (parts.negative ? UINT64_C(1) << 63 : 0) |
                                (uint64_t)(1023 + type->least_exponent + parts.shift) << 52;
     double unit;
     memcpy(&unit, &unit_bits, sizeof unit);
