@@ -63,6 +63,7 @@ def _rsqrt(x: Number) -> Number:
 def _pow_by_base(base: Number, exponent: Number) -> Number:
     """As in PyTorch, it is 0 wherever the exponent is."""
     is_nonzero = (exponent * 2.0**32).array != 0
+    base = base.where(is_nonzero, 1)  # Or an infinity would reach the second derivative.
     return (exponent * base.call("pow", exponent - 1)).where(is_nonzero, 0)
 
 

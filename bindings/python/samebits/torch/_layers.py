@@ -1,4 +1,8 @@
-"""ATen's fused layers and their backward ops, taken apart so that their reductions are ours."""
+"""ATen's fused layers and their backward ops.
+
+A layer becomes the library's normalisation where there is one. The others, those in float64 and the
+backward ops are taken apart, so that their reductions are ours.
+"""
 
 import math
 from typing import Any
@@ -10,6 +14,7 @@ from torch._prims_common import suggest_memory_format
 from ._ops import ops
 from ._serving import FLOATS, aten, has_elements, replaces, require, served_axes
 from ._shapes import working_dtype
+from ._steps import exp, power
 
 
 def _widened(x: Tensor) -> Tensor:
@@ -18,9 +23,14 @@ def _widened(x: Tensor) -> Tensor:
     return x.to(working_dtype(x.dtype)).contiguous()
 
 
+def _is_fused(x: Tensor, eps: float = 0) -> bool:
+    """Whether the library's normalisations take these."""
+    require(x.dtype in FLOATS and has_elements(x))
+    return x.dtype != torch.float64 and 0 <= eps < math.inf
+
+
 def _shifted(x: Tensor, dim: int) -> Any:
-    wide = _widened(x)
-    return wide - ops.max(wide, served_axes(x, dim), True, initial=-math.inf)
+    return x.contiguous() - ops.max(x, served_axes(x, dim), True, initial=-math.inf)
 
 
 def _softmax_dtype(x: Tensor, half_to_float: bool) -> torch.dtype:
@@ -30,8 +40,11 @@ def _softmax_dtype(x: Tensor, half_to_float: bool) -> torch.dtype:
 
 @replaces(aten._softmax.default)
 def _softmax(x: Tensor, dim: int, half_to_float: bool) -> Any:
-    powers = _shifted(x, dim).exp()
-    return (powers / ops.sum(powers, dim, True)).to(_softmax_dtype(x, half_to_float))
+    dtype = _softmax_dtype(x, half_to_float)
+    if _is_fused(x):
+        return ops.softmax(x, served_axes(x, dim), dtype=dtype)
+    powers = exp(_shifted(x, dim))
+    return powers / ops.sum(powers, dim, True)
 
 
 @replaces(aten._safe_softmax.default)
@@ -43,8 +56,11 @@ def _safe_softmax(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Any:
 
 @replaces(aten._log_softmax.default)
 def _log_softmax(x: Tensor, dim: int, half_to_float: bool) -> Any:
+    dtype = _softmax_dtype(x, half_to_float)
+    if _is_fused(x):
+        return ops.log_softmax(x, served_axes(x, dim), dtype=dtype)
     shifted = _shifted(x, dim)
-    return (shifted - ops.logsumexp(shifted, dim, True)).to(_softmax_dtype(x, half_to_float))
+    return shifted - ops.logsumexp(shifted, dim, True)
 
 
 @replaces(aten._softmax_backward_data.default)
@@ -56,7 +72,7 @@ def _softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch
 @replaces(aten._log_softmax_backward_data.default)
 def _log_softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Any:
     grad = _widened(grad)
-    return (grad - _widened(output).exp() * ops.sum(grad, dim, True)).to(input_dtype)
+    return (grad - exp(_widened(output)) * ops.sum(grad, dim, True)).to(input_dtype)
 
 
 def _parameter_dtype(x: Tensor, shape: list[int], *parameters: Tensor | None) -> torch.dtype:
@@ -68,9 +84,18 @@ def _parameter_dtype(x: Tensor, shape: list[int], *parameters: Tensor | None) ->
     return dtype
 
 
+def _statistics(x: Tensor, axes: list[int], eps: float) -> tuple[Tensor, Tensor]:
+    """The mean, and 1 / sqrt(variance + eps), in the working type."""
+    dtype = working_dtype(x.dtype)
+    if dtype == torch.float64:
+        variance = ops.var(x, axes, True, correction=0)
+    else:  # The variance itself may be out of float32's range.
+        variance = ops.std(x, axes, True, correction=0, dtype=dtype).double().square()
+    return ops.mean(x, axes, True, dtype=dtype), power(variance + eps, -0.5).to(dtype)
+
+
 def _normalize(x: Tensor, axes: list[int], eps: float) -> tuple[Tensor, Tensor, Tensor]:
-    mean = ops.mean(x, axes, True)
-    rstd = (ops.var(x, axes, True, correction=0) + eps).sqrt().reciprocal()
+    mean, rstd = _statistics(x, axes, eps)
     return (x - mean) * rstd, mean, rstd
 
 
@@ -101,10 +126,15 @@ def _layer_norm(
 ) -> Any:
     _, axes = _split_axes(x, shape)
     dtype = _parameter_dtype(x, list(shape), weight, bias)
-    normal, mean, rstd = _normalize(_widened(x), axes, eps)
+    if _is_fused(x, eps):
+        result = ops.layer_norm(x, axes, weight, bias, eps=eps)
+        mean, rstd = _statistics(x, axes, eps)
+    else:
+        normal, mean, rstd = _normalize(_widened(x), axes, eps)
+        result = _affine(normal, weight, bias).to(x.dtype)
     if x.is_cpu:  # The types that PyTorch's backward kernels expect.
         mean, rstd = mean.to(dtype), rstd.to(dtype)
-    return _affine(normal, weight, bias).to(x.dtype), mean, rstd
+    return result, mean, rstd
 
 
 @replaces(aten.native_layer_norm_backward.default)
@@ -129,6 +159,30 @@ def _layer_norm_backward(
     if wanted[2] and bias is not None:
         of_bias = ops.sum(grad, batch, dtype=bias.dtype)
     return of_x, of_weight, of_bias
+
+
+def _rms_eps(eps: float | None) -> float:
+    """PyTorch's default is that of the working type."""
+    return torch.finfo(torch.float32).eps if eps is None else eps
+
+
+@replaces(aten.rms_norm.default)
+def _rms_norm(
+    x: Tensor, shape: list[int], weight: Tensor | None = None, eps: float | None = None
+) -> Any:
+    """Where this declines, PyTorch composes the layer from a mean, which is ours."""
+    _, axes = _split_axes(x, shape)
+    require(_is_fused(x, _rms_eps(eps)))
+    require(weight is None or (_is_fused(weight) and list(weight.shape) == list(shape)))
+    return _laid_out_as(x, ops.rms_norm(x, axes, weight, eps=_rms_eps(eps)))
+
+
+@replaces(aten._fused_rms_norm.default)
+def _fused_rms_norm(x: Tensor, shape: list[int], weight: Tensor | None, eps: float | None) -> Any:
+    result = _rms_norm(x, shape, weight, eps)
+    norm = ops.norm(x, _split_axes(x, shape)[1], True, dtype=torch.float32)
+    mean_square = norm.double().square() / math.prod(shape)
+    return result, power(mean_square + _rms_eps(eps), -0.5).float()
 
 
 @replaces(aten._fused_rms_norm_backward.default)

@@ -122,14 +122,12 @@ def _fake_broadcast(row: Row, **arguments: Any) -> Any:
 
 
 def _normalise(row: Row, dim: Dims, **arguments: Any) -> Any:
-    axes, out = axes_of(row["name"], arguments["x"], dim), _fake_normalise(row, dim, **arguments)
-    del arguments["dtype"]  # `out` has it.
-    return _FUNCTIONS[row["name"]](**arguments, axis=axes, out=out)
+    return _FUNCTIONS[row["name"]](axis=axes_of(row["name"], arguments["x"], dim), **arguments)
 
 
 def _fake_normalise(row: Row, dim: Dims, x: Tensor, **arguments: Any) -> Any:
     axes_of(row["name"], x, dim)
-    return torch.empty_like(x, dtype=arguments["dtype"])
+    return x.new_empty(x.shape, dtype=arguments["dtype"])
 
 
 def _multiply(row: Row, **arguments: Any) -> Any:
@@ -175,7 +173,7 @@ def _define(row: Row, overload: str, inputs: list[str]) -> None:
         return lambda *args, **kwargs: function(row, **by_name(*args, **kwargs))
 
     def setup_context(ctx: Any, inputs: Any, output: Any, keyword_only_inputs: Any = None) -> None:
-        _gradients.save(ctx, by_name(*inputs, **(keyword_only_inputs or {})))
+        _gradients.save(row, ctx, by_name(*inputs, **(keyword_only_inputs or {})))
 
     kernel, fake = _KERNELS[row["shape_rule"]]
     kernel, fake = functools.partial(_on_values, kernel), functools.partial(_while_tracing, fake)
@@ -196,4 +194,6 @@ for _row in ROWS.values():
     _define(_row, "default", _tensors)
     if _numbers != _tensors:
         _define(_row, "Scalar", _numbers)
+        if len(_row["inputs"]) == 2 and not _row["float_laws"]["commutative"]:  # as in pow(2, x)
+            _define(_row, "Scalar_Tensor", [f"Scalar {_row['inputs'][0]}", _tensors[1]])
 tag_caches()

@@ -65,12 +65,11 @@ class _Kernels(TorchDispatchMode):  # type: ignore[no-untyped-call]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if op in REPLACEMENTS:
-            if all(map(is_plain, tensors_in(args, kwargs))):
-                result = serve(REPLACEMENTS[op], args, kwargs)
-                if result is not NotImplemented:
-                    return result
-        elif _is_composite(op) and all(
+        if op in REPLACEMENTS and all(map(is_plain, tensors_in(args, kwargs))):
+            result = serve(REPLACEMENTS[op], args, kwargs)
+            if result is not NotImplemented:
+                return result
+        if _is_composite(op) and all(
             is_plain(each) and is_served(each) for each in tensors_in(args, kwargs)
         ):
             return self._take_apart(op, args, kwargs)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ._ops import ops
-from ._steps import stored
+from ._steps import power, stored
 
 
 def _ratios(x: Tensor, order: float, axes: list[int]) -> tuple[Tensor, Tensor]:
@@ -27,7 +27,7 @@ def power_norm(
     x: Tensor, order: float, axes: list[int], keepdim: bool, dtype: torch.dtype
 ) -> Tensor:
     ratios, unit = _ratios(x, order, axes)
-    root: Tensor = ops.sum(ratios**order, axes, keepdim) ** (1 / order)
+    root = power(ops.sum(power(ratios, order), axes, keepdim), 1 / order)
     return (root * unit.reshape(root.shape)).to(dtype)
 
 
@@ -49,7 +49,7 @@ class PowerNorm(torch.autograd.Function):
         nonzero = x != 0
         ratios = _ratios(x, order, axes)[0].masked_fill(~nonzero, 1)
         has_norm = (ops.any if order > 0 else ops.all)(nonzero, axes, True)
-        total = ops.sum(ratios**order, axes, True, nonzero).masked_fill(~has_norm, 1)
-        partials = x.sign() * ratios ** (order - 1) * total ** (1 / order - 1)
+        total = ops.sum(power(ratios, order), axes, True, nonzero).masked_fill(~has_norm, 1)
+        partials = x.sign() * power(ratios, order - 1) * power(total, 1 / order - 1)
         partials = partials.masked_fill(~(nonzero & has_norm), 0)
         return (grad.reshape(total.shape) * partials).to(x.dtype), None, None, None, None

@@ -17,6 +17,7 @@ from torch import Tensor
 from torch._C import DispatchKey
 from torch._subclasses.functional_tensor import FunctionalTensor
 
+from ._ops import ops
 from ._power_norm import PowerNorm
 from ._reductions import vector_norm
 from ._serving import REPLACEMENTS, aten, is_plain, is_transformed, require, serve, tensors_in
@@ -36,6 +37,11 @@ def _ours(op: Any, theirs: _Call, *args: Any, **kwargs: Any) -> Any:
 
 def _wide(x: Any) -> Any:
     return x.to(working_dtype(x.dtype)) if isinstance(x, Tensor) else x
+
+
+def _narrowed(result: Tensor, dtype: torch.dtype) -> Any:
+    """The bits of the normalisation in that type. A clip without bounds gives NaN our pattern."""
+    return ops.clip.default(result.to(dtype))
 
 
 def _extreme(op: Any, theirs: _Call, x: Tensor, *args: Any, **kwargs: Any) -> Any:
@@ -64,7 +70,7 @@ def _each_norm(
 def _softmax(op: Any, theirs: _Call, x: Tensor, dim: int, half_to_float: bool) -> Any:
     """The gradient is made from the result, so that is kept in float32."""
     require(x.dtype.itemsize == 2 and not half_to_float)
-    return theirs(_wide(x), dim, False).to(x.dtype)
+    return _narrowed(theirs(_wide(x), dim, False), x.dtype)
 
 
 def _safe_softmax(
@@ -72,14 +78,15 @@ def _safe_softmax(
 ) -> Any:
     dtype = dtype or x.dtype
     require(dtype in (torch.float16, torch.bfloat16))
-    return theirs(_wide(x.to(dtype)), dim).to(dtype)
+    return _narrowed(theirs(_wide(x.to(dtype)), dim), dtype)
 
 
 def _norm_layer(op: Any, theirs: _Call, x: Tensor, *args: Any) -> Any:
     """The gradient is made from the mean and deviation, which may be saved in the input's type."""
     require(x.dtype.itemsize == 2 and all(each.dtype == x.dtype for each in tensors_in(args, {})))
     require(x.is_cpu or op is aten.native_group_norm.default)
-    return tuple(each.to(x.dtype) for each in theirs(*map(_wide, (x, *args))))
+    result, *statistics = theirs(*map(_wide, (x, *args)))
+    return _narrowed(result, x.dtype), *(each.to(x.dtype) for each in statistics)
 
 
 def _elementwise(op: Any, theirs: _Call, x: Tensor, *operands: Any) -> Any:
@@ -97,6 +104,7 @@ _RECORDERS: list[tuple[_Call, list[Any]]] = [
     (_norm, [aten.linalg_vector_norm.default, aten.norm.Scalar, aten.norm.ScalarOpt_dim]),
     (_norm, [aten.norm.ScalarOpt_dtype, aten.norm.ScalarOpt_dim_dtype]),
     (_each_norm, [aten._foreach_norm.Scalar]),
+    (_ours, [aten.rms_norm.default]),
     (_softmax, [aten._softmax.default, aten._log_softmax.default]),
     (_safe_softmax, [aten._safe_softmax.default]),
     (_norm_layer, [aten.native_layer_norm.default, aten.native_group_norm.default]),
@@ -113,9 +121,11 @@ _ELEMENTWISE = [
 ]
 
 
-def _is_recorded(tensors: list[Tensor]) -> bool:
+def _is_recorded(op: Any, tensors: list[Tensor]) -> bool:
+    """Autograd takes rms_norm apart even without a gradient, and no mode would then see it."""
+    has_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
     return (
-        any(each.requires_grad for each in tensors)
+        (has_gradient or op is aten.rms_norm.default)
         and all(is_plain(each) or type(each) is FunctionalTensor for each in tensors)
         and not is_transformed()
     )
@@ -126,7 +136,7 @@ def wrap_autograd(is_inside: Callable[[], bool]) -> None:
     """`is_inside` tells whether the calling thread is under override()."""
 
     def record(recorder: _Call, op: Any, theirs: _Call, *args: Any, **kwargs: Any) -> Any:
-        if torch.is_grad_enabled() and is_inside() and _is_recorded(tensors_in(args, kwargs)):
+        if is_inside() and _is_recorded(op, tensors_in(args, kwargs)):
             result = serve(functools.partial(recorder, op, theirs), args, kwargs)
             if result is not NotImplemented:
                 return result

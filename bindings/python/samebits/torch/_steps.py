@@ -28,6 +28,14 @@ def exp(x: Tensor) -> Tensor:
     return result
 
 
+def power(x: Tensor, exponent: float) -> Tensor:
+    """For float64, which the library's pow lacks. PyTorch would take a half for its own sqrt."""
+    if abs(exponent) != 0.5:
+        return x**exponent
+    root: Tensor = _ops.sqrt(x)
+    return root if exponent > 0 else root.reciprocal()
+
+
 def _along(op: str, axes: tuple[int, ...], *inputs: Tensor, **options: Any) -> Any:
     if ROWS[op]["shape_rule"] == "reduce":
         options["keepdim"] = True
