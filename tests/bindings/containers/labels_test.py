@@ -104,3 +104,20 @@ def test_labels_that_agree():
     assert samebits.sum(SERIES.to_numpy(), where=pd.Series([False, True])) == 10
     assert samebits.maximum(X, SERIES).tolist() == [[1, 10], [10, 20]]
     assert samebits.maximum(np.array([5, 5]), SERIES).tolist() == [5, 10]
+
+
+def test_a_normalisation_pairs_its_weight_and_bias():
+    x, weight = FRAME.astype("f4"), SERIES.astype("f4")
+    wanted = samebits.layer_norm(x.to_numpy(), weight=weight.to_numpy())
+    assert samebits.layer_norm(x, weight=weight).tolist() == wanted.tolist()
+    with pytest.raises(ValueError, match="labels of weight differ from those of x"):
+        samebits.layer_norm(x, weight=weight[::-1])
+    with pytest.raises(ValueError, match="labels of bias differ from those of weight"):
+        samebits.layer_norm(x.to_numpy(), weight=weight, bias=weight[::-1])
+
+
+def test_a_normalisation_cancels_the_unit_of_its_input():
+    x = np.float32([1, 3])
+    assert samebits.layer_norm(x * u.s, weight=x * u.m, eps=0).tolist() == [-1, 3]
+    with pytest.raises(ValueError, match="bias has the unit 'km' and weight has 'm'"):
+        samebits.layer_norm(x, weight=x * u.m, bias=x * u.km)

@@ -265,3 +265,8 @@ def test_no_container_is_imported():
         assert samebits.nansum([polars.Series([1, None])]) == 1
         assert not {"pandas", "pyarrow", "xarray", "astropy"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_null_is_nan_to_a_normalisation():
+    assert np.isnan(samebits.softmax(pd.Series([1, None], dtype="Float32"))).all()
+    assert samebits.softmax(pd.Series([1, 1], dtype="Float32")).tolist() == [0.5, 0.5]

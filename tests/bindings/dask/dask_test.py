@@ -214,6 +214,40 @@ def test_two_inputs_in_chunks_of_unknown_size():
         samebits.vecdot(x[picks], x[picks[::-1]]).compute()
 
 
+@pytest.mark.parametrize("op", ["softmax", "log_softmax", "layer_norm", "rms_norm"])
+def test_a_normalisation_joins_the_chunks_of_its_slices(op):
+    calls = [{}, {"axis": None}, {"axis": (0, 2), "dtype": "float16"}, {"axis": ()}]
+    if "weight" in options_of(op):
+        calls += [{"weight": lazy(X[0], 3), "eps": 2}, {"axis": 0, "weight": X[:, :1]}]
+    if "bias" in options_of(op):
+        calls += [{"axis": 1, "bias": lazy(X[0, :, :1], (2, (0, 1)))}]
+    assert_like_single_call(op, X, lazy(X), calls)
+    assert_like_single_call(op, X, unknown(X), [{}])
+    assert_like_single_call(op, X[:0], lazy(X[:0], 2), [{}, {"axis": 0}])
+    assert getattr(samebits, op)(explosive()).chunks == ((2, 2, 2, 1), (2, 2), (5,))
+
+
+def test_joined_slices_make_no_large_chunk():
+    with dask.config.set({"array.chunk-size": "8KiB"}):
+        assert samebits.softmax(da.ones((64, 1024), "f4", chunks=(64, 8))).chunksize == (2, 1024)
+
+
+def test_only_a_weight_is_lazy():
+    assert_like_single_call("rms_norm", X, X, [{"weight": lazy(X[0, 0], 2)}])
+
+
+def test_a_normalisation_refuses_at_once():
+    for kind, words, x, options in [
+        (TypeError, "float64", explosive(dtype="f8"), {}),
+        (TypeError, "x is masked", lazy(np.ma.array(X, mask=MASK)), {}),
+        (ValueError, "weight has shape", explosive(), {"weight": explosive((4,))}),
+        (ValueError, "eps is -1", explosive(), {"eps": -1}),
+        (ValueError, "x has chunks of unknown size", unknown(X), {"axis": 0}),
+    ]:
+        with pytest.raises(kind, match=f"rms_norm: .*{words}"):
+            samebits.rms_norm(x, **options)
+
+
 def test_elementwise():
     masked = np.ma.array(X, mask=MASK)
     calls = [

@@ -29,7 +29,19 @@ def bits_of(expression):
     return result.dtype, result.shape, result.tobytes()
 
 
-@pytest.mark.parametrize("op", ["vecdot", "average", "covariance", "matmul"])
+@pytest.mark.parametrize(
+    "op",
+    [
+        "vecdot",
+        "average",
+        "covariance",
+        "matmul",
+        "softmax",
+        "log_softmax",
+        "layer_norm",
+        "rms_norm",
+    ],
+)
 def test_the_cases_of_an_op_are_served(op):
     assert any(f"samebits.{op}(" in case["call"] for case in CASES.values())
 

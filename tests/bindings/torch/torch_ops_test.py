@@ -106,7 +106,12 @@ def test_opcheck(op):
     elif ROWS[op]["shape_rule"] == "matmul":
         others = [normal(2, 4, 5, seed=1).requires_grad_(), normal(5, seed=2).requires_grad_()]
         torch.library.opcheck(getattr(ops, op).default, (x, *others))
+    elif ROWS[op]["shape_rule"] == "slices":
+        names = sorted(options_of(op) & {"weight", "bias"})
+        others = [normal(3, seed=i).requires_grad_() for i, _ in enumerate(names)]
+        torch.library.opcheck(getattr(ops, op).default, (x.t(), [1], *others))
     else:
+        x = x.detach().abs().requires_grad_() if ROWS[op]["kind"] == "function" else x
         others = [normal(4, seed=1).requires_grad_(), normal(3, 1, seed=2).requires_grad_()]
         count = len(ROWS[op]["inputs"]) - 1
         torch.library.opcheck(getattr(ops, op).default, (x, *others[:count]))
@@ -118,6 +123,8 @@ def test_opcheck_with_options():
     x = normal(3, 4).requires_grad_()
     torch.library.opcheck(ops.max.default, (x, None, True, normal(4) > 0), {"initial": 0.1})
     torch.library.opcheck(ops.std.default, (x, [0]), {"correction": 0.5, "dtype": torch.float64})
+    torch.library.opcheck(ops.rms_norm.default, (x, None), {"eps": 0.5, "dtype": torch.float16})
+    torch.library.opcheck(ops.pow.Scalar_Tensor, (2.0, x))
 
 
 @pytest.mark.parametrize("op", DIFFERENTIABLE)

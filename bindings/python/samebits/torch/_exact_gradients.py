@@ -50,7 +50,9 @@ def of_function(
         found: Tensor = _ops.vecdot(incoming, last, _stretched(x, grad), dtype=x.dtype)
         return found.reshape(x.shape).to(x.device)
 
-    return [gradient(i, x) if i < len(wanted) and wanted[i] else None for i, x in enumerate(operands)]
+    return [
+        gradient(i, x) if i < len(wanted) and wanted[i] else None for i, x in enumerate(operands)
+    ]
 
 
 def of_normalisation(
