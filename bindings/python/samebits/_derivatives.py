@@ -74,8 +74,9 @@ def _pow_by_exponent(base: Number, exponent: Number) -> Number:
     return base.call("pow", exponent) * base.call("log")
 
 
+_Derivative = Callable[[Number], Number | list[Number]] | Callable[[Number, Number], Number]
 # For each input, the derivative at each element, or its factors as function_factors gives them.
-DERIVATIVES: dict[str, list[Callable[..., Number | list[Number]]]] = {
+DERIVATIVES: dict[str, list[_Derivative]] = {
     "exp": [lambda x: x.call("exp")],
     "expm1": [lambda x: x.call("exp")],
     "log": [_log],
