@@ -127,7 +127,7 @@ def test_gradients_are_float64_autograds_with_the_same_bits_on_every_device(op, 
 @pytest.mark.parametrize("op", PARAMETER_COUNTS)
 def test_gradients_of_huge_tiny_and_offset_rows(op, eps):
     x = normal(64) * torch.tensor([[1e-36], [1e-22], [1e-15], [1], [1e15], [1e22], [1e37]])
-    x = torch.cat([x, normal(1, 64) + 1e5, torch.full((eps > 0, 64), 1e30)[:, :64]])
+    x = torch.cat([x, normal(1, 64) + 1e5, torch.full((int(eps > 0), 64), 1e30)])
     (got,) = gradients(ours(op, eps=eps), [x])
     assert_rows_close(got, *gradients(in_float64(op, eps=eps), [x.double()]), 4 * 2**-23)
 
