@@ -24,6 +24,7 @@
 #ifndef SAMEBITS_OPS_FUNCTION_FUNCTION_H
 #define SAMEBITS_OPS_FUNCTION_FUNCTION_H
 
+#include "ops/math/arguments.h"
 #include "ops/math/round.h"
 
 /* The true value lies between these. The outer is the farther from zero. */
@@ -56,8 +57,7 @@ INLINE Real value_of(Real x, Real y, Dtype dtype) { return evaluate(x, y, dtype)
 #else
 INLINE Bracket bracket_of(Single x, Single y) {
     Single middle = estimate(x);
-    return (Bracket){middle * single_of(1 + ESTIMATE_ERROR),
-                     middle * single_of(1 - ESTIMATE_ERROR)};
+    return (Bracket){single_nudged(middle, ESTIMATE_ERROR), single_nudged(middle, -ESTIMATE_ERROR)};
 }
 
 INLINE Real value_of(Real x, Real y, Dtype dtype) { return evaluate(x); }

@@ -15,6 +15,9 @@
 /* IEEE's square root, for every argument. */
 INLINE Single native_sqrt(Single x) { return sqrtf(x); }
 
+/* Multiplied in float64, and rounded to float32. */
+INLINE Single single_cubed(Single x) { return (Single)((Real)x * x * x); }
+
 /* Whether they round to two different numbers. Never if one is NaN. */
 INLINE Mask differ_as_singles(Real a, Real b) {
     return (Single)a < (Single)b || (Single)a > (Single)b;

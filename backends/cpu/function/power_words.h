@@ -12,6 +12,12 @@ INLINE Single native_sqrt(Single x) { return vsqrtq_f32(x); }
 INLINE Single native_sqrt(Single x) { return X86(sqrt_ps)(x); }
 #endif
 
+INLINE Single single_cubed(Single x) {
+    typedef double TwoReals __attribute__((vector_size(2 * VECTOR_BYTES)));
+    TwoReals wide = __builtin_convertvector(x, TwoReals);
+    return __builtin_convertvector(wide * wide * wide, Single);
+}
+
 INLINE Mask differ_as_singles(Real a, Real b) {
     return real_abs(real_as_single(a) - real_as_single(b)) > real_of(0);
 }

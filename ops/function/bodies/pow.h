@@ -20,8 +20,6 @@ INLINE Real evaluate(Real x, Real y, Dtype dtype) {
     return any_lane(is_open) ? made_precise(value, x, y, is_open) : value;
 }
 
-INLINE Real real_cube(Real x) { return x * x * x; }
-
 INLINE bool has_shortcut(float y) { return y == 2 || y == 3 || y == 0.5f || y == -1; }
 
 /* A cube is rounded twice or three times on its way. That changes none, as test-functions shows by
@@ -30,7 +28,7 @@ INLINE Single shortcut(Single x, float y) {
     if (y == 2)
         return x * x;
     if (y == 3)
-        return single_through_reals(real_cube, x);
+        return single_cubed(x);
     if (y == -1)
         return single_of(1) / x;
     Single infinity = single_of(SINGLE_INFINITY);
