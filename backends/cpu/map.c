@@ -2,66 +2,141 @@
 
 #include "backends/cpu/float_mode.h"
 #include "backends/cpu/gather.h"
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/tuning.h"
 #include "runtime/threads/threads.h"
+
+#include <string.h>
+
+enum { MAP_TILE_BYTES = 8192, SHORT_MAP_ROW_BYTES = 256 };
 
 typedef struct MapJob {
     const Map *map;
     CpuMap *loop;
     bool rounds;
     int threads;
+    /* A tile has rows along axis 0, one for each step along axis 1. With 0 rows there are no tiles,
+     * and each piece is a part of one row. */
+    int64_t tile_rows, tile_width;
 } MapJob;
 
-/* Maps some of the `length` elements at `at`, and returns how many. Operands that are strided, or
- * end within a step, go through buffers. */
-static int64_t map_piece(const MapJob *job, Offsets at, int64_t length) {
+static void scatter(Strided to, const char *from, int64_t rows, int64_t width) {
+    for (int64_t row = 0; row < rows; row++, from += width * to.bytes) {
+        char *at = (char *)to.data + row * to.row_stride;
+        if (to.column_stride == to.bytes)
+            memcpy(at, from, (size_t)(width * to.bytes));
+        else
+            for (int64_t i = 0; i < width; i++)
+                store_bits(at + i * to.column_stride, to.bytes,
+                           load_bits(from + i * to.bytes, to.bytes));
+    }
+}
+
+/* Operands go through buffers, unless their elements are all adjacent and fill whole steps. */
+static void map_piece(const MapJob *job, Offsets at, int64_t rows, int64_t width) {
     const Map *map = job->map;
     const Plan *plan = &map->plan;
-    const int64_t *stride = plan->axes[0].stride.of;
     int bytes = map->rule.input.bytes;
-    int64_t lanes = MAP_STEP_BYTES / bytes;
-    bool adjacent = true;
-    for (int i = 0; i <= map->input_count; i++)
-        adjacent &= stride[i] == bytes || stride[i] == 0;
-    if (!adjacent)
-        length = smaller(length, MAP_PIECE_BYTES / bytes);
-    bool whole = length >= lanes;
-    int64_t padded = whole ? length & -lanes : lanes;
-    length = smaller(length, padded);
-
-    _Alignas(MAP_STEP_BYTES) char buffers[MAP_OPERANDS][MAP_PIECE_BYTES];
-    const char *inputs[MAX_INPUTS];
-    bool moves[MAX_INPUTS];
-    for (int i = 0, operand = MAP_INPUT; i < map->input_count; i++, operand++) {
-        inputs[i] = plan->data[operand] ? plan->data[operand] + at.of[operand]
-                                        : (const char *)&map->constants[operand];
-        moves[i] = stride[operand] != 0;
-        if (whole && stride[operand] == bytes)
-            continue;
-        gather(buffers[operand], moves[i] ? padded : lanes,
-               (Strided){inputs[i], 0, stride[operand], bytes}, 1, moves[i] ? length : lanes);
-        inputs[i] = buffers[operand];
+    int64_t filled = rows * width * bytes, padded = (filled + MAP_STEP_BYTES - 1) & -MAP_STEP_BYTES;
+    Strided operands[MAP_OPERANDS];
+    bool in_place[MAP_OPERANDS];
+    for (int i = 0; i <= map->input_count; i++) {
+        operands[i] =
+            (Strided){plan->data[i] ? plan->data[i] + at.of[i] : (const char *)&map->constants[i],
+                      rows > 1 ? plan->axes[1].stride.of[i] : 0, plan->axes[0].stride.of[i], bytes};
+        in_place[i] = filled == padded && operands[i].column_stride == bytes &&
+                      (rows == 1 || operands[i].row_stride == width * bytes);
     }
-    char *output = plan->data[MAP_OUTPUT] + at.of[MAP_OUTPUT];
-    bool in_place = whole && stride[MAP_OUTPUT] == bytes;
-    job->loop(&map->rule, in_place ? output : buffers[MAP_OUTPUT], inputs, moves, map->input_count,
-              padded * bytes);
-    for (int64_t i = 0; !in_place && i < length; i++)
-        store_bits(output + i * stride[MAP_OUTPUT], bytes,
-                   load_bits(buffers[MAP_OUTPUT] + i * bytes, bytes));
-    return length;
+
+    _Alignas(MAP_STEP_BYTES) char buffers[MAP_OPERANDS][MAP_TILE_BYTES];
+    const char *inputs[MAX_INPUTS] = {0};
+    bool moves[MAX_INPUTS] = {0};
+    for (int i = 0, operand = MAP_INPUT; i < map->input_count; i++, operand++) {
+        Strided from = operands[operand];
+        moves[i] = from.row_stride != 0 || from.column_stride != 0;
+        inputs[i] = in_place[operand] ? from.data : buffers[operand];
+        if (!moves[i]) {
+            gather(buffers[operand], MAP_STEP_BYTES / bytes, from, 1, MAP_STEP_BYTES / bytes);
+        } else if (!in_place[operand]) {
+            memset(buffers[operand] + padded - MAP_STEP_BYTES, 0, MAP_STEP_BYTES);
+            gather(buffers[operand], width, from, rows, width);
+        }
+    }
+    char *output = in_place[MAP_OUTPUT] ? (char *)operands[MAP_OUTPUT].data : buffers[MAP_OUTPUT];
+    job->loop(&map->rule, output, inputs, moves, map->input_count, padded);
+    if (!in_place[MAP_OUTPUT])
+        scatter(operands[MAP_OUTPUT], output, rows, width);
+}
+
+static bool is_adjacent(const Map *map, int operand) {
+    int64_t stride = map->plan.axes[0].stride.of[operand];
+    return stride == map->rule.input.bytes || stride == 0;
+}
+
+static void map_rows(const MapJob *job, int32_t thread) {
+    const Plan *plan = &job->map->plan;
+    int bytes = job->map->rule.input.bytes;
+    int64_t lanes = MAP_STEP_BYTES / bytes, longest = INT64_MAX;
+    for (int i = 0; i <= job->map->input_count; i++)
+        longest = is_adjacent(job->map, i) ? longest : MAP_PIECE_BYTES / bytes;
+    int64_t extent = plan->axes[0].extent, end = plan->slice_count * (thread + 1) / job->threads;
+    for (int64_t position = plan->slice_count * thread / job->threads; position < end;) {
+        int64_t length = smaller(smaller(end - position, extent - position % extent), longest);
+        length = length >= lanes ? length & -lanes : length;
+        map_piece(job, locate(plan->axes, plan->kept_rank, position), 1, length);
+        position += length;
+    }
+}
+
+static void map_tiles(const MapJob *job, int32_t thread) {
+    const Plan *plan = &job->map->plan;
+    int64_t columns = plan->axes[0].extent, rows = plan->axes[1].extent;
+    int64_t across = divide_up(columns, job->tile_width), down = divide_up(rows, job->tile_rows);
+    int64_t count = plan->slice_count / (rows * columns) * across * down;
+    int64_t end = count * (thread + 1) / job->threads;
+    for (int64_t tile = count * thread / job->threads; tile < end; tile++) {
+        int64_t column = tile % across * job->tile_width,
+                row = tile / across % down * job->tile_rows;
+        int64_t position = (tile / across / down * rows + row) * columns + column;
+        map_piece(job, locate(plan->axes, plan->kept_rank, position),
+                  smaller(job->tile_rows, rows - row), smaller(job->tile_width, columns - column));
+    }
 }
 
 static void map_share(void *closure, int32_t thread) {
     const MapJob *job = closure;
-    const Plan *plan = &job->map->plan;
     FloatMode found = job->rounds ? float_mode_swap(ROUND_NEAREST) : 0;
-    int64_t extent = plan->axes[0].extent, end = plan->slice_count * (thread + 1) / job->threads;
-    for (int64_t position = plan->slice_count * thread / job->threads; position < end;)
-        position += map_piece(job, locate(plan->axes, plan->kept_rank, position),
-                              smaller(end - position, extent - position % extent));
+    (job->tile_rows ? map_tiles : map_rows)(job, thread);
     if (job->rounds)
         float_mode_set(found);
+}
+
+/* An axis along which an operand is adjacent, though it is not along axis 0. Else 0. */
+static int transposed_axis(const Map *map) {
+    for (int axis = 1; axis < map->plan.kept_rank; axis++)
+        for (int i = 0; i <= map->input_count; i++)
+            if (!is_adjacent(map, i) && map->plan.axes[axis].stride.of[i] == map->rule.input.bytes)
+                return axis;
+    return 0;
+}
+
+/* A tile uses whole cache lines of a transposed operand, or joins rows that are too short to repay
+ * a piece each. */
+static void choose_tiles(Map *map, MapJob *job) {
+    Axis *axes = map->plan.axes;
+    int bytes = map->rule.input.bytes, transposed = transposed_axis(map);
+    int64_t capacity = MAP_TILE_BYTES / bytes;
+    if (transposed) {
+        Axis moved = axes[transposed];
+        axes[transposed] = axes[1];
+        axes[1] = moved;
+        int64_t rows = smaller(moved.extent, CACHE_LINE_BYTES / bytes);
+        job->tile_width = smaller(axes[0].extent, capacity / rows & -(MAP_STEP_BYTES / bytes));
+        job->tile_rows = capacity / job->tile_width;
+    } else if (map->plan.kept_rank > 1 && axes[0].extent * bytes <= SHORT_MAP_ROW_BYTES) {
+        job->tile_width = axes[0].extent;
+        job->tile_rows = capacity / job->tile_width;
+    }
 }
 
 void cpu_map(const Call *call, Map *map, CpuMap *loop, bool rounds, int threads) {
@@ -69,6 +144,7 @@ void cpu_map(const Call *call, Map *map, CpuMap *loop, bool rounds, int threads)
     if (plan->axes[0].extent < SHORT_MAP_AXIS)
         plan_put_longest_first(plan->axes, plan->kept_rank);
     int64_t work = plan->slice_count * map->rule.input.bytes * (rounds ? FUNCTION_COST : 1);
-    MapJob job = {map, loop, rounds, threads_for(work, threads)};
+    MapJob job = {map, loop, rounds, .threads = threads_for(work, threads)};
+    choose_tiles(map, &job);
     threads_run(&call->context, job.threads, map_share, &job);
 }
