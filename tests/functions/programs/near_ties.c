@@ -6,7 +6,13 @@
 #include <string.h>
 
 /* A binade gives only a few, or one family of near ties would fill the list. */
-enum { BINADES = 512, FROM_A_BINADE = 4, MOST_WORDS = 96, WORDS_ON_A_LINE = 8, MAX_FUNCTIONS = 64 };
+enum {
+    BINADES = 512,
+    FROM_A_BINADE = 16,
+    MOST_WORDS = 96,
+    WORDS_ON_A_LINE = 8,
+    MAX_FUNCTIONS = 64
+};
 
 #define WORDS(...) ((const uint32_t[]){__VA_ARGS__})
 #define NEAR_TIES(name, ...) {#name, {WORDS(__VA_ARGS__), sizeof WORDS(__VA_ARGS__) / 4}},
@@ -54,6 +60,9 @@ static KnownTies best_of(const TrueFunction *function, uint32_t words[MOST_WORDS
     qsort(all, (size_t)BINADES * FROM_A_BINADE, sizeof *all, nearest_first);
     int count = 0;
     for (; count < MOST_WORDS && all->x; all++) {
+        /* Inputs of one sign that are equally near differ only by a power of two, as for sqrt. */
+        if (count > 0 && all->distance == all[-1].distance && all->x >> 31 == all[-1].x >> 31)
+            continue;
         words[count++] = all->x;
         if (!function->exact)
             words[count++] = all->y;
