@@ -109,7 +109,10 @@ Test(table, states_the_nan_rule_of_elementwise_ops_and_functions) {
             continue;
         long double value =
             map_value(row->name, (long double[]){row->input_count > 1 ? 5 : NAN, NAN, 7});
-        cr_assert_str_eq(row->nan, isnan(value) ? "propagate" : "skip");
+        long double beside_one =
+            map_value(row->name, (long double[]){row->input_count > 1 ? 1 : NAN, NAN, 7});
+        const char *rule = isnan(beside_one) ? "propagate" : "ieee";
+        cr_assert_str_eq(row->nan, isnan(value) ? rule : "skip");
         assert_word_means(row, row->all_nan, map_value(row->name, (long double[]){NAN, NAN, NAN}));
     }
 }
@@ -117,10 +120,11 @@ Test(table, states_the_nan_rule_of_elementwise_ops_and_functions) {
 Test(table, states_what_a_function_makes_of_zeros) {
     for (int op = 0; op < oracle_function_count(); op++) {
         const SamebitsRow *row = row_named(oracle_function_name(op));
-        long double of_plus = map_value(row->name, (long double[]){0});
-        long double of_minus = map_value(row->name, (long double[]){-0.0});
+        long double of_plus = map_value(row->name, (long double[]){0, -1});
+        long double of_minus = map_value(row->name, (long double[]){-0.0, -1});
+        const char *of_unequal = of_minus == 0 ? "kept" : "ieee";
         cr_assert_str_eq(row->signed_zeros,
-                         !signbit(of_plus) == !signbit(of_minus) ? "equal" : "kept");
+                         !signbit(of_plus) == !signbit(of_minus) ? "equal" : of_unequal);
     }
 }
 

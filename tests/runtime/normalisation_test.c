@@ -138,7 +138,7 @@ Test(normalisation, other_types_are_refused_by_name) {
         TestTensor *out = unwritten("float32", MATRIX);
         for (int op = 0; op < NORMALISATION_COUNT; op++) {
             assert_refused((NormalisationCall){normalisation_names[op], .x = other}, out,
-                           REFUSAL(TYPE, "x has type", name));
+                           REFUSAL(TYPE, "x of type", name, "float16, bfloat16, float32"));
             assert_refused((NormalisationCall){normalisation_names[op], .x = x}, other,
                            REFUSAL(TYPE, "out", name, "float16, bfloat16 and float32"));
         }

@@ -29,7 +29,7 @@ Test(check_normalisation, fails_with_a_broken_kernel) {
         {"mean_in_float64", "layer_norm --named rows", ", wide-ranging; x is "},
         {"scale_in_float64", "rms_norm --named 'short rows'", " (ties r)\n"},
         {"squares_in_float32", "rms_norm --named 'short rows'", ", huge; x is "},
-        {"eps_in_float32", "layer_norm --quick", ", eps=0x1p+280\n"},
+        {"eps_in_float32", "layer_norm --named 'each eps'", ", eps=0x1p+280\n"},
         {"fuse_the_bias", "layer_norm --named 'short rows'", ", float32 bias of extents "},
         {"flush_subnormals", "softmax --quick", ": got 0.0 (0x00000000)"},
         {"positive_zero", "rms_norm --quick", "wanted -0.0 (0x80000000)"},

@@ -76,7 +76,7 @@ Test(tool_normalisation, a_refusal_names_the_cause_and_keeps_the_output) {
     write_npy("three.npy", "<f4", "(3,)", (float[]){1, 2, 3}, 12);
     write_sample("out.npy", "old", 3);
     static const char *const cases[][2] = {
-        {"softmax wide.npy", "x has type float64"},
+        {"softmax wide.npy", "x of type float64"},
         {"softmax x.npy --output-type float64", "--output-type is float64"},
         {"softmax x.npy --axis 2", "axis 2 is out of range"},
         {"rms_norm x.npy --weight wide.npy", "weight has type float64"},

@@ -209,3 +209,18 @@ Test(tool_operands, a_gpu_writes_the_same_files) {
     backend_or_skip("cuda");
     expect_the_same_files_from_cuda("");
 }
+
+Test(tool_operands, pow_takes_a_number_on_either_side_and_sqrt_takes_float64) {
+    write_npy("x.npy", "<f4", "(3,)", (float[]){4, 0.25F, -1}, 12);
+    write_npy("column.npy", "<f4", "(2, 1)", (float[]){2, -1}, 8);
+    write_npy("wide.npy", "<f8", "(2,)", (double[]){2, -0.0}, 16);
+    expect_output(run_tool("samebits run pow x.npy 0.5"), "[2.0, 0.5, nan]\n");
+    expect_output(run_tool("samebits run pow 16 x.npy"), "[65536.0, 2.0, 0.0625]\n");
+    expect_output(run_tool("samebits run pow x.npy column.npy --memory 1"),
+                  "[[16.0, 0.0625, 1.0],\n [0.25, 4.0, -1.0]]\n");
+    expect_output(run_tool("samebits fold pow 1 nan --dtype bfloat16"), "1.0\n");
+    expect_output(run_tool("samebits run sqrt wide.npy"), "[1.4142135623730951, -0.0]\n");
+    expect_output(run_tool("samebits fold sqrt 2"), "1.4142135623730951\n");
+    expect_refusal(run_tool("samebits run pow wide.npy 2"), 1, "float64");
+    expect_refusal(run_tool("samebits run rsqrt wide.npy"), 1, "float64");
+}

@@ -144,7 +144,7 @@ Test(function, small_tensors) {
 
 Test(function, every_tail) {
     for (int op = 0; op < oracle_function_count(); op++)
-        for (int type = 0; type < FUNCTION_TYPE_COUNT; type++)
+        for (int type = 0; type < oracle_function_type_count(oracle_function_name(op)); type++)
             for (int length = 0; length <= 130; length++)
                 check_op(oracle_function_name(op), &element_types[type], SHAPE(length),
                          (uint64_t)length);
@@ -158,39 +158,46 @@ Test(function, large_tensors) {
                        shapes[seed % COUNT_OF(shapes)], seed);
 }
 
+static void check_any_bits(const char *op, const ElementType *type, Random *random) {
+    enum { COUNT = 1 << 14 };
+    TestTensor *output = test_tensor(type, SHAPE(COUNT));
+    Case drawn = {.op = op,
+                  .count = oracle_input_count(op),
+                  .output = output,
+                  .before = test_tensor_like(output),
+                  .after = test_tensor_like(output)};
+    for (int i = 0; i < drawn.count; i++) {
+        drawn.inputs[i] = test_tensor_like(output);
+        for (int64_t at = 0; at < COUNT; at++)
+            test_tensor_set(drawn.inputs[i], at, random_bits(random));
+        drawn.arguments[i] = TENSOR_VALUE(&drawn.inputs[i]->dl);
+    }
+    drawn.arguments[drawn.count] = TENSOR_VALUE(&output->dl);
+    check_and_free(&drawn);
+}
+
 /* Any bits at all, so that results are subnormal, overflow and underflow in every mode. */
 Test(function, bits_from_all_over_the_range_in_every_setting) {
-    enum { COUNT = 1 << 14 };
-    for (int i = 0; i < oracle_function_count() * FUNCTION_TYPE_COUNT; i++) {
-        const ElementType *type = &element_types[i % FUNCTION_TYPE_COUNT];
-        TestTensor *x = test_tensor(type, SHAPE(COUNT));
-        Random random = {(uint64_t)i};
-        for (int64_t at = 0; at < COUNT; at++)
-            test_tensor_set(x, at, random_bits(&random));
-        Case drawn = {.op = oracle_function_name(i / FUNCTION_TYPE_COUNT),
-                      .count = 1,
-                      .inputs = {x},
-                      .output = test_tensor_like(x),
-                      .before = test_tensor_like(x),
-                      .after = test_tensor_like(x)};
-        drawn.arguments[0] = TENSOR_VALUE(&x->dl);
-        drawn.arguments[1] = TENSOR_VALUE(&drawn.output->dl);
-        check_and_free(&drawn);
-    }
+    Random random = {1};
+    for (int op = 0; op < oracle_function_count(); op++)
+        for (int type = 0; type < oracle_function_type_count(oracle_function_name(op)); type++)
+            check_any_bits(oracle_function_name(op), &element_types[type], &random);
 }
 
 Test(function, other_types_are_refused_by_name) {
-    for (int op = 0; op < oracle_function_count(); op++)
-        for (int type = FUNCTION_TYPE_COUNT; type < ELEMENT_TYPE_COUNT; type++) {
+    for (int op = 0; op < oracle_function_count(); op++) {
+        const char *name = oracle_function_name(op);
+        const int inputs = oracle_input_count(name);
+        for (int type = oracle_function_type_count(name); type < ELEMENT_TYPE_COUNT; type++) {
             TestTensor *x = test_tensor(&element_types[type], SHAPE(3)), *out = test_tensor_like(x);
-            cr_assert_eq(samebits_call(samebits_op_find(oracle_function_name(op)), NULL,
-                                       ARGUMENTS(TENSOR_VALUE(&x->dl), TENSOR_VALUE(&out->dl)),
-                                       NULL),
+            SamebitsValue arguments[] = {TENSOR_VALUE(&x->dl), TENSOR_VALUE(&x->dl), NONE_VALUE};
+            arguments[inputs] = TENSOR_VALUE(&out->dl);
+            cr_assert_eq(samebits_call(samebits_op_find(name), NULL, arguments, inputs + 1, NULL),
                          SAMEBITS_ERROR_TYPE);
-            ASSERT_MENTIONS(samebits_last_error(), oracle_function_name(op), x->type->name,
-                            "float32");
+            ASSERT_MENTIONS(samebits_last_error(), name, x->type->name, "float32");
             cr_assert(test_tensor_is_unwritten(out));
             test_tensor_free(out);
             test_tensor_free(x);
         }
+    }
 }

@@ -377,22 +377,26 @@ Test(page_edges, both_inputs_of_a_statistic_may_start_or_end_at_an_unmapped_page
             }
 }
 
+/* A second input is the first one again. */
+static bool call_function(const char *op, const SamebitsContext *context, const TestTensor *x,
+                          TestTensor *out) {
+    SamebitsValue arguments[] = {TENSOR_VALUE(&x->dl), TENSOR_VALUE(&x->dl), NONE_VALUE};
+    const int inputs = oracle_function_input_count(op);
+    arguments[inputs] = TENSOR_VALUE(&out->dl);
+    return samebits_call(samebits_op_find(op), context, arguments, inputs + 1, NULL) == SAMEBITS_OK;
+}
+
 static void check_function(const char *op, const ElementType *type, int64_t length,
                            const char *isa) {
     TestTensor *x = test_tensor(type, SHAPE(length)), *out = test_tensor_like(x);
     TestTensor *expected = test_tensor_like(x);
     fill_slices(x, ALL_AXES, DATA_NORMAL, &(Random){1});
     SamebitsContext context = cpu_context(isa, 1);
-    const SamebitsOp *function = samebits_op_find(op);
-    bool is_right = samebits_call(function, &context,
-                                  ARGUMENTS(TENSOR_VALUE(&x->dl), TENSOR_VALUE(&expected->dl)),
-                                  NULL) == SAMEBITS_OK;
+    bool is_right = call_function(op, &context, x, expected);
     for (int at_end = 0; at_end < 2; at_end++) {
         move_to_edge(x, rooms[INPUT_ROOM], at_end);
         move_to_edge(out, rooms[OUTPUT_ROOM], at_end);
-        is_right &= samebits_call(function, &context,
-                                  ARGUMENTS(TENSOR_VALUE(&x->dl), TENSOR_VALUE(&out->dl)),
-                                  NULL) == SAMEBITS_OK &&
+        is_right &= call_function(op, &context, x, out) &&
                     memcmp(out->dl.data, expected->memory, expected->memory_bytes) == 0;
     }
     if (!is_right)
@@ -404,7 +408,7 @@ static void check_function(const char *op, const ElementType *type, int64_t leng
 
 TEST_EACH_ISA(page_edges, a_functions_tensors_may_start_or_end_at_an_unmapped_page) {
     for (int op = 0; op < oracle_function_count(); op++)
-        for (int type = 0; type < FUNCTION_TYPE_COUNT; type++)
+        for (int type = 0; type < oracle_function_type_count(oracle_function_name(op)); type++)
             for (int length = 1; length <= 257; length++)
                 check_function(oracle_function_name(op), &element_types[type], length, isa);
 }
