@@ -39,7 +39,7 @@ def every_op(module, x, y, z, **options):
     results = {}
     for op, row in ROWS.items():
         if x.dtype.name in row["dtypes"]:
-            keywords = options if op in REDUCTIONS else {}
+            keywords = options if row["shape_rule"] in ("reduce", "slices") else {}
             inputs = (x, x.mT) if row["shape_rule"] == "matmul" else (x, y, z)[: len(row["inputs"])]
             results[op] = getattr(module, op)(*inputs, **keywords)
     return results
@@ -226,6 +226,19 @@ def test_on_several_devices():
                     assert (gradient == 2 * x).all()
                 dots = jax.grad(lambda w, x: sj.sum(sj.vecdot(w, sj.exp(x))), (0, 1))
                 assert (dots(x[0], rows)[0] == samebits.sum(samebits.exp(x), 0)).all()
+                def block(x, w):
+                    return sj.log_softmax(sj.pow(2, sj.gelu(sj.layer_norm(x, weight=w, bias=w))), 0)
+                slopes = jax.jit(jax.grad(lambda x, w: sj.sum(block(x, w)), (0, 1)))
+                for got, wanted in zip(slopes(rows, x[0]), slopes(x, x[0])):
+                    assert (np.asarray(got) == np.asarray(wanted)).all()
+                forward = jax.jit(lambda x, w: jax.jvp(block, (x, w), (x, w))[1])
+                assert (np.asarray(forward(rows, x[0])) == np.asarray(forward(x, x[0]))).all()
+                norm = lambda x, w: sj.silu(sj.rms_norm(x, weight=w))
+                parts = jax.shard_map(norm, in_specs=(jax.P("i"), jax.P()), out_specs=jax.P("i"))
+                def both(f):
+                    slope = jax.grad(lambda x, w: f(x, w).sum())
+                    return jax.jit(lambda *xs: (slope(*xs), jax.jvp(f, xs, xs)[1]))(rows, x[0])
+                assert (np.asarray(both(parts)) == np.asarray(both(norm))).all()
                 layer = lambda x, w, b: sj.sum(sj.matmul(x, w, bias=b))
                 found = jax.grad(layer, (0, 1, 2))(rows, x.T, x[0, :4])
                 assert (found[0] == samebits.sum(x, 0)).all() and (found[2] == 4).all()

@@ -31,9 +31,8 @@ from .._table import (
     Row,
     default_of,
     multiplies,
-    reduces,
 )
-from ._primitives import Call, add_axes, bind
+from ._primitives import Call, add_axes, bind, takes_axes
 from ._query import constant, query
 
 _WRITING = ("out", "accumulate")
@@ -212,7 +211,7 @@ def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
     shape, result_dtype = query(row, operands, options, dtype)
     call = Call(
         op,
-        _axes.reduced_axes(axis, rank) if reduces(row) else (),
+        _axes.reduced_axes(axis, rank) if takes_axes(row) else (),
         _chosen_dtype(op, dtype, result_dtype),
         tuple(
             (name, value if isinstance(value, str) else bool(value))

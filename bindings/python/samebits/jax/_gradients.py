@@ -6,7 +6,6 @@ goes through spread. A rule belongs to what a row `computes`, and so serves its 
 
 import functools
 import math
-import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,14 +14,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.interpreters import ad
 
-from .._adapters import ROWS
-from .._derivatives import DERIVATIVES, PARTIALS, Pairs, is_centred, near_zero
-from ._functions import make_function
+from .._derivatives import PARTIALS, Pairs, is_centred, near_zero
+from . import _exact_gradients
 from ._primitives import Call, bind, call_p, gathered, rounded, spread, total
 from ._query import constant
 
 _FAR = 2.0**64
-_OPS = types.SimpleNamespace(**{name: make_function(name) for name in ROWS})
 
 
 def _select(condition: Any, x: Any, otherwise: float = 0) -> Any:
@@ -196,7 +193,9 @@ def _logsumexp(slices: _Slices, tangent: Any) -> Any:
     """Not exp(x - result), which would magnify the rounding of a large result."""
     x = slices.values()
     largest = slices.reduce("max", jax.lax.stop_gradient(x), initial="-inf")
-    powers = jnp.exp(slices.keep(x - largest))
+    shifted = slices.keep(x - largest)
+    # The library's exp has no float64.
+    powers = jnp.exp(shifted) if x.dtype == jnp.float64 else bind(Call("exp"), shifted)[0]
     return slices.weigh(tangent, powers / slices.reduce("sum", powers))
 
 
@@ -293,18 +292,12 @@ def _matmul(operands: Sequence[Any], tangents: Sequence[Any], result: Any) -> An
     return so_far[0]
 
 
-def _function(call: Call, x: Any, tangent: Any) -> Any:
-    """Along no axes, a sum is a cast and a vecdot a product, which XLA cannot fuse or flush."""
-    exact = x if x.dtype == jnp.float32 else bind(Call("sum", dtype="float32"), x)[0]
-    return rounded("vecdot", (), x.dtype, tangent, DERIVATIVES[call.row["computes"]](_OPS, exact))
-
-
 def _tangent(call: Call, operands: Sequence[Any], tangents: Sequence[Any], result: Any) -> Any:
     computes = call.row["computes"]
     if not jnp.issubdtype(result.dtype, jnp.floating):
         return ad.Zero(jax.typeof(result).to_tangent_aval())
-    if computes in DERIVATIVES:
-        return _function(call, operands[0], tangents[0])
+    if _exact_gradients.serves(call):
+        return _exact_gradients.tangent(call, operands, tangents, result)
     if computes == "vecdot":
         return _vecdot(call, operands, tangents, result)
     if computes in PARTIALS:

@@ -1,8 +1,8 @@
 """Two JAX primitives: a call of any op, and a broadcast whose transpose is the library's sum.
 
-A call's operands are the op's inputs, then any mask or bias. They and its results all have one
-rank: a product's are stacks of matrices, and a reduction keeps its axes, so vmap need not transpose
-its input.
+A call's operands are the op's inputs, then any mask, weight or bias. They and its results all have
+one rank: a product's are stacks of matrices, and a reduction keeps its axes, so vmap need not
+transpose its input.
 """
 
 # Much of JAX's interface for primitives has no annotations.
@@ -22,10 +22,14 @@ from jax.interpreters import ad, batching, mlir
 
 from .. import _dtypes, _products
 from .._adapters import ROWS
-from .._table import KeyedRow, multiplies, reduces
+from .._table import ARRAY_KINDS, KeyedRow, keeps_slices, multiplies, reduces
 from ._query import query
 
 _TARGET = "samebits"
+
+
+def takes_axes(row: KeyedRow) -> bool:
+    return reduces(row) or keeps_slices(row)
 
 
 class Call(NamedTuple):
@@ -43,9 +47,17 @@ class Call(NamedTuple):
 
     def attributes(self) -> dict[str, Any]:
         found: dict[str, Any] = dict(self.options)
+        if takes_axes(self.row):
+            found["axis"] = np.array(self.axes, np.int64)
         if reduces(self.row):
-            found |= {"axis": np.array(self.axes, np.int64), "keepdims": True}
+            found["keepdims"] = True
         return found
+
+    def operand_names(self) -> list[str]:
+        """In order. The call may lack the last few."""
+        passed_over = {name for name, value in self.options if value is False}
+        arrays = (each["name"] for each in self.row["options"] if each["kind"] in ARRAY_KINDS)
+        return [*self.row["inputs"], *(name for name in arrays if name not in passed_over)]
 
 
 call_p = Primitive("samebits")
@@ -66,7 +78,7 @@ def register_handlers() -> None:
         jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(handler), platform=platform)
 
 
-def _varying_alike(operands: Sequence[Any]) -> list[Any]:
+def varying_alike(operands: Sequence[Any]) -> list[Any]:
     """Under shard_map, a primitive's operands must differ along the same axes of the mesh."""
     varying = [jax.typeof(operand).manual_axis_type.varying for operand in operands]
     lacking = [tuple(frozenset().union(*varying) - own) for own in varying]
@@ -77,7 +89,7 @@ def _varying_alike(operands: Sequence[Any]) -> list[Any]:
 
 
 def bind(call: Call, *operands: Any) -> list[Any]:
-    return list(call_p.bind(*_varying_alike(operands), call=call))
+    return list(call_p.bind(*varying_alike(operands), call=call))
 
 
 def total(x: Any, axes: tuple[int, ...], dtype: Any = None) -> Any:
@@ -109,7 +121,7 @@ def _resharded(x: Any, spec: Any, mesh: Any) -> Any:
     return jax.reshard(x, jax.NamedSharding(own.mesh if mesh.empty else mesh, spec))
 
 
-def _sharded_like(x: Any, wanted: Any) -> Any:
+def sharded_like(x: Any, wanted: Any) -> Any:
     """On a mesh with explicit axes, a cotangent must be sharded as its primal is."""
     return _resharded(x, wanted.sharding.spec, wanted.sharding.mesh)
 
@@ -196,7 +208,7 @@ def _batch_call(operands: Sequence[Any], batch_axes: Sequence[Any], *, call: Cal
         for operand, axis in pairs
     ]
     if all(axis is None for axis in batch_axes[: len(call.row["inputs"])]):
-        # A mask or bias is broadcast to fit the inputs, but not the inputs to fit it.
+        # A mask, weight or bias is broadcast to fit the inputs, but not the inputs to fit it.
         x = aligned[0]
         aligned[0] = spread(x, (*x.shape[:at], size, *x.shape[at + 1 :]))
     results = bind(call._replace(axes=tuple(axis + (axis >= at) for axis in call.axes)), *aligned)
@@ -219,7 +231,7 @@ def _transpose_sum(cotangent: Any, x: Any, *mask: Any) -> list[Any]:
     cotangent = spread(cotangent.astype(x.aval.dtype), x.aval.shape)
     if mask:
         cotangent = jnp.where(mask[0], cotangent, jnp.zeros_like(cotangent))
-    return [_sharded_like(cotangent, x.aval), *[None] * len(mask)]
+    return [sharded_like(cotangent, x.aval), *[None] * len(mask)]
 
 
 def _transpose_vecdot(cotangent: Any, x1: Any, x2: Any, *mask: Any) -> list[Any]:
@@ -231,8 +243,7 @@ def _transpose_vecdot(cotangent: Any, x1: Any, x2: Any, *mask: Any) -> list[Any]
     stretched = tuple(i for i, n in enumerate(x.shape) if n != shape[i])
     found = rounded("vecdot", stretched, x.dtype, spread(cotangent, spanning), other, *mask)
     return [
-        _sharded_like(found, x) if ad.is_undefined_primal(each) else None
-        for each in (x1, x2, *mask)
+        sharded_like(found, x) if ad.is_undefined_primal(each) else None for each in (x1, x2, *mask)
     ]
 
 
@@ -253,7 +264,7 @@ def _transpose_matmul(cotangent: Any, *operands: Any) -> list[Any]:
         return _products.input_gradient(_FRAMEWORK, index, x, operands[1 - index], cotangent)
 
     return [
-        _sharded_like(transposed(i, x.aval), x.aval) if ad.is_undefined_primal(x) else None
+        sharded_like(transposed(i, x.aval), x.aval) if ad.is_undefined_primal(x) else None
         for i, x in enumerate(operands)
     ]
 
@@ -277,7 +288,7 @@ def _transpose_call(cotangents: Sequence[Any], *operands: Any, call: Call) -> li
 
 def _transpose_spread(cotangent: Any, x: Any, *, shape: tuple[int, ...]) -> list[Any]:
     axes = tuple(axis for axis, extent in enumerate(shape) if extent != x.aval.shape[axis])
-    return [_sharded_like(total(cotangent, axes), x.aval)]
+    return [sharded_like(total(cotangent, axes), x.aval)]
 
 
 ad.primitive_transposes[call_p] = _transpose_call
