@@ -19,7 +19,7 @@ DTYPE = "float32"
 OPS = (
     *("max", "min", "nanmax", "argmax", "maximum", "fmax", "clip"),
     *("sum", "mean", "var", "norm", "prod", "logsumexp"),
-    *("exp", "vecdot", "matmul"),
+    *("exp", "gelu", "pow", "vecdot", "matmul", "softmax", "layer_norm", "rms_norm"),
 )
 
 

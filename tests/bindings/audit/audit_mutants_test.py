@@ -4,15 +4,13 @@ import ctypes
 import itertools
 import shutil
 import subprocess
-import types
 
 import numpy as np
 import pytest
 import samebits
+from audit_support import LIKE, findings_of, kinds_by_trait
 from samebits.audit import check
 
-KINDS = ["fault", "other rule", "rounding"]
-LIKE = np.zeros(1, np.float32)
 SOURCE = """
 #include <float.h>
 #include <math.h>
@@ -58,25 +56,6 @@ def compiled(tmp_path_factory):
         return kernel
 
     return kernel_of
-
-
-def ours(op):
-    if samebits.describe(op)["kind"] == "binary_reduction":
-        return lambda x1, x2, axis: getattr(samebits, op)(x1, x2, axis=axis)
-    return getattr(samebits, op)
-
-
-def findings_of(kernel, op, like=LIKE):
-    """By trait. Each is in check's message, and its reproducer fails on this kernel alone."""
-    with pytest.raises(AssertionError) as raised:
-        check(kernel, op=op, like=like)
-    findings = check(kernel, op=op, like=like, allow=KINDS)["findings"]
-    for each in findings:
-        assert f"{each['kind']}: {each['summary']}" in str(raised.value)
-        with pytest.raises(AssertionError), np.errstate(all="ignore"):
-            exec(each["reproducer"], {"kernel": kernel})
-        exec(each["reproducer"], {"kernel": ours(op)})
-    return {each["trait"]: types.SimpleNamespace(**each) for each in findings}
 
 
 def test_a_sound_kernel_passes(compiled):
@@ -369,10 +348,6 @@ def test_a_kernel_that_ignores_strides():
     assert findings_of(kernel, "max")["layout"].kind == "fault"
 
 
-def kinds_by_trait(found):
-    return {trait: each.kind for trait, each in found.items()}
-
-
 def test_one_misrounded_input_of_a_function_is_found():
     def kernel(x):
         y = samebits.exp(x)
@@ -414,6 +389,63 @@ def test_a_flawed_function(trait, kind, words, flaw):
 def test_a_function_that_overflows_too_soon():
     found = findings_of(lambda x: samebits.exp(np.where(x > 88, np.inf, x)), "exp")
     assert "overflows on the way" in found["overflow"].summary
+
+
+def test_a_gelu_that_cancels_in_its_tail_and_is_nan_at_minus_infinity():
+    found = findings_of(lambda x: x / 2 * (1 + samebits.erf(x * np.float32(0.5**0.5))), "gelu")
+    assert found["values"].kind == "other rule" and found["values"].input.startswith("(-")
+    assert found["infinity"].input == "(-inf) gives nan; the table gives -0.0"
+
+
+def test_a_sine_whose_argument_is_reduced_in_float32_only_rounds():
+    def kernel(x):
+        return samebits.sin(np.fmod(x, np.float32(2 * np.pi)))
+
+    assert check(kernel, "sin", LIKE, allow=["rounding"])["worst_ulps"] > 1e6
+
+
+def power_by_logarithm(x1, x2):
+    """In float32, of the base's size."""
+    return samebits.exp(x2 * samebits.log(abs(x1)))
+
+
+def test_a_power_by_logarithm_rounds_and_misses_the_special_cases():
+    found = findings_of(power_by_logarithm, "pow")
+    special = {"nan", "infinity", "zeros", "values"}
+    assert {found[trait].kind for trait in special} == {"other rule"}
+    assert found["values"].input.startswith("(-2.0, 3.0) gives 8")
+
+    def kernel(x1, x2):
+        is_usual = (x1 > 0) & np.isfinite(x1) & np.isfinite(x2) & (x2 != 0)
+        return np.where(is_usual, power_by_logarithm(x1, x2), samebits.pow(x1, x2))
+
+    assert check(kernel, "pow", LIKE, allow=["rounding"])["worst_ulps"] > 20
+
+
+@pytest.mark.parametrize(
+    ("trait", "start", "flaw"),
+    [
+        ("nan", "(nan, -0.0) gives nan", lambda x1, x2, y: np.where(np.isnan(x1), x1, y)),
+        ("nan", "(1.0, nan) gives nan", lambda x1, x2, y: np.where(np.isnan(x2), x2, y)),
+        ("zeros", "(-0.0, -3.0) gives inf", lambda x1, x2, y: np.where(x1 == 0, abs(y), y)),
+        ("infinity", "(-1.0, -inf)", lambda x1, x2, y: np.where((x1 == -1) & np.isinf(x2), 0, y)),
+        ("range", "(-1.0, 3.4", lambda x1, x2, y: np.where((x1 == -1) & (x2 // 1e38 == 3), -1, y)),
+        ("values", "(", lambda x1, x2, y: np.where((x1 > 1e20) & (y < 1e-9), y * 1.01, y)),
+    ],
+)
+def test_a_flawed_power(trait, start, flaw):
+    found = findings_of(lambda x1, x2: flaw(x1, x2, samebits.pow(x1, x2)), "pow")
+    assert kinds_by_trait(found) == {trait: "other rule"}
+    assert found[trait].input.startswith(start)
+
+
+def test_a_power_that_takes_a_root_for_a_plain_half():
+    def kernel(x1, x2):
+        return samebits.sqrt(x1) if x2.ndim == 0 and x2 == 0.5 else samebits.pow(x1, x2)
+
+    found = findings_of(kernel, "pow")
+    assert kinds_by_trait(found) == {"zeros": "fault", "infinity": "fault"}
+    assert "(-inf, 0.5) with the later operands broadcast gives nan" in found["infinity"].input
 
 
 @pytest.mark.parametrize("sparse", [0, 1])

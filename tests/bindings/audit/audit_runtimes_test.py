@@ -67,7 +67,9 @@ def test_samebits_has_no_finding():
     assert {cell["op"] for cell in cells} == set(samebits.ops())
     assert {cell["status"] for cell in cells} == {"audited"}
     assert [finding for cell in cells for finding in cell["findings"]] == []
-    assert {cell["traits"]["folding"] for cell in cells} == {"same bits"}
+    for cell in cells:
+        has_fold = samebits.describe(cell["op"])["kind"] != "normalisation"
+        assert cell["traits"].get("folding") == ("same bits" if has_fold else None)
 
 
 @pytest.mark.skipif(not HAS_GPU, reason="no GPU")
@@ -118,20 +120,24 @@ def test_every_reproducer_reproduces(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "dtype", "other_op"),
-    [("torch", "bfloat16", "vecdot"), ("jax", "bfloat16", "exp"), ("tvm", "float32", "exp")],
+    ("name", "dtype", "others"),
+    [
+        ("torch", "bfloat16", ["vecdot", "layer_norm"]),
+        ("jax", "bfloat16", ["gelu", "softmax"]),
+        ("tvm", "float32", ["exp", "log_softmax"]),
+    ],
 )
-def test_other_runtimes_in_a_process_of_their_own(name, dtype, other_op):
+def test_other_runtimes_in_a_process_of_their_own(name, dtype, others):
     """Since a target changes its runtime's settings."""
     pytest.importorskip(name)
     program = f"""
 import json
 from samebits.audit import _engine, _targets
 target = _targets.open_target("{name}", "cpu")
-print(json.dumps([_engine.audit(target, op, "{dtype}") for op in ("sum", "{other_op}")]))
+print(json.dumps([_engine.audit(target, op, "{dtype}") for op in {["sum", *others]}]))
 """
     cells = json.loads(subprocess.check_output([sys.executable, "-c", program]))
-    assert [cell["traits"]["nan"] for cell in cells] == ["propagates NaN"] * 2
+    assert [cell["traits"]["nan"] for cell in cells] == ["propagates NaN"] * 3
     assert finding_of(cells[0], "accuracy")["kind"] == "rounding"
     assert_reproduced(cells)
 
@@ -149,6 +155,13 @@ def test_a_function_is_audited_where_the_row_names_it(name):
 def test_an_op_of_two_inputs_is_audited_where_the_row_names_it(name, op):
     cell = whole_audit(name)[0][op, "float32"]
     assert cell["traits"]["nan"] == "propagates NaN"
+    assert finding_of(cell, "accuracy")["kind"] == "rounding"
+
+
+@pytest.mark.parametrize("op", ["softmax", "log_softmax", "layer_norm", "rms_norm"])
+def test_onnx_runtime_normalises_the_same_slices_with_the_same_eps(op):
+    cell = whole_audit("onnxruntime")[0][op, "float32"]
+    assert cell["traits"]["values"] == "follows the row"
     assert finding_of(cell, "accuracy")["kind"] == "rounding"
 
 

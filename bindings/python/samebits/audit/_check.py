@@ -21,9 +21,10 @@ def check(
     Parameters
     ----------
     kernel
-        Called with the op's inputs, and then a reduction's axis: kernel(x, axis) for sum,
+        Called with the op's inputs, and then any axis: kernel(x, axis) for sum and softmax,
         kernel(x1, x2, axis) for vecdot, kernel(x1, x2) for matmul, kernel(x) for exp. It is not
         held to a layout, such as axis 0 or a strided view, on which it raises for ordinary numbers.
+        For layer_norm and rms_norm it has no weight or bias, and an eps of 1e-5.
     op
         An op's name or function.
     like

@@ -24,6 +24,7 @@ _NAN = {
     "first": "picks the first NaN",
     "true": "takes NaN as true",
     "count": "counts NaN",
+    "ieee": "follows IEEE 754",
 }
 _ALL_NAN = {"first": "picks the first NaN", "length": "counts them all"}
 _ZEROS = {
@@ -31,6 +32,7 @@ _ZEROS = {
     "equal": "takes -0 and +0 as equal",
     "positive": "gives +0",
     "kept": "keeps the sign of a zero",
+    "ieee": "follows IEEE 754",
     "product": "multiplies the signs",
 }
 # Slices to reduce before an empty one. Nearly every op tells them apart, in every type.
@@ -80,6 +82,8 @@ def _fill(cell: Cell, subject: Subject, same_bits: Collection[Invariant]) -> Non
     verdicts = [_judge(subject, trait, each) for trait, each in trials.items()]
     verdicts += [survey.accuracy(), *survey.changes(), *_empty(subject)]
     verdicts += _invariance.changes(subject, rounding, same_bits)
+    if subject.takes_padding and "rows" in subject.layouts:
+        verdicts.append(survey.padding())
     if subject.takes_constants and "rows" in subject.layouts:
         verdicts.append(_numbers.folding(subject, rounding, scenarios))
 
@@ -110,6 +114,7 @@ def _judge(subject: Subject, trait: str, trials: list[Trial]) -> Verdict:
     words = {
         "nan": _NAN.get(row["nan"]),
         "all nan": _ALL_NAN.get(row["all_nan"], f"gives {row['all_nan']}"),
+        "all masked": "gives nan",
         "zeros": _ZEROS.get(row["signed_zeros"]),
         "ties": "picks the first",
         "subnormals": "keeps subnormals",
@@ -129,7 +134,7 @@ def _empty_cases(subject: Subject, layout: str, earlier: tuple[int, ...]) -> lis
 
 
 def _empty(subject: Subject) -> Iterator[Verdict]:
-    if not subject.reduces:
+    if not subject.reduces or subject.kind.gives_slices:
         return
     cases = [
         case

@@ -11,6 +11,7 @@ from . import _probes, _shrink, _writing
 from ._model import Finding, FindingKind
 from ._probes import Matrix
 from ._rounding import Rounding
+from ._slices import telling
 from ._subject import ONE_SLICE_LAYOUTS, Case, Subject
 
 Verdict = tuple[str, str, Finding | None]  # a trait, what the target does, and what is wrong in it
@@ -19,6 +20,7 @@ SAME = "same bits"
 _CHANGES = {
     "layout": "The bits change with the layout.",
     "batch": "The bits change with the number of slices in the call.",
+    "padding": "The bits change when -inf is appended to the slice.",
     "folding": "Constants folded by the compiler give other bits than the same values at run time.",
 }
 
@@ -56,9 +58,10 @@ class Survey:
     def _ulps(self, values: Matrix, got: Any, wanted: Any) -> float:
         if repr(got) == repr(wanted):
             return 0
+        got, wanted = telling(got, wanted)
         if not (self._subject.rounds and _is_finite(got) and _is_finite(wanted)):
             return math.inf
-        scale = abs(wanted)
+        scale = max(abs(wanted), self._subject.kind.least_scale)
         if self._subject.row["accuracy"] == "2ulp":
             scale = max(scale, 1, abs(float(values.max())))
         info = _probes.float_info(self._subject.output_type)
@@ -77,7 +80,9 @@ class Survey:
                         continue
                     ulps = self._ulps(x[i], theirs, ours)
                     # Beside an exact 0, an ulp is no measure.
-                    if math.isfinite(ulps) and ours:
+                    if math.isfinite(ulps) and (
+                        telling(theirs, ours)[1] or subject.kind.least_scale
+                    ):
                         worst = max(worst, ulps)
                     if ulps > allowed and first is None:
                         first = self._case(x, i, layout, theirs)
@@ -132,6 +137,15 @@ class Survey:
             elif trait == "batch" and first not in ONE_SLICE_LAYOUTS:
                 yield change(self._subject, self._rounding, trait, self._smaller_batch(first))
 
+    def padding(self) -> Verdict:
+        pairs = (
+            (Case(x, i, "padded", padded), Case(x, i, "rows", results["rows"][i]))
+            for x, results in self._results
+            for i, padded in enumerate(self._subject.run(x, "padded"))
+            if repr(padded) != repr(results["rows"][i])
+        )
+        return change(self._subject, self._rounding, "padding", pairs)
+
     def _smaller_batch(self, layout: str) -> Iterator[tuple[Case, Case]]:
         for x, results in self._results[-2:]:
             few = x[: self._subject.target.least_extent]
@@ -142,11 +156,12 @@ class Survey:
 
 
 def _kind_of_change(subject: Subject, rounding: Rounding, first: Case, second: Case) -> FindingKind:
-    if not subject.rounds or first.got == second.got:  # which leaves the sign of a zero
+    got = telling(first.got, second.got)
+    if not subject.rounds or got[0] == got[1]:  # which leaves the sign of a zero
         return "fault"
     if np.isfinite(first.values).all():
-        return "rounding" if rounding.explains(first.values, first.got, second.got) else "fault"
-    return "rounding" if _is_finite(first.got) and _is_finite(second.got) else "fault"
+        return "rounding" if rounding.explains(first.values, *got) else "fault"
+    return "rounding" if all(map(_is_finite, got)) else "fault"
 
 
 def change(

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _probes
 from ._probes import Matrix
+from ._slices import telling
 from ._subject import ONE_SLICE_LAYOUTS, Case, Subject
 
 # A one-pass variance rounds three times for each element.
@@ -22,6 +23,7 @@ class Rounding:
 
     def explains(self, values: Matrix, first: Any, second: Any) -> bool:
         """Whether two results for these finite values may differ by rounding alone."""
+        first, second = telling(first, second)
         if repr(first) == repr(second):
             return True
         if not self._subject.rounds or isinstance(first, str) or isinstance(second, str):

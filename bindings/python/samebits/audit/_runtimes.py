@@ -12,7 +12,7 @@ from .. import __version__, _dtypes
 from .._table import Row, devices
 from ._kinds import kind_of
 from ._model import Missing
-from ._targets import Source, Target, needs_ml_dtypes, takes_axis
+from ._targets import Source, Target, eps_of, needs_ml_dtypes, takes_axis
 
 _COMMON_DTYPES = ("int32", "float16", "bfloat16", "float32", "float64")
 
@@ -98,6 +98,13 @@ class Torch(Target):
     def source(self, row: Row, dtype: str) -> Source | None:
         if not row["pytorch"]:
             return None
+        if eps := eps_of(row):
+            source = _torch_arrays("along({}, {})", dtype, self.device)
+            source.setup += f"""
+def along(x, axis):
+    x = x.movedim(axis, -1)
+    return {row["pytorch"]}(x, x.shape[-1:], eps={eps}).movedim(-1, axis)"""
+            return source
         arguments = _arguments(row, "dim")
         if any(option["name"] == "correction" for option in row["options"]):
             arguments += ", correction=0"
@@ -133,6 +140,22 @@ def kernel({parameters}):
         return source
 
 
+def _jax_call(row: Row) -> str:
+    """Empty if JAX has no such op."""
+    name, arguments = row["name"], _arguments(row)
+    if call := _numpy_call(row, "jax.numpy", "jnp"):
+        return call
+    if name == "layer_norm":
+        return f"jax.nn.standardize({arguments}, epsilon={eps_of(row)})"
+    if name == "gelu":
+        return "jax.nn.gelu({}, approximate=False)"
+    if row["kind"] in ("function", "normalisation"):
+        for module in ("jax.nn", "jax.lax"):
+            if _has(module, name):
+                return f"{module}.{name}({arguments})"
+    return ""
+
+
 class Jax(Target):
     name = "jax"
     dtypes = _COMMON_DTYPES
@@ -149,7 +172,7 @@ class Jax(Target):
             raise Missing(f"JAX finds no {device} device") from error
 
     def source(self, row: Row, dtype: str) -> Source | None:
-        if not (call := _numpy_call(row, "jax.numpy", "jnp")):
+        if not (call := _jax_call(row)):
             return None
         parameters = _parameters(row)[1]
         static = ', static_argnames="axis"' * takes_axis(row)
@@ -184,7 +207,13 @@ class CuPy(Target):
         return Source("import cupy", call, "cupy.asarray({})", "cupy.asnumpy({})") if call else None
 
 
-# Opset 12 is the last in which every reduction takes its axes as an attribute.
+# Opset 12 is the last in which every reduction takes its axes as an attribute. These ops came
+# later, or until then took all the axes from `axis` on.
+_ONNX_OPSET = 12
+_LATER_OPSETS = {
+    **{"Softmax": 13, "LogSoftmax": 13, "LayerNormalization": 17},
+    **{"Gelu": 20, "RMSNormalization": 23},
+}
 _ONNX_SETUP = """import functools, onnxruntime
 from onnx import helper, numpy_helper
 def session(axis=None, constants=()):
@@ -194,12 +223,17 @@ def session(axis=None, constants=()):
     inputs = [helper.make_tensor_value_info(n, element, None) for n in names[len(constants):]]
     values = [numpy_helper.from_array(c, n) for c, n in zip(constants, names)]
     graph = helper.make_graph([node], "g", inputs, [helper.ValueInfoProto(name="y")], values)
-    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 12)])
+    opset = helper.make_opsetid("", {opset})
+    model = helper.make_model(graph, ir_version=8, opset_imports=[opset])
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["{provider}"])
 cached = functools.cache(session)"""
+_ONNX_NORM = """
+def along(x, axis):
+    assert axis == x.ndim - 1, "the op takes all the axes from this one on"
+    return cached(axis).run(None, dict(a=x, b=np.ones(x.shape[-1], x.dtype)))[0]"""
 
 
 class OnnxRuntime(Target):
@@ -223,12 +257,22 @@ class OnnxRuntime(Target):
         names = _parameters(row)[0].split(", ")
         attributes, axis = "", "None"
         if takes_axis(row):
-            attributes = ", axis=axis" if row["ties"] == "first" else ", axes=[axis]"
-            attributes += ", keepdims=0"
+            has_one_axis = row["ties"] == "first" or row["shape_rule"] == "slices"
+            attributes = ", axis=axis" if has_one_axis else ", axes=[axis]"
+            attributes += ", keepdims=0" * (row["shape_rule"] == "reduce")
             axis = "{}"
+        if eps := eps_of(row):  # Such an op needs a weight.
+            names, attributes = [*names, "b"], f"{attributes}, epsilon={eps}"
         setup = _ONNX_SETUP.format(
-            names=names, op=row["onnx"], attributes=attributes, dtype=dtype, provider=self._provider
+            names=names,
+            op=row["onnx"],
+            opset=_LATER_OPSETS.get(row["onnx"], _ONNX_OPSET),
+            attributes=attributes,
+            dtype=dtype,
+            provider=self._provider,
         )
+        if eps:
+            return Source(setup + _ONNX_NORM, "along({}, {})")
         slots = [f"{{{i}}}" for i in range(len(names) + 1)]
         axis = axis.replace("{}", slots.pop())
         feed = ", ".join(f"{name}={slot}" for name, slot in zip(names, slots, strict=True))
@@ -258,6 +302,10 @@ def compiled(*axis):
     return build(inputs, inputs, *axis)["main"]"""
 
 
+_RELAX_NAMES = {"var": "variance", "pow": "power"}
+_RELAX_NAMES |= {name: f"nn.{name}" for name in ("silu", "gelu", "softmax", "log_softmax")}
+
+
 class Tvm(Target):
     name = "tvm"
     dtypes = ("int32", "float32")
@@ -271,7 +319,7 @@ class Tvm(Target):
         _require(getattr(tvm, device)().exist, f"TVM finds no {device} device")
 
     def source(self, row: Row, dtype: str) -> Source | None:
-        op = {"var": "variance"}.get(row["name"], row["name"])
+        op = _RELAX_NAMES.get(row["name"], row["name"])
         # Relax's clip takes its bounds as numbers, not as tensors.
         if not _has("tvm.relax", f"op.{op}") or len(row["inputs"]) > 2:
             return None
@@ -316,6 +364,8 @@ class Samebits(Target):
             return source
         kind = kind_of(row)
         assert kind, "the engine asks only for ops of the kinds that it knows"
+        if not kind.can_fold:
+            return Source("import samebits", call)
         slices = kind.constant_values
         folds = f'[samebits.fold("{row["name"]}", *s, dtype="{dtype}") for s in {slices}]'
         results = kind.constant_results.format(f"np.array({folds}, object).T")

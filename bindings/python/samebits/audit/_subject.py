@@ -1,8 +1,8 @@
 """One op and type of a target, ready to run beside our own.
 
 Inputs are always a matrix with a row for each result; the op's kind says what a row holds.
-A layout is a way to hand that matrix to the target. Results are lists of Python numbers, whose
-repr tells -0 from +0 and takes all NaNs as one.
+A layout is a way to hand that matrix to the target. Results are lists of Python numbers or of
+Slices, whose repr tells -0 from +0 and takes all NaNs as one.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from .. import _formats
 from .._table import chooses_dtype
 from ._kinds.base import Kind
 from ._probes import Matrix
-from ._targets import Source, needs_ml_dtypes, takes_axis
+from ._slices import slices_of
+from ._targets import Source, needs_ml_dtypes
 
 ERROR = "an error"
 ONE_SLICE_LAYOUTS = ("alone", "broadcast")
@@ -31,6 +32,7 @@ class Case:
     layout: str
     got: Any
     before: Matrix | None = None  # the input of the calls before, where that is part of the case
+    place: int | None = None  # where `got` is one element of a slice, its position
 
     @property
     def values(self) -> Matrix:
@@ -59,6 +61,7 @@ class Subject:
             for layout, expression in self.expressions.items()
         }
         self.takes_constants = "constants" in self._calls
+        self.takes_padding = "padded" in self._calls
         self.layouts, result_type = self._try_layouts()
         self._choose_types(result_type)
 
@@ -80,7 +83,7 @@ class Subject:
         ]
         if all(got != wanted for got, wanted in shapes):
             got, wanted = shapes[0]
-            hint = ", without the reduced axis" * takes_axis(self.row)
+            hint = ", without the reduced axis" * (self.row["shape_rule"] == "reduce")
             raise Unsupported(f"the result has shape {got}; wanted {wanted}{hint}")
         return list(results), next(iter(results.values())).dtype
 
@@ -93,7 +96,8 @@ class Subject:
         wants_float = _formats.is_float(ours.name)
         least_size = ours.itemsize if _formats.is_float(self.dtype) else 1
         both_float = wants_float and self.gives_float
-        if chooses_dtype(self.row) and both_float and theirs.itemsize > least_size:
+        most_size = 4 if self.row["output_type"] == "single" else 8
+        if chooses_dtype(self.row) and both_float and least_size < theirs.itemsize <= most_size:
             self._options["dtype"] = ours = theirs
         self._spelling = ours if wants_float else theirs
         # The table lets a sum or product of integers wrap in a type as narrow as the input's.
@@ -112,6 +116,8 @@ class Subject:
         if x.shape[1] == 0 and self.row["empty"] == "error":
             return [ERROR] * len(x)
         result = self.kind.reference(x, **self._options)
+        if self.kind.gives_slices:
+            return slices_of(result, self.kind.least_scale)
         # 1, 1.0 and True are one answer, but a value that the target's type cannot hold stays.
         pairs = zip(result.astype(self._spelling).tolist(), result.tolist(), strict=True)
         return [theirs if self._wraps or theirs == ours else ours for theirs, ours in pairs]
@@ -120,6 +126,8 @@ class Subject:
         return self.wanted(case.values[None])[0]
 
     def shape_for(self, x: Matrix) -> tuple[int, ...]:
+        if self.kind.gives_slices:
+            return tuple(x.shape)
         outputs = self.row["output_count"]
         return (len(x),) if outputs == 1 else (len(x), outputs)
 
@@ -131,6 +139,8 @@ class Subject:
             return [ERROR] * len(x)
         if result.shape != self.shape_for(x):
             return [f"shape {result.shape}"] * len(x)
+        if self.kind.gives_slices:
+            return slices_of(result, self.kind.least_scale)
         return list(result.tolist())
 
     def case(self, x: Matrix, index: int, layout: str) -> Case:

@@ -9,7 +9,7 @@ import importlib.util
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._table import Row, describe, ops
+from .._table import Row, default_of, describe, ops
 from ._model import Missing
 
 _CLASSES = {
@@ -29,7 +29,7 @@ class Source:
     """How to call one op on one type. `np` is already imported."""
 
     setup: str  # statements
-    call: str  # an expression, with {} for the operands and then a reduction's axis
+    call: str  # an expression, with {} for the operands and then any axis
     put: str = "{}"  # makes an operand of a NumPy array
     get: str = "np.asarray({})"  # makes a NumPy array of a result
     on_constants: str = ""  # as call, but takes NumPy arrays and compiles them in
@@ -68,7 +68,12 @@ class Target:
 
 
 def takes_axis(row: Row) -> bool:
-    return row["shape_rule"] == "reduce"
+    return row["shape_rule"] in ("reduce", "slices")
+
+
+def eps_of(row: Row) -> float:
+    """The default, which a target must be given since its own may differ. 0 for an op without."""
+    return sum(float(default_of(each)) for each in row["options"] if each["name"] == "eps")
 
 
 def needs_ml_dtypes(dtype: str) -> bool:

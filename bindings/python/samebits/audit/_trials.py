@@ -17,21 +17,26 @@ from . import _probes, _shrink, _writing
 from ._model import Finding, FindingKind
 from ._probes import Matrix, Scenario
 from ._rounding import Rounding
+from ._slices import telling
 from ._subject import ERROR, ONE_SLICE_LAYOUTS, Case, Subject
 
 _THE_ROWS = "follows the row"
 _WRONG_NUMBER = "gives a number that rounding cannot explain"
+_CAUSES_OF_ZERO = {"overflow": "overflows on the way", "subnormals": "loses subnormals"}
 # Whether a partial result leaves the type's range is a matter of the order of evaluation.
-_RANGE_TRAITS = ("overflow", "subnormals")
+_RANGE_TRAITS = ("overflow", "subnormals", "offset")
 _SUBJECTS = {
     "nan": "With a NaN",
     "all nan": "With only NaNs",
     "infinity": "With infinities",
+    "masked": "With some elements -inf",
+    "all masked": "With only -inf",
     "zeros": "With signed zeros",
     "ties": "With a tie",
     "range": "At the ends of the type's range",
     "subnormals": "With subnormals",
     "overflow": "With large numbers",
+    "offset": "With numbers that are close together and far from zero",
     "values": "With ordinary numbers",
 }
 
@@ -112,7 +117,7 @@ class Trial:
             for i, (got, wanted) in enumerate(zip(call.got, call.wanted, strict=True)):
                 key = f"{got} {wanted} {i if self._subject.gives_index else ''}"
                 if key not in known:
-                    known[key] = tuple(self._rules(call.x[i], got, wanted))
+                    known[key] = tuple(self._rules(call.x[i], *telling(got, wanted)))
                 case = Case(call.x, i, call.layout, got)
                 results.append(_Result(case, call.length, call.first_slice + i, known[key]))
         return results
@@ -136,12 +141,20 @@ class Trial:
     def _rounded_rules(self, values: Matrix, got: float, wanted: float) -> Iterator[str]:
         """Only what rounding cannot change counts here."""
         scenario = self._scenario
+        gives_slices = self._subject.kind.gives_slices
+        # A normalisation divides by what has overflowed, and magnifies what was flushed.
+        if gives_slices and scenario.trait in _CAUSES_OF_ZERO and got == 0 != wanted:
+            yield _CAUSES_OF_ZERO[scenario.trait]
+            return
+        # Beside a slice's special element, the others have values worth judging.
+        judges_value = scenario.trait in _RANGE_TRAITS or (gives_slices and math.isfinite(wanted))
         if (
-            scenario.trait in _RANGE_TRAITS
+            judges_value
             and math.isfinite(got)
             and not (math.isfinite(wanted) and self._rounding.explains(values, got, wanted))
         ):
-            yield _WRONG_NUMBER
+            # Rounding explains more in a longer slice, so this contradicts no other finite result.
+            yield from (_WRONG_NUMBER, "gives a finite number")
             return
         tells_zero = scenario.trait in ("zeros", "subnormals", "values")
         tells_sign = scenario.trait == "zeros" and self._subject.row["signed_zeros"] != "equal"
@@ -157,7 +170,9 @@ class Trial:
         if not any(result.departs for result in self._results):
             return None
         if self._subject.is_arithmetic and self._scenario.trait in _RANGE_TRAITS:
-            only_rounds = self._subject.rounds and not self._has_wrong_number
+            # A sound formula has no trouble with an offset, in any order.
+            is_unsound = self._has_wrong_number or self._scenario.trait == "offset"
+            only_rounds = self._subject.rounds and not is_unsound
             return "rounding" if only_rounds else "other rule"
         return "fault" if self._contradictions else "other rule"
 
@@ -171,15 +186,17 @@ class Trial:
             *most, last = self._contradictions
             return f"depends on {', '.join(most)}{' and ' * bool(most)}{last}"
         departure = next(filter(self._is_example, self._results))
-        got = departure.case.got
+        if self._has_wrong_number:
+            return _WRONG_NUMBER
+        got, _ = telling(departure.case.got, subject.wanted_for(departure.case))
         shared = (r for r in departure.rules if all(r in each.rules for each in self._results))
         rule = next(shared, departure.rules[0])
-        if isinstance(got, str) or self._has_wrong_number:
+        if isinstance(got, str):
             return rule
         if scenario.trait == "overflow" and subject.rounds:
-            return rule if math.isfinite(got) else "overflows on the way"
+            return rule if math.isfinite(got) else _CAUSES_OF_ZERO["overflow"]
         if scenario.trait == "subnormals":
-            return "loses subnormals"
+            return _CAUSES_OF_ZERO["subnormals"]
         if scenario.trait == "nan" and "nan" in rule:
             return rule if subject.gives_index else "propagates NaN"
         if scenario.trait == "nan" and self._skips_nan(departure.case):
@@ -191,6 +208,8 @@ class Trial:
         return rule
 
     def _skips_nan(self, case: Case) -> bool:
+        if self._subject.kind.gives_slices:
+            return False
         numbers = case.values[(case.values == case.values).reshape(len(case.values), -1).all(1)]
         if self._subject.gives_index:
             return case.got in range(len(case.values)) and case.values[int(case.got)] in numbers

@@ -4,12 +4,14 @@ import math
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ._model import Finding, FindingKind
 from ._probes import PERIOD, Matrix
+from ._slices import element, telling_place
 from ._subject import EARLIER_CALLS, ERROR, Case, Subject
 from ._targets import needs_ml_dtypes
 
@@ -20,6 +22,7 @@ _LAYOUTS = {
     "strided": " with a stride",
     "alone": " alone",
     "broadcast": " with the later operands broadcast",
+    "padded": " with -inf appended",
     "constants": " as constants",
 }
 
@@ -68,7 +71,7 @@ def _describe(subject: Subject, case: Case) -> str:
         text += f", at {case.index} in a batch of {len(case.x)},"
     if case.before is not None:
         text += f", after {_list(case.before[0])},"
-    return f"{text} gives {case.got}"
+    return f"{text} gives {case.got}" + f" at {case.place}" * (case.place is not None)
 
 
 def _assign(subject: Subject, x: Matrix) -> str:
@@ -94,6 +97,7 @@ def _statements(subject: Subject, case: Case, name: str, wanted: Any) -> str:
     result = subject.expressions[case.layout]
     is_empty = not len(case.values)
     index, failure = ("", "[{}]") if is_empty else (f"[{case.index}]", "{}")
+    index += f"[{case.place}]" * (case.place is not None)
     call = f"{name} = {result}.tolist(){index}"
     if isinstance(case.got, str) and case.got != ERROR:
         call = f"y = {result}\n{name} = y.tolist(){index} if y.shape == {subject.shape_for(case.x)}"
@@ -113,12 +117,25 @@ def _empty_assertion(names: str, wanted: Any) -> str:
     return f'assert all({test} for each in {results}), f"got {{{results}}}, wanted {wanted}"'
 
 
+def _as_numbers(cases: Sequence[Case], wanted: list[Any]) -> tuple[list[Case], list[Any]]:
+    """Of results that are slices, keeps the element that shows the finding."""
+    places = [telling_place(case.got, ours) for case, ours in zip(cases, wanted, strict=True)]
+    if len(cases) == 2 and cases[0].values.tobytes() == cases[1].values.tobytes():
+        place = telling_place(cases[0].got, cases[1].got)
+        places = places if place is None else [place] * 2
+    narrowed = [
+        replace(case, got=element(case.got, place), place=place)
+        for case, place in zip(cases, places, strict=True)
+    ]
+    return narrowed, list(map(element, wanted, places))
+
+
 def finding(
     subject: Subject, trait: str, kind: FindingKind, summary: str, cases: Sequence[Case]
 ) -> Finding:
     """Takes one case that departs from the row, and perhaps a second that disagrees with it."""
     target, names = subject.target, "ab"[: len(cases)]
-    wanted = [subject.wanted_for(case) for case in cases]
+    cases, wanted = _as_numbers(cases, [subject.wanted_for(case) for case in cases])
     lines = [_describe(subject, case) for case in cases]
     if trait == "empty":
         lines[0] += f"; the table gives {wanted[0]}"

@@ -5,6 +5,8 @@ from .base import Kind
 from .binary_reduction import BinaryReduction
 from .elementwise import Elementwise
 from .function import Function
+from .normalisation import Normalisation
+from .power import Power
 from .product import Product
 from .reduction import Reduction
 
@@ -14,9 +16,13 @@ _BY_WORD: dict[str, type[Kind]] = {
     "function": Function,
     "binary_reduction": BinaryReduction,
     "product": Product,
+    "normalisation": Normalisation,
 }
 
 
 def kind_of(row: Row) -> type[Kind] | None:
     """None if the audit does not know the row's kind, and so must skip the op."""
-    return _BY_WORD.get(row["kind"])
+    kind = _BY_WORD.get(row["kind"])
+    if kind is Function and len(row["inputs"]) > 1:
+        return Power if row["computes"] == "pow" else None
+    return kind

@@ -36,7 +36,9 @@ class Kind(ABC):
     constant_values = "x.tolist()"
     # Turns the source of an array of those results into that of the op's own result.
     constant_results = "{}"
+    can_fold = True  # whether samebits.fold, which gives one number, can give its results
     most_slices = math.inf  # in one call
+    gives_slices = False  # whether a row's result is as long as the row, and not one number
 
     def __init__(self, target: Limits, row: Row, dtype: str) -> None:
         self.target, self.row, self.dtype = target, row, dtype
@@ -50,8 +52,13 @@ class Kind(ABC):
         every = _probes.FEW_LENGTHS if target.compiles_each_shape else _probes.LENGTHS
         self.lengths = [each for each in every if each >= self.least_length]
         # Whether each result comes from a slice.
-        self.reduces = row["shape_rule"] in ("reduce", "matmul")
+        self.reduces = row["shape_rule"] in ("reduce", "slices", "matmul")
         self._ours = getattr(import_module("samebits"), row["name"])
+
+    @property
+    def least_scale(self) -> float:
+        """The error of a result that is smaller than this counts in the ulps of this."""
+        return 0
 
     def reference(self, x: Matrix, **options: Any) -> Matrix:
         """Our own result for each row."""
@@ -65,11 +72,12 @@ class Kind(ABC):
     def arguments(self, put: Put) -> dict[str, list[str]]:
         """For each layout, the source of a call's arguments in terms of x.
 
-        The layout "constants" has NumPy arrays, for a target to compile in.
+        The layout "constants" has NumPy arrays, for a target to compile in. In "padded", each
+        slice has more elements, which should change nothing.
         """
 
     def result_suffix(self, layout: str) -> str:
-        """Source that turns a call's result into a vector with an element for each row of x."""
+        """Source that turns a call's result into an array with an entry for each row of x."""
         return {"alone": "[None]" * self.reduces, "broadcast": "[-1:]"}.get(layout, "")
 
     @abstractmethod
