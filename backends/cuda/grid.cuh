@@ -3,8 +3,13 @@
 
 #include "backends/cuda/block.h"
 
+/* A multiprocessor of compute capability 7.5 holds 1024 threads, and a later one at least 1536. */
+constexpr int MOST_RESIDENT_BLOCKS = (__CUDA_ARCH__ < 800 ? 1024 : 1536) / BLOCK_THREADS;
+
 /* `blocks` must fit on a multiprocessor at once, which limits the registers. */
-#define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, blocks)
+#define KERNEL(blocks)                                                                             \
+    extern "C" __global__ void __launch_bounds__(                                                  \
+        BLOCK_THREADS, (blocks) < MOST_RESIDENT_BLOCKS ? (blocks) : MOST_RESIDENT_BLOCKS)
 
 /* From sm_90 on, a kernel may start while the one before it on the stream still runs. Every kernel
  * must call this before it touches memory.

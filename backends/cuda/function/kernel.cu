@@ -6,6 +6,7 @@
 #include "ops/function/function.h"
 
 #include "backends/cuda/function/staging.cuh"
+#include "backends/cuda/halves.cuh"
 
 enum { WORDS = LOAD_BYTES / 4, LAST_INPUT = FUNCTION_INPUTS - 1 };
 
@@ -17,25 +18,6 @@ INLINE Single single_in(uint32_t word, int half) {
         return single_with_bits(half ? word & 0xffff0000 : word << 16);
     return single_element(word >> 16 * half & 0xffff, DTYPE);
 }
-
-/* Two 16-bit results in one word. Rounding them together halves the integer instructions. */
-#if __CUDA_ARCH__ >= 800
-template <Dtype DTYPE>
-INLINE uint32_t rounded_together(Single low, Single high) {
-    uint32_t word;
-    if (DTYPE == DTYPE_BFLOAT16)
-        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
-    else
-        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
-    return word;
-}
-
-/* That instruction makes any NaN 0x7fff, which is above every other result. */
-template <Dtype DTYPE>
-INLINE uint32_t with_canonical_nans(uint32_t word) {
-    return __vmins2(word, (uint32_t)format_of(DTYPE).nan * 0x10001);
-}
-#endif
 
 template <Dtype DTYPE>
 INLINE uint32_t shortcut_word(uint32_t x, float y) {

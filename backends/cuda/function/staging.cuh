@@ -2,6 +2,7 @@
  * then in flight at once, and take no registers from the function. BYTES is an element's size. */
 #pragma once
 
+#include "backends/cuda/copies.cuh"
 #include "backends/cuda/function/job.h"
 #include "backends/cuda/map.cuh"
 
@@ -9,23 +10,6 @@ __shared__ Whole staged_packets[FUNCTION_LOADS][FUNCTION_INPUTS][BLOCK_THREADS];
 
 /* Packet k of an input. The first input's is later replaced by the results. */
 INLINE Whole &staged(int k, int input) { return staged_packets[k][input][threadIdx.x]; }
-
-INLINE void start_copy(Whole &to, const char *from) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-                 :
-                 : "r"((uint32_t)__cvta_generic_to_shared(&to)), "l"(from)
-                 : "memory");
-#else
-    to = *(const Whole *)from;
-#endif
-}
-
-INLINE void await_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-}
 
 /* ---- In a flat block ---- */
 

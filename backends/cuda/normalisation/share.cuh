@@ -1,6 +1,7 @@
 /* One thread's share of a slice, and the way of its quads from memory and back. */
 #pragma once
 
+#include "backends/cuda/copies.cuh"
 #include "backends/cuda/halves.cuh"
 #include "backends/cuda/normalisation/job.h"
 
@@ -44,26 +45,6 @@ INLINE uint32_t output_word(Single low, Single high) {
 template <Dtype DTYPE>
 INLINE uint2 narrowed(const Quad &y) {
     return {output_word<DTYPE>(y.of[0], y.of[1]), output_word<DTYPE>(y.of[2], y.of[3])};
-}
-
-/* From sm_80 on this only starts the copy, so all of a thread's loads are in flight at once. */
-template <class Bytes>
-INLINE void copy_to_slot(char *slot, const char *from) {
-#if __CUDA_ARCH__ >= 800
-    unsigned to = (unsigned)__cvta_generic_to_shared(slot);
-    if (sizeof(Bytes) == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(to), "l"(from) : "memory");
-#else
-    *(Bytes *)slot = *(const Bytes *)from;
-#endif
-}
-
-INLINE void await_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
 }
 
 /* From the start of the slice, in bytes. A position is below 2^42, so a product in float64 finds
@@ -205,9 +186,9 @@ struct Share {
             if (!PACKED)
                 *(Quad *)slot = read(NORM_INPUT, quad);
             else if (DTYPE == DTYPE_FLOAT32)
-                copy_to_slot<uint4>(slot, address(NORM_INPUT, quad));
+                start_copy(*(uint4 *)slot, address(NORM_INPUT, quad));
             else
-                copy_to_slot<uint2>(slot, address(NORM_INPUT, quad));
+                start_copy(*(uint2 *)slot, address(NORM_INPUT, quad));
         });
         if (PACKED)
             await_copies();
