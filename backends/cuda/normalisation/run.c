@@ -39,7 +39,9 @@ static int choose_across_bits(const NormJob *job) {
 
 /* How many threads should share a slice, as a power of two. */
 static int choose_member_bits(const NormJob *job, int64_t quads, const Gpu *gpu) {
-    int bits = bits_to_reach(divide_up(quads, NORM_QUADS)), most = bits_to_reach(quads);
+    bool is_light = !is_softmax(job->call.op) && job->call.dtypes[NORM_INPUT] == DTYPE_FLOAT32;
+    int each = is_light ? NORM_FLOAT32_QUADS : NORM_QUADS;
+    int bits = bits_to_reach(divide_up(quads, each)), most = bits_to_reach(quads);
     if (job->teams.across_bits == 0)
         bits = (int)larger(bits, smaller(most, job->is_packed ? NORM_PACKED_BITS : WARP_BITS));
     int64_t busy_threads = (int64_t)gpu->multiprocessors * NORM_BUSY_THREADS;
