@@ -49,6 +49,9 @@ Test(registry, lists_every_element_type) {
 }
 
 static bool takes_type(const SamebitsRow *row, const ElementType *type) {
+    if (strcmp(row->kind, "normalisation") == 0)
+        return type == type_named("float16") || type == type_named("bfloat16") ||
+               type == type_named("float32");
     return strcmp(row->kind, "product") == 0 ? type_is_float(type)
                                              : oracle_takes_type(row->name, type);
 }

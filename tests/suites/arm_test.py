@@ -55,7 +55,11 @@ def draw_arguments(row, given, mask, axes, draw):
     if draw.random() < 0.5:
         extras = {"where": mask, "initial": 1, "accumulate": 1, "last": 1, "correction": 1.0}
         if "eps" in option_names(row):
-            extras = {"weight": turned, "bias": reversed_along(x, 0), "eps": draw.choice([0.0, 1.0])}
+            extras = {
+                "weight": turned,
+                "bias": reversed_along(x, 0),
+                "eps": draw.choice([0.0, 1.0]),
+            }
         options |= {name: value for name, value in extras.items() if draw.random() < 0.5}
     output_type = draw.choice([None] * 12 + ["float16", "bfloat16", "float32", "float64"])
     return (

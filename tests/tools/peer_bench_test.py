@@ -279,7 +279,7 @@ def test_hard_data_is_what_it_is_called_and_lies_in_the_domain(monkeypatch):
     for op, dtype in itertools.product(("sin", "log"), matrix.LAYER_TYPES):
         normal, huge, tiny = (first_operand(op, dtype, d) for d in ("normal", "huge", "subnormal"))
         assert all(bool((x < 0).any()) == (op == "sin") for x in (normal, huge, tiny))
-        assert huge.isfinite().all() and huge.abs().median() > 2**60 and huge.max() > 2**120
+        assert huge.isfinite().all() and huge.abs().median() > 2.0**60 and huge.max() > 2.0**120
         assert tiny.abs().max() < 2**-126 and (tiny != 0).sum() > 0.9 * shape.size
 
 

@@ -157,6 +157,11 @@ def default_of(option: Option) -> Any:
     return text in ("1", "true") if option["kind"] == "flag" else text
 
 
+def default_eps(row: Row) -> float:
+    """0 for an op that takes none."""
+    return sum(float(default_of(each)) for each in row["options"] if each["name"] == "eps")
+
+
 def option_values(row: Row, given: Mapping[str, Any]) -> list[Any]:
     """In the row's order, with its default for each option that is not given."""
     return [given.get(option["name"], default_of(option)) for option in row["options"]]

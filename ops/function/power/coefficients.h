@@ -6,13 +6,14 @@
 // clang-format off
 /* log2(1 + u) / u, from -0.293 to 0.415, to 24 bits. */
 SINGLE_COEFFICIENTS single_power_log2_slope[] = {
-    0x1.fe3a64p-4f, -0x1.a6564p-3f, 0x1.b9de8ap-3f, -0x1.e9c7fap-3f, 0x1.26d952p-2f, -0x1.7158d2p-2f,
-    0x1.ec735cp-2f, -0x1.71547ap-1f, 0x1.715476p0f,
+    0x1.fe3a64p-4f, -0x1.a6564p-3f, 0x1.b9de8ap-3f, -0x1.e9c7fap-3f, 0x1.26d952p-2f,
+    -0x1.7158d2p-2f, 0x1.ec735cp-2f, -0x1.71547ap-1f, 0x1.715476p0f,
 };
 
 /* (2^f - 1) / f, from -0.501 to 0.501, to 25 bits. */
 SINGLE_COEFFICIENTS single_power_exp2_slope[] = {
-    0x1.41dcecp-13f, 0x1.5eff48p-10f, 0x1.3b2dbep-7f, 0x1.c6af9p-5f, 0x1.ebfbdcp-3f, 0x1.62e43p-1f,
+    0x1.41dcecp-13f, 0x1.5eff48p-10f, 0x1.3b2dbep-7f, 0x1.c6af9p-5f, 0x1.ebfbdcp-3f,
+    0x1.62e43p-1f,
 };
 
 /* log2((1 + s) / (1 - s)) / s, of z = s^2, from 0 to 0.02944, to 52 bits. */

@@ -123,9 +123,10 @@ class Producer:
 def test_other_arrays(op):
     function, options = getattr(samebits, op), options_of(op)
     wanted = bits(function(X, **options))
-    for convert in (pytest.importorskip("jax.numpy").asarray, Producer, np.ma.array, list):
+    for convert in (pytest.importorskip("jax.numpy").asarray, Producer, list):
         others = {name: each if name == "eps" else convert(each) for name, each in options.items()}
         assert bits(function(convert(X), **others)) == wanted, convert
+    assert bits(function(np.ma.array(X), **options)) == wanted
 
 
 def test_no_elements_and_no_state():

@@ -9,10 +9,12 @@
 #include <string.h>
 
 static int usage(void) {
-    (void)fputs("usage: every_input [--quick] [--on BACKEND]... [--near-ties FILE] [FUNCTION...]\n"
+    (void)fputs("usage: every_input [OPTION...] [FUNCTION...]\n"
                 "  --quick      take a sample where there are more than 2^16 inputs\n"
-                "  --on         try only the named back ends, and not all that can run here\n"
-                "  --near-ties  write the list of the float32 inputs nearest to ties\n",
+                "  --on NAME    try only the named back ends, and not all that can run here\n"
+                "  --digests    skip the reference, and print digests to compare with its own\n"
+                "  --near-ties FILE\n"
+                "               write the list of the float32 inputs nearest to ties\n",
                 stderr);
     return 2;
 }
@@ -49,18 +51,23 @@ static bool try_function(const char *name, bool quick, const Backends *backends)
 int main(int argc, char **argv) {
     static const struct option options[] = {{"quick", no_argument, NULL, 'q'},
                                             {"on", required_argument, NULL, 'o'},
+                                            {"digests", no_argument, NULL, 'd'},
                                             {"near-ties", required_argument, NULL, 'n'},
                                             {0}};
-    Backends backends = {.threads = samebits_backend_at(0)->threads};
+    Backends backends = {.threads = samebits_backend_at(0)->threads, .has_reference = true};
     bool quick = false;
     const char *list_path = NULL;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
         if (option == 'q')
             quick = true;
+        else if (option == 'd')
+            backends.has_reference = false;
         else if (option == 'n')
             list_path = optarg;
         else if (option != 'o' || !add_backend(&backends, optarg))
             return usage();
+    if (list_path && !backends.has_reference)
+        return usage();
     const bool were_named = backends.isa_count > 0 || backends.has_gpu;
     const SamebitsBackend *backend;
     for (int i = 0; !were_named && (backend = samebits_backend_at(i)); i++)
@@ -81,6 +88,7 @@ int main(int argc, char **argv) {
         perror(list_path);
         return 2;
     }
-    puts(is_right ? "every result is right" : "some results are WRONG");
+    if (!is_right || backends.has_reference)
+        puts(is_right ? "every result is right" : "some results are WRONG");
     return !is_right;
 }

@@ -145,14 +145,19 @@ static void *try_on_cpu(void *closure) {
     const Sweep *sweep = trial->sweep;
     Batch *batch = allocated(sizeof *batch);
     for (int64_t number; (number = trial->next_batch++) < trial->batch_count;) {
-        fill_batch(trial, number, batch);
-        trial->wanted_digests[number] = digest_of(sweep, number, batch->dense_wanted);
+        if (trial->backends->has_reference) {
+            fill_batch(trial, number, batch);
+            trial->wanted_digests[number] = digest_of(sweep, number, batch->dense_wanted);
+        } else if (trial->backends->isa_count > 0) {
+            fill_inputs(sweep, number, batch);
+        }
         for (int i = 0; i < trial->backends->isa_count; i++) {
             const char *isa = trial->backends->isas[i];
             memset(batch->results, 0xff, sizeof batch->results);
             call(sweep, isa, batch->dense_x, batch->dense_y, batch->results, batch->count);
             trial->isa_digests[i] += digest_of(sweep, number, batch->results);
-            compare(trial, isa, batch, batch->results);
+            if (trial->backends->has_reference)
+                compare(trial, isa, batch, batch->results);
         }
     }
     free(batch);
@@ -216,21 +221,25 @@ static uint64_t sum_of(const uint64_t *digests, int64_t count) {
 static bool report(const Trial *trial) {
     const Sweep *sweep = trial->sweep;
     const Backends *backends = trial->backends;
-    const uint64_t wanted = sum_of(trial->wanted_digests, trial->batch_count);
+    uint64_t wanted = sum_of(trial->wanted_digests, trial->batch_count);
     bool is_right = trial->wrong == 0;
     printf("%s of %s, %s: %" PRId64, sweep->function->name, sweep->type->name, sweep->name,
            sweep->count);
     if (trial->ties > 0)
         printf(", with %" PRId64 " ties", (int64_t)trial->ties);
-    printf("; reference %016" PRIx64, wanted);
+    if (backends->has_reference)
+        printf("; reference %016" PRIx64, wanted);
+    else
+        printf("; no reference");
     for (int i = 0; i < backends->isa_count + backends->has_gpu; i++) {
         bool is_gpu = i == backends->isa_count;
         uint64_t digest =
             is_gpu ? sum_of(trial->gpu_digests, trial->batch_count) : trial->isa_digests[i];
         printf(", %s %016" PRIx64, is_gpu ? "cuda" : backends->isas[i], digest);
+        wanted = backends->has_reference || i > 0 ? wanted : digest;
         is_right &= digest == wanted;
     }
-    printf("; %s\n", is_right ? "ok" : "WRONG");
+    puts(!is_right ? "; WRONG" : backends->has_reference ? "; ok" : "");
     return is_right;
 }
 
@@ -247,7 +256,7 @@ bool try_sweep(const Sweep *sweep, const Backends *backends) {
         try_on_gpu(&trial, batch);
     while (started > 0)
         pthread_join(threads[--started], NULL);
-    if (backends->has_gpu)
+    if (backends->has_gpu && backends->has_reference)
         show_gpu_faults(&trial, batch);
     bool is_right = report(&trial);
     free(batch);

@@ -11,6 +11,7 @@ typedef struct Backends {
     int isa_count;
     bool has_gpu; /* gpu_open has succeeded on this thread */
     int threads;
+    bool has_reference; /* without it, the back ends are only held to each other */
 } Backends;
 
 /* Prints the first few wrong results, and then a line with a digest of all results: the

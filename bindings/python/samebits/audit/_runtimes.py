@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import __version__, _dtypes
-from .._table import Row, devices
+from .._table import Row, default_eps, devices
 from ._kinds import kind_of
 from ._model import Missing
-from ._targets import Source, Target, eps_of, needs_ml_dtypes, takes_axis
+from ._targets import Source, Target, needs_ml_dtypes, takes_axis
 
 _COMMON_DTYPES = ("int32", "float16", "bfloat16", "float32", "float64")
 
@@ -98,7 +98,7 @@ class Torch(Target):
     def source(self, row: Row, dtype: str) -> Source | None:
         if not row["pytorch"]:
             return None
-        if eps := eps_of(row):
+        if eps := default_eps(row):
             source = _torch_arrays("along({}, {})", dtype, self.device)
             source.setup += f"""
 def along(x, axis):
@@ -146,7 +146,7 @@ def _jax_call(row: Row) -> str:
     if call := _numpy_call(row, "jax.numpy", "jnp"):
         return call
     if name == "layer_norm":
-        return f"jax.nn.standardize({arguments}, epsilon={eps_of(row)})"
+        return f"jax.nn.standardize({arguments}, epsilon={default_eps(row)})"
     if name == "gelu":
         return "jax.nn.gelu({}, approximate=False)"
     if row["kind"] in ("function", "normalisation"):
@@ -261,7 +261,7 @@ class OnnxRuntime(Target):
             attributes = ", axis=axis" if has_one_axis else ", axes=[axis]"
             attributes += ", keepdims=0" * (row["shape_rule"] == "reduce")
             axis = "{}"
-        if eps := eps_of(row):  # Such an op needs a weight.
+        if eps := default_eps(row):  # Such an op needs a weight.
             names, attributes = [*names, "b"], f"{attributes}, epsilon={eps}"
         setup = _ONNX_SETUP.format(
             names=names,

@@ -9,7 +9,7 @@ import importlib.util
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._table import Row, default_of, describe, ops
+from .._table import Row, describe, ops
 from ._model import Missing
 
 _CLASSES = {
@@ -69,11 +69,6 @@ class Target:
 
 def takes_axis(row: Row) -> bool:
     return row["shape_rule"] in ("reduce", "slices")
-
-
-def eps_of(row: Row) -> float:
-    """The default, which a target must be given since its own may differ. 0 for an op without."""
-    return sum(float(default_of(each)) for each in row["options"] if each["name"] == "eps")
 
 
 def needs_ml_dtypes(dtype: str) -> bool:

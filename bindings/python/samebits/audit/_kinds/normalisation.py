@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._table import default_eps
 from .. import _probes
 from .._probes import PERIOD, Matrix, Scenario
-from .._targets import eps_of
 from .base import Put
 from .reduction import Reduction
 
@@ -113,4 +113,4 @@ class Normalisation(Reduction):
         squares = np.square(x).sum()
         if self.row["computes"] == "rms_norm":
             return 0, squares
-        return np.abs(x).max() / np.sqrt(x.var() + eps_of(self.row)), squares
+        return np.abs(x).max() / np.sqrt(x.var() + default_eps(self.row)), squares
