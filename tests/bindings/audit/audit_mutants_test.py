@@ -404,6 +404,11 @@ def test_a_sine_whose_argument_is_reduced_in_float32_only_rounds():
     assert check(kernel, "sin", LIKE, allow=["rounding"])["worst_ulps"] > 1e6
 
 
+def test_a_cosine_that_is_off_by_more_than_its_arguments_ulp_breaks_the_rule():
+    found = findings_of(lambda x: samebits.cos(np.where(abs(x) < 1e4, x * 1.0001, x)), "cos")
+    assert kinds_by_trait(found) == {"values": "other rule"}
+
+
 def power_by_logarithm(x1, x2):
     """In float32, of the base's size."""
     return samebits.exp(x2 * samebits.log(abs(x1)))

@@ -42,7 +42,9 @@ def test_the_usual_formula_only_rounds_and_has_the_same_bits_in_a_fixed_order(op
     cell = check(on_rows(lambda x: plain(op, x)), op, LIKE.astype(dtype), allow=["rounding"])
     assert cell["traits"]["batch"] == cell["traits"]["layout"] == "same bits"
     assert cell["traits"].get("padding") == ("same bits" if op.endswith("softmax") else None)
-    assert cell["traits"]["nan"] == "propagates NaN" and cell["worst_ulps"] > 0
+    assert cell["traits"]["nan"] == "propagates NaN"
+    # The sums are in float32, whose last bits a 16-bit result seldom shows.
+    assert cell["worst_ulps"] > 0 if dtype == "float32" else cell["worst_ulps"] <= 1
 
 
 @pytest.mark.parametrize("op", OPS)

@@ -22,9 +22,14 @@ def ours(op: str) -> Any:
 
 def findings_of(kernel: Callable[..., Any], op: str, like: Any = LIKE) -> Findings:
     """By trait. Each is in check's message, and its reproducer fails on this kernel alone."""
+
+    def local(*arguments: Any) -> Any:
+        """A reproducer would import a module's own function, whichever kernel it is given."""
+        return kernel(*arguments)
+
     with pytest.raises(AssertionError) as raised:
-        check(kernel, op=op, like=like)
-    findings = check(kernel, op=op, like=like, allow=FINDING_KINDS)["findings"]
+        check(local, op=op, like=like)
+    findings = check(local, op=op, like=like, allow=FINDING_KINDS)["findings"]
     for each in findings:
         assert f"{each['kind']}: {each['summary']}" in str(raised.value)
         with pytest.raises(AssertionError), np.errstate(all="ignore"):

@@ -229,7 +229,8 @@ def test_a_normalisation_joins_the_chunks_of_its_slices(op):
 
 def test_joined_slices_make_no_large_chunk():
     with dask.config.set({"array.chunk-size": "8KiB"}):
-        assert samebits.softmax(da.ones((64, 1024), "f4", chunks=(64, 8))).chunksize == (2, 1024)
+        x = da.ones((64, 1024), dtype="f4", chunks=(64, 8))
+        assert samebits.softmax(x).chunksize == (2, 1024)
 
 
 def test_only_a_weight_is_lazy():

@@ -9,6 +9,7 @@ from .normalisation import Normalisation
 from .power import Power
 from .product import Product
 from .reduction import Reduction
+from .wave import Wave
 
 _BY_WORD: dict[str, type[Kind]] = {
     "reduction": Reduction,
@@ -25,4 +26,4 @@ def kind_of(row: Row) -> type[Kind] | None:
     kind = _BY_WORD.get(row["kind"])
     if kind is Function and len(row["inputs"]) > 1:
         return Power if row["computes"] == "pow" else None
-    return kind
+    return Wave if row["computes"] in ("sin", "cos") else kind

@@ -68,12 +68,18 @@ class Function(Elementwise):
         length = self.lengths[-1]
         yield from np.resize(x, (-(-len(x) // length), length, x.shape[1]))
 
-    def magnitudes(self, values: Matrix, options: dict[str, Any]) -> tuple[float, float]:
-        """Allows for an error in the argument too, as when exp(x) is taken as exp2(x * log2(e))."""
+    def _change(self, values: Matrix, options: dict[str, Any]) -> float:
+        """How far the result moves if each argument is off by about an ulp."""
         epsilon = float(_probes.float_info(self.dtype).eps)
         # Each row after the first has one argument moved.
         factors = 1 - epsilon * np.eye(len(values) + 1, len(values), -1)
         nearby = (values.astype(np.float64) * factors).astype(self.numpy_dtype)
         result, *neighbours = map(float, self.reference(nearby, **options))
-        change = sum(abs(result - each) for each in neighbours if math.isfinite(result - each))
-        return abs(result) + change / epsilon / _probes.FIXED_ROUNDINGS, abs(result) + change
+        return sum(abs(result - each) for each in neighbours if math.isfinite(result - each))
+
+    def magnitudes(self, values: Matrix, options: dict[str, Any]) -> tuple[float, float]:
+        """Allows for an error in the argument too, as when exp(x) is taken as exp2(x * log2(e))."""
+        epsilon = float(_probes.float_info(self.dtype).eps)
+        size = abs(float(self.reference(values[None], **options)[0]))
+        change = self._change(values, options)
+        return size + change / epsilon / _probes.FIXED_ROUNDINGS, size + change
