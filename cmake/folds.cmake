@@ -5,15 +5,19 @@
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/reduction/folds.def)
 file(STRINGS ops/reduction/folds.def lines REGEX "^FOLD\\(")
 set(SAMEBITS_FOLDS "")
+set(SAMEBITS_SLICED_FOLDS "")
 set(inputs_of_reduction 1)
 set(inputs_of_binary_reduction 2)
 foreach(line IN LISTS lines)
-  string(REGEX MATCH "^FOLD\\(([a-z_]+), ([a-z_]+), (.), (.), (.)," _ "${line}")
+  string(REGEX MATCH "^FOLD\\(([a-z_]+), ([a-z_]+), (.), (.), (.), (.)," _ "${line}")
   set(build ${CMAKE_MATCH_2}_${CMAKE_MATCH_3}_${CMAKE_MATCH_4})
   list(APPEND SAMEBITS_FOLDS ${build})
   set(SAMEBITS_FOLD_${build} "FOLD_HEADER=\"ops/${CMAKE_MATCH_1}/folds/${CMAKE_MATCH_2}.h\""
       FOLD_INPUTS=${inputs_of_${CMAKE_MATCH_1}} FOLD_LANE_BYTES=${CMAKE_MATCH_3}
-      FOLD_PAIR=${CMAKE_MATCH_4} FOLD_IS_HEAVY=${CMAKE_MATCH_5})
+      FOLD_PAIR=${CMAKE_MATCH_4} FOLD_IS_HEAVY=${CMAKE_MATCH_5} FOLD_IS_SLICED=${CMAKE_MATCH_6})
+  if(CMAKE_MATCH_6)
+    list(APPEND SAMEBITS_SLICED_FOLDS ${build})
+  endif()
 endforeach()
 
 # SAMEBITS_FUNCTIONS: the names of the headers in ops/function/bodies.

@@ -15,7 +15,7 @@ void rule_from_call(const Call *call, Rule *rule) {
     rule->output = *dtype_format(call->output_dtype);
     rule->flags = definition->flags | (options->last ? LAST : 0) |
                   (options->initial ? INITIAL : 0) | (options->accumulate ? ACCUMULATE : 0);
-    if (call->stage != STAGE_WHOLE)
+    if (call->stage != STAGE_WHOLE || (options->has_slicing && call->slicing.start))
         rule->flags |= STATE | (call->stage == STAGE_PARTIAL ? PARTIAL : 0);
     rule->initial = options->initial_bits;
     memcpy(&rule->correction, &options->real_bits, sizeof rule->correction);

@@ -21,7 +21,7 @@ enum {
     ALL = 1 << 18,        /* or whether it is the slice's length */
     INITIAL = 1 << 19,    /* rule->initial is one more term */
     ACCUMULATE = 1 << 20, /* so is the output's old value */
-    STATE = 1 << 21,      /* the call makes, merges or finishes states (docs/states.md) */
+    STATE = 1 << 21,      /* the call makes or reads states (docs/states.md) */
     PARTIAL = 1 << 22,    /* it makes them */
     DESCENDING = 1 << 23, /* indices fall as the loops go on; set only if the fold needs indices */
     MASKED = 1 << 24,     /* likewise: there is a `where` */
@@ -55,9 +55,10 @@ typedef struct Rule {
     bool needs_index; /* the back end must tell the fold where each element is in its slice */
     union {
         Order order;
-        /* An element is counted if its kept bits, read as unsigned, are above the threshold. */
+        /* An element is counted if its kept bits, read as unsigned, are above the threshold.
+         * ALL holds if fewer than `too_many` are not. */
         struct {
-            int64_t kept_bits, threshold;
+            int64_t kept_bits, threshold, too_many;
         } counted;
         /* The lengths of the numbers in a variance's exact state. */
         struct {

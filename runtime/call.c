@@ -4,6 +4,7 @@
 #include "runtime/arguments/constant.h"
 #include "runtime/arguments/options.h"
 #include "runtime/arguments/outputs.h"
+#include "runtime/arguments/slicing.h"
 #include "runtime/error.h"
 #include "runtime/sized.h"
 
@@ -94,6 +95,7 @@ static SamebitsStatus bind(const SamebitsOp *op, const SamebitsContext *context,
     TRY(options_bind(arguments + row->input_count, count - least, call));
     TRY(op->kind->infer_outputs(call));
     TRY(outputs_bind(arguments + count - row->output_count, call));
+    TRY(slicing_check(call, *runner));
     return call_read_initial(call);
 }
 

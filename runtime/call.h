@@ -4,6 +4,7 @@
 
 #include "runtime/arguments/tensor.h"
 #include "runtime/registry.h"
+#include "samebits/slicing.h"
 
 typedef struct Options {
     uint64_t axes;       /* bit i: axis i is reduced */
@@ -12,6 +13,7 @@ typedef struct Options {
     bool last;
     bool accumulate;
     bool has_mask;
+    bool has_slicing;
     const SamebitsValue *initial; /* or NULL; `initial_bits` is set once the output type is known */
     uint64_t initial_bits;
     uint64_t real_bits; /* of the option that is a float64, if the row has one */
@@ -32,6 +34,7 @@ struct Call {
     Stage stage;
     SamebitsContext context;
     Options options;
+    SamebitsSlicing slicing;           /* if the options have one; its axis counts from the front */
     int64_t slice_count, slice_length; /* without slices: the outputs, and 1 */
     /* The shape to which the inputs are broadcast. */
     int rank;
@@ -45,7 +48,8 @@ struct Call {
     int output_rank;
     int64_t output_shape[SAMEBITS_MAX_RANK];
     const Tensor *lead; /* the input that gives the call its device and type */
-    int input_count;    /* the row's inputs, then those of its tensor options that were given */
+    int input_count; /* the row's inputs, then the tensors that its options gave, but for the mask
+                      */
     Tensor inputs[MAX_INPUTS];
     Tensor mask;
     Tensor outputs[MAX_OUTPUTS];

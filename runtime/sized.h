@@ -20,6 +20,7 @@ typedef struct SizedType {
 #define SIZED_OPTION ((SizedType){"SamebitsOption", 32})
 #define SIZED_PLUGIN ((SizedType){"SamebitsPlugin", 40})
 #define SIZED_ROW ((SizedType){"SamebitsRow", 176})
+#define SIZED_SLICING ((SizedType){"SamebitsSlicing", 72})
 #define SIZED_STATE ((SizedType){"SamebitsState", 48})
 
 static inline size_t sized_size(const void *given) { return *(const size_t *)given; }

@@ -70,8 +70,8 @@ static SamebitsStatus run(const Runner *runner, const Call *call) {
         return FAIL(SAMEBITS_ERROR_UNSUPPORTED, call->name, "the isa %s cannot run here: %s",
                     cpu->backend.name, cpu->description.detail);
     int64_t threads = call->context.threads ? call->context.threads : cpu->description.threads;
-    return kinds[kind_id_of(call->op)](call, isas[cpu - backends].isa,
-                                       (int)smaller(threads, MAX_THREADS));
+    CpuKind *kind = call->options.has_slicing ? cpu_run_slicing : kinds[kind_id_of(call->op)];
+    return kind(call, isas[cpu - backends].isa, (int)smaller(threads, MAX_THREADS));
 }
 
 static const SamebitsBackend *describe(const Backend *backend) {

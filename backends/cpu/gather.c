@@ -85,31 +85,35 @@ INLINE int64_t transpose(char *to, int64_t to_stride, Strided from, int64_t rows
     return column;
 }
 
-INLINE void gather_sized(char *to, int64_t padded, Strided from, int64_t rows, int64_t width,
-                         int bytes) {
-    int64_t to_stride = padded * bytes;
+INLINE void copy_sized(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width,
+                       int bytes) {
     int64_t done =
         from.row_stride == bytes ? transpose(to, to_stride, from, rows, width, bytes) : 0;
-    for (int64_t row = 0; row < rows && done < padded; row++, to += to_stride) {
+    for (int64_t row = 0; row < rows && done < width; row++) {
         const char *at = from.data + row * from.row_stride;
         if (from.column_stride == bytes)
-            memcpy(to, at, (size_t)(width * bytes));
+            memcpy(to + row * to_stride, at, (size_t)(width * bytes));
         else
             for (int64_t column = done; column < width; column++)
-                store_bits(to + column * bytes, bytes,
+                store_bits(to + row * to_stride + column * bytes, bytes,
                            load_bits(at + column * from.column_stride, bytes));
-        if (padded > width)
-            memset(to + width * bytes, 0, (size_t)((padded - width) * bytes));
     }
 }
 
-void gather(char *to, int64_t padded, Strided from, int64_t rows, int64_t width) {
+void copy_into_rows(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width) {
     if (from.bytes == 1)
-        gather_sized(to, padded, from, rows, width, 1);
+        copy_sized(to, to_stride, from, rows, width, 1);
     else if (from.bytes == 2)
-        gather_sized(to, padded, from, rows, width, 2);
+        copy_sized(to, to_stride, from, rows, width, 2);
     else if (from.bytes == 4)
-        gather_sized(to, padded, from, rows, width, 4);
+        copy_sized(to, to_stride, from, rows, width, 4);
     else
-        gather_sized(to, padded, from, rows, width, 8);
+        copy_sized(to, to_stride, from, rows, width, 8);
+}
+
+void gather(char *to, int64_t padded, Strided from, int64_t rows, int64_t width) {
+    copy_into_rows(to, padded * from.bytes, from, rows, width);
+    for (int64_t row = 0; row < rows && padded > width; row++)
+        memset(to + (row * padded + width) * from.bytes, 0,
+               (size_t)((padded - width) * from.bytes));
 }

@@ -10,6 +10,9 @@ typedef struct Strided {
     int bytes; /* of an element */
 } Strided;
 
+/* The rows of `to` lie `to_stride` bytes apart, which may be negative. */
+void copy_into_rows(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width);
+
 /* Each row of `to` has `padded` elements: `width` copied ones, then zeros. */
 void gather(char *to, int64_t padded, Strided from, int64_t rows, int64_t width);
 

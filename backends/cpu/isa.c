@@ -52,8 +52,9 @@ static void store(char *output, int64_t stride, int bytes, const int64_t *bits, 
 #define NAME_IN(isa, suffix) isa##suffix
 #define NAME(isa, suffix) NAME_IN(isa, suffix)
 
-#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
-    extern const CpuFold NAME(ISA_SYMBOL, _##file##_##bytes##_##pair);
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
+    extern const CpuFold NAME(ISA_SYMBOL, _##file##_##bytes##_##pair);                             \
+    extern const GroupLoops NAME(ISA_SYMBOL, _groups_##file##_##bytes##_##pair);
 #include "ops/reduction/folds.def"
 #undef FOLD
 
@@ -82,8 +83,15 @@ const CpuIsa ISA_SYMBOL = {
     .store = store,
     .folds =
         {
-#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
     &NAME(ISA_SYMBOL, _##file##_##bytes##_##pair),
+#include "ops/reduction/folds.def"
+#undef FOLD
+        },
+    .groups =
+        {
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
+    IF_SLICED(sliced, &NAME(ISA_SYMBOL, _groups_##file##_##bytes##_##pair)),
 #include "ops/reduction/folds.def"
 #undef FOLD
         },

@@ -17,8 +17,9 @@ typedef void CpuMap(const Rule *rule, char *output, const char *const *inputs, c
 typedef struct CpuIsa {
     int wide_lanes;
     const CpuFold *folds[BUILD_COUNT];
-    CpuMap *elementwise[4];            /* for elements of 1, 2, 4 and 8 bytes */
-    CpuMap *functions[FUNCTION_COUNT]; /* these need rounding to nearest */
+    const GroupLoops *groups[BUILD_COUNT]; /* of the sliced folds */
+    CpuMap *elementwise[4];                /* for elements of 1, 2, 4 and 8 bytes */
+    CpuMap *functions[FUNCTION_COUNT];     /* these need rounding to nearest */
     const ProductLoops *product;
     const struct NormLoops *normalisation;
     /* Needs rounding to nearest. Returns whether any of the bits may be UNDECIDED. */

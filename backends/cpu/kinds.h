@@ -10,4 +10,7 @@ typedef SamebitsStatus CpuKind(const Call *call, const CpuIsa *isa, int threads)
 CpuKind cpu_run_reduction, cpu_run_elementwise, cpu_run_function, cpu_run_product,
     cpu_run_normalisation;
 
+/* For a reduction that has a slicing. */
+CpuKind cpu_run_slicing;
+
 #endif

@@ -100,6 +100,24 @@ enum {
     LEAST_NORM_COLUMNS = 128,     /* long columns: a narrower tile reads too little of each page */
     SETTLED_TOGETHER = 32         /* hard data: slices whose exact sums are on the stack at once */
 };
+
+/* Groups, running totals and windows, on an AMD EPYC. Measure with `--part slicings`. */
+enum {
+    SCAN_COST = 16,            /* threads: an element takes as long as this many bytes of a reduction */
+    SCAN_TOTAL_BYTES = 20 << 10, /* the Totals of a chunk stay in L1 */
+    MOST_SCAN_ELEMENTS = 1024, /* and so do its other copies */
+    LEAST_TRACKS = 8,          /* rows: more streams of memory prefetch worse */
+    MOST_TRACKS = 256,         /* columns: long runs of each row */
+    LEAST_ROLLING_ROWS = 16,   /* of a chunk; a window keeps one Total for each chunk */
+    LEAST_SEGMENT = 64,        /* short lines: segments of fewer positions do not repay their Totals */
+    LEAST_GROUPED_LINES = 8,   /* with fewer, groups are folded on one lane */
+    SHORT_GROUPED_LINE = 256,  /* below this too, even if the lines are not adjacent */
+    POSITIONS_A_PILE = 4,      /* with fewer for each group, sorting beats a Pile for each */
+    CACHED_PILE_BYTES = 256 << 10, /* many groups: beyond this, Piles are prefetched */
+    PILES_AHEAD = 32,          /* by this many positions */
+    SETTLED_PIECE_BITS = 9,    /* hard data: a piece repays the state that it starts from */
+    SETTLED_LINES = 16         /* hard columns: neighbours take turns while their cache lines are hot */
+};
 // clang-format on
 
 /* How many threads repay their start on that much input. */

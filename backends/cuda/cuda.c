@@ -25,6 +25,8 @@ static SamebitsStatus run_on_gpu(const Call *call, const Visit *visit) {
 
 static SamebitsStatus run(const Runner *runner, const Call *call) {
     (void)runner;
+    if (call->options.has_slicing)
+        return FAIL(SAMEBITS_ERROR_UNSUPPORTED, call->name, "no slicing on a GPU");
     if (call->slice_count > MAX_GPU_OUTPUTS)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                     "out has %" PRId64 " elements; on a GPU, wanted at most 2^38",

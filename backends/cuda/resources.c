@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
     extern const unsigned char samebits_fatbin_##file##_##bytes##_##pair[];
 #include "ops/reduction/folds.def"
 #undef FOLD
@@ -19,7 +19,8 @@ extern const unsigned char samebits_fatbin_elementwise_1[], samebits_fatbin_elem
 #undef OP
 
 static const unsigned char *const fatbins[MODULE_COUNT] = {
-#define FOLD(kind, file, bytes, pair, heavy, families) samebits_fatbin_##file##_##bytes##_##pair,
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
+    samebits_fatbin_##file##_##bytes##_##pair,
 #include "ops/reduction/folds.def"
 #undef FOLD
     samebits_fatbin_elementwise_1,

@@ -1,9 +1,9 @@
 /* samebits: reductions with the same bits on every device.
  *
- * With state.h and plugin.h, this is the whole C ABI. Every function can be found with dlsym, is
- * thread-safe, and never prints, aborts or exits. Pointers that the library returns stay valid
- * until it is unloaded. Pointers that it is given are borrowed for the call (on CUDA, tensor data
- * and the workspace are borrowed until the stream has run it).
+ * With state.h, slicing.h and plugin.h, this is the whole C ABI. Every function can be found with
+ * dlsym, is thread-safe, and never prints, aborts or exits. Pointers that the library returns stay
+ * valid until it is unloaded. Pointers that it is given are borrowed for the call (on CUDA, tensor
+ * data and the workspace are borrowed until the stream has run it).
  *
  * A struct that starts with `size` only ever grows at its end. Whoever allocates one sets `size`
  * to its sizeof; fields past `size` count as zero. */
@@ -77,7 +77,8 @@ SAMEBITS_API const SamebitsBackend *samebits_backend_at(int32_t index);
 /* ---- The conformance table ---- */
 
 typedef enum SamebitsOptionKind {
-    /* None for all axes, an Int, or a CPU tensor of integers with rank 0 or 1. */
+    /* None for all axes, an Int, or a CPU tensor of integers with rank 0 or 1. Some ops
+     * take a slicing too (slicing.h). */
     SAMEBITS_OPTION_AXES = 0,
     /* A Bool, or an Int that is 0 or 1. Off by default. */
     SAMEBITS_OPTION_FLAG = 1,
@@ -230,7 +231,8 @@ SAMEBITS_API SamebitsStatus samebits_preload(const SamebitsOp *op, DLDevice devi
 
 /* The indices from 0 up are TVM FFI's. */
 typedef enum SamebitsValueType {
-    SAMEBITS_VALUE_STATE = -3, /* see state.h */
+    SAMEBITS_VALUE_SLICING = -4, /* see slicing.h */
+    SAMEBITS_VALUE_STATE = -3,   /* see state.h */
     /* A DLManagedTensorVersioned, whose version and read-only flag are honoured. Its deleter is
      * never called. */
     SAMEBITS_VALUE_VERSIONED_TENSOR = -2,
@@ -255,6 +257,7 @@ typedef struct SamebitsValue {
         const DLTensor *tensor;
         const DLManagedTensorVersioned *versioned;
         struct SamebitsState *state;
+        const struct SamebitsSlicing *slicing;
     } as;
 } SamebitsValue;
 

@@ -20,7 +20,7 @@ typedef struct SamebitsState {
     const SamebitsOp *op;
     DLDataType input, output; /* the types of the elements and of the result; see below */
     int32_t last;             /* it was made with `last` */
-    int32_t masked;           /* some chunk had `where` */
+    int32_t masked;           /* some chunk had `where`, or was grouped */
     int64_t length;           /* the elements of each slice, left out by `where` or not */
 } SamebitsState;
 

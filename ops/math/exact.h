@@ -26,9 +26,9 @@ enum { MAX_EXACT_WORDS = 1100 }; /* a float64 correlation needs the most */
 
 #define DIGIT_MASK INT64_C(0xffffffff)
 
-/* On CUDA, several threads add to one state. */
+/* On CUDA, several threads add to one state, unless the module says that each has its own. */
 INLINE void word_add(int64_t *word, int64_t value) {
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(HAS_PRIVATE_STATES)
     if (value)
         atomicAdd((unsigned long long *)word, (unsigned long long)value);
 #else

@@ -129,6 +129,45 @@ static void merge(int64_t *into, const int64_t *from, const Rule *rule) {
 }
 #endif
 
+/* ---- Groups, running totals and windows ---- */
+
+#if FOLD_IS_SLICED
+#include "ops/reduction/slicing/elements.h"
+
+static void merge_total(int64_t *into, int64_t gap, const int64_t *total, const Rule *rule) {
+    total_store(into, gap, total_merge(total_load(into, gap), total_load(total, 1), rule));
+}
+
+static void start_total(int64_t *into, int64_t gap, const int64_t *state, const Rule *rule) {
+    total_store(into, gap, total_of_start(state, rule));
+}
+#endif
+
+#if FOLD_IS_SLICED && FOLD_ROUNDS
+#include "ops/reduction/slicing/settling.h"
+
+static void grow(const Lines *lines, const Tree *tree, int64_t line, int64_t in_tree, int level,
+                 int64_t number) {
+    int64_t state[MAX_STATE_WORDS];
+    grow_state(&(Walker){lines, &lines->rule, tree, locate_line(lines, line), in_tree, state, NULL},
+               level, number);
+}
+
+static void settle(const Lines *lines, const Tree *tree, int64_t line, int64_t in_tree,
+                   Places results) {
+    int64_t state[MAX_STATE_WORDS], spare[MAX_EXACT_WORDS];
+    Rule rule = lines->rule;
+    Walker walker = {lines, &rule, tree, locate_line(lines, line), in_tree, state, spare};
+    Dtype commonest = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+    if (rule.input.dtype == commonest && rule.output.dtype == commonest) {
+        rule.input = rule.output = format_of(commonest); /* as constants */
+        settle_results(&walker, results);
+    } else {
+        settle_results(&walker, results);
+    }
+}
+#endif
+
 const Build FOLD_SYMBOL = {
     .prepare = prepare,
     .input_count = FOLD_INPUTS,
@@ -151,5 +190,10 @@ const Build FOLD_SYMBOL = {
     .states = {take, add, merge, finish_state, is_sound},
 #else
     .states = {take, NULL, merge, finish_state, is_sound},
+#endif
+#if FOLD_IS_SLICED && FOLD_ROUNDS
+    .slicing = {merge_total, start_total, grow, settle},
+#elif FOLD_IS_SLICED
+    .slicing = {merge_total, start_total, NULL, NULL},
 #endif
 };

@@ -2,8 +2,7 @@
 #ifndef SAMEBITS_OPS_REDUCTION_BUILD_H
 #define SAMEBITS_OPS_REDUCTION_BUILD_H
 
-#include "ops/reduction/operands.h"
-#include "ops/rule.h"
+#include "ops/reduction/slicing/tree.h"
 #include "runtime/call.h"
 
 /* The folds that serve an op: its Definition's body. A fold may be in several families. */
@@ -23,12 +22,17 @@ typedef enum Family {
 
 enum { MAX_FOLD_INPUTS = 2 };
 
-#define FOLD(kind, file, bytes, pair, heavy, families) BUILD_##file##_##bytes##_##pair,
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families) BUILD_##file##_##bytes##_##pair,
 typedef enum BuildId {
 #include "ops/reduction/folds.def"
     BUILD_COUNT
 } BuildId;
 #undef FOLD
+
+/* For tables made from folds.def: the address for a sliced build, and else NULL. */
+#define IF_SLICED(sliced, address) IF_SLICED_##sliced(address)
+#define IF_SLICED_0(address) NULL
+#define IF_SLICED_1(address) address
 
 /* Elements for the exact path. */
 typedef struct Run {
@@ -53,6 +57,18 @@ typedef struct StateOps {
     bool (*is_sound)(const int64_t *state, int64_t length, const Rule *rule);
 } StateOps;
 
+/* What groups, running totals and windows need of a fold on one lane of the CPU. The fields of
+ * `into` lie `gap` words apart. A fold that rounds needs rounding upwards. */
+typedef struct SlicingOps {
+    void (*merge_total)(int64_t *into, int64_t gap, const int64_t *total, const Rule *rule);
+    void (*total_of_start)(int64_t *into, int64_t gap, const int64_t *state, const Rule *rule);
+    /* As in slicing/settling.h. The tree has that line as its number `in_tree`. */
+    void (*grow_state)(const Lines *lines, const Tree *tree, int64_t line, int64_t in_tree,
+                       int level, int64_t number);
+    void (*settle_results)(const Lines *lines, const Tree *tree, int64_t line, int64_t in_tree,
+                           Places results);
+} SlicingOps;
+
 typedef struct Build {
     bool (*prepare)(Rule *rule);
     int input_count;
@@ -68,6 +84,7 @@ typedef struct Build {
     /* If not NULL, it replaces exact_add, and takes a whole slice. */
     void (*exact_add_in_order)(int64_t *words, const Plan *plan, Offsets slice, const Rule *rule);
     StateOps states;
+    SlicingOps slicing;
 } Build;
 
 /* All that a back end needs to run a reduction. */
@@ -87,6 +104,9 @@ bool reduction_may_use(const SamebitsOp *op, BuildId id);
 /* Sets everything but the plan, so it serves a query too. */
 void reduction_choose(const Call *call, Reduction *reduction);
 void reduction_prepare(const Call *call, Reduction *reduction);
+
+/* In place of the call's op, one that says whether fewer than `least` elements are numbers. */
+void reduction_choose_shortage(const Call *call, int64_t least, Reduction *reduction);
 
 /* For the ops that have states. */
 extern const StateLayout reduction_states;

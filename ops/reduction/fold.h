@@ -1,7 +1,8 @@
 /* The fold being compiled. A back end includes its lane vocabulary, then this file.
  *
  * The build compiles each line of folds.def once for each back end, and defines FOLD_HEADER,
- * FOLD_INPUTS, FOLD_LANE_BYTES, FOLD_PAIR and FOLD_IS_HEAVY from it. Every fold's header provides:
+ * FOLD_INPUTS, FOLD_LANE_BYTES, FOLD_PAIR, FOLD_IS_HEAVY and FOLD_IS_SLICED from it. Every fold's
+ * header provides:
  *
  *   FOLD_READS         READS_KEYS, READS_INTEGERS or READS_REALS: the form of its elements
  *   FOLD_MAX_STEPS     how many steps one Lanes may take
@@ -12,6 +13,10 @@
  *   lanes_start, lanes_step (which takes an element of each input)
  *   Total              the state of any number of elements. Every field is a Real or a Wide
  *   total_empty, total_of_lanes, total_merge (commutative and associative)
+ *
+ * One that is sliced and rounds also provides, on one lane, total_of_state: a Total that encloses
+ * an exact state. If it defines HAS_TOTAL_OF_REAL, total_of_real is a faster way than Lanes to the
+ * Total of one element.
  *
  * Its last line includes its class, a header in classes/ that lists what else it must provide. A
  * class calls all that its folds need, and itself defines whatever they must not have. So a fold

@@ -5,6 +5,7 @@
 #include "ops/reduction/options.h"
 #include "runtime/arguments/inputs.h"
 #include "runtime/arguments/shapes.h"
+#include "runtime/arguments/slicing.h"
 
 static const char *const names[] = {"x"};
 static const SamebitsInput *const rules[] = {INPUT_RULE("x", "data", "own")};
@@ -46,7 +47,7 @@ static const Definition definitions[] = {
 
 static SamebitsStatus infer_outputs(Call *call) {
     call->shape = call->lead->shape;
-    return shapes_infer_reduced(call);
+    return (call->options.has_slicing ? slicing_infer_outputs : shapes_infer_reduced)(call);
 }
 
 const BuiltInKind reduction_kind = {.kind = {.name = "reduction",

@@ -1,5 +1,6 @@
 #include "ops/reduction/options.h"
 
+#include "runtime/arguments/slicing.h"
 #include "runtime/error.h"
 
 #include <inttypes.h>
@@ -15,6 +16,10 @@ static SamebitsStatus read_flag(const Call *call, const char *name, const Samebi
                     name, value->as.integer);
     *flag = value->as.integer;
     return SAMEBITS_OK;
+}
+
+static SamebitsStatus bind_axis(const SamebitsValue *value, Call *call) {
+    return (value->type == SAMEBITS_VALUE_SLICING ? slicing_bind : options_bind_axes)(value, call);
 }
 
 static SamebitsStatus bind_keepdims(const SamebitsValue *value, Call *call) {
@@ -53,7 +58,7 @@ const Option option_axis = {{sizeof(SamebitsOption), "axis",
                              "The axes to reduce: all by default. Negative counts from the end; an "
                              "empty list reduces nothing.",
                              SAMEBITS_OPTION_AXES, ""},
-                            options_bind_axes,
+                            bind_axis,
                             STAGE_PARTIAL,
                             NULL};
 
@@ -63,7 +68,7 @@ const Option option_last_axis = {
     {sizeof(SamebitsOption), "axis",
      "The axes to reduce: the last by default, or None for all. Negative counts from the end.",
      SAMEBITS_OPTION_AXES, "-1"},
-    options_bind_axes,
+    bind_axis,
     STAGE_PARTIAL,
     &last_axis};
 

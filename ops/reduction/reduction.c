@@ -3,7 +3,7 @@
 #include "ops/table.h"
 #include "runtime/arguments/outputs.h"
 
-#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
     extern const Build build_##file##_##bytes##_##pair;
 #include "ops/reduction/folds.def"
 #undef FOLD
@@ -12,7 +12,8 @@ static const struct {
     int families;
     const Build *build;
 } builds[] = {
-#define FOLD(kind, file, bytes, pair, heavy, families) {families, &build_##file##_##bytes##_##pair},
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
+    {families, &build_##file##_##bytes##_##pair},
 #include "ops/reduction/folds.def"
 #undef FOLD
 };
@@ -22,10 +23,11 @@ static bool serves(int id, const SamebitsOp *op) {
 }
 
 /* Completes the rule for the first build that accepts it. BUILD_COUNT if none does. */
-static int find_build(const SamebitsOp *op, Rule *rule) {
+static int find_build(int family, Rule *rule) {
     int id = 0;
-    while (id < BUILD_COUNT && (!serves(id, op) || builds[id].build->only_makes_states ||
-                                !builds[id].build->prepare(rule)))
+    while (id < BUILD_COUNT &&
+           (!(builds[id].families & family) || builds[id].build->only_makes_states ||
+            !builds[id].build->prepare(rule)))
         id++;
     return id;
 }
@@ -50,7 +52,7 @@ bool reduction_takes(const SamebitsOp *op, Dtype input) {
         if (op->row->input_count == 2)
             rule.second_input = rule.input;
         if (output_dtype_is_allowed(op->output_type, input, call.output_dtype) &&
-            find_build(op, &rule) == BUILD_COUNT)
+            find_build(definition_of(op)->body, &rule) == BUILD_COUNT)
             return false;
     }
     return true;
@@ -86,13 +88,24 @@ void reduction_choose(const Call *call, Reduction *reduction) {
     rule_from_call(call, rule);
     if (call->op->row->input_count == 2)
         take_two_inputs(call, rule);
-    int id = find_build(call->op, rule);
+    int id = find_build(definition_of(call->op)->body, rule);
     if (id == BUILD_COUNT) /* only what reduction_takes has a kernel */
         __builtin_unreachable();
-    if (rule->flags & PARTIAL)
+    if (rule->flags & PARTIAL && !call->options.has_slicing)
         id = find_state_maker(call->op, rule, id);
     reduction->id = id;
     reduction->build = builds[id].build;
+}
+
+void reduction_choose_shortage(const Call *call, int64_t least, Reduction *reduction) {
+    Rule *rule = &reduction->rule;
+    rule_from_call(call, rule);
+    rule->flags = NANS | ALL;
+    reduction->id = find_build(FAMILY_COUNT, rule);
+    if (reduction->id == BUILD_COUNT) /* there is one for each size of element */
+        __builtin_unreachable();
+    reduction->build = builds[reduction->id].build;
+    rule->counted.too_many = least;
 }
 
 void reduction_prepare(const Call *call, Reduction *reduction) {

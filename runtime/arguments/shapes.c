@@ -98,9 +98,10 @@ SamebitsStatus shapes_refuse_empty(const Call *call, bool masked, int64_t length
     if (!call->op->refuses_empty || call->options.initial || call->options.accumulate)
         return SAMEBITS_OK;
     if (masked && call->op->output_type != OUTPUT_INT64)
-        return FAIL(
-            SAMEBITS_ERROR_VALUE, call->name, "%s, so a slice may be empty; wanted initial too",
-            call->stage == STAGE_FINISH ? "a chunk had where or a mask" : "where was given");
+        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
+                    "%s, so a slice may be empty; wanted initial too",
+                    call->stage == STAGE_FINISH ? "a chunk had where or a mask, or was grouped"
+                                                : "where was given");
     if (length > 0)
         return SAMEBITS_OK;
     if (call->stage == STAGE_FINISH)

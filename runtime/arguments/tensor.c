@@ -26,6 +26,8 @@ const char *value_kind_name(const SamebitsValue *value) {
         return "text";
     case SAMEBITS_VALUE_STATE:
         return "a state";
+    case SAMEBITS_VALUE_SLICING:
+        return "a slicing";
     default:
         break;
     }

@@ -59,8 +59,12 @@ static SamebitsStatus call_on_constants(const SamebitsOp *op, Dtype dtype,
                                   .strides = &stride};
         packed[used] = tensor_value(&inputs[used]);
     }
-    for (int i = operand_count; i < count; i++)
+    for (int i = operand_count; i < count; i++) {
+        if (arguments[i].type == SAMEBITS_VALUE_SLICING)
+            return FAIL(SAMEBITS_ERROR_TYPE, row->name,
+                        "got a slicing; to fold, wanted the values of one slice");
         packed[used++] = arguments[i];
+    }
     SamebitsNeeds needs = {.size = sizeof needs};
     TRY(samebits_query(op, packed, used, &needs));
     if (needs.rank > 0 && needs.shape[0] != 1)

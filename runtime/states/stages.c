@@ -84,6 +84,9 @@ static SamebitsStatus check_place(const Call *call) {
 static SamebitsStatus bind_whole_shape(const SamebitsValue *value, int64_t *shape, Call *call) {
     if (value->type == SAMEBITS_VALUE_NONE)
         return SAMEBITS_OK;
+    if (call->options.has_slicing)
+        return FAIL(SAMEBITS_ERROR_VALUE, call->name,
+                    "shape is set; grouped does not take it, since it has only one axis");
     Tensor list;
     TRY(tensor_read_integers(call->name, "shape", value, &list));
     if (list.rank != 1 || list.count != call->rank)
@@ -115,11 +118,12 @@ static SamebitsStatus bind_chunk(const SamebitsOp *op, const SamebitsContext *co
     TRY(bind_offset(&rest[OFFSET], call));
     TRY(bind_whole_shape(&rest[WHOLE_SHAPE], whole_shape, call));
     int words = op->states->words(call);
-    if (call->output_rank == SAMEBITS_MAX_RANK || call->slice_count > SAMEBITS_MAX_ELEMENTS / words)
+    int64_t states = call->slice_count * (call->options.has_slicing ? call->slicing.count : 1);
+    if (call->output_rank == SAMEBITS_MAX_RANK || states > SAMEBITS_MAX_ELEMENTS / words)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                     "the state would have rank %d, and %d words for each of %" PRId64
                     " slices; wanted at most rank %d and 2^42 words",
-                    call->output_rank + 1, words, call->slice_count, SAMEBITS_MAX_RANK);
+                    call->output_rank + 1, words, states, SAMEBITS_MAX_RANK);
     call->output_shape[call->output_rank++] = words;
     return SAMEBITS_OK;
 }
@@ -136,12 +140,13 @@ SamebitsStatus samebits_partial(const SamebitsOp *op, const SamebitsContext *con
     TRY(state_read_tensor(&call, "state", state, &call.outputs[0]));
     TRY(output_check(&call, &call.outputs[0]));
     TRY(run(runner, &call));
-    state_copy_label(state, &(SamebitsState){.op = op,
-                                             .input = dtype_to_dlpack(call.input_dtype),
-                                             .output = dtype_to_dlpack(call.output_dtype),
-                                             .last = call.options.last,
-                                             .masked = call.options.has_mask,
-                                             .length = call.slice_length});
+    state_copy_label(state,
+                     &(SamebitsState){.op = op,
+                                      .input = dtype_to_dlpack(call.input_dtype),
+                                      .output = dtype_to_dlpack(call.output_dtype),
+                                      .last = call.options.last,
+                                      .masked = call.options.has_mask || call.options.has_slicing,
+                                      .length = call.slice_length});
     return SAMEBITS_OK;
 }
 

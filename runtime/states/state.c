@@ -58,7 +58,7 @@ static bool is_compact(const Tensor *tensor) {
 SamebitsStatus state_read_tensor(const Call *call, const char *name, const SamebitsState *state,
                                  Tensor *tensor) {
     SamebitsValue value = {.type = SAMEBITS_VALUE_TENSOR, .as.tensor = state->tensor};
-    TRY(tensor_read(call->name, name, &value, true, tensor));
+    TRY(tensor_read(call->name, name, &value, !call->is_query, tensor));
     if (tensor->dtype != DTYPE_INT64)
         return FAIL(SAMEBITS_ERROR_TYPE, call->name, "%s has a tensor of type %s; wanted int64",
                     name, dtype_name(tensor->dtype));
@@ -87,7 +87,7 @@ SamebitsStatus state_read(const char *name, const SamebitsState *state, Call *ca
     TRY(state_read_label(name, state, call));
     TRY(state_read_tensor(call, name, state, tensor));
     int64_t count = tensor->count / tensor->shape[tensor->rank - 1];
-    if (!tensor_is_on_cpu(tensor) ||
+    if (call->is_query || !tensor_is_on_cpu(tensor) ||
         call->op->states->are_sound(call, (const int64_t *)tensor->data, count, state->length))
         return SAMEBITS_OK;
     return state_refuse_words(call, name);

@@ -392,6 +392,10 @@ static void finish(const Rule *restrict rule, const void *restrict totals, int64
 }
 #endif
 
+#if FOLD_IS_SLICED
+#include "backends/cpu/slicing/scan.h"
+#endif
+
 const CpuFold FOLD_SYMBOL = {
     .key_lanes = KEY_LANES,
     .group_lanes = GROUP * KEY_LANES,
@@ -403,5 +407,8 @@ const CpuFold FOLD_SYMBOL = {
     .merge = merge,
 #if FOLD_CLASS != CLASS_STATE_MAKER
     .finish = finish,
+#endif
+#if FOLD_IS_SLICED
+    .scan = scan_lanes,
 #endif
 };

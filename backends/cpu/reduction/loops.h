@@ -4,6 +4,7 @@
 #ifndef SAMEBITS_BACKENDS_CPU_REDUCTION_LOOPS_H
 #define SAMEBITS_BACKENDS_CPU_REDUCTION_LOOPS_H
 
+#include "backends/cpu/slicing/loops.h"
 #include "ops/reduction/build.h"
 
 /* One lane of an Enclosure. They are stored as Totals are, and the head is the first field. */
@@ -43,6 +44,8 @@ typedef struct CpuFold {
      * has the outputs' bits if the rule accumulates, and may be `results`. */
     void (*finish)(const Rule *rule, const void *totals, int64_t lanes, const int64_t *old,
                    int output, void *results);
+
+    void (*scan)(const Rule *rule, const Scan *scan); /* NULL unless the fold is sliced */
 } CpuFold;
 
 #endif

@@ -16,6 +16,7 @@ INLINE bool fold_prepare(Rule *rule) {
     rule->variant = 0;
     rule->counted.kept_bits = kept;
     rule->counted.threshold = at_top(threshold) ^ INT64_MIN;
+    rule->counted.too_many = 1;
     return input->bytes == FOLD_LANE_BYTES;
 }
 
@@ -46,9 +47,9 @@ INLINE Total total_merge(Total a, Total b, const Rule *rule) {
 }
 
 INLINE Wide total_finish(Total total, const Rule *rule) {
-    if (!(rule->flags & (ANY | ALL)))
-        return total.count;
-    return wide_min(total.count, wide_of(1)) ^ wide_of(rule->flags & ALL ? 1 : 0);
+    if (rule->flags & ALL)
+        return wide_select(total.count < rule->counted.too_many, wide_of(1), wide_of(0));
+    return rule->flags & ANY ? wide_min(total.count, wide_of(1)) : total.count;
 }
 
 #ifdef ONE_LANE

@@ -161,6 +161,20 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
 #ifdef ONE_LANE
 INLINE Real total_hint(Total total) { return total.largest; }
 
+/* From LARGE on, a state's terms are not the fast path's. There it is enough to bound their sum. */
+INLINE Total total_of_state(const int64_t *state, const Rule *rule) {
+    Real largest = real_with_bits(state[EXACT_HINT]);
+    Real reference = real_min(real_max(largest, -CLAMP), CLAMP);
+    Enclosure sum = {0, (Real)(INT64_C(4) << EXACT_COUNT_BITS), 0};
+    if (real_abs(largest) < LARGE) {
+        int lowest = lowest_from(place_of(largest));
+        sum =
+            enclosure_add(enclosure_of_digits(state + TOP_BIN, BIN_DIGITS, lowest),
+                          enclosure_of_digits(state + LOWER_BIN, BIN_DIGITS, lowest - BIN_BINADES));
+    }
+    return (Total){sum, exponent_near(reference), largest};
+}
+
 INLINE uint64_t exact_finish(int64_t *words, Real largest, const Rule *rule) {
     Real result = largest;
     Long sum = has_term(largest) ? join_bins(words, largest) : long_of(words, 0, 0);

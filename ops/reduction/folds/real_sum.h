@@ -67,6 +67,19 @@ INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rul
     return (Total){sum, special, taken.count - count_part(&lanes->skipped, part)};
 }
 
+#define HAS_TOTAL_OF_REAL
+INLINE Total total_of_real(Real x, int variant) {
+    Wide count = wide_of(1);
+    if (variant & SKIP_NAN) {
+        count = wide_select(is_nan(x), wide_of(0), count);
+        x = real_select(is_nan(x), real_of(0), x);
+    }
+    if (variant & (ABSOLUTE | SQUARE))
+        x = real_abs(x);
+    return (Total){variant & SQUARE ? product_of(x, x) : enclosure_of(x),
+                   real_select(is_finite(x), real_of(0), x), count};
+}
+
 INLINE Enclosure total_finish(Total total, const Rule *rule) {
     Enclosure result = is_precise(rule) ? total.sum : enclosure_flatten(total.sum);
     if (rule->flags & AVERAGE) {
@@ -127,6 +140,12 @@ INLINE int64_t exact_add_run(int64_t *words, const char *at, int64_t stride, int
     return 0;
 }
 #endif
+
+INLINE Total total_of_state(const int64_t *state, const Rule *rule) {
+    return (Total){enclosure_of_digits(state + EXACT_DIGITS, rule->state_words - EXACT_DIGITS,
+                                       rule->exact_exponent),
+                   special_sum_of(state), state[EXACT_COUNT]};
+}
 
 /* Among integers, a NaN marks one that a Real could not hold. */
 INLINE bool total_is_exact(Total total, const Rule *rule) {

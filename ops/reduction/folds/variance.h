@@ -1,7 +1,7 @@
 /* Correctly rounded variances and standard deviations, in one pass.
  *
  * Each lane measures its elements from its first one, so a large mean costs no precision. */
-#include "ops/math/enclosure.h"
+#include "ops/math/exact_real.h"
 #include "ops/reduction/correction.h"
 
 #define FOLD_READS READS_REALS
@@ -135,6 +135,23 @@ INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rul
 #endif
 }
 
+#define HAS_TOTAL_OF_REAL
+INLINE Total total_of_real(Real x, int variant) {
+    Total total = total_empty();
+    total.count = real_select(is_finite(x), real_of(1), real_nan());
+    if (variant & SKIP_NAN) {
+        total.count = real_select(is_nan(x), real_of(0), total.count);
+        x = real_select(is_nan(x), real_of(0), x);
+    }
+#if FOLD_PAIR
+    total.origin = x;
+#else
+    total.sum = enclosure_of(x);
+    total.squares = product_of(x, x);
+#endif
+    return total;
+}
+
 INLINE Total total_merge(Total a, Total b, const Rule *rule) {
 #if FOLD_PAIR
     a.origin = real_select(a.count > 0, a.origin, b.origin);
@@ -174,6 +191,16 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
 #ifdef ONE_LANE
 INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {
     exact_add_moments(words, x, rule);
+}
+
+INLINE Total total_of_state(const int64_t *state, const Rule *rule) {
+    Total total = total_empty();
+    total.sum = enclosure_of_digits(state + EXACT_DIGITS, rule->digits.sum, rule->exact_exponent);
+    total.squares = enclosure_of_digits(state + rule->second_number, rule->digits.squares,
+                                        square_exponent(rule));
+    total.count =
+        is_finite(special_sum_of(state)) ? real_from_integer(state[EXACT_COUNT]) : real_nan();
+    return total;
 }
 
 INLINE uint64_t exact_finish(int64_t *words, Real hint, const Rule *rule) {

@@ -32,6 +32,12 @@ INLINE void state_expect(int64_t *state, Total total, bool fresh, const Rule *ru
     state_raise_hint(state, total_hint(total));
 }
 
+/* Whether the elements of `total`, which the state holds, may be the ones that gave it its hint. */
+INLINE bool state_rests_on(const int64_t *state, Total total) {
+    Real hint = state_hint(state), own = total_hint(total);
+    return is_nan(own) || (own == hint && hint > -REAL_INFINITY);
+}
+
 /* Carries, and forgets what no result depends on. */
 INLINE void state_tidy(int64_t *state, const Rule *rule) {
     state[EXACT_COUNT] = 0;

@@ -17,6 +17,8 @@ INLINE void state_expect(int64_t *state, Total total, bool fresh, const Rule *ru
         state_clear(state, 0, rule);
 }
 
+INLINE bool state_rests_on(const int64_t *state, Total total) { return false; }
+
 #ifndef HAS_STATE_FORGET
 /* Clears the words that can no longer change a result, so that equal data gives equal states. */
 INLINE void state_forget(int64_t *state, const Rule *rule) {

@@ -4,7 +4,7 @@
 #include "backends/cuda/reduction/job.h"
 #include "ops/reduction/build.h"
 
-#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
     extern const Build build_##file##_##bytes##_##pair;                                            \
     extern const unsigned char samebits_fatbin_##file##_##bytes##_##pair[];
 #include "ops/reduction/folds.def"
@@ -16,7 +16,7 @@ static const struct {
     const void *fatbin;
     const Build *build;
 } folds[] = {
-#define FOLD(kind, file, bytes, pair, heavy, families)                                             \
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
     {samebits_fatbin_##file##_##bytes##_##pair, &build_##file##_##bytes##_##pair},
 #include "ops/reduction/folds.def"
 #undef FOLD
