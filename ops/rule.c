@@ -17,6 +17,7 @@ void rule_from_call(const Call *call, Rule *rule) {
                   (options->initial ? INITIAL : 0) | (options->accumulate ? ACCUMULATE : 0);
     if (call->stage != STAGE_WHOLE || (options->has_slicing && call->slicing.start))
         rule->flags |= STATE | (call->stage == STAGE_PARTIAL ? PARTIAL : 0);
+    rule->min_count = 0;
     rule->initial = options->initial_bits;
     memcpy(&rule->correction, &options->real_bits, sizeof rule->correction);
     rule->exact_words = rule->sum_digits = rule->product_digits = 0;

@@ -26,6 +26,7 @@ enum {
     DESCENDING = 1 << 23, /* indices fall as the loops go on; set only if the fold needs indices */
     MASKED = 1 << 24,     /* likewise: there is a `where` */
     NORMALISED = 1 << 25, /* divide a covariance by both standard deviations */
+    COUNTED = MASKED,     /* for a fold that rounds: the result is NaN below rule->min_count */
     /* From here up, a fold's prepare may use the bits as it likes. */
     FOLD_FLAG = 1 << 26
 };
@@ -48,7 +49,7 @@ typedef struct Rule {
     bool is_swapped;     /* `input` is the op's second, since the loops follow that one */
     int flags;
     uint64_t initial; /* bits of the output type */
-    double correction;
+    double correction, min_count;
     /* The rest is set by the fold's prepare. */
     /* All that lanes_step branches on. Back ends compile a loop for each of FOLD_VARIANTS. */
     int variant;

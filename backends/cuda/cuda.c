@@ -18,15 +18,22 @@ static const CudaKind *const kinds[KIND_COUNT] = {
     [KIND_function] = &cuda_function,   [KIND_binary_reduction] = &cuda_reduction,
     [KIND_product] = &cuda_product,     [KIND_normalisation] = &cuda_normalisation};
 
+static const CudaKind *kind_of_call(const Call *call) {
+    return call->options.has_slicing ? &cuda_slicing : kinds[kind_id_of(call->op)];
+}
+
+static size_t workspace_bytes(const Call *call) {
+    const CudaKind *kind = kind_of_call(call);
+    return kind->workspace_bytes ? kind->workspace_bytes(call) : 0;
+}
+
 static SamebitsStatus run_on_gpu(const Call *call, const Visit *visit) {
     TRY(cuda_check_call(call, visit));
-    return kinds[kind_id_of(call->op)]->enqueue(call, visit);
+    return kind_of_call(call)->enqueue(call, visit);
 }
 
 static SamebitsStatus run(const Runner *runner, const Call *call) {
     (void)runner;
-    if (call->options.has_slicing)
-        return FAIL(SAMEBITS_ERROR_UNSUPPORTED, call->name, "no slicing on a GPU");
     if (call->slice_count > MAX_GPU_OUTPUTS)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                     "out has %" PRId64 " elements; on a GPU, wanted at most 2^38",
@@ -39,7 +46,7 @@ static SamebitsStatus run(const Runner *runner, const Call *call) {
 static SamebitsStatus load_modules(const SamebitsOp *op, const Visit *visit) {
     const CudaKind *kind = kinds[kind_id_of(op)];
     for (int module = 0; kind && module < MODULE_COUNT; module++)
-        if (kind->may_use(op, module))
+        if (kind->may_use(op, module) || cuda_slicing.may_use(op, module))
             TRY(cuda_checked(visit->subject, "load its kernels", cuda_load_module(module)));
     return SAMEBITS_OK;
 }
@@ -67,11 +74,9 @@ static const SamebitsBackend *describe(const Backend *backend) {
 
 void cuda_register(void) {
     static const Backend backend = {"cuda", kDLCUDA, true, describe, preload};
-    static Runner runners[KIND_COUNT];
+    static const Runner runner = {run, workspace_bytes, true};
     (void)registry_add_backend(&backend);
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        if (kinds[kind]) {
-            runners[kind] = (Runner){run, kinds[kind]->workspace_bytes, true};
-            table_register_runner(&backend, kind, &runners[kind]);
-        }
+        if (kinds[kind])
+            table_register_runner(&backend, kind, &runner);
 }

@@ -12,6 +12,13 @@ foreach(build IN LISTS SAMEBITS_FOLDS)
   samebits_embed_cuda(TARGET samebits_objects NAME ${build} DEFINITIONS ${SAMEBITS_FOLD_${build}}
                       SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/reduction/kernels.cu)
 endforeach()
+foreach(build IN LISTS SAMEBITS_SLICED_FOLDS)
+  samebits_embed_cuda(TARGET samebits_objects NAME slicing_${build}
+                      DEFINITIONS ${SAMEBITS_FOLD_${build}}
+                      SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/slicing/kernels.cu)
+endforeach()
+samebits_embed_cuda(TARGET samebits_objects NAME sort
+                    SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/slicing/sort.cu)
 foreach(bytes 1 2 4 8)
   samebits_embed_cuda(TARGET samebits_objects NAME elementwise_${bytes}
                       DEFINITIONS FOLD_LANE_BYTES=${bytes}

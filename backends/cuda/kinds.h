@@ -16,4 +16,7 @@ typedef struct CudaKind {
 extern const CudaKind cuda_reduction, cuda_elementwise, cuda_function, cuda_product,
     cuda_normalisation;
 
+/* For a reduction that has a slicing. */
+extern const CudaKind cuda_slicing;
+
 #endif

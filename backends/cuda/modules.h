@@ -27,6 +27,20 @@ typedef enum GpuKernel {
     MULTIPLY_RESIDUES,
     REBUILD_RESULTS,
     NORMALISE,
+    CLEAR_WORKSPACE,
+    COUNT_MEMBERS,
+    RESERVE_PLACES,
+    PLACE_MEMBERS,
+    GROW_LEAVES,
+    GROW_TOTALS,
+    WRITE_GROUPS,
+    SKETCH_RUNNING,
+    SKETCH_WINDOWS,
+    WRITE_RUNNING,
+    WRITE_WINDOWS,
+    WRITE_SHORT_WINDOWS,
+    GROW_STATES,
+    SETTLE_PIECES,
     GPU_KERNEL_COUNT
 } GpuKernel;
 
@@ -38,13 +52,16 @@ typedef enum ProductModule {
 } ProductModule;
 
 /* One for each BuildId, one for the elementwise ops of each element size, and one for each
- * FunctionId, ProductModule and NormId. */
+ * FunctionId, ProductModule and NormId. Then the slicings': one for each BuildId that is sliced,
+ * and the sort. */
 enum {
     FIRST_ELEMENTWISE_MODULE = BUILD_COUNT,
     FIRST_FUNCTION_MODULE = FIRST_ELEMENTWISE_MODULE + 4,
     FIRST_PRODUCT_MODULE = FIRST_FUNCTION_MODULE + FUNCTION_COUNT,
     FIRST_NORM_MODULE = FIRST_PRODUCT_MODULE + PRODUCT_MODULE_COUNT,
-    MODULE_COUNT = FIRST_NORM_MODULE + NORM_COUNT
+    FIRST_SLICING_MODULE = FIRST_NORM_MODULE + NORM_COUNT,
+    SORT_MODULE = FIRST_SLICING_MODULE + BUILD_COUNT,
+    MODULE_COUNT
 };
 
 #endif

@@ -3,11 +3,12 @@
 #include <dlfcn.h>
 
 #define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
-    extern const unsigned char samebits_fatbin_##file##_##bytes##_##pair[];
+    extern const unsigned char samebits_fatbin_##file##_##bytes##_##pair[],                        \
+        samebits_fatbin_slicing_##file##_##bytes##_##pair[];
 #include "ops/reduction/folds.def"
 #undef FOLD
 extern const unsigned char samebits_fatbin_elementwise_1[], samebits_fatbin_elementwise_2[],
-    samebits_fatbin_elementwise_4[], samebits_fatbin_elementwise_8[];
+    samebits_fatbin_elementwise_4[], samebits_fatbin_elementwise_8[], samebits_fatbin_sort[];
 #define OP(op, ...) extern const unsigned char samebits_fatbin_function_##op[];
 #include "ops/function/rows.def"
 #undef OP
@@ -23,10 +24,8 @@ static const unsigned char *const fatbins[MODULE_COUNT] = {
     samebits_fatbin_##file##_##bytes##_##pair,
 #include "ops/reduction/folds.def"
 #undef FOLD
-    samebits_fatbin_elementwise_1,
-    samebits_fatbin_elementwise_2,
-    samebits_fatbin_elementwise_4,
-    samebits_fatbin_elementwise_8,
+    samebits_fatbin_elementwise_1, samebits_fatbin_elementwise_2,
+    samebits_fatbin_elementwise_4, samebits_fatbin_elementwise_8,
 #define OP(op, ...) samebits_fatbin_function_##op,
 #include "ops/function/rows.def"
 #undef OP
@@ -36,6 +35,11 @@ static const unsigned char *const fatbins[MODULE_COUNT] = {
 #define OP(op, ...) samebits_fatbin_normalisation_##op,
 #include "ops/normalisation/rows.def"
 #undef OP
+#define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
+    IF_SLICED(sliced, samebits_fatbin_slicing_##file##_##bytes##_##pair),
+#include "ops/reduction/folds.def"
+#undef FOLD
+    samebits_fatbin_sort,
 };
 
 static const char *const kernel_names[GPU_KERNEL_COUNT] = {
@@ -58,7 +62,21 @@ static const char *const kernel_names[GPU_KERNEL_COUNT] = {
     [SPLIT_LINES] = "split_lines",
     [MULTIPLY_RESIDUES] = "multiply_residues",
     [REBUILD_RESULTS] = "rebuild_results",
-    [NORMALISE] = "normalise"};
+    [NORMALISE] = "normalise",
+    [CLEAR_WORKSPACE] = "clear_workspace",
+    [COUNT_MEMBERS] = "count_members",
+    [RESERVE_PLACES] = "reserve_places",
+    [PLACE_MEMBERS] = "place_members",
+    [GROW_LEAVES] = "grow_leaves",
+    [GROW_TOTALS] = "grow_totals",
+    [WRITE_GROUPS] = "write_groups",
+    [SKETCH_RUNNING] = "sketch_running",
+    [SKETCH_WINDOWS] = "sketch_windows",
+    [WRITE_RUNNING] = "write_running",
+    [WRITE_WINDOWS] = "write_windows",
+    [WRITE_SHORT_WINDOWS] = "write_short_windows",
+    [GROW_STATES] = "grow_states",
+    [SETTLE_PIECES] = "settle_pieces"};
 
 static _Atomic CUcontext contexts[MAX_GPUS];
 static _Atomic CUmemoryPool pools[MAX_GPUS];

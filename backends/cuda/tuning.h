@@ -80,7 +80,23 @@ enum {
     NORM_SPLIT_QUADS = 8,       /* the same: a thread with fewer is done before a cluster would be */
     NORM_ROUND_BYTES = 40 << 10 /* slices too long for the chip: of a block's slots */
 };
+
+/* Groups, running totals and windows. Measure with `tools/dev bench --part slicings --device cuda`. */
+enum {
+    RUNNING_SPAN_BITS = 5,  /* running: a longer span repays its team's scan, and fills L1 */
+    SKETCH_BLOCKS = 3,      /* the same: on a multiprocessor at once; more would spill */
+    RETRY_BLOCKS = 1024,    /* the same: more would take longer to find that no Sketch failed */
+    GROUP_LEAF_BITS = 6,    /* large groups: a thread folds up to two leaves' worth at their ends */
+    GPU_PIECE_BITS = 6,     /* hard data: a piece repays the state that it starts from, */
+    BUSY_WALKERS = 1 << 19, /* unless there would then be fewer than this */
+    WALKER_BLOCKS = 528     /* the same: as many as a large GPU holds, so that they end at once */
+};
 // clang-format on
+
+/* The blocks that a multiprocessor holds at once; more would spill. */
+#define RUNNING_BLOCKS(rounds) ((rounds) ? 2 : 3)
+#define WINDOW_BLOCKS(rounds) ((rounds) ? 1 : 3)
+#define RESULT_BLOCKS(rounds, is_heavy) ((is_heavy) ? 2 : (rounds) ? 3 : 4)
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */
 #define RESIDENT_BLOCKS(rounds, is_heavy, total_bytes)                                             \

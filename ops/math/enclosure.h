@@ -164,6 +164,11 @@ INLINE Enclosure enclosure_answer(Enclosure e, Real special, bool special_is_tru
                             special_is_true ? enclosure_of(special) : unknown);
 }
 
+/* For a rule that is COUNTED. */
+INLINE Real nan_if_few(Real x, Real count, const Rule *rule) {
+    return real_select(count < real_of(rule->min_count), real_nan(), x);
+}
+
 /* A sum so scaled that it cannot overflow: it is infinite or NaN only if its terms make it so. */
 INLINE Real witness_start(void) { return real_of(1); }
 INLINE Real witness_add(Real witness, Real x) { return fma_up(x, real_of(0x1p-64), witness); }

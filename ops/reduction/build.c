@@ -65,13 +65,15 @@ static uint64_t finish(int64_t *words, const char *output, double hint, const Ru
 
 /* ---- States ---- */
 
-#if !FOLD_ROUNDS
-static bool take(int64_t *state, const int64_t *total, int64_t gap, bool fresh, const Rule *rule) {
-    Total next = total_load(total, gap);
-    total_store(state, 1, fresh ? next : total_merge(total_load(state, 1), next, rule));
-    return true;
-}
+#if FOLD_CLASS != CLASS_ORDERED
+#include "ops/reduction/states/taking.h"
 
+static bool take(int64_t *state, const int64_t *total, int64_t gap, bool fresh, const Rule *rule) {
+    return state_take(state, total_load(total, gap), fresh, rule);
+}
+#endif
+
+#if !FOLD_ROUNDS
 static uint64_t finish_state(const int64_t *state, const char *output, int which,
                              const Rule *rule) {
     Wide old = rule->flags & ACCUMULATE ? (Wide)load_bits(output, rule->output.bytes) : 0;
@@ -82,16 +84,6 @@ static bool is_sound(const int64_t *state, int64_t length, const Rule *rule) {
     return total_is_sound(total_load(state, 1), length, rule);
 }
 #elif FOLD_CLASS != CLASS_ORDERED
-static bool take(int64_t *state, const int64_t *total, int64_t gap, bool fresh, const Rule *rule) {
-    Total next = total_load(total, gap);
-    state_expect(state, next, fresh, rule);
-    if (!total_is_exact(next, rule))
-        return false;
-    exact_add_total(state, next, state_hint(state), rule);
-    state_tidy(state, rule);
-    return true;
-}
-
 static void add(int64_t *state, const int64_t *words, const Rule *rule) {
     state_add_words(state, words, rule);
     state_tidy(state, rule);
@@ -177,6 +169,12 @@ const Build FOLD_SYMBOL = {
     .rounds = FOLD_ROUNDS,
     .is_heavy = FOLD_IS_HEAVY,
     .only_makes_states = FOLD_CLASS == CLASS_STATE_MAKER,
+#ifdef HEEDS_MIN_COUNT
+    .heeds_min_count = true,
+#endif
+#ifdef HAS_SKETCH
+    .has_sketches = true,
+#endif
     .max_steps = FOLD_MAX_STEPS,
 #if FOLD_CLASS == CLASS_ORDERED
     .exact_add_in_order = add_in_order,

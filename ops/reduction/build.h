@@ -75,7 +75,7 @@ typedef struct Build {
     int running_bytes, total_bytes; /* a Lanes and a Total, of one lane */
     int lane_bytes;                 /* FOLD_LANE_BYTES */
     bool rounds, is_heavy;
-    bool only_makes_states;
+    bool only_makes_states, heeds_min_count, has_sketches;
     int64_t max_steps; /* for one lane */
     /* The exact path on the CPU; NULL for a fold that does not round. */
     void (*exact_add)(int64_t *words, const Run *run, const Rule *rule);
@@ -100,6 +100,9 @@ bool reduction_takes(const SamebitsOp *op, Dtype input);
 
 /* Whether some call of the op may run that build. */
 bool reduction_may_use(const SamebitsOp *op, BuildId id);
+
+/* The same for a call that has a slicing. */
+bool reduction_may_slice(const SamebitsOp *op, BuildId id);
 
 /* Sets everything but the plan, so it serves a query too. */
 void reduction_choose(const Call *call, Reduction *reduction);

@@ -16,7 +16,8 @@
  *
  * One that is sliced and rounds also provides, on one lane, total_of_state: a Total that encloses
  * an exact state. If it defines HAS_TOTAL_OF_REAL, total_of_real is a faster way than Lanes to the
- * Total of one element.
+ * Total of one element. If it defines HEEDS_MIN_COUNT, it takes the flag COUNTED for float inputs.
+ * It may also have a cheaper first try: ops/math/sketch.h.
  *
  * Its last line includes its class, a header in classes/ that lists what else it must provide. A
  * class calls all that its folds need, and itself defines whatever they must not have. So a fold

@@ -60,6 +60,11 @@ bool reduction_takes(const SamebitsOp *op, Dtype input) {
 
 bool reduction_may_use(const SamebitsOp *op, BuildId id) { return serves((int)id, op); }
 
+bool reduction_may_slice(const SamebitsOp *op, BuildId id) {
+    return builds[id].build->slicing.merge_total &&
+           builds[id].families & (definition_of(op)->body | FAMILY_COUNT);
+}
+
 static int64_t span_in_elements(const Tensor *tensor) {
     return (tensor->end - tensor->lowest) / dtype_format(tensor->dtype)->bytes;
 }

@@ -90,7 +90,7 @@ SamebitsStatus slicing_bind(const SamebitsValue *value, Call *call) {
     if (slicing->kind < SAMEBITS_GROUPED || slicing->kind > SAMEBITS_ROLLING)
         return FAIL(SAMEBITS_ERROR_VALUE, call->name,
                     "the slicing's kind is %d; wanted a SamebitsSlicingKind", slicing->kind);
-    if (!call->op->states || call->op->row->input_count != 1)
+    if (!op_takes_slicings(call->op))
         return FAIL(SAMEBITS_ERROR_UNSUPPORTED, call->name,
                     "%s cannot take this op, which has %s; wanted a reduction of one input with a "
                     "state, such as sum",

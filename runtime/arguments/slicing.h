@@ -4,6 +4,10 @@
 
 #include "runtime/call.h"
 
+static inline bool op_takes_slicings(const SamebitsOp *op) {
+    return op->states && op->row->input_count == 1;
+}
+
 /* Sets call->slicing, and makes its labels or its start the call's second input. */
 SamebitsStatus slicing_bind(const SamebitsValue *value, Call *call);
 

@@ -19,4 +19,7 @@ INLINE int bit_length(uint64_t value) {
 #endif
 }
 
+/* The least b with count <= 2^b. */
+INLINE int bits_to_reach(int64_t count) { return count > 1 ? bit_length((uint64_t)count - 1) : 0; }
+
 #endif

@@ -395,6 +395,9 @@ static void finish(const Rule *restrict rule, const void *restrict totals, int64
 #if FOLD_IS_SLICED
 #include "backends/cpu/slicing/scan.h"
 #endif
+#ifdef HAS_SKETCH
+#include "backends/cpu/slicing/sketching.h"
+#endif
 
 const CpuFold FOLD_SYMBOL = {
     .key_lanes = KEY_LANES,
@@ -410,5 +413,9 @@ const CpuFold FOLD_SYMBOL = {
 #endif
 #if FOLD_IS_SLICED
     .scan = scan_lanes,
+#endif
+#ifdef HAS_SKETCH
+    .sketch = sketch_lanes,
+    .round_ratios = round_ratios,
 #endif
 };

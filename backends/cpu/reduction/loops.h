@@ -46,6 +46,10 @@ typedef struct CpuFold {
                    int output, void *results);
 
     void (*scan)(const Rule *rule, const Scan *scan); /* NULL unless the fold is sliced */
+    /* NULL unless it has Sketches too. The second needs rounding to nearest, and returns whether
+     * it decided all of its float32 results. */
+    void (*sketch)(const Rule *rule, const SketchScan *scan);
+    bool (*round_ratios)(const Rule *rule, const void *ratios, int64_t count, void *results);
 } CpuFold;
 
 #endif

@@ -2,21 +2,14 @@
 
 #include "backends/cpu/float_mode.h"
 #include "backends/cpu/tuning.h"
+#include "runtime/layout.h"
 #include "runtime/threads/threads.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static int64_t round_up(int64_t count, int64_t unit) { return divide_up(count, unit) * unit; }
 
 /* ---- Shapes ---- */
-
-/* Whether the next line is nearer in memory than the next position. */
-static bool are_columns(const Plan *plan) {
-    const Axis *across = kept_axes(plan);
-    return across->extent > 1 &&
-           (uint64_t)across->stride.of[INPUT] - 1 < (uint64_t)llabs(plan->axes[0].stride.of[INPUT]);
-}
 
 /* Enough for a vector, and for the 16-byte tiles in which rows are transposed. */
 static int64_t fewest_lanes(const SlicingJob *job) {
@@ -32,7 +25,8 @@ static int64_t chunk_elements(const SlicingJob *job) {
 static void choose_lanes(SlicingJob *job, int64_t most) {
     const Plan *plan = &job->lines->plan;
     int64_t unit = fewest_lanes(job), extent = kept_axes(plan)->extent;
-    int64_t wanted = are_columns(plan) ? most : chunk_elements(job) / larger(job->lines->length, 1);
+    int64_t wanted =
+        lines_are_columns(job->lines) ? most : chunk_elements(job) / larger(job->lines->length, 1);
     wanted = smaller(smaller(wanted, most), divide_up(plan->slice_count, job->threads));
     job->lanes = round_up(larger(smaller(wanted, extent), 1), unit);
     job->tile_count = plan->slice_count / extent * divide_up(extent, job->lanes);
@@ -64,7 +58,7 @@ static void prepare_groups(SlicingJob *job) {
     int64_t most_tables = lines->length / POSITIONS_A_PILE / lines->result_count;
     job->method = most_tables > 0 ? BY_PILES : BY_MEMBERS;
     if (kept_axes(plan)->extent >= LEAST_GROUPED_LINES &&
-        (are_columns(plan) || lines->length < SHORT_GROUPED_LINE))
+        (lines_are_columns(job->lines) || lines->length < SHORT_GROUPED_LINE))
         job->method = BY_ROWS;
     job->tile_count = plan->slice_count;
     job->lanes = smaller(chunk_elements(job), round_up(lines->result_count, fewest_lanes(job)));
@@ -102,17 +96,6 @@ void slicing_job_prepare(const Call *call, const CpuIsa *isa, int most_threads, 
 
 /* ---- Memory ---- */
 
-typedef struct Layout {
-    char *memory; /* or NULL, to measure */
-    int64_t used;
-} Layout;
-
-static void *take(Layout *layout, int64_t bytes) {
-    char *taken = layout->memory && bytes ? layout->memory + layout->used : NULL;
-    layout->used += round_up(bytes, 64);
-    return taken;
-}
-
 static TrackScratch lay_out_scratch(const SlicingJob *job, Layout *layout) {
     const Lines *lines = job->lines;
     int64_t elements = job->rows * job->lanes, total_bytes = job->build->total_bytes;
@@ -120,15 +103,16 @@ static TrackScratch lay_out_scratch(const SlicingJob *job, Layout *layout) {
         lines->is_rolling ? divide_up(smaller(lines->reach, job->segment_length), job->rows) : 0;
     int64_t piles = lines->is_grouped && job->method == BY_PILES ? lines->result_count : 0;
     TrackScratch scratch;
-    scratch.elements = take(layout, elements * lines->rule.input.bytes);
-    scratch.mask = take(layout, elements);
-    scratch.totals = take(layout, elements * total_bytes);
-    scratch.carried = take(layout, job->lanes * total_bytes);
-    scratch.enclosures = take(layout, elements * ENCLOSURE_BYTES);
-    scratch.bits = take(layout, elements * (int64_t)sizeof(int64_t));
-    scratch.later = take(layout, chunks * job->lanes * total_bytes);
-    scratch.piles = take(layout, piles * job->group_loops->pile_bytes);
-    scratch.spills = take(layout, job->build->rounds ? piles * total_bytes : 0);
+    scratch.elements = layout_take(layout, 2 * elements * lines->rule.input.bytes);
+    scratch.mask = layout_take(layout, 2 * elements);
+    scratch.totals = layout_take(layout, elements * total_bytes);
+    scratch.carried = layout_take(layout, job->lanes * total_bytes);
+    scratch.next_carried = layout_take(layout, job->lanes * total_bytes);
+    scratch.enclosures = layout_take(layout, elements * ENCLOSURE_BYTES);
+    scratch.bits = layout_take(layout, elements * (int64_t)sizeof(int64_t));
+    scratch.later = layout_take(layout, chunks * job->lanes * total_bytes);
+    scratch.piles = layout_take(layout, piles * job->group_loops->pile_bytes);
+    scratch.spills = layout_take(layout, job->build->rounds ? piles * total_bytes : 0);
     return scratch;
 }
 
@@ -141,19 +125,20 @@ int64_t slicing_job_lay_out(SlicingJob *job, char *memory) {
     Layout layout = {memory, 0}, of_thread = {NULL, 0};
     lay_out_scratch(job, &of_thread);
     job->scratch_bytes = of_thread.used;
-    job->scratch = take(&layout, job->threads * job->scratch_bytes);
+    job->scratch = layout_take(&layout, job->threads * job->scratch_bytes);
     if (lines->is_grouped) {
-        Position *firsts = take(&layout, (lines->result_count + 2) * (int64_t)sizeof(Position));
+        Position *firsts =
+            layout_take(&layout, (lines->result_count + 2) * (int64_t)sizeof(Position));
         lines->groups.firsts = firsts;
         lines->groups.ends = firsts ? firsts + 1 : NULL;
-        lines->groups.order = take(&layout, lines->length * (int64_t)sizeof(Position));
+        lines->groups.order = layout_take(&layout, lines->length * (int64_t)sizeof(Position));
     } else if (job->segment_count > 1 && lines->reach >= 2 * job->segment_length) {
-        job->segment_totals =
-            take(&layout, lines->plan.slice_count * job->segment_count * job->build->total_bytes);
+        job->segment_totals = layout_take(&layout, lines->plan.slice_count * job->segment_count *
+                                                       job->build->total_bytes);
     }
     if (job->build->rounds) {
-        job->doubts.flags = take(&layout, doubts_bytes(&job->doubts, lines));
-        job->tree.words = take(&layout, tree_bytes(&job->tree));
+        job->doubts.flags = layout_take(&layout, doubts_bytes(&job->doubts, lines));
+        job->tree.words = layout_take(&layout, tree_bytes(&job->tree));
     }
     if (!memory)
         return layout.used;

@@ -17,10 +17,11 @@ typedef enum GroupMethod {
 
 /* One thread's working memory. */
 typedef struct TrackScratch {
-    char *elements;
-    uint8_t *mask;
+    char *elements;        /* of two chunks */
+    uint8_t *mask;         /* likewise */
     char *totals;          /* for each element of a chunk */
     char *carried, *later; /* a Total for each lane; and that for each chunk of a window */
+    char *next_carried;
     char *enclosures;
     int64_t *bits;
     char *piles, *spills;

@@ -22,6 +22,26 @@ typedef struct Scan {
     bool joins;
 } Scan;
 
+/* As in a Scan. */
+typedef struct SketchRows {
+    const char *data;
+    const uint8_t *mask;
+} SketchRows;
+
+/* A chunk of float32 running totals or windows, from their elements to Ratios at once. */
+typedef struct SketchScan {
+    SketchRows heads;
+    SketchRows tails; /* for windows, the rows a reach before those: a multiple of the period */
+    int64_t rows, lanes;
+    int64_t period; /* if not 0, the length of a block, and there are no Totals */
+    /* For each lane, the Totals of its block's earlier chunks, and for windows of all else that is
+     * not in these tails. `next_carried` gets the first, with this chunk's heads. */
+    const void *carried, *later;
+    void *next_carried;
+    void *room;   /* for a Total a row */
+    void *ratios; /* one for each element, in the room of an Enclosure */
+} SketchScan;
+
 /* Loops on one lane, for a line of groups. They write Totals as the vector loops store them, with
  * `wide_lanes` side by side. */
 typedef struct GroupLoops {

@@ -1,10 +1,18 @@
 /* Runs a grouped, running or rolling reduction. */
 #include "backends/cpu/kinds.h"
 #include "backends/cpu/slicing/job.h"
+#include "backends/cpu/tuning.h"
 #include "runtime/error.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+/* Only advice, so a refusal does not matter. */
+static void ask_for_huge_pages(char *memory, int64_t bytes) {
+    int64_t skipped = (int64_t)(-(uintptr_t)memory % (64 << 10)); /* to a page of any size */
+    (void)madvise(memory + skipped, (size_t)(bytes - skipped) & -(size_t)(64 << 10), MADV_HUGEPAGE);
+}
 
 SamebitsStatus cpu_run_slicing(const Call *call, const CpuIsa *isa, int threads) {
     Pass passes[MAX_PASSES];
@@ -21,6 +29,8 @@ SamebitsStatus cpu_run_slicing(const Call *call, const CpuIsa *isa, int threads)
     if (!memory)
         return FAIL(SAMEBITS_ERROR_MEMORY, call->name,
                     "could not allocate %" PRId64 " bytes of scratch", bytes);
+    if (passes[0].lines.is_grouped && bytes >= HUGE_PAGES_BYTES)
+        ask_for_huge_pages(memory, bytes);
     for (SlicingJob *job = jobs; job < jobs + count; job++) {
         slicing_job_lay_out(job, memory);
         (job->lines->is_grouped ? fold_groups : scan_lines)(job);

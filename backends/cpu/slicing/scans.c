@@ -8,7 +8,9 @@
  *   its head     from the start of the block: a forward scan
  *
  * So nothing is subtracted, and the cost does not depend on the window. */
+#include "backends/cpu/float_mode.h"
 #include "backends/cpu/slicing/tracks.h"
+#include "backends/cpu/tuning.h"
 
 #include <string.h>
 
@@ -18,6 +20,7 @@ typedef struct Share {
     const TrackScratch *scratch;
     Tracks tracks;
     int64_t segment, length;
+    int pause, last_pause; /* the chunks for which no Sketch is tried, after one that failed */
 } Share;
 
 static Share take_share(const SlicingJob *job, int64_t item, const TrackScratch *scratch) {
@@ -47,7 +50,7 @@ static void fold_rows(const Share *share, Places rows, char *totals) {
     const Tracks *tracks = &share->tracks;
     int64_t first_inside = -(tracks->first + (tracks->count - 1) * tracks->step);
     for (int64_t row = larger(rows.begin, first_inside); row < rows.end; row += job->rows) {
-        Scan scan = tracks_read(job, tracks, (Places){row, smaller(row + job->rows, rows.end)},
+        Scan scan = tracks_read(job, tracks, (Places){row, smaller(row + job->rows, rows.end)}, 0,
                                 share->scratch);
         scan.carried = totals;
         job->fold->scan(&job->lines->rule, &scan);
@@ -80,32 +83,91 @@ static void total_segments(const SlicingJob *job, int64_t item, const TrackScrat
     }
 }
 
-/* Scans one chunk forwards from the carried Totals, and writes its results. */
-static void write_heads(const Share *share, Places rows, int64_t period, bool has_tails) {
+/* The results that are written together. */
+typedef struct Chunk {
+    Places rows;
+    int64_t period; /* if not 0, it holds whole blocks of this length, which have no middle */
+    Places tails;   /* empty if it has none */
+    char *later;    /* the Totals of its block's middle and of the later chunks' tails */
+} Chunk;
+
+static void write_from_totals(const Share *share, const Chunk *chunk) {
     const SlicingJob *job = share->job;
-    Scan scan = tracks_read(job, &share->tracks, rows, share->scratch);
-    scan.each = share->scratch->totals;
-    scan.period = period;
-    scan.joins = has_tails;
-    job->fold->scan(&job->lines->rule, &scan);
-    tracks_write(job, &share->tracks, rows, share->scratch);
+    bool has_tails = chunk->tails.begin < chunk->tails.end;
+    if (has_tails) {
+        Scan tails = tracks_read(job, &share->tracks, chunk->tails, 0, share->scratch);
+        tails.is_backwards = true;
+        tails.each = share->scratch->totals;
+        tails.period = chunk->period;
+        tails.carried = chunk->later;
+        job->fold->scan(&job->lines->rule, &tails);
+    }
+    Scan heads = tracks_read(job, &share->tracks, chunk->rows, 0, share->scratch);
+    heads.carried = share->scratch->carried;
+    heads.each = share->scratch->totals;
+    heads.period = chunk->period;
+    heads.joins = has_tails;
+    job->fold->scan(&job->lines->rule, &heads);
+    tracks_write(job, &share->tracks, chunk->rows, share->scratch);
 }
 
-/* Leaves in the scratch the tails of the windows that end at those rows, each merged with `later`.
- */
-static void find_tails(const Share *share, Places rows, int64_t period, char *later) {
+/* False if they leave a result undecided. Then nothing has changed. */
+static bool write_from_sketches(const Share *share, const Chunk *chunk) {
     const SlicingJob *job = share->job;
-    int64_t reach = job->lines->reach;
-    Scan scan = tracks_read(job, &share->tracks, (Places){rows.begin - reach, rows.end - reach},
-                            share->scratch);
-    scan.is_backwards = true;
-    scan.each = share->scratch->totals;
-    scan.period = period;
-    scan.carried = later;
-    job->fold->scan(&job->lines->rule, &scan);
+    const TrackScratch *scratch = share->scratch;
+    Places rows = chunk->rows, tails = chunk->tails;
+    SketchScan scan = {.rows = rows.end - rows.begin,
+                       .lanes = job->lanes,
+                       .period = chunk->period,
+                       .carried = scratch->carried,
+                       .later = chunk->later,
+                       .next_carried = scratch->next_carried,
+                       .room = scratch->totals,
+                       .ratios = scratch->enclosures};
+    int64_t reach = rows.begin - tails.begin;
+    bool are_together = reach <= job->rows; /* then one copy has both */
+    Scan first =
+        tracks_read(job, &share->tracks, (Places){tails.begin, are_together ? rows.end : tails.end},
+                    0, scratch);
+    if (reach > 0)
+        scan.tails = (SketchRows){first.data, first.mask};
+    if (are_together) {
+        scan.heads.data = first.data + reach * job->lanes * (int64_t)sizeof(float);
+        scan.heads.mask = first.mask ? first.mask + reach * job->lanes : NULL;
+    } else {
+        Scan second = tracks_read(job, &share->tracks, rows, job->rows, scratch);
+        scan.heads = (SketchRows){second.data, second.mask};
+    }
+    job->fold->sketch(&job->lines->rule, &scan);
+    float_mode_set(ROUND_NEAREST);
+    bool are_decided = job->fold->round_ratios(&job->lines->rule, scan.ratios,
+                                               scan.rows * scan.lanes, scratch->bits);
+    float_mode_set(ROUND_UPWARD);
+    if (!are_decided)
+        return false;
+    if (!chunk->period)
+        memcpy(scratch->carried, scratch->next_carried,
+               (size_t)(job->lanes * job->build->total_bytes));
+    tracks_store(job, &share->tracks, rows, (const char *)scratch->bits);
+    return true;
 }
 
-static void write_running(const Share *share) {
+static void write_chunk(Share *share, Chunk chunk) {
+    const SlicingJob *job = share->job;
+    if (share->pause > 0) {
+        share->pause--;
+    } else if (job->fold->sketch && job->lines->suits_sketches) {
+        if (write_from_sketches(share, &chunk)) {
+            share->last_pause = 0;
+            return;
+        }
+        share->pause = share->last_pause;
+        share->last_pause = (int)smaller(2 * share->last_pause + 1, LONGEST_SKETCH_PAUSE);
+    }
+    write_from_totals(share, &chunk);
+}
+
+static void write_running(Share *share) {
     const SlicingJob *job = share->job;
     const Lines *lines = job->lines;
     char *carried = share->scratch->carried;
@@ -118,25 +180,23 @@ static void write_running(const Share *share) {
     if (job->segment_totals)
         merge_segments(share, job->segment_count, carried);
     for (int64_t row = 0; row < share->length; row += job->rows)
-        write_heads(share, (Places){row, smaller(row + job->rows, share->length)}, 0, false);
+        write_chunk(share,
+                    (Chunk){{row, smaller(row + job->rows, share->length)}, .tails = {row, row}});
 }
 
-/* A chunk holds whole blocks, which have no middle. */
-static void write_short_windows(const Share *share) {
+static void write_short_windows(Share *share) {
     int64_t reach = share->job->lines->reach, block = larger(reach, 1);
     int64_t chunk = share->job->rows / block * block;
     for (int64_t row = 0; row < share->length; row += chunk) {
         int64_t count = smaller(chunk, share->length - row);
-        if (reach)
-            find_tails(share, (Places){row, row + divide_up(count, block) * block}, block,
-                       share->scratch->carried);
-        write_heads(share, (Places){row, row + count}, block, reach > 0);
+        Places tails = {row - reach, row - reach + divide_up(count, block) * reach};
+        write_chunk(share, (Chunk){{row, row + count}, block, tails, share->scratch->carried});
     }
 }
 
 /* A block has several chunks. Each starts its tails from a Total of the middle and the later
  * chunks' tails. */
-static void write_block(const Share *share, Places block) {
+static void write_block(Share *share, Places block) {
     const SlicingJob *job = share->job;
     int64_t reach = job->lines->reach, bytes = job->lanes * job->build->total_bytes;
     int64_t last = (block.end - block.begin - 1) / job->rows;
@@ -156,8 +216,7 @@ static void write_block(const Share *share, Places block) {
     job->fold->clear(share->scratch->carried, job->lanes);
     for (int64_t row = block.begin; row < block.end; row += job->rows, later += bytes) {
         Places rows = {row, smaller(row + job->rows, block.end)};
-        find_tails(share, rows, 0, later);
-        write_heads(share, rows, 0, true);
+        write_chunk(share, (Chunk){rows, 0, {rows.begin - reach, rows.end - reach}, later});
     }
 }
 

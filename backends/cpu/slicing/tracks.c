@@ -33,8 +33,18 @@ static Places rows_inside(const Tracks *tracks, int64_t track, Places rows, int6
 
 static bool are_same(Places a, Places b) { return a.begin == b.begin && a.end == b.end; }
 
+/* Whether all the tracks have all those rows. */
+static bool are_whole(const Tracks *tracks, Places rows, int64_t length) {
+    return tracks->first + rows.begin >= 0 &&
+           tracks->first + (tracks->count - 1) * tracks->step + rows.end <= length;
+}
+
 /* Moves on to the next patch that is not empty, from one of all zeros. False after the last. */
-static bool next_patch(const Tracks *tracks, Places rows, int64_t length, Patch *patch) {
+INLINE bool next_patch(const Tracks *tracks, Places rows, int64_t length, Patch *patch) {
+    if (patch->count == 0 && are_whole(tracks, rows, length)) {
+        *patch = (Patch){0, tracks->count, rows};
+        return true;
+    }
     while ((patch->track += patch->count) < tracks->count) {
         patch->rows = rows_inside(tracks, patch->track, rows, length);
         int64_t end = tracks->count;
@@ -93,40 +103,42 @@ static void read_patch(const SlicingJob *job, Strided from, const Patch *patch, 
 }
 
 static Scan scan_of(const SlicingJob *job, const Tracks *tracks, int64_t first_row, int64_t rows,
-                    bool has_mask, const TrackScratch *scratch) {
+                    const char *data, const uint8_t *mask) {
     const Lines *lines = job->lines;
-    return (Scan){.data = scratch->elements,
-                  .mask = has_mask ? scratch->mask : NULL,
+    return (Scan){.data = data,
+                  .mask = mask,
                   .rows = rows,
                   .lanes = job->lanes,
                   .first_index =
                       lines->first_index + (tracks->first + first_row) * lines->index_stride,
                   .row_step = lines->index_stride,
-                  .lane_step = tracks->step * lines->index_stride,
-                  .carried = scratch->carried};
+                  .lane_step = tracks->step * lines->index_stride};
 }
 
-Scan tracks_read(const SlicingJob *job, const Tracks *tracks, Places rows,
+Scan tracks_read(const SlicingJob *job, const Tracks *tracks, Places rows, int64_t first_row,
                  const TrackScratch *scratch) {
     const Lines *lines = job->lines;
     int bytes = lines->rule.input.bytes;
     int64_t count = rows.end - rows.begin;
-    bool is_ragged = !are_same(rows_inside(tracks, 0, rows, lines->length), rows) ||
-                     !are_same(rows_inside(tracks, tracks->count - 1, rows, lines->length), rows);
+    char *elements = scratch->elements + first_row * job->lanes * bytes;
+    uint8_t *mask = scratch->mask + first_row * job->lanes;
+    bool is_ragged = !are_whole(tracks, rows, lines->length);
     if (is_ragged)
-        memset(scratch->mask, 0, (size_t)(count * job->lanes));
+        memset(mask, 0, (size_t)(count * job->lanes));
     for (Patch patch = {0}; next_patch(tracks, rows, lines->length, &patch);) {
         int64_t start = start_in_chunk(job, &patch, rows);
-        Strided elements = operand_in(lines, tracks, &patch, INPUT, bytes);
-        read_patch(job, elements, &patch, scratch->elements + start * bytes);
-        prefetch_next_chunk(elements, &patch);
-        char *mask = (char *)scratch->mask + start;
+        Strided input = operand_in(lines, tracks, &patch, INPUT, bytes);
+        read_patch(job, input, &patch, elements + start * bytes);
+        prefetch_next_chunk(input, &patch);
         if (lines->plan.data[MASK])
-            read_patch(job, operand_in(lines, tracks, &patch, MASK, 1), &patch, mask);
+            read_patch(job, operand_in(lines, tracks, &patch, MASK, 1), &patch,
+                       (char *)mask + start);
         else if (is_ragged)
-            read_patch(job, (Strided){"\1", 0, 0, 1}, &patch, mask);
+            for (int64_t row = 0; row < patch.rows.end - patch.rows.begin; row++)
+                memset(mask + start + row * job->lanes, 1, (size_t)patch.count);
     }
-    return scan_of(job, tracks, rows.begin, count, is_ragged || lines->plan.data[MASK], scratch);
+    return scan_of(job, tracks, rows.begin, count, elements,
+                   is_ragged || lines->plan.data[MASK] ? mask : NULL);
 }
 
 Scan tracks_read_members(const SlicingJob *job, const Tracks *tracks, Places places,
@@ -147,7 +159,8 @@ Scan tracks_read_members(const SlicingJob *job, const Tracks *tracks, Places pla
             read_patch(job, operand_in(lines, tracks, &patch, MASK, 1), &patch,
                        (char *)scratch->mask + start);
     }
-    Scan scan = scan_of(job, tracks, 0, places.end - places.begin, lines->plan.data[MASK], scratch);
+    Scan scan = scan_of(job, tracks, 0, places.end - places.begin, scratch->elements,
+                        lines->plan.data[MASK] ? scratch->mask : NULL);
     scan.positions = order + places.begin;
     return scan;
 }
@@ -162,24 +175,49 @@ typedef struct Results {
     int64_t start; /* in the chunk */
 } Results;
 
+static Results results_in(const SlicingJob *job, Strided output, const Patch *patch, Places rows) {
+    return (Results){(char *)output.data,  output.row_stride,
+                     output.column_stride, patch->rows.end - patch->rows.begin,
+                     patch->count,         start_in_chunk(job, patch, rows)};
+}
+
+/* `from` has the patch's first element. */
+static void copy_results(const SlicingJob *job, Results to, const char *from) {
+    int bytes = job->lines->rule.output.bytes;
+    int64_t row_bytes = job->lanes * bytes;
+    if (to.track_stride == bytes) {
+        copy_into_rows(to.data, to.row_stride, (Strided){from, row_bytes, bytes, bytes}, to.rows,
+                       to.tracks);
+    } else if (to.row_stride == bytes) {
+        copy_into_rows(to.data, to.track_stride, (Strided){from, bytes, row_bytes, bytes},
+                       to.tracks, to.rows);
+    } else if (to.row_stride == -bytes) {
+        copy_into_rows(to.data - (to.rows - 1) * bytes, to.track_stride,
+                       (Strided){from + (to.rows - 1) * row_bytes, bytes, -row_bytes, bytes},
+                       to.tracks, to.rows);
+    } else {
+        for (int64_t row = 0; row < to.rows; row++)
+            for (int64_t track = 0; track < to.tracks; track++)
+                store_bits(to.data + row * to.row_stride + track * to.track_stride, bytes,
+                           load_bits(from + row * row_bytes + track * bytes, bytes));
+    }
+}
+
+void tracks_store(const SlicingJob *job, const Tracks *tracks, Places rows, const char *from) {
+    int bytes = job->lines->rule.output.bytes;
+    for (Patch patch = {0}; next_patch(tracks, rows, job->lines->length, &patch);) {
+        Strided output = operand_in(job->lines, tracks, &patch, OUTPUT, bytes);
+        Results to = results_in(job, output, &patch, rows);
+        copy_results(job, to, from + to.start * bytes);
+        prefetch_next_chunk(output, &patch);
+    }
+}
+
 static void store_results(const SlicingJob *job, Results to, const TrackScratch *scratch) {
     int bytes = job->lines->rule.output.bytes;
-    const int64_t *bits = scratch->bits + to.start;
-    if (to.track_stride == bytes || llabs(to.row_stride) != bytes || to.rows == 1) {
-        for (int64_t row = 0; row < to.rows; row++)
-            job->isa->store(to.data + row * to.row_stride, to.track_stride, bytes,
-                            bits + row * job->lanes, to.tracks);
-        return;
-    }
-    job->isa->store(scratch->enclosures, bytes, bytes, bits,
+    job->isa->store(scratch->enclosures, bytes, bytes, scratch->bits + to.start,
                     (to.rows - 1) * job->lanes + to.tracks);
-    Strided narrowed = {scratch->enclosures, bytes, job->lanes * bytes, bytes};
-    if (to.row_stride < 0) {
-        to.data += (to.rows - 1) * to.row_stride;
-        narrowed.data += (to.rows - 1) * narrowed.column_stride;
-        narrowed.column_stride = -narrowed.column_stride;
-    }
-    copy_into_rows(to.data, to.track_stride, narrowed, to.tracks, to.rows);
+    copy_results(job, to, scratch->enclosures);
 }
 
 static void blank_results(const SlicingJob *job, Results to, const TrackScratch *scratch) {
@@ -245,9 +283,7 @@ void tracks_write(const SlicingJob *job, const Tracks *tracks, Places rows,
         for (Patch patch = {0}; next_patch(tracks, rows, lines->result_count, &patch);) {
             Strided output =
                 operand_in(lines, tracks, &patch, OUTPUT + which, lines->rule.output.bytes);
-            Results to = {(char *)output.data,  output.row_stride,
-                          output.column_stride, patch.rows.end - patch.rows.begin,
-                          patch.count,          start_in_chunk(job, &patch, rows)};
+            Results to = results_in(job, output, &patch, rows);
             (makes_states    ? store_states
              : lines->blanks ? blank_results
                              : store_results)(job, to, scratch);

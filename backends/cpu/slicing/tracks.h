@@ -24,8 +24,9 @@ INLINE int64_t line_of_track(const Tracks *tracks, int64_t track) {
     return tracks->line + (tracks->step ? 0 : track);
 }
 
-/* Copies rows into the scratch. The caller completes the Scan with what is to become of them. */
-Scan tracks_read(const SlicingJob *job, const Tracks *tracks, Places rows,
+/* Copies rows into the scratch, from its `first_row` on. The caller completes the Scan with what is
+ * to become of them. */
+Scan tracks_read(const SlicingJob *job, const Tracks *tracks, Places rows, int64_t first_row,
                  const TrackScratch *scratch);
 
 /* The same for the rows at those places of the sorted groups. */
@@ -35,5 +36,8 @@ Scan tracks_read_members(const SlicingJob *job, const Tracks *tracks, Places pla
 /* Makes results of scratch->totals, and notes those that are undecided. */
 void tracks_write(const SlicingJob *job, const Tracks *tracks, Places rows,
                   const TrackScratch *scratch);
+
+/* Stores results that are in the output's type already. */
+void tracks_store(const SlicingJob *job, const Tracks *tracks, Places rows, const char *from);
 
 #endif

@@ -24,9 +24,6 @@ static bool can_pack(const Normalisation *call) {
     return can;
 }
 
-/* The least power of two that reaches `count`, as its exponent. */
-static int bits_to_reach(int64_t count) { return count > 1 ? bit_length((uint64_t)count - 1) : 0; }
-
 /* Neighbouring threads take neighbouring slices where those lie nearer than a slice's elements. */
 static int choose_across_bits(const NormJob *job) {
     const Plan *plan = &job->call.plan;

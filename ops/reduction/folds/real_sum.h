@@ -2,6 +2,7 @@
 #include "ops/math/ratio.h"
 #include "ops/reduction/sum_total.h"
 
+#define HEEDS_MIN_COUNT
 #define FOLD_READS READS_REALS
 #define FOLD_MAX_STEPS 4096 /* an interval widens with the square of its steps */
 #define FOLD_VARIANTS(X)                                                                           \
@@ -88,8 +89,34 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
     }
     if (rule->flags & ROOT)
         result = enclosure_root(result, is_precise(rule));
+    if (rule->flags & COUNTED)
+        total.special = nan_if_few(total.special, real_from_integer(total.count), rule);
     return enclosure_answer(result, total.special, rule->input.category == CATEGORY_FLOAT);
 }
+
+#if !FOLD_PAIR
+#define SKETCH_HAS_SQUARES 0
+#include "ops/math/sketch.h"
+
+INLINE Sketch sketch_of_total(Total total) {
+    Enclosure sum =
+        enclosure_select(is_finite(total.special), total.sum, enclosure_of(total.special));
+    return (Sketch){running_of(sum), real_from_integer(total.count)};
+}
+
+INLINE Total total_of_sketch(Sketch sketch) {
+    Real upper = sketch.sum.upper, shifter = real_of(INTEGER_SHIFTER);
+    return (Total){running_enclosure(sketch.sum), real_select(is_finite(upper), real_of(0), upper),
+                   bits_of(add_up(sketch.count, shifter)) - bits_of(shifter)};
+}
+
+INLINE Ratio sketch_ratio(Sketch sketch, const Rule *rule) {
+    if (!(rule->flags & COUNTED))
+        return (Ratio){sketch.sum, sketch.count};
+    return (Ratio){sketch.sum, nan_if_few(rule->flags & AVERAGE ? sketch.count : real_of(1),
+                                          sketch.count, rule)};
+}
+#endif
 
 #ifdef ONE_LANE
 INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {

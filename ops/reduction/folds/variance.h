@@ -4,6 +4,7 @@
 #include "ops/math/exact_real.h"
 #include "ops/reduction/correction.h"
 
+#define HEEDS_MIN_COUNT
 #define FOLD_READS READS_REALS
 #define FOLD_MAX_STEPS 1024
 #define FOLD_VARIANTS(X) FLOAT_VARIANTS(X, 0) FLOAT_VARIANTS(X, SKIP_NAN)
@@ -163,6 +164,11 @@ INLINE Total total_merge(Total a, Total b, const Rule *rule) {
     return a;
 }
 
+INLINE Real nan_if_undefined(Real x, Real count, const Rule *rule) {
+    x = real_select(count > real_of(rule->correction), x, real_nan());
+    return rule->flags & COUNTED ? nan_if_few(x, count, rule) : x;
+}
+
 /* (n * squares - sum^2) / (n * (n - correction)) */
 INLINE Enclosure total_finish(Total total, const Rule *rule) {
     bool precise = is_precise(rule);
@@ -184,9 +190,34 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
                               result.above);
     if (rule->flags & ROOT)
         result = enclosure_root(result, precise);
-    return enclosure_answer(result, real_select(count > correction, real_of(0), real_nan()),
+    return enclosure_answer(result, nan_if_undefined(real_of(0), count, rule),
                             rule->input.category == CATEGORY_FLOAT);
 }
+
+#if !FOLD_PAIR
+#define SKETCH_HAS_SQUARES 1
+#include "ops/math/sketch.h"
+
+INLINE Sketch sketch_of_total(Total total) {
+    return (Sketch){running_of(total.sum), running_of(total.squares), total.count};
+}
+
+INLINE Total total_of_sketch(Sketch sketch) {
+    return (Total){running_enclosure(sketch.sum), running_enclosure(sketch.squares),
+                   real_select(is_finite(sketch.squares.upper), sketch.count, real_nan())};
+}
+
+/* `least` and `most` bound the magnitude of the sum. */
+INLINE Ratio sketch_ratio(Sketch sketch, const Rule *rule) {
+    Running sum = sketch.sum, squares = sketch.squares;
+    Real count = sketch.count, most = real_max(sum.upper, sum.negated_lower);
+    Real least = real_max(real_of(0), negate(real_min(sum.upper, sum.negated_lower)));
+    Running numerator = {fma_up(count, squares.upper, multiply_up(negate(least), least)),
+                         fma_up(count, squares.negated_lower, multiply_up(most, most))};
+    Real divisor = multiply_up(count, subtract_up(count, real_of(rule->correction)));
+    return (Ratio){numerator, nan_if_undefined(divisor, count, rule)};
+}
+#endif
 
 #ifdef ONE_LANE
 INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {

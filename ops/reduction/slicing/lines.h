@@ -12,6 +12,8 @@
 
 enum { START = SECOND_INPUT }; /* the operand that has a running reduction's first states */
 
+enum { SKETCH_LONGEST_MEAN = 1 << 28 };
+
 /* A position or a place, as the sorted groups store it. */
 #ifdef __CUDACC__
 typedef uint32_t Position;
@@ -34,6 +36,7 @@ typedef struct Lines {
     bool is_grouped, is_rolling;
     /* The results say which outputs are to become NaN, and the others stay as they are. */
     bool blanks;
+    bool suits_sketches;          /* ops/math/sketch.h, if the fold has them */
     int64_t length, result_count; /* of a line */
     int64_t reach; /* unless grouped, the most places that a slice has before its result's own */
     int64_t first_index, index_stride; /* a position's index is first + position * stride */
@@ -41,6 +44,14 @@ typedef struct Lines {
     /* The one reduced axis leads along a line, in the outputs too. Its slices are the lines. */
     Plan plan;
 } Lines;
+
+/* Whether the next line is nearer in memory than the next position. */
+INLINE bool lines_are_columns(const Lines *lines) {
+    const Axis *across = kept_axes(&lines->plan);
+    int64_t along = lines->plan.axes[0].stride.of[INPUT];
+    return across->extent > 1 &&
+           (uint64_t)across->stride.of[INPUT] - 1 < (uint64_t)larger(along, -along);
+}
 
 /* Where a line starts in each operand. */
 INLINE Offsets locate_line(const Lines *lines, int64_t line) {

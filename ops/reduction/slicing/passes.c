@@ -63,6 +63,15 @@ static void describe_lines(const Call *call, Lines *lines) {
     make_plan(call, &lines->plan);
 }
 
+static bool suits_sketches(const Call *call, const Lines *lines) {
+    const Rule *rule = &lines->rule;
+    const SamebitsState *start = call->slicing.start;
+    return rule->input.dtype == DTYPE_FLOAT32 && rule->output.dtype == DTYPE_FLOAT32 &&
+           !lines->is_grouped && !(rule->flags & (ABSOLUTE | SQUARE | INITIAL)) &&
+           (!(rule->flags & AVERAGE) ||
+            longest_slice(lines) + (start ? start->length : 0) < SKETCH_LONGEST_MEAN);
+}
+
 static void take_choice(const Reduction *chosen, Pass *pass) {
     pass->id = chosen->id;
     pass->build = chosen->build;
@@ -74,11 +83,17 @@ int passes_prepare(const Call *call, Pass *passes) {
     reduction_choose(call, &chosen);
     take_choice(&chosen, &passes[0]);
     describe_lines(call, &passes[0].lines);
+    passes[0].lines.suits_sketches = suits_sketches(call, &passes[0].lines);
 
     int64_t least = slicing_least_count(call);
     Lines *counts = &passes[1].lines;
     if (least == 0)
         return 1;
+    if (chosen.build->heeds_min_count && chosen.rule.input.category == CATEGORY_FLOAT) {
+        passes[0].lines.rule.flags |= COUNTED;
+        passes[0].lines.rule.min_count = (double)least;
+        return 1;
+    }
     *counts = passes[0].lines;
     counts->blanks = true;
     counts->plan.data[START] = NULL;

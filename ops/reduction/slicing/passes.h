@@ -12,8 +12,9 @@ typedef struct Pass {
 
 enum { MAX_PASSES = 2 };
 
-/* The op's own pass; then, if results with too few elements must be NaN, one that counts those and
- * blanks them. Returns how many there are. It reads no data, so it serves a query too. */
+/* The op's own pass; then, if results with too few elements must be NaN and its fold does not
+ * see to that, one that counts the elements and blanks those results. Returns how many there are.
+ * It reads no data, so it serves a query too. */
 int passes_prepare(const Call *call, Pass *passes);
 
 #endif

@@ -1,0 +1,87 @@
+/* A CpuFold's loops for Sketches (ops/math/sketch.h): part of reduction/loops.c. */
+#ifndef SAMEBITS_BACKENDS_CPU_SLICING_SKETCHING_H
+#define SAMEBITS_BACKENDS_CPU_SLICING_SKETCHING_H
+
+_Static_assert(sizeof(Sketch) <= sizeof(Total) && sizeof(Ratio) == sizeof(Enclosure),
+               "they borrow that room");
+
+/* Adds the `number`th vector of the rows. If `is_plain`, there is no mask and no NaN is skipped. */
+INLINE Sketch add_vector(Sketch sketch, SketchRows rows, int64_t number, bool is_plain,
+                         const Rule *rule) {
+    Real x = load_values(rows.data + number * WIDE_LANES * (int64_t)sizeof(float), DTYPE_FLOAT32, 0,
+                         rule);
+    Mask skipped = wide_of(0) != 0;
+    if (!is_plain && rule->flags & SKIP_NAN)
+        skipped = is_nan(x);
+    if (!is_plain && rows.mask)
+        skipped |= mask_not(lanes_wanted(rows.mask + number * WIDE_LANES));
+    return sketch_add(sketch, x, skipped);
+}
+
+/* The lanes of the `vector`th Total of each row. */
+INLINE void sketch_vector(const SketchScan *restrict scan, int64_t vector, bool has_tails,
+                          bool is_plain, const Rule *restrict rule) {
+    const int64_t vectors = scan->lanes / WIDE_LANES,
+                  block = scan->period ? scan->period : scan->rows;
+    const SketchRows head_rows = scan->heads, tail_rows = scan->tails;
+    Sketch *restrict tails = scan->room, common = sketch_empty(), head = common;
+    Ratio *restrict ratios = scan->ratios;
+    Total carried = ((const Total *)scan->carried)[vector];
+    if (!scan->period)
+        common = sketch_of_total(
+            has_tails ? total_merge(carried, ((const Total *)scan->later)[vector], rule) : carried);
+    for (int64_t first = 0; first < scan->rows; first += block) {
+        Sketch tail = common;
+        for (int64_t i = block - 1; has_tails && i >= 0; i--)
+            tails[i] = tail =
+                add_vector(tail, tail_rows, (first + i) * vectors + vector, is_plain, rule);
+        head = sketch_empty();
+        for (int64_t i = 0, count = smaller(block, scan->rows - first); i < count; i++) {
+            int64_t number = (first + i) * vectors + vector;
+            head = add_vector(head, head_rows, number, is_plain, rule);
+            ratios[number] = sketch_ratio(sketch_merge(head, has_tails ? tails[i] : common), rule);
+        }
+    }
+    if (!scan->period)
+        ((Total *)scan->next_carried)[vector] = total_merge(carried, total_of_sketch(head), rule);
+}
+
+static void sketch_lanes(const Rule *restrict rule, const SketchScan *restrict scan) {
+    Rule uncounted = *rule;
+    uncounted.flags &= ~COUNTED;
+    for (int64_t vector = 0; vector * WIDE_LANES < scan->lanes; vector++)
+        if (!CPU_VECTORS || rule->flags & (SKIP_NAN | COUNTED) || scan->heads.mask ||
+            scan->tails.mask)
+            sketch_vector(scan, vector, scan->tails.data, false, rule);
+        else if (scan->tails.data)
+            sketch_vector(scan, vector, true, true, &uncounted);
+        else
+            sketch_vector(scan, vector, false, true, &uncounted);
+}
+
+static bool round_ratios(const Rule *rule, const void *restrict ratios, int64_t count,
+                         void *restrict results) {
+    typedef float Floats __attribute__((vector_size(WIDE_LANES * sizeof(float))));
+    typedef int32_t Words __attribute__((vector_size(WIDE_LANES * sizeof(float))));
+    typedef double Doubles __attribute__((vector_size(sizeof(Real))));
+    const int flags = rule->flags;
+    Words differences = {0};
+    for (int64_t i = 0; i * WIDE_LANES < count; i++) {
+        union {
+            Ends ends;
+            Doubles of[2];
+        } both = {ratio_ends(((const Ratio *)ratios)[i], flags)};
+        Floats upper = __builtin_convertvector(both.of[0], Floats);
+        Words is_number = upper == upper; // NOLINT(misc-redundant-expression)
+        differences |=
+            ((Words)upper ^ (Words) __builtin_convertvector(both.of[1], Floats)) & is_number;
+        ((Words *)results)[i] =
+            ((Words)upper & is_number) | (~is_number & (int32_t)format_of(DTYPE_FLOAT32).nan);
+    }
+    for (int lane = 0; lane < WIDE_LANES; lane++)
+        if (differences[lane])
+            return false;
+    return true;
+}
+
+#endif

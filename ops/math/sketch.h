@@ -1,0 +1,89 @@
+/* A first try at float32 sums and variances, for slicings, which need a result for every element.
+ *
+ * A Sketch has plain float64 bounds where a Total has pairs, so it merges in a few additions. It
+ * decides nearly all results of ordinary data. Where it does not, the back end tries again with
+ * Totals: after sums that cancel, or for a variance that is tiny beside the square of the mean.
+ *
+ * A fold that includes this first defines SKETCH_HAS_SQUARES as 0 or 1, and then provides:
+ *
+ *   sketch_of_total, total_of_sketch
+ *   sketch_ratio     the result, but for its division and its square root */
+#ifndef SAMEBITS_OPS_MATH_SKETCH_H
+#define SAMEBITS_OPS_MATH_SKETCH_H
+
+#include "ops/math/enclosure.h"
+
+#define HAS_SKETCH
+
+typedef struct Sketch {
+    Running sum;
+#if SKETCH_HAS_SQUARES
+    Running squares;
+#endif
+    Real count;
+} Sketch;
+
+INLINE Sketch sketch_empty(void) {
+    Sketch sketch;
+    memset(&sketch, 0, sizeof sketch);
+    return sketch;
+}
+
+/* Leaves out the lanes that are `skipped`. */
+INLINE Sketch sketch_add(Sketch sketch, Real x, Mask skipped) {
+    Real one = real_select(skipped, real_of(0), real_of(1));
+    x = real_select(skipped, real_of(0), x);
+    sketch.sum = running_add(sketch.sum, x);
+#if SKETCH_HAS_SQUARES
+    sketch.squares = running_add_square(sketch.squares, x);
+#endif
+    sketch.count = add_up(sketch.count, one);
+    return sketch;
+}
+
+INLINE Running running_merge(Running a, Running b) {
+    return (Running){add_up(a.upper, b.upper), add_up(a.negated_lower, b.negated_lower)};
+}
+
+INLINE Running running_of(Enclosure e) { return (Running){upper_bound(e), negated_lower_bound(e)}; }
+
+INLINE Sketch sketch_merge(Sketch a, Sketch b) {
+    a.sum = running_merge(a.sum, b.sum);
+#if SKETCH_HAS_SQUARES
+    a.squares = running_merge(a.squares, b.squares);
+#endif
+    a.count = add_up(a.count, b.count);
+    return a;
+}
+
+/* The result is NaN if the upper bound or the divisor is. */
+typedef struct Ratio {
+    Running numerator;
+    Real divisor;
+} Ratio;
+
+/* Where the result rounds to float32 as both of these do, that is the answer. */
+typedef struct Ends {
+    Real upper, lower;
+} Ends;
+
+/* Unlike the folds, this rounds to nearest, as ops/math/round.h does.
+ *
+ * A float64 over a whole number below SKETCH_LONGEST_MEAN is either a tie of float32, or further
+ * from one than half its last place. So a mean may be rounded twice. A variance may not, and its
+ * divisor was rounded too, so its ends are moved apart by more than all those errors. */
+INLINE Ends ratio_ends(Ratio ratio, int flags) {
+    Ends ends = {ratio.numerator.upper, real_of(0) - ratio.numerator.negated_lower};
+    if (SKETCH_HAS_SQUARES || flags & (AVERAGE | COUNTED)) {
+        bool is_point = !SKETCH_HAS_SQUARES && !any_lane(ends.upper > ends.lower);
+        ends.upper = ends.upper / ratio.divisor;
+        ends.lower = is_point ? ends.upper : ends.lower / ratio.divisor;
+    }
+    if (SKETCH_HAS_SQUARES && flags & ROOT)
+        ends = (Ends){sqrt_up(ends.upper), sqrt_up(ends.lower)};
+    if (SKETCH_HAS_SQUARES)
+        ends = (Ends){ends.upper * real_of(1 + 0x1p-50), ends.lower * real_of(1 - 0x1p-50)};
+    return ends;
+}
+
+#endif
