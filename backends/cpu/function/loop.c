@@ -16,7 +16,10 @@
 #include "ops/function/function.h"
 
 #if CPU_VECTORS
-INLINE Real reals_at(const char *at, Dtype dtype) { return load_reals(at, dtype, NULL); }
+INLINE Real reals_at(const char *at, Dtype dtype) {
+    Format format = format_of(dtype);
+    return load_reals(at, dtype, &format);
+}
 
 INLINE Single singles_at(const char *at, Dtype dtype) {
     return dtype == DTYPE_FLOAT32 ? (Single)load_keys(at) : load_singles(at, dtype);
