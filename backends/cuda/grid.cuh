@@ -11,6 +11,10 @@ constexpr int MOST_RESIDENT_BLOCKS = (__CUDA_ARCH__ < 800 ? 1024 : 1536) / BLOCK
     extern "C" __global__ void __launch_bounds__(                                                  \
         BLOCK_THREADS, (blocks) < MOST_RESIDENT_BLOCKS ? (blocks) : MOST_RESIDENT_BLOCKS)
 
+/* For a kernel that uses every register that `blocks` leave it. From sm_100 on the same code needs
+ * a few more, so one block fewer is asked for. */
+#define CROWDED_KERNEL(blocks) KERNEL((blocks) - (__CUDA_ARCH__ >= 1000))
+
 /* From sm_90 on, a kernel may start while the one before it on the stream still runs. Every kernel
  * must call this before it touches memory.
  *

@@ -158,7 +158,7 @@ INLINE void map_all(const GpuFunction &job) {
         unstage_scattered<BYTES>(job);
 }
 
-KERNEL(FUNCTION_INPUTS == 1 ? FUNCTION_BLOCKS : POWER_BLOCKS)
+CROWDED_KERNEL(FUNCTION_INPUTS == 1 ? FUNCTION_BLOCKS : POWER_BLOCKS)
 map(const __grid_constant__ GpuFunction job) {
     await_earlier_kernels(false);
     if (job.map.rule.input.bytes == 2)

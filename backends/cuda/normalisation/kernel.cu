@@ -117,7 +117,7 @@ INLINE void with_share(const NormJob &job, Seat seat, Use use) {
         use(Share<OP, true, DTYPE_FLOAT16>(job, seat));
 }
 
-KERNEL(NORM_BLOCKS) normalise(const __grid_constant__ NormJob job) {
+CROWDED_KERNEL(NORM_BLOCKS) normalise(const __grid_constant__ NormJob job) {
     const Plan &plan = job.call.plan;
     Seat seat = take_seat(job.teams);
     await_earlier_kernels(false);
