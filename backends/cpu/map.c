@@ -32,40 +32,46 @@ static void scatter(Strided to, const char *from, int64_t rows, int64_t width) {
     }
 }
 
-/* Operands go through buffers, unless their elements are all adjacent and fill whole steps. */
+static inline Strided piece_of(const Map *map, int operand, const Offsets *at, int64_t rows) {
+    const Plan *plan = &map->plan;
+    const char *data = plan->data[operand] ? plan->data[operand] + at->of[operand]
+                                           : (const char *)&map->constants[operand];
+    return (Strided){data, rows > 1 ? plan->axes[1].stride.of[operand] : 0,
+                     plan->axes[0].stride.of[operand], map->rule.input.bytes};
+}
+
+/* Whether its elements are all adjacent, and fill whole steps. Other pieces go through buffers. */
+static inline bool is_in_place(Strided piece, int64_t rows, int64_t width) {
+    return rows * width * piece.bytes % MAP_STEP_BYTES == 0 && piece.column_stride == piece.bytes &&
+           (rows == 1 || piece.row_stride == width * piece.bytes);
+}
+
 static void map_piece(const MapJob *job, Offsets at, int64_t rows, int64_t width) {
     const Map *map = job->map;
-    const Plan *plan = &map->plan;
-    int bytes = map->rule.input.bytes;
-    int64_t filled = rows * width * bytes, padded = (filled + MAP_STEP_BYTES - 1) & -MAP_STEP_BYTES;
-    Strided operands[MAP_OPERANDS];
-    bool in_place[MAP_OPERANDS];
-    for (int i = 0; i <= map->input_count; i++) {
-        operands[i] =
-            (Strided){plan->data[i] ? plan->data[i] + at.of[i] : (const char *)&map->constants[i],
-                      rows > 1 ? plan->axes[1].stride.of[i] : 0, plan->axes[0].stride.of[i], bytes};
-        in_place[i] = filled == padded && operands[i].column_stride == bytes &&
-                      (rows == 1 || operands[i].row_stride == width * bytes);
-    }
-
+    int bytes = map->rule.input.bytes, lanes = MAP_STEP_BYTES / bytes;
+    int64_t padded = (rows * width * bytes + MAP_STEP_BYTES - 1) & -MAP_STEP_BYTES;
     _Alignas(MAP_STEP_BYTES) char buffers[MAP_OPERANDS][MAP_TILE_BYTES];
     const char *inputs[MAX_INPUTS] = {0};
     bool moves[MAX_INPUTS] = {0};
     for (int i = 0, operand = MAP_INPUT; i < map->input_count; i++, operand++) {
-        Strided from = operands[operand];
+        Strided from = piece_of(map, operand, &at, rows);
         moves[i] = from.row_stride != 0 || from.column_stride != 0;
-        inputs[i] = in_place[operand] ? from.data : buffers[operand];
+        inputs[i] = buffers[operand];
         if (!moves[i]) {
-            gather(buffers[operand], MAP_STEP_BYTES / bytes, from, 1, MAP_STEP_BYTES / bytes);
-        } else if (!in_place[operand]) {
+            gather(buffers[operand], lanes, from, 1, lanes);
+        } else if (is_in_place(from, rows, width)) {
+            inputs[i] = from.data;
+        } else {
             memset(buffers[operand] + padded - MAP_STEP_BYTES, 0, MAP_STEP_BYTES);
             gather(buffers[operand], width, from, rows, width);
         }
     }
-    char *output = in_place[MAP_OUTPUT] ? (char *)operands[MAP_OUTPUT].data : buffers[MAP_OUTPUT];
+    Strided to = piece_of(map, MAP_OUTPUT, &at, rows);
+    bool writes_in_place = is_in_place(to, rows, width);
+    char *output = writes_in_place ? (char *)to.data : buffers[MAP_OUTPUT];
     job->loop(&map->rule, output, inputs, moves, map->input_count, padded);
-    if (!in_place[MAP_OUTPUT])
-        scatter(operands[MAP_OUTPUT], output, rows, width);
+    if (!writes_in_place)
+        scatter(to, output, rows, width);
 }
 
 static bool is_adjacent(const Map *map, int operand) {
