@@ -37,6 +37,6 @@ def test_a_changed_derivative_is_compiled_again(tmp_path, monkeypatch, request):
     with monkeypatch.context() as upgrade:
         (tmp_path / "upgraded.py").write_text("other source")
         upgrade.setattr(_derivatives, "__file__", str(tmp_path / "upgraded.py"))
-        upgrade.setitem(_derivatives.DERIVATIVES, "exp", lambda ops, x: x)
+        upgrade.setitem(_derivatives.DERIVATIVES, "exp", [lambda x: x])
         importlib.reload(_cache_tag)
         assert compiled_gradient() == [0, 0]
