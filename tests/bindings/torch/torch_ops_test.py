@@ -223,6 +223,28 @@ def test_compiled_gradients_keep_the_bits_at_any_size(device):
         assert bits(gradients(compiled, *pair)) == bits(gradients(function, *pair))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, n: ops.pow(x / 256, n),
+        lambda x, n: ops.pow(n, x / 256),
+        lambda x, n: ops.clip(x, 0, n),
+        lambda x, n: ops.maximum(x, n),
+        lambda x, n: ops.max(x[:, None], 1, initial=n),
+        lambda x, n: ops.min(x[:, None], 1, initial=n),
+        lambda x, n: ops.prod(x[:, None], 1, initial=n),
+    ],
+)
+def test_a_compiled_gradient_takes_a_number_that_varies(function):
+    """There are more integers than PyTorch compiles again for. In bfloat16, 257 is 256."""
+    torch.compiler.reset()
+    compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
+    x = torch.tensor([1, 3, 7, 256, 258], dtype=torch.bfloat16)
+    for n in (*range(2, 14), 257, 2.5, 3.001):
+        got, wanted = (gradients(lambda x, f=f, n=n: f(x, n), x) for f in (compiled, function))
+        assert bits(got) == bits(wanted), n
+
+
 @pytest.mark.parametrize("function", [ops.sum, lambda x: ops.maximum(torch.zeros(3), x)])
 def test_a_tangent_is_refused_and_not_dropped(function):
     x = torch.ones(3)

@@ -5,14 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-import samebits
-
 from .._adapters import lined_up
 from .._arithmetic import Number
 from .._derivatives import Normalised, function_factors, normalisation_gradient
 from .._table import Row
 from ._shapes import axes_of, is_one, working_dtype
-from ._steps import ARITHMETIC, stored
+from ._steps import ARITHMETIC, constant, stored
 
 _ops: Any = torch.ops.samebits
 
@@ -35,10 +33,8 @@ def of_function(
     operands = [arguments[name] for name in row["inputs"]]
 
     def as_tensor(operand: Any) -> Tensor:
-        if isinstance(operand, Tensor):
-            return _widened(operand, grad)
-        rounded = samebits.fold("max", operand, dtype=grad.dtype)
-        return grad.new_full([1] * grad.ndim, rounded, dtype=torch.float32)
+        is_tensor = isinstance(operand, Tensor)
+        return _widened(operand if is_tensor else constant(grad, operand, grad.dtype), grad)
 
     inputs = list(map(as_tensor, operands))
 

@@ -11,15 +11,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 import samebits
 
-from .. import _products
+from .. import _dtypes, _formats, _products
 from .._derivatives import DERIVATIVES, NORMALISATIONS, PARTIALS, Pairs, is_centred, near_zero
 from .._table import BOUND_ROLES, Row
 from ._exact_gradients import of_function, of_normalisation
 from ._shapes import axes_of, common_shape, is_one, line_up, reduced_shape, working_dtype
-from ._steps import exp, stored
+from ._steps import constant, exp, stored
 
 _ops: Any = torch.ops.samebits
 _FAR = 2.0**64
@@ -63,11 +64,15 @@ class _Slices:
         return grad / ties * winners
 
     def best(self, op: Any, identity: float) -> Tensor:
-        initial = identity if self.initial is None else self._rounded_initial()
-        return self.reduce(op, self.x.detach(), initial=initial)
+        best = self.reduce(op, self.x.detach(), initial=identity)
+        if self.initial is None:
+            return best
+        better = _ops.minimum if op is _ops.min else _ops.maximum
+        with_initial: Tensor = better(best, self._rounded_initial())
+        return with_initial
 
-    def _rounded_initial(self) -> Any:
-        return samebits.fold("max", self.initial, dtype=self.input_dtype)
+    def _rounded_initial(self) -> Tensor:
+        return constant(self.x, self.initial, self.input_dtype).to(self.x.dtype)
 
     def scale(self) -> Tensor:
         """For each slice, a power of two that takes it away from the ends of the type's range."""
@@ -299,6 +304,14 @@ def _sum_to_operand(gradient: Tensor, operand: Tensor) -> Tensor:
     return gradient.to(operand.device, operand.dtype)
 
 
+def _rounded_bound(bound: Any, dtype: torch.dtype) -> Any:
+    """Still a plain number. A symbolic one that may need rounding is compiled for its value."""
+    exact_limit = 2 ** _formats.precision(_dtypes.name_of(dtype))
+    if isinstance(bound, torch.SymInt) and -exact_limit <= bound <= exact_limit:
+        return bound
+    return samebits.fold("max", guard_scalar(bound), dtype=dtype)
+
+
 def _of_extreme(row: Row, operands: dict[str, Any], grad: Tensor) -> list[Tensor | None]:
     """PyTorch's own op says which operand gets each element's gradient: releases differ at ties."""
     first, *others = operands.values()
@@ -312,8 +325,8 @@ def _of_extreme(row: Row, operands: dict[str, Any], grad: Tensor) -> list[Tensor
             return None
         if not isinstance(operand, Tensor):
             if name in bounds:  # PyTorch's rule for a plain bound is not its rule for a tensor.
-                return samebits.fold("max", operand, dtype=first.dtype)
-            operand = first.new_full((), operand)
+                return _rounded_bound(operand, first.dtype)
+            operand = constant(first, operand, first.dtype)
         return stored(operand.detach()).to(grad.device, dtype).expand(grad.shape).requires_grad_()
 
     leaves = {name: spread(name, operand) for name, operand in operands.items()}

@@ -22,6 +22,12 @@ def stored(x: Tensor) -> Tensor:
     return copy
 
 
+def constant(like: Tensor, number: Any, dtype: torch.dtype) -> Tensor:
+    """A plain number, which may be symbolic, rounded once to `dtype` as an op rounds it."""
+    rounded: Tensor = _ops.clip.Scalar(like.new_zeros((), dtype=dtype), number, number)
+    return rounded
+
+
 def exp(x: Tensor) -> Tensor:
     """The library's exp has no float64."""
     result: Tensor = x.exp() if x.dtype == torch.float64 else _ops.exp(x)
