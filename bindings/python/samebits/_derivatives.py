@@ -60,11 +60,27 @@ def _rsqrt(x: Number) -> Number:
     return root * -0.5 * root * root
 
 
+def _lower_power(base: Number, exponent: Number) -> Number:
+    """base^(exponent - 1). That difference may round to another parity, or to a whole number.
+
+    So for a negative base, the sign and the NaN come from the exponent itself.
+    """
+    lower = exponent - 1
+    power = base.call("pow", lower)
+    own, rounded = (exponent.filled(-1).call("pow", each).array for each in (exponent, lower))
+    is_below_zero = (base * 2.0**32).array < 0
+    has_sign_bit = is_below_zero | (1 / base.array < 0)
+    changes_sign = ((own > 0) != (rounded < 0)) & (abs(exponent.array) < math.inf)
+    power = power.where(~(has_sign_bit & changes_sign), -power)
+    is_fraction = own != own
+    return power.where(~(is_fraction & is_below_zero & (base.array > -math.inf)), math.nan)
+
+
 def _pow_by_base(base: Number, exponent: Number) -> Number:
     """As in PyTorch, it is 0 wherever the exponent is."""
     is_nonzero = (exponent * 2.0**32).array != 0
     base = base.where(is_nonzero, 1)  # Or an infinity would reach the second derivative.
-    return (exponent * base.call("pow", exponent - 1)).where(is_nonzero, 0)
+    return (exponent * _lower_power(base, exponent)).where(is_nonzero, 0)
 
 
 def _pow_by_exponent(base: Number, exponent: Number) -> Number:

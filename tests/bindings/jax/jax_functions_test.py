@@ -120,6 +120,9 @@ def test_pow_of_a_number_or_a_broadcast_operand(device):
     assert bits(jax.jit(sj.pow)(x.astype("float16"), 2.5)) == bits(samebits.pow(np.float16(x), 2.5))
     assert gradients(lambda x: sj.pow(x, 2), [x], ones)[0].tolist() == [0, 2, 6]
     np.testing.assert_allclose(gradients(lambda x: sj.pow(2, x), [x], ones)[0], 2**x * math.log(2))
+    rounding = np.float32([2**25, -(2**24), 1e-8])  # when 1 is taken from them
+    (slopes,) = gradients(lambda base: sj.pow(base, rounding), [-ones], ones)
+    np.testing.assert_array_equal(slopes, [-(2**25), 2**24, np.nan])
     seed = np.float32([1e30, 1, -1e30])
     assert gradients(lambda base: sj.pow(base, ones), [np.float32(5)], seed)[0] == 1
     _, both = jax.jvp(sj.pow, [np.float32(2), x], [np.float32(1), ones])

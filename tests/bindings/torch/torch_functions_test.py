@@ -113,6 +113,17 @@ def test_the_gradients_of_pow_are_pytorchs():
     torch.testing.assert_close(got, wanted, rtol=3 * 2**-23, atol=2**-142, equal_nan=True)
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_sign_of_pows_gradient_where_the_exponent_less_one_rounds(device):
+    sizes = torch.tensor([1e-8, 0.5, 3, 2**24 - 1, 2**24, 2**24 + 2, 2**25, math.inf])
+    bases = torch.tensor([-math.inf, -1, -0.0, 0, 1, math.inf])
+    base, exponent = torch.cartesian_prod(bases, torch.cat([sizes, -sizes])).unbind(1)
+    ones = torch.ones_like(base)
+    got = gradient(lambda x: ops.pow(x, exponent.to(device)), base.to(device), ones)
+    wanted = gradient(lambda x: torch.pow(x, exponent.double()), base.double(), ones)
+    torch.testing.assert_close(got.cpu(), wanted.float(), rtol=0, atol=0, equal_nan=True)
+
+
 def test_pow_of_a_number_or_a_broadcast_operand():
     x, ones = torch.tensor([0.0, 1, 3]), torch.ones(3)
     assert gradient(lambda x: ops.pow(x, 2), x, ones).tolist() == [0, 2, 6]
