@@ -156,12 +156,16 @@ def _scaled_eps(call: Normalised, size: Number) -> tuple[Number, Number]:
     For each slice, the scale is a power of two that keeps the larger of `size` and the root of eps
     from overflowing or underflowing when it is squared.
     """
-    root = size.filled(single(math.sqrt(call.eps or 0)))
-    larger = size.call("maximum", root).array
-    scale = size.filled(2.0**-96).where(larger > 2.0**48, 1)
-    scale = size.filled(2.0**96).where(larger < 2.0**-48, scale)
-    root = root * scale
-    return root * root, scale
+    root = math.sqrt(call.eps or 0)
+    larger = size.call("maximum", size.filled(single(root))).array
+
+    def scaled(number: float) -> Number:
+        """Rounded only once it is scaled, since the root may lie outside float32's range."""
+        found = size.filled(single(number * 2.0**-96)).where(larger > 2.0**48, single(number))
+        return size.filled(single(number * 2.0**96)).where(larger < 2.0**-48, found)
+
+    scaled_root = scaled(root)
+    return scaled_root * scaled_root, scaled(1)
 
 
 def _layer_norm(call: Normalised, incoming: Number) -> list[Number]:

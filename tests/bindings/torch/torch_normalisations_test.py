@@ -132,6 +132,14 @@ def test_gradients_of_huge_tiny_and_offset_rows(op, eps):
     assert_rows_close(got, *gradients(in_float64(op, eps=eps), [x.double()]), 4 * 2**-23)
 
 
+@pytest.mark.parametrize("op", PARAMETER_COUNTS)
+def test_gradients_with_an_eps_whose_root_is_past_float32(op):
+    x = normal(2, 64) * torch.tensor([[1], [1e37]])
+    (got,) = gradients(lambda x: ours(op, eps=2.0**258)(x) * 2.0**100, [x])
+    (wanted,) = gradients(lambda x: in_float64(op, eps=2.0**258)(x) * 2.0**100, [x.double()])
+    assert_rows_close(got, wanted, 2**-19)  # 1 / sqrt(eps) is a subnormal of 20 bits.
+
+
 @pytest.mark.parametrize("op", OPS)
 def test_the_second_derivative(op):
     def second(function, operands):
