@@ -50,7 +50,10 @@ def all_masked(op: str) -> ValueError:
 
 
 def without_where(op: str, name: str) -> TypeError:
-    return TypeError(f"{op}: {name} is masked, and the op has no where; wanted no mask")
+    return TypeError(
+        f"{op}: {name} is masked, and the op has no where to leave those elements out; "
+        "wanted a plain array, such as its filled() or compressed()"
+    )
 
 
 def _call_broadcast(row: KeyedRow, operands: list[Any], dtype: str | None, out: Any) -> Any:

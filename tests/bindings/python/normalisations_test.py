@@ -90,7 +90,7 @@ def test_a_call_on_plain_arrays_runs_no_python(op, framework):
         (TypeError, "weight has type float64", {"weight": 2.0}),
         (TypeError, "bias has type int32", {"bias": BIAS.astype("i4")}),
         (TypeError, "dtype is float64", {"dtype": "float64"}),
-        (TypeError, "x is masked", {"x": np.ma.array(X, mask=X > 0)}),
+        (TypeError, r"x is masked.*filled\(\)", {"x": np.ma.array(X, mask=X > 0)}),
         (TypeError, "weight is .*masked", {"weight": np.ma.array(WEIGHT, mask=WEIGHT > 0)}),
         (ValueError, "weight has shape", {"weight": WEIGHT[:4]}),
         (ValueError, "bias has shape", {"bias": X[None]}),
