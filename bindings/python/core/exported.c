@@ -4,7 +4,7 @@
 #include "exchange.h"
 #include "host.h"
 
-static Reading read_exported(PyObject *object, Operand *operand, SamebitsValue *value) {
+Reading exported_read(PyObject *object, Operand *operand, SamebitsValue *value) {
     if (PyTuple_CheckExact(object) && PyTuple_Size(object) == 2) {
         Reading reading = operand_read_capsule(PyTuple_GetItem(object, 0), operand, value);
         return reading == READ_DONE ? operand_set_strides(operand, PyTuple_GetItem(object, 1))
@@ -27,9 +27,14 @@ bool exported_add(Packed *packed, PyObject *object, Form form) {
     int position = packed_add(packed);
     Operand *operand = &packed->operands[position];
     SamebitsValue *value = &packed->values[position];
+    if (form == FORM_AXES && PyCapsule_IsValid(object, SLICING_CAPSULE)) {
+        value->type = SAMEBITS_VALUE_SLICING;
+        value->as.slicing = PyCapsule_GetPointer(object, SLICING_CAPSULE);
+        return true;
+    }
     const char *op = packed->row ? packed->row->name : "samebits";
     Reading reading = form == FORM_AXES ? operand_read_integers(op, "axis", object, operand, value)
-                                        : read_exported(object, operand, value);
+                                        : exported_read(object, operand, value);
     if (reading == READ_DECLINED)
         PyErr_Format(PyExc_TypeError, "%s: an array was exported as %R; wanted DLPack", op, object);
     return reading == READ_DONE;
@@ -81,7 +86,7 @@ PyObject *exported_call(PyObject *Py_UNUSED(module), PyObject *arguments) {
 PyObject *exported_dtype(PyObject *Py_UNUSED(module), PyObject *object) {
     Operand operand = {0};
     SamebitsValue value = {0};
-    Reading reading = read_exported(object, &operand, &value);
+    Reading reading = exported_read(object, &operand, &value);
     Py_XDECREF(operand.owner);
     if (reading == READ_FAILED)
         return NULL;

@@ -4,6 +4,12 @@
 
 #include "packed.h"
 
+/* The name of a capsule that points to a SamebitsSlicing. */
+#define SLICING_CAPSULE "samebits.slicing"
+
+/* Reads a plain value or an exported array. */
+Reading exported_read(PyObject *object, Operand *operand, SamebitsValue *value);
+
 /* Adds one exported argument. False, with an exception set, on failure, or for the NULL of a call
  * that failed. */
 bool exported_add(Packed *packed, PyObject *object, Form form);

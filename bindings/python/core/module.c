@@ -7,6 +7,7 @@
 #include "function.h"
 #include "host.h"
 #include "packed.h"
+#include "slicing.h"
 #include "state.h"
 
 #include <samebits/plugin.h>
@@ -193,6 +194,7 @@ static PyMethodDef functions[] = {
     {"adopt_torch", adopt_torch, METH_VARARGS, NULL},
     {"query", exported_query, METH_VARARGS, NULL},
     {"call", exported_call, METH_VARARGS, NULL},
+    {"slicing", make_slicing, METH_VARARGS, NULL},
     {"fold", evaluate_constants, METH_VARARGS, NULL},
     {"state_query", state_query, METH_VARARGS, NULL},
     {"state_partial", state_partial, METH_VARARGS, NULL},

@@ -17,8 +17,7 @@ static PyObject *label_of(const SamebitsState *state) {
                          PyBool_FromLong(state->masked), (long long)state->length);
 }
 
-/* A converter for PyArg_ParseTuple, to a SamebitsState that still lacks its tensor. */
-static int read_label(PyObject *label, void *address) {
+int read_state_label(PyObject *label, void *address) {
     const char *name;
     PyObject *input, *output;
     int last, masked;
@@ -118,8 +117,8 @@ PyObject *state_merge(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *a_tensor, *b_tensor, *merged_tensor;
     SamebitsState a, b, merged = {0};
     SamebitsContext context = {.size = sizeof context};
-    if (!PyArg_ParseTuple(arguments, "OO&OO&OO&", &a_tensor, read_label, &a, &b_tensor, read_label,
-                          &b, &merged_tensor, read_address, &context.stream))
+    if (!PyArg_ParseTuple(arguments, "OO&OO&OO&", &a_tensor, read_state_label, &a, &b_tensor,
+                          read_state_label, &b, &merged_tensor, read_address, &context.stream))
         return NULL;
     Packed packed;
     packed_start(&packed, a.op);
@@ -133,8 +132,8 @@ PyObject *state_finish(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *tensor, *options, *outputs;
     SamebitsState state;
     SamebitsContext context = {.size = sizeof context};
-    if (!PyArg_ParseTuple(arguments, "OO&OOO&", &tensor, read_label, &state, &options, &outputs,
-                          read_address, &context.stream))
+    if (!PyArg_ParseTuple(arguments, "OO&OOO&", &tensor, read_state_label, &state, &options,
+                          &outputs, read_address, &context.stream))
         return NULL;
     Packed packed;
     packed_start(&packed, state.op);
@@ -155,7 +154,7 @@ static bool encode(const Packed *packed, char *bytes, size_t *size) {
 PyObject *state_encode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *tensor, *bytes = NULL;
     SamebitsState state;
-    if (!PyArg_ParseTuple(arguments, "OO&", &tensor, read_label, &state))
+    if (!PyArg_ParseTuple(arguments, "OO&", &tensor, read_state_label, &state))
         return NULL;
     Packed packed;
     packed_start(&packed, state.op);

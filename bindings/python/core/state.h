@@ -4,6 +4,9 @@
 
 #include <Python.h>
 
+/* A converter for PyArg_ParseTuple, to a SamebitsState that still lacks its size and tensor. */
+int read_state_label(PyObject *label, void *address);
+
 PyObject *state_query(PyObject *module, PyObject *arguments);
 PyObject *state_partial(PyObject *module, PyObject *arguments);
 PyObject *state_merge(PyObject *module, PyObject *arguments);

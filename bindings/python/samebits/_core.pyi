@@ -85,6 +85,20 @@ def fold(
 # A state is an exported tensor and a label. A chunk is the inputs, dtype, offset and shape.
 _Label = tuple[str, str, str, bool, bool, int]
 
+def slicing(
+    kind: int,
+    reverse: bool,
+    axis: int,
+    count: int,
+    window: int,
+    offset: int,
+    min_count: int,
+    exported: Any,
+    start: _Label | None,
+    /,
+) -> Any:
+    """An exported `axis`. `exported` is None, the labels, or with `start` that state's tensor."""
+
 def state_query(
     op: str, chunk: tuple[Any, ...], options: tuple[Any, ...], /
 ) -> tuple[tuple[int, ...], int]:

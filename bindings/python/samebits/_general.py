@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from . import _core, _dtypes, _formats
 from ._hosts import host_of
 from ._hosts.waiting import wait_for
+from ._slicing import Slicing
 from ._table import BOUND_ROLES, KeyedRow, Row, chooses_dtype, option_values
 
 _Result = TypeVar("_Result")
@@ -78,9 +79,16 @@ def _export_option(label: str, kind: str, value: Any, stream: int | None) -> Any
     return export(label, value, None)
 
 
+def _export_slicing(op: str, slicing: Slicing, stream: int | None) -> Any:
+    label = f"{op}: {'start' if slicing.labels is None else 'labels'}"
+    return slicing.packed(None if slicing.array is None else export(label, slicing.array, stream))
+
+
 def export_options(row: Row, values: list[Any], stream: int | None) -> list[Any]:
     return [
-        _export_option(f"{row['name']}: {option['name']}", option["kind"], value, stream)
+        _export_slicing(row["name"], value, stream)
+        if type(value) is Slicing
+        else _export_option(f"{row['name']}: {option['name']}", option["kind"], value, stream)
         for option, value in zip(row["options"], values, strict=True)
     ]
 
@@ -148,7 +156,8 @@ def after_launch(like: Any, stream: int | None, others: Iterable[Any]) -> None:
     """
     if stream is None:
         return
-    foreign = [a for a in others if type(a) is not type(like) and hasattr(a, "__dlpack__")]
+    arrays = (each.array if type(each) is Slicing else each for each in others)
+    foreign = [a for a in arrays if type(a) is not type(like) and hasattr(a, "__dlpack__")]
     if not all(host_of(array).follows(array, stream) for array in (like, *foreign)):
         wait_for(stream, like.__dlpack_device__()[1])
 

@@ -91,6 +91,17 @@ def _require_aligned(row: Row, operands: Mapping[str, Any], ranks: list[int], ax
         )
 
 
+def require_same_index(op: str, x: Any, labels: Any, axis: int) -> None:
+    """For the `labels` of a grouped call, which lie along that axis of `x`."""
+    of_x, own = _axes_of(x), _axes_of(labels)
+    if len(own) == 1 and -len(of_x) <= axis < len(of_x) and not own[0].matches(of_x[axis]):
+        raise ValueError(
+            f"{op}: labels has another index or dimension than axis {axis} of x, and samebits "
+            "pairs elements by position; wanted them aligned first, as by labels.reindex, or "
+            "labels.to_numpy() if position is what you mean"
+        )
+
+
 def _require_one_unit(row: Row, operands: Mapping[str, Any]) -> None:
     """The library sees the numbers of a quantity and not its unit."""
     op = row["name"]

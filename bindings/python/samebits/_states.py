@@ -2,14 +2,14 @@
 
 import functools
 import math
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, SupportsFloat, SupportsIndex, final
 
-from . import _aliases, _core, _dtypes, _formats, _general, _masked, _operands
+from . import _aliases, _core, _dtypes, _formats, _general, _groups, _masked, _operands
 from ._hosts import host_of
 from ._hosts.base import is_on_gpu
 from ._hosts.numpy_host import numpy_host
+from ._slicing import integer, require_sliceable
 from ._table import KeyedRow, Row, built_in_key, row_for, row_of
 
 _WORD, WORD_BYTES = "int64", 8
@@ -135,16 +135,6 @@ def _unless_off(flag: Any) -> Any:
     return None if flag is False else flag
 
 
-def _read_offset(op: str, offset: Any) -> Any:
-    if offset is None:
-        return None
-    if isinstance(offset, bool) or not hasattr(offset, "__index__"):
-        raise TypeError(f"{op}: offset is a {type(offset).__name__}; wanted an integer")
-    if abs(operator.index(offset)) >> 63:
-        raise ValueError(f"{op}: offset is {offset}; wanted 0 to 2^42")
-    return operator.index(offset)
-
-
 def inputs_of(row: Row, x: Any) -> list[Any]:
     """An op's one input may itself be a tuple, of numbers or of rows."""
     names = row["inputs"]
@@ -173,6 +163,8 @@ def partial(
     last: bool = False,
     dtype: Any = None,
     shape: Sequence[SupportsIndex] | None = None,
+    labels: Any = None,
+    count: SupportsIndex | None = None,
 ) -> State:
     """Reduces one chunk, which may be empty, to a state of the chunk's framework and device.
 
@@ -191,10 +183,20 @@ def partial(
     shape
         For the index ops: the shape of the array that x is cut from. They need it if x is cut on
         any reduced axis but the first.
+    labels, count
+        As for grouped, whose result the state then finishes to. The axis is one, by default the
+        last. Chunks merge only if they have the same count.
     """
     row = row_for(op)
     _require_states(row)
     name = row["name"]
+    slicing = None
+    if labels is not None:
+        require_sliceable("grouped", row)
+        slicing = _groups.slicing_of(row, x, labels, count, -1 if axis is None else axis, 0)
+        axis = ()  # For nulls: any element may be alone in its group.
+    elif count is not None:
+        raise TypeError(f"{name}: count is given without labels; wanted both or neither")
     inputs, where = _operands.unpack_chunk(row, inputs_of(row, x), axis, where)
     has_mask = any(map(_masked.has_mask, inputs))
     if has_mask:
@@ -204,11 +206,11 @@ def partial(
     chunk = (
         *exported,
         None if dtype is None else _dtypes.asked_name(f"{name}: dtype", dtype),
-        _read_offset(name, offset),
+        None if offset is None else integer(name, "offset", offset),
         shape,
     )
     given = {
-        "axis": axis,
+        "axis": slicing or axis,
         "keepdims": _unless_off(keepdims),
         "where": where,
         "last": _unless_off(last),
@@ -218,9 +220,9 @@ def partial(
     _require_options("partial", row, given)
     words, target = _general.allocate(name, x, stream, words_shape, _WORD)
     run = functools.partial(_core.state_partial, row["key"], chunk, options, target)
-    label = Label(*_general.launch(run, x, stream, workspace_bytes, [*inputs, where]))
+    label = Label(*_general.launch(run, x, stream, workspace_bytes, [*inputs, where, slicing]))
     words = host_of(x).finish_state(x, words)
-    if has_mask and _masked.is_extreme(row):
+    if has_mask and not slicing and _masked.is_extreme(row):
         filled = _masked.filled_slices(where, x.shape, axis).reshape(words_shape[:-1])
         return _with_filled(words, label, filled)
     return State._from(words, label)
@@ -245,6 +247,15 @@ def _beside(like: Any, words: Any) -> Any:
     if type(words) is type(like) and words.__dlpack_device__() == like.__dlpack_device__():
         return words
     return host_of(like).from_numpy(like, _to_numpy(words))
+
+
+def parts_beside(label: str, x: Any, state: State) -> tuple[Any, Label]:
+    """The state's tensor, on the device of the input `x`, and its label."""
+    _require_state(label, state)
+    words = state._tensor
+    if host_of(x).stream(x) is not None:
+        return _beside(x, words), state._label
+    return _to_numpy(words) if is_on_gpu(words) else words, state._label
 
 
 def merge(a: State, b: State) -> State:

@@ -13,6 +13,11 @@ from typing import Any, SupportsFloat, SupportsIndex
 from ._constants import fold as fold
 from ._plugins import load_plugin as load_plugin
 from ._preload import preload as preload
+from ._sliced_calls import cumsum as cumsum
+from ._sliced_calls import grouped as grouped
+from ._sliced_calls import nancumsum as nancumsum
+from ._sliced_calls import rolling as rolling
+from ._sliced_calls import running as running
 from ._states import State as State
 from ._states import finish as finish
 from ._states import merge as merge

@@ -5,7 +5,6 @@ The file is not ours to commit: it lies in the folder that SAMEBITS_TEST_DATA na
 
 import json
 import os
-import re
 from pathlib import Path
 
 import ml_dtypes
@@ -17,11 +16,7 @@ if "SAMEBITS_TEST_DATA" not in os.environ:
     pytest.skip("SAMEBITS_TEST_DATA is not set", allow_module_level=True)
 
 LINES = (Path(os.environ["SAMEBITS_TEST_DATA"]) / "cases/new-ops.jsonl").read_text().splitlines()
-CASES = {
-    case["id"]: case
-    for case in map(json.loads, LINES)
-    if set(re.findall(r"samebits\.(\w+)", case["call"])) <= set(samebits.__all__)
-}
+CASES = {case["id"]: case for case in map(json.loads, LINES)}
 
 
 def bits_of(expression):
@@ -29,21 +24,8 @@ def bits_of(expression):
     return result.dtype, result.shape, result.tobytes()
 
 
-@pytest.mark.parametrize(
-    "op",
-    [
-        "vecdot",
-        "average",
-        "covariance",
-        "matmul",
-        "softmax",
-        "log_softmax",
-        "layer_norm",
-        "rms_norm",
-    ],
-)
-def test_the_cases_of_an_op_are_served(op):
-    assert any(f"samebits.{op}(" in case["call"] for case in CASES.values())
+def test_no_case_is_left_out():
+    assert len(CASES) == len(LINES) > 0
 
 
 @pytest.mark.parametrize("name", CASES)

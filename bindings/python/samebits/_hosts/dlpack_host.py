@@ -43,7 +43,8 @@ class DlpackHost(Host):
     def from_numpy(self, like: Any, words: Any) -> Any:
         if not hasattr(like, "__array_namespace__"):
             raise TypeError(
-                f"merge: b cannot be copied to a {type(like).__name__}; wanted it on a's device"
+                f"samebits: a state or labels cannot be copied to a {type(like).__name__}; "
+                "wanted all arguments on one device"
             )
         return like.__array_namespace__().asarray(words, device=like.device)
 
