@@ -9,7 +9,7 @@ from . import _core, _dtypes, _formats
 from ._hosts import host_of
 from ._hosts.waiting import wait_for
 from ._slicing import Slicing
-from ._table import BOUND_ROLES, KeyedRow, Row, chooses_dtype, option_values
+from ._table import BOUND_ROLES, KeyedRow, Option, Row, chooses_dtype, option_values
 
 _Result = TypeVar("_Result")
 
@@ -67,9 +67,17 @@ def export(label: str, array: Any, stream: int | None, *, writable: bool = False
         raise _not_shared(label, error) from error
 
 
-def _export_option(label: str, kind: str, value: Any, stream: int | None) -> Any:
-    if kind == "axes" or value is None:
-        return value
+def _export_slicing(op: str, slicing: Slicing, stream: int | None) -> Any:
+    if slicing.array is None:
+        return slicing.packed(None)
+    label = f"{op}: {'start' if slicing.labels is None else 'labels'}"
+    return slicing.packed(export(label, slicing.array, stream))
+
+
+def _export_option(op: str, option: Option, value: Any, stream: int | None) -> Any:
+    label, kind = f"{op}: {option['name']}", option["kind"]
+    if kind == "axes":
+        return _export_slicing(op, value, stream) if type(value) is Slicing else value
     if kind == "mask":
         return None if value is True else export(label, value, stream)
     if kind == "tensor":
@@ -79,16 +87,9 @@ def _export_option(label: str, kind: str, value: Any, stream: int | None) -> Any
     return export(label, value, None)
 
 
-def _export_slicing(op: str, slicing: Slicing, stream: int | None) -> Any:
-    label = f"{op}: {'start' if slicing.labels is None else 'labels'}"
-    return slicing.packed(None if slicing.array is None else export(label, slicing.array, stream))
-
-
 def export_options(row: Row, values: list[Any], stream: int | None) -> list[Any]:
     return [
-        _export_slicing(row["name"], value, stream)
-        if type(value) is Slicing
-        else _export_option(f"{row['name']}: {option['name']}", option["kind"], value, stream)
+        None if value is None else _export_option(row["name"], option, value, stream)
         for option, value in zip(row["options"], values, strict=True)
     ]
 

@@ -68,7 +68,7 @@ def slicing_of(row: Row, x: Any, labels: Any, count: Any, axis: Any, min_count: 
     """`x` is as the caller gave it."""
     op = row["name"]
     label, axis = f"{op}: labels", integer(op, "axis", axis)
-    if _general.is_plain(labels):
+    if not hasattr(labels, "__dlpack__") and _general.is_plain(labels):
         raise TypeError(f"{label} is a {type(labels).__name__}; wanted a vector of integers")
     if _operands.is_container(labels):
         _labels.require_same_index(op, x, labels, axis)

@@ -40,6 +40,8 @@ class Slicing:
 
 def integer(op: str, name: str, value: Any) -> int:
     """An argument as an int64. The library checks its range."""
+    if type(value) is int and not abs(value) >> 63:
+        return value
     try:
         number = None if isinstance(value, bool) else operator.index(value)
     except TypeError:
@@ -47,7 +49,7 @@ def integer(op: str, name: str, value: Any) -> int:
     if number is None:
         raise TypeError(f"{op}: {name} is a {type(value).__name__}; wanted an integer")
     if abs(number) >> 63:
-        raise ValueError(f"{op}: {name} is {number}; wanted 0 to 2^42")
+        raise ValueError(f"{op}: {name} is {number}; wanted one that fits int64")
     return number
 
 
