@@ -12,7 +12,7 @@ import torch
 
 import samebits
 
-from .. import _adapters, _arithmetic, _derivatives, _products
+from .. import _adapters, _arithmetic, _derivatives, _products, _sliced_gradients
 
 _SOURCES = [
     *sorted(Path(__file__).parent.glob("*.py")),
@@ -20,6 +20,7 @@ _SOURCES = [
     Path(_arithmetic.__file__),
     Path(_derivatives.__file__),
     Path(_products.__file__),
+    Path(_sliced_gradients.__file__),
 ]
 _DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()
 _TAG = f"samebits {samebits.__version__} {_DIGEST[:16]};"

@@ -6,14 +6,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import DispatchKey
-from torch.autograd import forward_ad
 
 from .._adapters import ROWS
 from .._functions import function_of
 from .._table import ARRAY_KINDS, BOUND_ROLES, Option, Row, chooses_dtype, default_of
-from . import _gradients
+from . import _gradients, _slicings
 from ._cache_tag import tag_caches
+from ._registering import register
 from ._shapes import (
     Dims,
     axes_of,
@@ -27,7 +26,6 @@ from ._shapes import (
 
 ops: Any = torch.ops.samebits
 
-_LIBRARY = torch.library.Library("samebits", "DEF")  # type: ignore[no-untyped-call]
 _FUNCTIONS = {name: function_of(row) for name, row in ROWS.items()}
 _PYTORCH_NAMES = {"axis": "dim", "keepdims": "keepdim"}
 _OPTION_TYPES = {"axes": "int[1]?", "flag": "bool", "number": "Scalar?"}
@@ -66,32 +64,6 @@ def _option_parameters(row: Row) -> list[str]:
     if chooses_dtype(row):
         keywords.append("ScalarType? dtype=None")
     return [*map(_option_parameter, leading), *(["*", *keywords] if keywords else [])]
-
-
-def _on_values(kernel: Callable[..., Any], row: Row, **arguments: Any) -> Any:
-    """Autograd stands above a kernel, and has seen to gradients and tangents."""
-    may_be_dual = forward_ad._current_level >= 0
-    for name, value in arguments.items():
-        if isinstance(value, Tensor) and (may_be_dual or value.requires_grad):
-            arguments[name] = value.detach()
-    if not may_be_dual:
-        return kernel(row, **arguments)
-    # The package's check for a tangent makes a view.
-    with torch._C._SetExcludeDispatchKeyGuard(DispatchKey.ADInplaceOrView, False):
-        return kernel(row, **arguments)
-
-
-def _refuse_tangents(op: str, autograd: Any, keys: Any, *args: Any, **kwargs: Any) -> Any:
-    """torch.library's autograd would drop a tangent, which torch.func then takes for zero."""
-    if forward_ad._current_level >= 0 and any(
-        isinstance(each, Tensor) and forward_ad.unpack_dual(each).tangent is not None  # type: ignore[no-untyped-call]
-        for each in args
-    ):
-        raise ValueError(
-            f"{op}: an input is a dual tensor, and torch.ops.samebits computes no tangent; "
-            "wanted PyTorch's own function under samebits.torch.override()"
-        )
-    return autograd.call_boxed(keys, *args, **kwargs)
 
 
 def _one_or_all(outputs: list[Tensor]) -> Any:
@@ -149,44 +121,19 @@ _KERNELS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
 }
 
 
-def _while_tracing(fake: Callable[..., Any], row: Row, **arguments: Any) -> Any:
-    """A compiler runs the fake kernel on its own thread, before it looks in its caches."""
-    tag_caches()
-    return fake(row, **arguments)
-
-
 def _define(row: Row, overload: str, inputs: list[str]) -> None:
     parameters = [*inputs, *_option_parameters(row)]
     name = f"{row['name']}.{overload}".removesuffix(".default")
     results = ", ".join(["Tensor"] * row["output_count"])
-    _LIBRARY.define(
-        f"{name}({', '.join(parameters)}) -> ({results})", tags=(torch.Tag.pt2_compliant_tag,)
-    )  # type: ignore[no-untyped-call]
-    op = getattr(getattr(ops, row["name"]), overload)
-    defaults = {each.name: each.default_value for each in op._schema.arguments}
-
-    def by_name(*args: Any, **kwargs: Any) -> dict[str, Any]:
-        """The dispatcher leaves out arguments that have their default."""
-        return defaults | dict(zip(defaults, args, strict=False)) | kwargs
-
-    def bound(function: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *args, **kwargs: function(row, **by_name(*args, **kwargs))
-
-    def setup_context(ctx: Any, inputs: Any, output: Any, keyword_only_inputs: Any = None) -> None:
-        _gradients.save(row, ctx, by_name(*inputs, **(keyword_only_inputs or {})))
-
     kernel, fake = _KERNELS[row["shape_rule"]]
-    kernel, fake = functools.partial(_on_values, kernel), functools.partial(_while_tracing, fake)
-    torch.library.register_kernel(op, row["devices"], bound(kernel), lib=_LIBRARY)
-    torch.library.register_fake(op, bound(fake), lib=_LIBRARY)
-    torch.library.register_autograd(
-        op, functools.partial(_gradients.backward, row), setup_context=setup_context, lib=_LIBRARY
+    register(
+        f"{name}({', '.join(parameters)}) -> ({results})",
+        row["devices"],
+        functools.partial(kernel, row),
+        functools.partial(fake, row),
+        functools.partial(_gradients.save, row),
+        functools.partial(_gradients.backward, row),
     )
-    for key in ("AutogradCPU", "AutogradCUDA"):
-        checked = functools.partial(
-            _refuse_tangents, row["name"], torch.library.get_kernel(op, key)
-        )
-        _LIBRARY.impl(name, checked, key, with_keyset=True)  # type: ignore[no-untyped-call]
 
 
 for _row in ROWS.values():
@@ -196,4 +143,5 @@ for _row in ROWS.values():
         _define(_row, "Scalar", _numbers)
         if len(_row["inputs"]) == 2 and not _row["float_laws"]["commutative"]:  # as in pow(2, x)
             _define(_row, "Scalar_Tensor", [f"Scalar {_row['inputs'][0]}", _tensors[1]])
+_slicings.define()
 tag_caches()
