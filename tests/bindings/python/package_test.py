@@ -44,14 +44,17 @@ def test_the_stub_catches_a_wrong_keyword(tmp_path, monkeypatch):
     code = """import samebits
 samebits.sum([1], 0, dtype='f4'), samebits.fold('var', 1, 'nan', ddof=1), samebits.clip([1], max=0)
 samebits.partial(samebits.vecdot, (samebits.exp([1]), samebits.vecdot([1], [1], None)))
-samebits.max([1], dtype='f4')"""
+samebits.max([1], dtype='f4')
+samebits.rolling('var', samebits.cumsum([1]), 2, ddof=1, min_count=2)"""
     command = [sys.executable, "-m", "mypy", "--strict", "-c", code]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert ':4: error: Unexpected keyword argument "dtype"' in done.stdout
     assert "Found 1 error" in done.stdout
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/states.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/slicings.md", "docs/states.md"]
+)
 def test_examples(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     text = (ROOT / page).read_text().replace("```", "")
