@@ -10,6 +10,11 @@
 #include <string.h>
 #include <strings.h>
 
+bool is_none_text(const char *word) {
+    word += strspn(word, SPACES);
+    return strncasecmp(word, "None", 4) == 0 && !word[4 + strspn(word + 4, SPACES)];
+}
+
 bool is_number_text(const char *word) {
     char *end = NULL;
     (void)strtod(word, &end);

@@ -29,6 +29,10 @@ int32_t invocation_find_option(const Invocation *call, const char *name, Samebit
     return -1;
 }
 
+int32_t invocation_axis_position(const Invocation *call) {
+    return invocation_find_option(call, "axis", SAMEBITS_OPTION_AXES);
+}
+
 static SamebitsValue *find_option(Invocation *call, const char *name, SamebitsOptionKind kind) {
     const int32_t position = invocation_find_option(call, name, kind);
     return position < 0 ? NULL : &call->arguments[position];
@@ -118,7 +122,7 @@ int32_t invocation_rank(const Invocation *call) {
 uint64_t invocation_reduced_axes(const Invocation *call, int32_t rank) {
     if (!row_reduces(call->row) && !row_keeps_slices(call->row))
         return 0;
-    const int32_t position = invocation_find_option(call, "axis", SAMEBITS_OPTION_AXES);
+    const int32_t position = invocation_axis_position(call);
     if (position < 0 || call->arguments[position].type == SAMEBITS_VALUE_NONE)
         return rank ? UINT64_MAX >> (64 - rank) : 0;
     uint64_t axes = 0;

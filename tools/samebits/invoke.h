@@ -31,6 +31,9 @@ void invocation_set_output(Invocation *call, int32_t index, const DLTensor *tens
 /* The option's position in `arguments`, or -1 if the op has none of that name and kind. */
 int32_t invocation_find_option(const Invocation *call, const char *name, SamebitsOptionKind kind);
 
+/* That of the option `axis`. */
+int32_t invocation_axis_position(const Invocation *call);
+
 /* These two return false, and change nothing, if the op has no option of that name and kind.
  * The axes are copied; there are at most SAMEBITS_MAX_RANK, and none means "reduce nothing". */
 bool invocation_set_flag(Invocation *call, const char *name, bool on);

@@ -144,7 +144,7 @@ typedef struct Share {
     bool has_thread;
 } Share;
 
-static int read_bytes(int descriptor, unsigned char *target, size_t offset, size_t size) {
+int file_read(int descriptor, unsigned char *target, size_t offset, size_t size) {
     for (size_t done = 0; done < size;) {
         const ssize_t count = pread(descriptor, target + done, size - done, (off_t)(offset + done));
         if (count <= 0)
@@ -163,8 +163,8 @@ static void *copy_share(void *closure) {
         if (next > share->end)
             next = share->end;
         share->error =
-            read_bytes(file->descriptor, file->copy.memory + at,
-                       file->data_offset + box_offset(share->box, &file->array, at), next - at);
+            file_read(file->descriptor, file->copy.memory + at,
+                      file->data_offset + box_offset(share->box, &file->array, at), next - at);
         if (file->big_endian && !share->error)
             swap_bytes(file->copy.memory + at, next - at, dtype_size(file->array.dtype));
     }

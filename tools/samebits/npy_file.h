@@ -36,4 +36,7 @@ bool npy_read(NpyFile *file, const Box *box, bool may_scatter, Array *part);
 /* Call after using a part. False if the file has shrunk or failed, so that the part had zeros. */
 bool npy_confirm(const NpyFile *file);
 
+/* Reads `size` bytes of any file, and reports nothing. Returns 0, an errno, or EOF. */
+int file_read(int descriptor, unsigned char *target, size_t offset, size_t size);
+
 #endif

@@ -5,6 +5,7 @@
 #include "report.h"
 #include "row.h"
 #include "size.h"
+#include "unknown_op.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -24,7 +25,8 @@ enum {
     DTYPE_FLAG,
     OUTPUT_TYPE_FLAG,
     DDOF_FLAG,
-    FIRST_OP_FLAG
+    FIRST_SLICING_FLAG,
+    FIRST_OP_FLAG = FIRST_SLICING_FLAG + SLICING_FLAG_COUNT
 };
 
 /* Those of `run` alone come last. */
@@ -41,6 +43,12 @@ enum { FIXED_FLAG_COUNT = sizeof fixed_flags / sizeof *fixed_flags, RUN_FLAG_COU
 
 /* For `fold`, which has no --device: as a prefix, --d would be ambiguous with --ddof. */
 static const struct option short_dtype_flag = {"d", required_argument, NULL, DTYPE_FLAG};
+
+/* Prefixes that flags of the release had to themselves, and which still mean those flags. */
+static const struct {
+    const char *prefix, *flag;
+} kept_prefixes[] = {{"w", "where"}, {"m", "memory"}, {"c", "correction"}, {"co", "correction"}};
+enum { KEPT_PREFIX_COUNT = sizeof kept_prefixes / sizeof *kept_prefixes };
 
 /* An option of some op, and what the command line said of it. */
 typedef struct OpFlag {
@@ -75,12 +83,6 @@ static void gather_op_flags(OpFlags *flags) {
 
 static bool is_correction(const SamebitsOption *option) {
     return strcmp(option->name, "correction") == 0;
-}
-
-/* Python's None, where it can mean only one thing. */
-static bool is_none(const char *word) {
-    word += strspn(word, SPACES);
-    return strncasecmp(word, "None", 4) == 0 && !word[4 + strspn(word + 4, SPACES)];
 }
 
 /* Ops of different kinds may each mean their own thing by one name, as matmul and layer_norm do by
@@ -137,7 +139,7 @@ static bool looks_like_axes(const char *word) {
 /* Also takes the words after optarg, since the shell splits an unquoted "0, 2". */
 static int read_axes(OpFlag *flag, int argc, char **argv) {
     /* Python's None means all axes. A lower-case "none" could mean no axes, so it is refused. */
-    if ((is_none(optarg) && strchr(optarg, 'N')) || strcasecmp(optarg, "all") == 0) {
+    if ((is_none_text(optarg) && strchr(optarg, 'N')) || strcasecmp(optarg, "all") == 0) {
         flag->means_all_axes = true;
         flag->axis_count = 0;
         return EXIT_SUCCESS;
@@ -187,7 +189,7 @@ static bool apply_op_flag(const OpFlag *flag, Request *request) {
         request->option_paths[position] = flag->text;
         return true;
     case SAMEBITS_OPTION_NUMBER:
-        if (!is_none(flag->text))
+        if (!is_none_text(flag->text))
             call->arguments[position] = text_value(flag->text);
         return true;
     }
@@ -260,7 +262,7 @@ static int read_operand(char *word, Request *request) {
         return report_usage(request->command, "the op comes first: samebits %s OP %s",
                             request->command, word);
     if (!op)
-        return report_library_error();
+        return report_unknown_op(word);
     if (!row_is_understood(samebits_op_row(op)))
         return row_report_not_understood(samebits_op_row(op));
     const SamebitsValue output_type = request->call.output_type;
@@ -291,6 +293,8 @@ static int read_word(int found, int argc, char **argv, OpFlags *op_flags, Reques
         request->call.output_type.type = SAMEBITS_VALUE_DTYPE;
         return read_dtype(argv[0], "--output-type", optarg, &request->call.output_type.as.dtype);
     default:
+        if (found >= FIRST_SLICING_FLAG && found < FIRST_OP_FLAG)
+            return slicing_flags_read(&request->slicing_flags, found - FIRST_SLICING_FLAG, optarg);
         for (int i = 0; i < op_flags->count; i++) {
             OpFlag *flag = &op_flags->items[i];
             if (found == FIRST_OP_FLAG + i)
@@ -317,23 +321,34 @@ static int next_word(int argc, char **argv, const char *letters, const struct op
     return getopt_long(argc, argv, letters, flags, NULL);
 }
 
-static int read_words(int argc, char **argv, bool has_run_flags, OpFlags *op_flags,
-                      Request *request) {
-    size_t fixed_count = FIXED_FLAG_COUNT - (has_run_flags ? 0 : RUN_FLAG_COUNT);
-    struct option flags[FIXED_FLAG_COUNT + MAX_OP_FLAGS + 2] = {0};
-    memcpy(flags, fixed_flags, fixed_count * sizeof *flags);
+enum { MAX_FLAGS = FIXED_FLAG_COUNT + SLICING_FLAG_COUNT + MAX_OP_FLAGS + KEPT_PREFIX_COUNT };
+
+/* For getopt_long. `flags` starts as zeros. */
+static void list_flags(bool has_run_flags, const OpFlags *op_flags,
+                       struct option flags[MAX_FLAGS + 1]) {
+    size_t count = FIXED_FLAG_COUNT - (has_run_flags ? 0 : RUN_FLAG_COUNT);
+    memcpy(flags, fixed_flags, count * sizeof *flags);
     if (!has_run_flags)
-        flags[fixed_count++] = short_dtype_flag;
+        flags[count++] = short_dtype_flag;
+    for (int i = 0; has_run_flags && i < SLICING_FLAG_COUNT; i++)
+        flags[count++] = slicing_flag_option(i, FIRST_SLICING_FLAG + i);
     for (int i = 0; i < op_flags->count; i++) {
         const SamebitsOption *option = op_flags->items[i].option;
-        flags[fixed_count + (size_t)i] = (struct option){
+        flags[count++] = (struct option){
             option->name, *option_placeholder(option) ? required_argument : no_argument, NULL,
             FIRST_OP_FLAG + i};
-        /* As a prefix, --w would be ambiguous with --weight. */
-        if (strcmp(option->name, "where") == 0)
-            flags[fixed_count + (size_t)op_flags->count] =
-                (struct option){"w", required_argument, NULL, FIRST_OP_FLAG + i};
     }
+    for (size_t i = 0, named = count; i < named; i++)
+        for (int kept = 0; kept < KEPT_PREFIX_COUNT && count < MAX_FLAGS; kept++)
+            if (strcmp(flags[i].name, kept_prefixes[kept].flag) == 0)
+                flags[count++] = (struct option){kept_prefixes[kept].prefix, flags[i].has_arg, NULL,
+                                                 flags[i].val};
+}
+
+static int read_words(int argc, char **argv, bool has_run_flags, OpFlags *op_flags,
+                      Request *request) {
+    struct option flags[MAX_FLAGS + 1] = {0};
+    list_flags(has_run_flags, op_flags, flags);
     /* The leading '-' keeps the words in order, so that next_word and read_axes can take some. */
     const char *letters = has_run_flags ? "-:ho:" : "-:h";
     for (int found; (found = next_word(argc, argv, letters, flags)) != -1;) {
@@ -345,6 +360,28 @@ static int read_words(int argc, char **argv, bool has_run_flags, OpFlags *op_fla
     while (optind < argc && status == EXIT_SUCCESS) /* after "--" */
         status = read_operand(argv[optind++], request);
     return status;
+}
+
+/* A slicing takes the place of the op's axes, and has one of its own. */
+static int take_slicing_axis(const OpFlags *op_flags, Request *request) {
+    const char *chosen = slicing_flags_name(&request->slicing_flags);
+    if (!row_reduces(request->call.row) || invocation_axis_position(&request->call) < 0)
+        return report_usage("run", "--%s wants a reduction, such as sum; got %s", chosen,
+                            request->call.row->name);
+    request->slicing_flags.axis = -1;
+    for (int i = 0; i < op_flags->count; i++) {
+        const OpFlag *flag = &op_flags->items[i];
+        if (!flag->typed_name || flag->option->kind != SAMEBITS_OPTION_AXES)
+            continue;
+        if (flag->axis_count != 1)
+            return report_usage("run", "with --%s, --%s wants one axis; got %s", chosen,
+                                flag->typed_name,
+                                flag->means_all_axes ? "all"
+                                : flag->axis_count   ? "several"
+                                                     : "none");
+        request->slicing_flags.axis = flag->axes[0];
+    }
+    return EXIT_SUCCESS;
 }
 
 int request_parse(int argc, char **argv, bool has_run_flags, Request *request) {
@@ -365,7 +402,10 @@ int request_parse(int argc, char **argv, bool has_run_flags, Request *request) {
         if (flag->typed_name && !apply_op_flag(flag, request) && !flag->means_all_axes)
             return report_usage(argv[0], "%s has no option --%s", row->name, flag->typed_name);
     }
-    return EXIT_SUCCESS;
+    if (slicing_flags_check(&request->slicing_flags) != EXIT_SUCCESS)
+        return EXIT_USAGE;
+    return slicing_flags_name(&request->slicing_flags) ? take_slicing_axis(&op_flags, request)
+                                                       : EXIT_SUCCESS;
 }
 
 static bool is_typed_file(const Request *request, int32_t position) {
@@ -398,7 +438,7 @@ bool request_lacks_bound(const Request *request, int32_t index) {
     return index < row->input_count &&
            (row_input_has_role(row, index, "lower_bound") ||
             row_input_has_role(row, index, "upper_bound")) &&
-           is_none(request->operands[index]);
+           is_none_text(request->operands[index]);
 }
 
 SamebitsValue request_number(Request *request, int32_t index, DLDataType dtype) {
@@ -413,7 +453,11 @@ SamebitsValue request_number(Request *request, int32_t index, DLDataType dtype) 
 /* The library's messages start "OP: ARGUMENT is". */
 int request_report_refusal(const Request *request) {
     const char *const flags[][2] = {{"dtype", "--output-type"},
-                                    {"correction", request->says_ddof ? "--ddof" : "--correction"}};
+                                    {"correction", request->says_ddof ? "--ddof" : "--correction"},
+                                    {"min_count", "--min-count"},
+                                    {"count", slicing_flags_need_count(&request->slicing_flags)
+                                                  ? "without --count, the highest label plus one"
+                                                  : "--count"}};
     const char *message = samebits_last_error(), *op = request->call.row->name;
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
         char start[ROW_TEXT_SIZE];

@@ -5,6 +5,7 @@
 
 #include "element.h"
 #include "invoke.h"
+#include "slicing_flags.h"
 
 typedef struct Request {
     const char *command;
@@ -24,10 +25,11 @@ typedef struct Request {
     const char *output_paths[INVOCATION_MAX_ARGUMENTS];
     DLDevice device;
     size_t memory; /* in bytes, for one block */
+    SlicingFlags slicing_flags;
 } Request;
 
-/* argv[0] is the command's name. `has_run_flags` allows -o, --device and --memory. Returns
- * EXIT_SUCCESS, or the exit status after reporting what is wrong. */
+/* argv[0] is the command's name. `has_run_flags` allows -o, --device, --memory and those of a
+ * slicing. Returns EXIT_SUCCESS, or the exit status after reporting what is wrong. */
 int request_parse(int argc, char **argv, bool has_run_flags, Request *request);
 
 /* How many files may have a type of their own in --dtype: the inputs, and then the tensor options

@@ -57,6 +57,10 @@ bool row_keeps_slices(const SamebitsRow *row) { return strcmp(row->shape_rule, "
 
 bool row_has_states(const SamebitsRow *row) { return strcmp(row->cuts, "states") == 0; }
 
+bool row_takes_slicings(const SamebitsRow *row) {
+    return row_reduces(row) && row_has_states(row) && row->input_count == 1;
+}
+
 bool row_input_has_own_type(const SamebitsRow *row, int32_t index) {
     return strcmp(row->input_rules[index]->type_rule, "own") == 0;
 }

@@ -35,6 +35,9 @@ bool row_keeps_slices(const SamebitsRow *row);
 /* Whether slices may be cut, through state.h. */
 bool row_has_states(const SamebitsRow *row);
 
+/* Whether the op can give groups, running totals and windows, through slicing.h. */
+bool row_takes_slicings(const SamebitsRow *row);
+
 /* Whether that input may have a type of its own. */
 bool row_input_has_own_type(const SamebitsRow *row, int32_t index);
 

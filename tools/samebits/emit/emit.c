@@ -3,6 +3,7 @@
 #include "../dtype.h"
 #include "../report.h"
 #include "../row.h"
+#include "../unknown_op.h"
 #include "language.h"
 
 #include <getopt.h>
@@ -79,7 +80,7 @@ static int emit(const char *op_name, const Language *language, const char *dtype
     char text[ROW_TEXT_SIZE];
     const SamebitsRow *row = samebits_op_row(samebits_op_find(op_name));
     if (!row)
-        return report_library_error();
+        return report_unknown_op(op_name);
     if (!program_exists(row))
         return report_error("emit has no code for %s; wanted one of %s", row->name,
                             names_join(op_names(), text));

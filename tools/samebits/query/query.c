@@ -2,6 +2,7 @@
 
 #include "../report.h"
 #include "../row.h"
+#include "../unknown_op.h"
 #include "reference.h"
 
 #include <getopt.h>
@@ -41,9 +42,10 @@ static int answer(const Query *query, int argc, char **argv) {
     if (query->takes_op) {
         if (optind == argc)
             return report_usage(argv[0], "%s needs an op; `samebits list` names them", argv[0]);
-        op = samebits_op_find(argv[optind++]);
+        const char *name = argv[optind++];
+        op = samebits_op_find(name);
         if (!op)
-            return report_library_error();
+            return report_unknown_op(name);
     }
     if (optind < argc)
         return report_usage(argv[0], "%s did not expect '%s'", argv[0], argv[optind]);
@@ -106,6 +108,8 @@ static void describe_text(const SamebitsOp *op) {
     row_visit_facts(op, print_fact_line);
     char text[ROW_TEXT_SIZE];
     print_fact_line("Devices", names_join(row_devices(op), text));
+    if (row_takes_slicings(row))
+        print_fact_line("Slicings", "--groups LABELS.npy, --running or --window N");
     for (int32_t i = 0; i < row->option_count; i++)
         printf("  --%-12s%s\n", option_label(row->options[i], text), row->options[i]->summary);
 }

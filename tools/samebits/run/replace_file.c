@@ -107,6 +107,11 @@ static bool open_beside_target(NewFile *file, size_t size, mode_t mode, char tem
     return true;
 }
 
+const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
+
 /* A pipe takes bytes only in order, so they wait in memory, or in a file if they are many. */
 static bool open_spool(NewFile *file, size_t size, char temporary[PATH_MAX]) {
     enum { MOST_IN_MEMORY = 16 << 20 };
@@ -114,9 +119,7 @@ static bool open_spool(NewFile *file, size_t size, char temporary[PATH_MAX]) {
         file->descriptor = memfd_create("samebits", MFD_CLOEXEC);
         return file->descriptor >= 0 || give_up(file, strerror(errno));
     }
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = P_tmpdir;
+    const char *folder = temporary_folder();
     const int error = open_temporary(file, folder, (int)strlen(folder), size, temporary);
     if (error)
         report_error("cannot write %s by way of %s (TMPDIR): %s", file->path, folder,

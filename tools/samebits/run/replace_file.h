@@ -28,6 +28,9 @@ typedef struct Replacement {
 /* Whether the path is "-". Stdout is treated as a pipe, whatever it leads to. */
 bool names_stdout(const char *path);
 
+/* TMPDIR, or else the system's. */
+const char *temporary_folder(void);
+
 /* Adds a file that will have `size` bytes. */
 bool replacement_add(Replacement *replacement, const char *path, size_t size);
 

@@ -6,6 +6,8 @@
 #include "../report.h"
 #include "../request.h"
 #include "../row.h"
+#include "slicing/labels.h"
+#include "slicing/slicing.h"
 #include "stream.h"
 
 #include <errno.h>
@@ -33,8 +35,9 @@ static void print_help(void) {
            "  --output-type TYPE  the type of the result, where the op offers a choice\n"
            "  --memory SIZE       for the block of the files that is worked on at a time, as in\n"
            "                      512K or 1GB; 96M by default. It changes speed, never a result\n"
-           "\n"
-           "Options of ops (`samebits describe OP` says which it takes):\n");
+           "\n");
+    slicing_flags_print_help();
+    printf("\nOptions of ops (`samebits describe OP` says which it takes):\n");
     request_print_options();
     printf(
         "\n"
@@ -48,6 +51,10 @@ static void print_help(void) {
         "  $ samebits run nanargmax examples/nan_row.npy --axis -1\n"
         "  [6, 1, 4, 7]\n"
         "  $ samebits run nanmean examples/nan_row.npy --axis 0 --keepdims -o means.npy\n"
+        "  $ samebits run nansum examples/nan_row.npy --running -o totals.npy\n"
+        "  $ samebits run nanmean examples/nan_row.npy --window 3 --min-count 2 -o smooth.npy\n"
+        "  $ samebits run nanargmax examples/nan_row.npy --axis 0 -o labels.npy\n"
+        "  $ samebits run nansum examples/nan_row.npy --groups labels.npy -o sums.npy\n"
         "  $ samebits run clip examples/nan_row.npy -1 1 -o clipped.npy\n"
         "  $ samebits run exp clipped.npy -o powers.npy\n"
         "  $ samebits run vecdot powers.npy means.npy -o scores.npy\n"
@@ -159,6 +166,32 @@ static int open_inputs(Request *request, FileCall *file_call) {
     return check_named_dtypes(request, file_call);
 }
 
+/* Puts the slicing in the place of the axis. */
+static int open_slicing(const Request *request, FileCall *file_call) {
+    const SlicingFlags *flags = &request->slicing_flags;
+    const int32_t position = invocation_axis_position(file_call->call);
+    SamebitsSlicing *slicing = &file_call->slicing;
+    *slicing = slicing_from_flags(flags);
+    if (slicing->kind == SAMEBITS_GROUPED) {
+        if (!open_argument(flags->texts[GROUPS_FLAG], NULL, position, file_call))
+            return EXIT_FAILURE;
+        slicing->labels = &file_call->tensors[position];
+    }
+    file_call->call->arguments[position] =
+        (SamebitsValue){.type = SAMEBITS_VALUE_SLICING, .as.slicing = slicing};
+    /* A GPU's limit on the positions of a call holds for a block, not for the files. */
+    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
+        file_call->tensors[i].device.device_type = kDLCPU;
+    if (!slicing_flags_need_count(flags))
+        return EXIT_SUCCESS;
+    SamebitsNeeds needs; /* a refusal need not wait until all the labels are read */
+    if (invocation_query(file_call->call, &needs) != SAMEBITS_OK)
+        return request_report_refusal(request);
+    return labels_find_count(&file_call->files[position], request->memory, &slicing->count)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
+}
+
 static int open_old_values(const char *path, const Array *result, NpyFile *old) {
     char shape[SHAPE_TEXT_SIZE], wanted[SHAPE_TEXT_SIZE];
     array_format_shape(result, wanted);
@@ -250,10 +283,14 @@ int run_main(int argc, char **argv) {
         return EXIT_FAILURE;
     FileCall file_call = {.call = &request.call, .device = request.device.device_type};
     status = open_inputs(&request, &file_call);
+    const bool has_slicing = slicing_flags_name(&request.slicing_flags) != NULL;
+    if (status == EXIT_SUCCESS && has_slicing)
+        status = open_slicing(&request, &file_call);
     if (status == EXIT_SUCCESS)
         status = open_outputs(&request, &file_call);
     if (status == EXIT_SUCCESS &&
-        !(stream_files(&file_call, request.memory) && outputs_deliver(&file_call.outputs)))
+        !((has_slicing ? stream_slicing : stream_files)(&file_call, request.memory) &&
+          outputs_deliver(&file_call.outputs)))
         status = EXIT_FAILURE;
     release(&file_call);
     return status;

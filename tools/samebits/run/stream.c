@@ -1,45 +1,11 @@
 #include "stream.h"
 
-#include "../gpu.h"
 #include "../progress.h"
 #include "../report.h"
 #include "../row.h"
-#include "blocking.h"
-
-/* The current block of one tensor. */
-typedef struct Piece {
-    Array array;
-    Buffer on_host; /* for an output */
-    Buffer on_gpu;
-} Piece;
-
-enum { TOTAL, LATEST, STATE_COUNT };
-
-typedef struct Stream {
-    FileCall *file_call;
-    Array whole;
-    Workload work;
-    Blocking blocking;
-    uint64_t absent_from_results;
-    uint64_t absent_from_files[INVOCATION_MAX_ARGUMENTS]; /* as for box_project */
-    Box block;
-    double blocks_done, block_count;
-    Piece inputs[INVOCATION_MAX_ARGUMENTS];
-    Piece outputs[MAX_OUTPUTS];
-    DLTensor output_tensors[MAX_OUTPUTS];
-    State states[STATE_COUNT];
-    Buffer state_memory[STATE_COUNT];
-} Stream;
+#include "blocks.h"
 
 /* A function here that returns false has reported why. */
-
-static bool reserve(Buffer *buffer, DLDeviceType device, size_t bytes) {
-    if (buffer_reserve(buffer, device, bytes))
-        return true;
-    report_error("cannot allocate %zu bytes for a block (see --memory): %s", bytes,
-                 device == kDLCPU ? "too little memory" : gpu_error());
-    return false;
-}
 
 /* ---- Choosing the blocks ---- */
 
@@ -139,140 +105,27 @@ static void cut_into_blocks(Stream *stream, size_t memory) {
     stream->block = stream->blocking.block;
 }
 
-/* Moves to the next block on `axes`, in the order of the input's bytes. After the last, goes back
- * to the first and returns false. */
-static bool advance(Stream *stream, uint64_t axes) {
-    Box *block = &stream->block;
-    for (int32_t i = 0; i < block->rank; i++) {
-        const int32_t axis = array_nth_fastest(stream->work.whole, i);
-        if (!(axes >> axis & 1))
-            continue;
-        const int64_t step = stream->blocking.block.extents[axis];
-        const int64_t left =
-            stream->work.whole->shape[axis] - block->start[axis] - block->extents[axis];
-        block->start[axis] = left > 0 ? block->start[axis] + step : 0;
-        block->extents[axis] = left > 0 && left < step ? left : step;
-        if (left > 0)
-            return true;
-    }
-    return false;
-}
-
-static double count_blocks(const Stream *stream, uint64_t axes) {
-    double count = 1;
-    for (int32_t axis = 0; axis < stream->block.rank; axis++) {
-        const int64_t step = stream->blocking.block.extents[axis];
-        const int64_t steps = step ? (stream->work.whole->shape[axis] - 1) / step + 1 : 1;
-        if (axes >> axis & 1)
-            count *= (double)steps;
-    }
-    return count;
-}
-
-/* ---- Moving one block ---- */
-
-static bool put_on_device(const Stream *stream, Piece *piece, bool with_values, DLTensor *tensor) {
-    *tensor = array_tensor(&piece->array);
-    if (stream->file_call->device == kDLCPU)
-        return true;
-    if (!reserve(&piece->on_gpu, kDLCUDA, piece->array.bytes))
-        return false;
-    tensor->device = (DLDevice){kDLCUDA, 0};
-    tensor->data = piece->on_gpu.memory;
-    return !with_values || gpu_did(gpu_upload(tensor->data, piece->array.data, piece->array.bytes));
-}
-
-static bool load_inputs(Stream *stream) {
-    FileCall *file_call = stream->file_call;
-    const bool may_scatter = stream->blocking.is_oversized && file_call->device == kDLCPU;
-    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
-        if (!file_call->files[i].path)
-            continue;
-        const Box part =
-            box_project(&stream->block, stream->absent_from_files[i], &file_call->files[i].array);
-        if (!npy_read(&file_call->files[i], &part, may_scatter, &stream->inputs[i].array) ||
-            !put_on_device(stream, &stream->inputs[i], true, &file_call->tensors[i]))
-            return false;
-    }
-    return true;
-}
-
-static bool done_with_inputs(Stream *stream) {
-    for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
-        if (stream->file_call->files[i].path && !npy_confirm(&stream->file_call->files[i]))
-            return false;
-    progress_update(++stream->blocks_done / stream->block_count);
-    return true;
-}
-
-static bool read_old_values(NpyFile *file, const Box *box, void *target) {
-    Array old;
-    if (!npy_read(file, box, false, &old))
-        return false;
-    array_copy_out(&old, target);
-    return npy_confirm(file);
-}
-
-static bool provide_outputs(Stream *stream, const Box *box) {
-    FileCall *file_call = stream->file_call;
-    for (int32_t i = 0; i < file_call->outputs.count; i++) {
-        Piece *output = &stream->outputs[i];
-        output->array = box_array(box, &file_call->outputs.array);
-        if (!reserve(&output->on_host, kDLCPU, output->array.bytes))
-            return false;
-        output->array.data = output->on_host.memory;
-        const bool accumulates = file_call->old_values[i].path != NULL;
-        if ((accumulates && !read_old_values(&file_call->old_values[i], box, output->array.data)) ||
-            !put_on_device(stream, output, accumulates, &stream->output_tensors[i]))
-            return false;
-        invocation_set_output(file_call->call, i, &stream->output_tensors[i]);
-    }
-    return true;
-}
-
-static bool store_outputs(Stream *stream, const Box *box) {
-    FileCall *file_call = stream->file_call;
-    for (int32_t i = 0; i < file_call->outputs.count; i++) {
-        const Piece *output = &stream->outputs[i];
-        if (file_call->device == kDLCUDA &&
-            !gpu_did(gpu_download(output->array.data, output->on_gpu.memory, output->array.bytes)))
-            return false;
-        if (!outputs_put(&file_call->outputs, i, box, output->array.data))
-            return false;
-    }
-    return true;
-}
-
 /* ---- Computing ---- */
 
-static bool make_state(Stream *stream, int which) {
-    const Invocation *call = stream->file_call->call;
-    State *state = &stream->states[which];
-    if (!library_did(invocation_partial_query(call, state)) ||
-        !reserve(&stream->state_memory[which], stream->file_call->device, state->bytes))
-        return false;
-    state->tensor.data = stream->state_memory[which].memory;
-    const int64_t *shape = stream->work.whole->shape;
-    const ChunkPlace place = {
-        chunk_offset(stream->block.start, shape, stream->block.rank, stream->work.reduced), shape};
-    return library_did(invocation_partial(call, NULL, place, state));
-}
-
 static bool compute_in_chunks(Stream *stream) {
-    const Invocation *call = stream->file_call->call;
-    State *total = &stream->states[TOTAL], *latest = &stream->states[LATEST];
-    if (!load_inputs(stream) || !make_state(stream, TOTAL) || !done_with_inputs(stream))
-        return false;
-    while (advance(stream, stream->work.reduced))
-        if (!load_inputs(stream) || !make_state(stream, LATEST) || !done_with_inputs(stream) ||
-            !library_did(invocation_merge(call, NULL, total, latest, total)))
+    const int64_t *shape = stream->whole.shape;
+    bool is_first = true;
+    do {
+        const Box *block = &stream->block;
+        const ChunkPlace place = {
+            chunk_offset(block->start, shape, block->rank, stream->work.reduced), shape};
+        if (!blocks_load_inputs(stream) || !blocks_add_to_total(stream, place, is_first) ||
+            !blocks_done_with_inputs(stream))
             return false;
-    return library_did(invocation_finish(call, NULL, total));
+        is_first = false;
+    } while (blocks_advance(stream, stream->work.reduced));
+    return library_did(invocation_finish(stream->file_call->call, NULL, &stream->states[TOTAL]));
 }
 
 static bool compute_at_once(Stream *stream) {
-    return load_inputs(stream) && library_did(invocation_call(stream->file_call->call, NULL)) &&
-           done_with_inputs(stream);
+    return blocks_load_inputs(stream) &&
+           library_did(invocation_call(stream->file_call->call, NULL)) &&
+           blocks_done_with_inputs(stream);
 }
 
 /* All the blocks that lead to one box of the outputs. */
@@ -280,23 +133,12 @@ static bool compute_slices(Stream *stream) {
     const Outputs *outputs = &stream->file_call->outputs;
     const Box box = box_project(&stream->block, stream->absent_from_results, &outputs->array);
     if (!outputs_need(outputs, &box)) {
-        stream->blocks_done += count_blocks(stream, stream->work.reduced);
+        stream->blocks_done += blocks_count(stream, stream->work.reduced);
         return true;
     }
-    return provide_outputs(stream, &box) &&
+    return blocks_provide_outputs(stream, &box) &&
            (stream->blocking.cuts_slices ? compute_in_chunks : compute_at_once)(stream) &&
-           store_outputs(stream, &box);
-}
-
-static void release(Stream *stream) {
-    for (int i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
-        (void)buffer_release(&stream->inputs[i].on_gpu);
-    for (int i = 0; i < MAX_OUTPUTS; i++) {
-        (void)buffer_release(&stream->outputs[i].on_host);
-        (void)buffer_release(&stream->outputs[i].on_gpu);
-    }
-    for (int i = 0; i < STATE_COUNT; i++)
-        (void)buffer_release(&stream->state_memory[i]);
+           blocks_fetch_outputs(stream) && blocks_store_outputs(stream, &box);
 }
 
 bool stream_files(FileCall *file_call, size_t memory) {
@@ -304,12 +146,12 @@ bool stream_files(FileCall *file_call, size_t memory) {
         return true;
     Stream stream = {.file_call = file_call};
     cut_into_blocks(&stream, memory);
-    stream.block_count = count_blocks(&stream, UINT64_MAX);
+    stream.block_count = blocks_count(&stream, UINT64_MAX);
     progress_begin(file_call->call->row->name);
     bool succeeded = compute_slices(&stream);
-    while (succeeded && advance(&stream, ~stream.work.reduced))
+    while (succeeded && blocks_advance(&stream, ~stream.work.reduced))
         succeeded = compute_slices(&stream);
     progress_erase();
-    release(&stream);
+    blocks_release(&stream);
     return succeeded;
 }

@@ -1,0 +1,78 @@
+#include "unknown_op.h"
+
+#include "report.h"
+#include "row.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_WORDS = 12, NAME_SIZE = 64 };
+
+typedef struct Hint {
+    const char *results, *flags, *function, *arguments;
+    /* Other libraries join one of these to an op's name. A word comes before those inside it. */
+    const char *words[MOST_WORDS];
+} Hint;
+
+static const Hint hints[] = {
+    {"windows",
+     "--window N",
+     "rolling",
+     "x, window",
+     {"rolling", "moving", "move", "sliding", "window"}},
+    {"running totals",
+     "--running",
+     "running",
+     "x",
+     {"running", "cumulative", "accumulate", "cum", "scan", "expanding", "prefix"}},
+    {"groups",
+     "--groups LABELS.npy",
+     "grouped",
+     "x, labels",
+     {"groupby", "group_by", "grouped", "group_", "groups", "unsorted_segment", "segment",
+      "scatter", "index_add", "index_reduce", "bincount", "reduceat"}},
+};
+
+/* Lower case, since ONNX has CumSum. */
+static void fold_case(const char *typed, char name[NAME_SIZE]) {
+    (void)snprintf(name, NAME_SIZE, "%s", typed);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+}
+
+/* The reduction that the rest of the name spells: nansum, for "cum" in "numpy.nancumsum". Where it
+ * spells none, sum serves as an example. */
+static const SamebitsRow *op_around(const char *name, const char *word, size_t length) {
+    const char *start = word, *after = word + length;
+    while (start > name && start[-1] != '.')
+        start--;
+    char rest[NAME_SIZE];
+    (void)snprintf(rest, sizeof rest, "%.*s%s", (int)(word - start), start,
+                   after + strspn(after, "_."));
+    const SamebitsRow *row = samebits_op_row(samebits_op_find(rest));
+    return row && row_reduces(row) ? row : samebits_op_row(samebits_op_find("sum"));
+}
+
+static int report_hint(const char *typed, const Hint *hint, const SamebitsRow *row) {
+    if (!row_takes_slicings(row))
+        return report_error("unknown op: '%s'; %s gives %s for reductions of one input with a "
+                            "small exact state, such as sum, and %s is not one",
+                            typed, hint->flags, hint->results, row->name);
+    return report_error("unknown op: '%s'; for %s, give a reduction the flag: `samebits run %s "
+                        "X.npy %s`. In Python, call samebits.%s(\"%s\", %s)",
+                        typed, hint->results, row->name, hint->flags, hint->function, row->name,
+                        hint->arguments);
+}
+
+int report_unknown_op(const char *typed) {
+    char name[NAME_SIZE];
+    fold_case(typed, name);
+    for (const Hint *hint = hints; hint < hints + sizeof hints / sizeof *hints; hint++)
+        for (int i = 0; i < MOST_WORDS && hint->words[i]; i++) {
+            const char *word = strstr(name, hint->words[i]);
+            if (word)
+                return report_hint(typed, hint, op_around(name, word, strlen(hint->words[i])));
+        }
+    return report_library_error();
+}
