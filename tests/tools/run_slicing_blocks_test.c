@@ -173,14 +173,17 @@ static void write_long_zeros(void) {
     expect_output(run_tool("truncate -s +64M x.npy labels.npy"), "");
 }
 
+/* ASan would keep the memory that the library frees after each block. */
 Test(tool_slicing_blocks, resident_memory_is_bounded) {
     enum { FILE_KIB = 64 << 10 };
     write_long_zeros();
     const char *const calls[] = {"--running --min-count 2", "--window 20000", "--window 8388608",
                                  "--groups labels.npy", "--groups labels.npy --count 8388608"};
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
-        expect_output(
-            run_tool("TMPDIR=. samebits run max x.npy %s --memory 2M -o /dev/null", calls[i]), "");
+        expect_output(run_tool("ASAN_OPTIONS=$ASAN_OPTIONS:quarantine_size_mb=0 TMPDIR=. "
+                               "samebits run max x.npy %s --memory 2M -o /dev/null",
+                               calls[i]),
+                      "");
         struct rusage usage;
         cr_assert_eq(getrusage(RUSAGE_CHILDREN, &usage), 0);
         cr_assert_lt(usage.ru_maxrss, FILE_KIB * 3 / 4, "%s took %ld KiB", calls[i],

@@ -77,8 +77,8 @@ Test(tool_slicing, a_refusal_names_the_cause_and_leaves_the_old_file) {
         int status;
         const char *cause;
     } cases[] = {
-        {"sum x.npy --groups pair.npy", 1, "labels has shape (2,); wanted a vector of 5"},
-        {"sum x.npy --groups rows.npy", 1, "labels has shape (2, 5)"},
+        {"sum x.npy --groups pair.npy", 1, "labels has shape [2]; wanted a vector of 5"},
+        {"sum x.npy --groups rows.npy", 1, "labels has shape [2, 5]"},
         {"sum x.npy --groups gaps.npy", 1, "labels has type float32; wanted integers"},
         {"sum x.npy --groups mask.npy --count 2", 1, "labels has type bool"},
         {"sum x.npy --groups absent.npy", 1, "absent.npy: No such file"},

@@ -104,12 +104,12 @@ static void describe_text(const SamebitsOp *op) {
     const SamebitsRow *row = samebits_op_row(op);
     printf("%s (%s): %s\n  ", row->name, row->kind, row->summary);
     row_print_usage(row);
+    if (row_takes_slicings(row))
+        printf(" [--groups LABELS.npy | --running | --window N]");
     printf("\n\n");
     row_visit_facts(op, print_fact_line);
     char text[ROW_TEXT_SIZE];
     print_fact_line("Devices", names_join(row_devices(op), text));
-    if (row_takes_slicings(row))
-        print_fact_line("Slicings", "--groups LABELS.npy, --running or --window N");
     for (int32_t i = 0; i < row->option_count; i++)
         printf("  --%-12s%s\n", option_label(row->options[i], text), row->options[i]->summary);
 }
