@@ -4,7 +4,7 @@
  * Device addresses are host addresses with one bit flipped, so the tool crashes if it reads one. */
 #include "mutant.h"
 
-#include <samebits/state.h>
+#include <samebits/slicing.h>
 
 enum { MAX_ARGUMENTS = 20, WORKSPACE_BYTES = 48 };
 enum { ILLEGAL_ADDRESS = 700, CAPTURE_UNSUPPORTED = 900 };
@@ -17,6 +17,8 @@ typedef struct Call {
     SamebitsValue arguments[MAX_ARGUMENTS];
     int32_t count;
     DLTensor tensors[MAX_ARGUMENTS]; /* in the places of the arguments that are on the GPU */
+    SamebitsSlicing slicing;         /* its labels or its start have the tensor in its place */
+    SamebitsState start;
     void *workspace;
 } Call;
 
@@ -33,6 +35,26 @@ static bool is_on_gpu(const SamebitsValue *value) {
     return device == kDLCUDA || device == kDLCUDAManaged;
 }
 
+static const DLTensor *copy_for_cpu(const DLTensor *tensor, DLTensor *copy) {
+    *copy = *tensor;
+    copy->data = on_host(tensor->data);
+    copy->device.device_type = kDLCPU;
+    return copy;
+}
+
+static void move_slicing(Call *call, int32_t position) {
+    SamebitsSlicing *slicing = &call->slicing;
+    *slicing = *call->arguments[position].as.slicing;
+    call->arguments[position].as.slicing = slicing;
+    if (slicing->labels)
+        slicing->labels = copy_for_cpu(slicing->labels, &call->tensors[position]);
+    if (slicing->start) {
+        call->start = *slicing->start;
+        call->start.tensor = copy_for_cpu(call->start.tensor, &call->tensors[position]);
+        slicing->start = &call->start;
+    }
+}
+
 /* Makes `call` the same call on the CPU. Returns whether it was for the GPU. */
 static bool move_to_cpu(Call *call, const SamebitsOp *op, const SamebitsValue *arguments,
                         int32_t count) {
@@ -40,13 +62,11 @@ static bool move_to_cpu(Call *call, const SamebitsOp *op, const SamebitsValue *a
     *call = (Call){.op = op, .count = count};
     for (int32_t i = 0; i < count; i++) {
         call->arguments[i] = arguments[i];
+        if (has_moved && arguments[i].type == SAMEBITS_VALUE_SLICING)
+            move_slicing(call, i);
         if (!is_on_gpu(&arguments[i]))
             continue;
-        DLTensor *tensor = &call->tensors[i];
-        *tensor = *arguments[i].as.tensor;
-        tensor->data = on_host(tensor->data);
-        tensor->device.device_type = kDLCPU;
-        call->arguments[i].as.tensor = tensor;
+        call->arguments[i].as.tensor = copy_for_cpu(arguments[i].as.tensor, &call->tensors[i]);
         has_moved = true;
     }
     return has_moved;

@@ -27,8 +27,9 @@ static const char help[] =
     "subnormals, ties, empty slices and results that are hard to round, in fixed and in random\n"
     "layouts, with random options and output types. On the CPU, constant folding is held to\n"
     "the same results, and to the laws that each row declares. Some reductions are also\n"
-    "made in chunks, through states. Prints the first failures of each op on each back end,\n"
-    "then a matrix of calls, and exits with 1 on a failure.\n"
+    "made in chunks, through states. Grouped, running and rolling results are held to the\n"
+    "plain op on their slices. Prints the first failures of each op on each back end, then a\n"
+    "matrix of calls, and exits with 1 on a failure.\n"
     "\n"
     "  --device cpu|cuda  only this device, which must be present (default: all, and absent\n"
     "                     ones are reported as skipped)\n"
@@ -41,7 +42,8 @@ static const char help[] =
     "  --seed N           other data and other random layouts (default 0)\n"
     "  --case N           only the case with this number, to repeat a failure\n"
     "  --named TEXT       only the cases with this in their name, such as 'few lines', tiles or\n"
-    "                     residues for matmul, or 'long rows' or columns for softmax\n"
+    "                     residues for matmul, 'long rows' or columns for softmax, or grouped,\n"
+    "                     running or rolling for sum\n"
     "  --json             print JSON\n"
     "\n"
     "Examples:\n"
@@ -170,6 +172,8 @@ static bool has_gpu(const Check *check) {
 static bool is_sampled_for_states(const Check *check, const Case *current, int32_t op_index) {
     if (!row_has_states(samebits_op_row(samebits_op_at(op_index))))
         return false;
+    if (current->kind->needs_states)
+        return current->is_for_states;
     if (check->only_states)
         return true;
     Random for_case = random_branch(current->random, UINT64_MAX);
@@ -255,6 +259,7 @@ static void run_case(void *closure, const Case *current) {
         Promise promise = check->promises[op];
         if (!fit_to_input(check, op, &input, &promise))
             continue;
+        promise.kind = current->kind;
         Trial trial;
         trial_draw(&trial, samebits_op_at(index), &promise, &input,
                    random_branch(current->random, (uint64_t)index));

@@ -1,6 +1,7 @@
 /* A kind of op, as `check` knows it: its cases, their data, and the results that are wanted.
  *
- * Each has a folder of its name. slices.h and maps.h hold what kinds of one shape rule share. */
+ * Each has a folder of its name. slices.h and maps.h hold what kinds of one shape rule share.
+ * slicing/ has a second Kind with the name "reduction", which only makes inputs and draws calls. */
 #ifndef SAMEBITS_TOOL_CHECK_KIND_H
 #define SAMEBITS_TOOL_CHECK_KIND_H
 
@@ -18,6 +19,8 @@ struct Kind {
     const char *output_types; /* likewise, or NULL for any */
     int32_t most_inputs;
     int states_odds; /* one call in so many is also made in chunks, if the op has states */
+    /* Ops without states sit out, and only the cases that are for states are made in chunks. */
+    bool needs_states;
     /* For an op and a back end, this many failures are printed, besides the first of two types. */
     int shown_failures;
     /* Results that are not worked out are too many for the scalar back end on one thread. */

@@ -1,6 +1,6 @@
 #include "slices.h"
 
-static bool set_flag(Trial *trial, const char *name) {
+bool slices_set_flag(Trial *trial, const char *name) {
     const bool is_set = invocation_set_flag(&trial->call, name, true);
     if (is_set)
         trial_note(trial, ", %s", name);
@@ -32,7 +32,7 @@ void slices_draw_axes(Trial *trial) {
 }
 
 static void draw_reduced_shape(Trial *trial) {
-    const bool keepdims = trial_happens(trial, 3) && set_flag(trial, "keepdims");
+    const bool keepdims = trial_happens(trial, 3) && slices_set_flag(trial, "keepdims");
     const Layout *input = &trial->input->source->layout;
     Layout *output = &trial->output_layout;
     for (int32_t axis = 0; axis < input->rank; axis++) {
@@ -43,7 +43,7 @@ static void draw_reduced_shape(Trial *trial) {
     }
 }
 
-static double draw_correction(Trial *trial) {
+double slices_draw_correction(Trial *trial) {
     const double length = (double)trial->input->slice_length;
     const double choices[] = {1, 1, 1, 0.5, 0.1, 2, length, length * 0.75};
     const SamebitsValue value = {.type = SAMEBITS_VALUE_FLOAT,
@@ -81,7 +81,7 @@ static void draw_terms(Trial *trial, Terms *terms) {
 
     /* Of the empty tensors, one is always left to show the row's promise. */
     const bool may_add = input->slice_length > 0 || input->source->layout.rank > 1;
-    trial->accumulates = may_add && trial_happens(trial, 5) && set_flag(trial, "accumulate");
+    trial->accumulates = may_add && trial_happens(trial, 5) && slices_set_flag(trial, "accumulate");
     const bool needs_initial = input->source->is_masked && refuses_empty && !trial->accumulates;
     terms->has_initial = (needs_initial || (may_add && trial_happens(trial, 5))) &&
                          trial_set_option(trial, "initial", SAMEBITS_OPTION_NUMBER, initial);
@@ -102,8 +102,8 @@ void slices_draw_call(Trial *trial, SliceAnswer *answer, void *closure) {
                          trial_tensor(trial, input_mask_index(input)));
     slices_draw_axes(trial);
     draw_reduced_shape(trial);
-    question.last = trial_happens(trial, 2) && set_flag(trial, "last");
-    question.correction = draw_correction(trial);
+    question.last = trial_happens(trial, 2) && slices_set_flag(trial, "last");
+    question.correction = slices_draw_correction(trial);
     draw_terms(trial, &terms);
     trial_lay_out(trial);
 

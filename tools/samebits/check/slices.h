@@ -16,6 +16,12 @@ void slices_draw_call(Trial *trial, SliceAnswer *answer, void *closure);
  */
 void slices_draw_axes(Trial *trial);
 
+/* Returns whether the op has the flag. */
+bool slices_set_flag(Trial *trial, const char *name);
+
+/* Sets one now and then, if the op has the option. Returns it, or 0. */
+double slices_draw_correction(Trial *trial);
+
 int64_t slices_operand_count(const Trial *trial);
 Operand slices_operand(const Trial *trial, int64_t result, int64_t index);
 

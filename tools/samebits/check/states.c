@@ -86,8 +86,30 @@ typedef struct ChunkCall {
     Invocation call;
     Layout layouts[PROMISE_MAX_INPUTS];
     DLTensor tensors[PROMISE_MAX_INPUTS]; /* with zero strides where they are broadcast */
+    SamebitsSlicing slicing;
     ChunkPlace place;
 } ChunkCall;
+
+/* The labels as a tensor of the whole's shape, so that they are cut as the others are. */
+static Layout broadcast_labels(const Layout *labels, const Layout *whole) {
+    Layout view = *whole;
+    memset(view.strides, 0, sizeof view.strides);
+    view.strides[__builtin_ctz(whole->reduced)] = labels->strides[0];
+    return view;
+}
+
+/* `labels` is such a tensor, and becomes a vector again. */
+static void pass_labels(const Trial *trial, DLTensor *labels, ChunkCall *cut) {
+    const int32_t axis = __builtin_ctz(trial->input->source->layout.reduced);
+    labels->ndim = 1;
+    labels->shape += axis;
+    labels->strides += axis;
+    cut->slicing = trial->slicing;
+    cut->slicing.labels = labels;
+    cut->place.whole_shape = NULL;
+    cut->call.arguments[invocation_find_option(&cut->call, "axis", SAMEBITS_OPTION_AXES)]
+        .as.slicing = &cut->slicing;
+}
 
 static void describe_chunk(const Run *run, const Chunk *chunk, bool on_gpu, ChunkCall *cut) {
     const Input *input = run->trial->input;
@@ -98,7 +120,8 @@ static void describe_chunk(const Run *run, const Chunk *chunk, bool on_gpu, Chun
     for (int32_t i = 0; i < input->stored_count; i++) {
         const Stored *stored = &input->stored[i];
         Layout *layout = &cut->layouts[i];
-        *layout = layout_broadcast(&stored->layout, whole);
+        const bool is_labels = run->trial->slicing.labels == &run->trial->tensors[i];
+        *layout = (is_labels ? broadcast_labels : layout_broadcast)(&stored->layout, whole);
         memcpy(layout->shape, chunk->shape, sizeof layout->shape);
         int64_t first = layout_origin(&stored->layout);
         for (int32_t axis = 0; axis < layout->rank && layout_count(layout, ~0U) > 0; axis++)
@@ -115,7 +138,10 @@ static void describe_chunk(const Run *run, const Chunk *chunk, bool on_gpu, Chun
             i == input_mask_index(input)
                 ? invocation_find_option(&cut->call, "where", SAMEBITS_OPTION_MASK)
                 : i;
-        cut->call.arguments[position] = tensor_value(&cut->tensors[i]);
+        if (is_labels)
+            pass_labels(run->trial, &cut->tensors[i], cut);
+        else
+            cut->call.arguments[position] = tensor_value(&cut->tensors[i]);
     }
 }
 
@@ -149,14 +175,16 @@ static bool judge_words(const Run *run, const Slot *got, const Slot *wanted, con
 }
 
 /* A state that has lost a low bit nearly always finishes to the right result. But exact sums of
- * floats have only one form, so their words can be compared with another back end's. */
+ * floats have only one form, so their words can be compared with another back end's. So can those
+ * of groups, which every back end makes by the exact path. */
 static bool judge_exact_state(const Run *run, const Chunk *chunk, const Slot *slot) {
     const Trial *trial = run->trial;
     const SamebitsContext context = {.size = sizeof context, .isa = run->runner ? NULL : "scalar"};
     const bool is_other = run->runner ? slot->state.tensor.device.device_type == kDLCUDA
                                       : strcmp(run->context.isa, context.isa) != 0;
-    if (!is_other || !trial->promise->input.is_float ||
-        strcmp(trial->call.row->accuracy, "rounded") != 0)
+    const bool is_exact_sum =
+        trial->promise->input.is_float && strcmp(trial->call.row->accuracy, "rounded") == 0;
+    if (!is_other || !(is_exact_sum || trial->slicing.labels))
         return true;
     ChunkCall cut;
     describe_chunk(run, chunk, false, &cut);

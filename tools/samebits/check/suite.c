@@ -1,5 +1,6 @@
 #include "suite.h"
 
+#include "../row.h"
 #include "kind.h"
 
 static bool takes_mask(const SamebitsOp *op) {
@@ -10,7 +11,8 @@ static bool takes_mask(const SamebitsOp *op) {
 
 bool case_suits(const Case *source, int32_t op_index) {
     const SamebitsRow *row = samebits_op_row(samebits_op_at(op_index));
-    if (kind_of(row) != source->kind)
+    if (strcmp(row->kind, source->kind->name) != 0 ||
+        (source->kind->needs_states && !row_has_states(row)))
         return false;
     if (source->data == DATA_PAST_32_BITS)
         return strcmp(row->name, "sum") == 0 || strcmp(row->name, "count_nonzero") == 0 ||

@@ -35,7 +35,7 @@ typedef struct Case {
     Random random; /* for its data and its calls; it does not depend on which other cases run */
 } Case;
 
-/* Whether the op at that index of the table is called on this case. */
+/* Whether the op at that index of the table is called on this case. Its kind must be known. */
 bool case_suits(const Case *source, int32_t op_index);
 
 typedef void CaseVisitor(void *closure, const Case *current);

@@ -128,6 +128,20 @@ void trial_lay_out_as(Trial *trial, Layout layout) {
     trial->is_known = check_allocate(trial->result_count, sizeof *trial->is_known);
 }
 
+static unsigned char *extended(unsigned char *old, size_t old_bytes, size_t bytes) {
+    unsigned char *memory = memcpy(memset(check_allocate(1, bytes), POISON, bytes), old, old_bytes);
+    free(old);
+    return memory;
+}
+
+size_t trial_extend_output(Trial *trial, size_t bytes) {
+    const size_t start = (trial->output_bytes + 7) / 8 * 8;
+    trial->before = extended(trial->before, trial->output_bytes, start + bytes);
+    trial->wanted = extended(trial->wanted, trial->output_bytes, start + bytes);
+    trial->output_bytes = start + bytes;
+    return start;
+}
+
 void trial_expect(Trial *trial, int64_t result, Answer answer) {
     trial->is_known[result] = answer.is_known;
     encoding_store(&trial->output_type, trial->wanted + trial->places[result], answer.bits);
@@ -188,6 +202,8 @@ void trial_bind_outputs(Trial *trial, DLDeviceType device, unsigned char *output
         trial->outputs[i].device = (DLDevice){device, 0};
         trial->outputs[i].data = output;
     }
+    trial->start.tensor.device = (DLDevice){device, 0};
+    trial->start.tensor.data = output;
 }
 
 void trial_bind_on_cpu(Trial *trial, unsigned char *output) {

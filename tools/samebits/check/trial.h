@@ -8,6 +8,8 @@
 #include "input.h"
 #include "number.h"
 
+#include <samebits/slicing.h>
+
 /* It points into itself, so do not copy it. */
 typedef struct Trial {
     const Input *input;
@@ -23,6 +25,9 @@ typedef struct Trial {
     DLTensor tensors[PROMISE_MAX_INPUTS];
     char number_texts[PROMISE_MAX_INPUTS][NUMBER_TEXT_SIZE];
     int32_t in_place; /* the operand that is read from the output, or -1 */
+
+    SamebitsSlicing slicing; /* of kind 0 if the call has none */
+    State start;             /* the slicing's, if it has one. It lies in the outputs' memory */
 
     /* The outputs lie one after another in one piece of memory, each with this layout. Its margins
      * are the guards. Results are numbered through the first output and on through the second. */
@@ -70,6 +75,9 @@ void trial_lay_out(Trial *trial);
 
 /* The same with given strides. The guards are added to the layout's margin. */
 void trial_lay_out_as(Trial *trial, Layout layout);
+
+/* Adds bytes at the end of the outputs' memory. Returns where they start, at a multiple of 8. */
+size_t trial_extend_output(Trial *trial, size_t bytes);
 
 void trial_expect(Trial *trial, int64_t result, Answer answer);
 

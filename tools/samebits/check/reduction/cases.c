@@ -1,4 +1,5 @@
 #include "../large_layouts.h"
+#include "../slicing/slicing.h"
 #include "reduction.h"
 
 static void add(Suite *suite, const char *name, Layout layout, Pattern data, int share) {
@@ -188,8 +189,9 @@ void reduction_add_cases(Suite *suite) {
     add_short_rows(suite);
     add_random(suite);
     add_large(suite);
-    if (suite->size == SUITE_QUICK)
-        return;
-    add_long(suite);
-    add_long_for_states(suite);
+    if (suite->size == SUITE_FULL) {
+        add_long(suite);
+        add_long_for_states(suite);
+    }
+    slicing_add_cases(suite);
 }
