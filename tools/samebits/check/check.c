@@ -248,7 +248,8 @@ static void run_case(void *closure, const Case *current) {
     Input input = {0};
     for (int32_t op = 0; op < results->ops.count; op++) {
         const int32_t index = results->ops.indices[op];
-        if (!check->has_promise[op] || !case_suits(current, index))
+        if (!check->has_promise[op] || !case_suits(current, index) ||
+            (current->kind->needs_states && !check_has_states(samebits_op_at(index), &check->type)))
             continue;
         const bool at_once = !check->only_states && !current->is_for_states;
         const bool in_chunks = is_sampled_for_states(check, current, index);

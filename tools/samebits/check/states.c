@@ -36,6 +36,15 @@ typedef struct Run {
     char stage[64]; /* the latest one */
 } Run;
 
+bool check_has_states(const SamebitsOp *op, const Encoding *type) {
+    const DLTensor element = {.device = {kDLCPU, 0}, .dtype = type->dtype};
+    Invocation call;
+    State state;
+    invocation_init(&call, op);
+    invocation_set_input(&call, 0, &element);
+    return invocation_partial_query(&call, &state) == SAMEBITS_OK;
+}
+
 int64_t check_state_bytes(Trial *trial) {
     State state;
     trial_bind_on_cpu(trial, NULL);

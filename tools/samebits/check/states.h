@@ -4,6 +4,9 @@
 
 #include "cuda.h"
 
+/* Whether an op of one input has states for that type. A plugin's kernel has none. */
+bool check_has_states(const SamebitsOp *op, const Encoding *type);
+
 /* The bytes of the trial's state, or -1 if its op has none for that type. */
 int64_t check_state_bytes(Trial *trial);
 

@@ -1,6 +1,5 @@
 #include "suite.h"
 
-#include "../row.h"
 #include "kind.h"
 
 static bool takes_mask(const SamebitsOp *op) {
@@ -11,8 +10,7 @@ static bool takes_mask(const SamebitsOp *op) {
 
 bool case_suits(const Case *source, int32_t op_index) {
     const SamebitsRow *row = samebits_op_row(samebits_op_at(op_index));
-    if (strcmp(row->kind, source->kind->name) != 0 ||
-        (source->kind->needs_states && !row_has_states(row)))
+    if (strcmp(row->kind, source->kind->name) != 0)
         return false;
     if (source->data == DATA_PAST_32_BITS)
         return strcmp(row->name, "sum") == 0 || strcmp(row->name, "count_nonzero") == 0 ||

@@ -17,12 +17,14 @@ static bool is_wide_float(const Suite *suite) {
 }
 
 /* Ops take turns, so that a case costs about the same whatever its size. The wide floats get the
- * most, since only their sums have every path. */
+ * most, since only their sums have every path; but the exact path of float64 is slow. */
 static int share_of(const Suite *suite, const Layout *layout) {
     const int64_t count = layout_count(layout, ~0U);
     if (suite->size == SUITE_QUICK)
         return is_wide_float(suite) ? 1 : 4;
-    return (int)(is_wide_float(suite) ? 1 + (count / 30000) : 3 + (count / 4000));
+    if (!is_wide_float(suite))
+        return (int)(3 + (count / 4000));
+    return (int)(1 + (count / (suite->type->size == 4 ? 30000 : 12000)));
 }
 
 /* `current` has its layout, its name without the kind, and any of its flags. */
