@@ -22,7 +22,7 @@ Test(check_slicing, fails_with_a_broken_kernel) {
                   {"ignore_reverse", "max,min,sum,mean --quick", ", reverse"},
                   {"ignore_start", "max,min,sum,mean --quick", ", start from "},
                   {"ignore_offset", "argmax,argmin --quick", ", offset="},
-                  {"lower_min_count", "nanmean --named 'rolling windows of rows'", "wanted nan"},
+                  {"lower_min_count", "nanmean,max,min,sum --quick", "wanted nan"},
                   {"unsigned_labels", "sum --named grouped", "int8 labels of extents "},
                   {"overrun", "sum --quick", "wrote outside the output"},
                   {"threads_spoil_one", "sum --named 'running long'", "index 99999: "}};

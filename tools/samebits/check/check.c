@@ -146,8 +146,9 @@ static void run_trial(Check *check, Column *column, int32_t op, Trial *trial, bo
     tally->calls++;
     tally->slices += trial->output_length;
     begin_account(check, column, op);
-    if ((in_chunks ? passes_in_chunks : passes)(check, column, trial))
+    if (!*trial->obstacle && (in_chunks ? passes_in_chunks : passes)(check, column, trial))
         return;
+    (void)fputs(trial->obstacle, check->why);
     (void)fputc('\n', check->why);
     judge_print_trial(trial, check->why);
     (void)fputs("  repeat: samebits", check->why);

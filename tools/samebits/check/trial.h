@@ -16,7 +16,8 @@ typedef struct Trial {
     const Promise *promise;
     Random random; /* for choices about what to call, and then how to run it */
     Invocation call;
-    char options[512]; /* in words, for a report */
+    char options[512];  /* in words, for a report */
+    char obstacle[256]; /* why its results could not be worked out, which fails it; or empty */
     bool must_be_refused;
     bool accumulates;
 

@@ -1,10 +1,8 @@
 /* Draws a call with a slicing, and asks the plain op what its results must be. */
-#include "../../report.h"
 #include "../slices.h"
 #include "slicing.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* ---- The arguments ---- */
 
@@ -70,11 +68,11 @@ static void pass_positions(Trial *trial, int64_t first, int64_t count) {
     }
 }
 
-/* Only the CPU is asked, and only what its own trials hold it to. */
-static void require_success(const Trial *trial, SamebitsStatus status) {
+static bool plain_did(Trial *trial, SamebitsStatus status) {
     if (status != SAMEBITS_OK)
-        exit(report_error("check: the plain op failed in case %" PRId64 ": %s",
-                          trial->input->source->number, samebits_last_error()));
+        (void)snprintf(trial->obstacle, sizeof trial->obstacle, "the plain op failed: %s",
+                       samebits_last_error());
+    return status == SAMEBITS_OK;
 }
 
 /* The state of `count` positions goes after the outputs. So it travels to their device with them,
@@ -85,11 +83,12 @@ static void add_start(Trial *trial, int64_t first, int64_t count, int64_t offset
     invocation_set_axes(&trial->call, "axis", &axis, 1);
     pass_positions(trial, first, count);
     trial_bind_on_cpu(trial, NULL);
-    require_success(trial, invocation_partial_query(&trial->call, start));
+    if (!plain_did(trial, invocation_partial_query(&trial->call, start)))
+        return;
     start->tensor.byte_offset = trial_extend_output(trial, start->bytes);
     start->tensor.data = trial->before;
-    require_success(trial, invocation_partial(&trial->call, NULL,
-                                              (ChunkPlace){.offset = offset + first}, start));
+    plain_did(trial, invocation_partial(&trial->call, NULL, (ChunkPlace){.offset = offset + first},
+                                        start));
     memcpy(trial->wanted + start->tensor.byte_offset, trial->before + start->tensor.byte_offset,
            start->bytes);
     trial->slicing.start = &start->state;
@@ -138,7 +137,7 @@ static Places slice_of(const Asker *asker, int64_t index) {
 
 /* The plain op on `count` of the kept elements. */
 static void ask_plain(Asker *asker, int64_t first, int64_t count, uint64_t *results) {
-    const Trial *trial = asker->trial;
+    Trial *trial = asker->trial;
     const Encoding *type = &trial->input->type;
     const DLTensor slice = {.data = ((const Lines *)trial->input->facts)->elements,
                             .device = {kDLCPU, 0},
@@ -154,7 +153,7 @@ static void ask_plain(Asker *asker, int64_t first, int64_t count, uint64_t *resu
         invocation_set_output(&asker->plain, i, &outputs[i]);
     }
     const SamebitsContext context = {.size = sizeof context, .threads = 1};
-    require_success(trial, invocation_call(&asker->plain, &context));
+    plain_did(trial, invocation_call(&asker->plain, &context));
 }
 
 /* Says what result `index` of a line must be. Returns the length of its slice. */
