@@ -1,4 +1,4 @@
-# The examples see the public header and link nothing of samebits.
+# The examples see only the public headers, and all but one link nothing of samebits.
 add_custom_target(samebits_examples)
 
 function(add_example name)
@@ -11,6 +11,7 @@ function(add_example name)
 endfunction()
 
 add_example(dlopen)
+add_example(slicings samebits)
 
 add_library(example_plugin MODULE plugin.c)
 set_target_properties(example_plugin PROPERTIES PREFIX "" OUTPUT_NAME plugin)
