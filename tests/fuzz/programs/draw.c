@@ -225,14 +225,16 @@ SamebitsValue draw_number(void) {
 
 SamebitsValue draw_any_value(void) {
     SamebitsValue value = {.type = (int32_t)draw_below(16) - 4};
-    const bool has_tensor = value.type == SAMEBITS_VALUE_TENSOR ||
-                            value.type == SAMEBITS_VALUE_VERSIONED_TENSOR ||
-                            value.type == SAMEBITS_VALUE_STATE;
+    const bool has_tensor =
+        value.type == SAMEBITS_VALUE_TENSOR || value.type == SAMEBITS_VALUE_VERSIONED_TENSOR ||
+        value.type == SAMEBITS_VALUE_STATE || value.type == SAMEBITS_VALUE_SLICING;
     if (draw_rarely())
         return value;
     if (has_tensor) {
         SamebitsNeeds kind = {.dtype = draw_dtype()};
         draw_shape(&kind);
+        if (value.type == SAMEBITS_VALUE_SLICING)
+            return (SamebitsValue){.type = value.type, .as.slicing = draw_slicing(&kind)};
         return value.type == SAMEBITS_VALUE_STATE ? state_value(draw_state(&kind))
                                                   : draw_tensor_value(draw_tensor(&kind));
     }
@@ -241,6 +243,47 @@ SamebitsValue draw_any_value(void) {
     else
         value.as.integer = draw_integer();
     return value;
+}
+
+/* Random bytes would nearly all be out of range. */
+static DLTensor *draw_labels(int64_t length) {
+    int64_t labels[256];
+    const uint8_t form = draw_byte();
+    if (form % 4 == 3 || (uint64_t)length > LENGTH(labels)) {
+        const DLDataType dtype = form & 4 ? draw_dtype() : (DLDataType){kDLUInt, 8, 1};
+        return draw_tensor(&(SamebitsNeeds){.dtype = dtype, .rank = 1, .shape = {length}});
+    }
+    for (int64_t i = 0; i < length; i++)
+        labels[i] = form % 4 == 2 ? draw_integer() : i % (2 + form / 4);
+    return draw_list(labels, (size_t)length);
+}
+
+SamebitsSlicing *draw_slicing(const SamebitsNeeds *input) {
+    const uint8_t form = draw_byte();
+    const int32_t axis = input->rank ? (int32_t)draw_below((size_t)input->rank) : 0;
+    SamebitsSlicing *slicing = allocate(sizeof *slicing);
+    *slicing = (SamebitsSlicing){sizeof *slicing, SAMEBITS_GROUPED + form % 3,
+                                 .axis = form & 4 ? axis - input->rank : axis};
+    if (slicing->kind == SAMEBITS_GROUPED) {
+        slicing->labels = draw_labels(input->shape[axis]);
+        slicing->count = draw_extent();
+    }
+    slicing->reverse = slicing->kind == SAMEBITS_RUNNING && form & 8;
+    slicing->window = slicing->kind == SAMEBITS_ROLLING ? draw_extent() : 0;
+    slicing->offset = form & 16 ? draw_integer() : 0;
+    slicing->min_count = form & 32 ? draw_integer() : 0;
+
+    int64_t *const numbers[] = {&slicing->axis, &slicing->count, &slicing->window};
+    const size_t flaw = draw_rarely() ? draw_below(LENGTH(numbers) + 4) : SIZE_MAX;
+    if (flaw == 0)
+        slicing->size = draw_below(sizeof *slicing);
+    else if (flaw <= 2)
+        *(flaw == 1 ? &slicing->kind : &slicing->reverse) = (int32_t)draw_integer();
+    else if (flaw == 3)
+        slicing->labels = slicing->labels ? NULL : draw_labels(input->shape[axis]);
+    else if (flaw != SIZE_MAX)
+        *numbers[flaw - 4] = draw_integer();
+    return slicing;
 }
 
 SamebitsState *draw_state(const SamebitsNeeds *kind) {

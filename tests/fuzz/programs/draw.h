@@ -5,6 +5,8 @@
 
 #include "harness.h"
 
+#include <samebits/slicing.h>
+
 void draw_from(const uint8_t *bytes, size_t size);
 
 uint8_t draw_byte(void);
@@ -25,6 +27,8 @@ const DLTensor *tensor_in(SamebitsValue value);
 
 SamebitsValue draw_number(void);
 SamebitsValue draw_any_value(void);
+/* Usually a valid one for that input. It has no start. */
+SamebitsSlicing *draw_slicing(const SamebitsNeeds *input);
 SamebitsState *draw_state(const SamebitsNeeds *kind);
 /* Changes one field of its label, or one word. */
 void draw_damage(SamebitsState *state);

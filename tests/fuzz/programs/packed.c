@@ -59,10 +59,13 @@ static SamebitsValue draw_option(SamebitsOptionKind kind, const SamebitsNeeds *i
     return draw_tensor_value(draw_list(axes, form / 4 % LENGTH(axes)));
 }
 
-static void push_options(Packed *packed, const SamebitsNeeds *input) {
+/* `axis` may be NULL. If not, it is the first option. */
+static void push_options(Packed *packed, const SamebitsNeeds *input, const SamebitsValue *axis) {
     const SamebitsRow *row = samebits_op_row(packed->op);
     const int32_t count = row->option_count - (int32_t)draw_below((size_t)row->option_count + 1);
-    for (int32_t i = 0; i < count; i++)
+    if (axis)
+        push(packed, *axis);
+    for (int32_t i = axis != NULL; i < count; i++)
         push(packed, draw_option(row->options[i]->kind, input));
 }
 
@@ -206,10 +209,11 @@ static void query(Query *function, Packed packed, SamebitsNeeds *needs) {
     *needs = *answer;
 }
 
-static void call_whole(const SamebitsOp *op, const SamebitsNeeds *input) {
+static void call_along(const SamebitsOp *op, const SamebitsNeeds *input,
+                       const SamebitsValue *axis) {
     const SamebitsRow *row = samebits_op_row(op);
     Packed packed = draw_inputs(op, input);
-    push_options(&packed, input);
+    push_options(&packed, input, axis);
     const SamebitsValue chosen = draw_chosen_dtype();
     for (int32_t i = 0; i < row->output_count; i++)
         push(&packed, chosen);
@@ -229,7 +233,8 @@ static void fold(const SamebitsOp *op, const SamebitsNeeds *input) {
         (has_slices(row) ? (int32_t)draw_below(8 / (size_t)row->input_count + 1) : 1);
     for (int32_t i = 0; i < operands; i++)
         push(&packed, draw_number());
-    push_options(&packed, &(SamebitsNeeds){.rank = 1, .shape = {operands / row->input_count}});
+    push_options(&packed, &(SamebitsNeeds){.rank = 1, .shape = {operands / row->input_count}},
+                 NULL);
     for (int32_t i = 0; i < row->output_count; i++)
         push(&packed, draw_chosen_dtype());
     if (draw_rarely())
@@ -244,7 +249,7 @@ static void fold(const SamebitsOp *op, const SamebitsNeeds *input) {
 }
 
 static SamebitsState *make_partial(const SamebitsOp *op, const SamebitsNeeds *input,
-                                   SamebitsNeeds *needs) {
+                                   const SamebitsValue *axis, SamebitsNeeds *needs) {
     Packed packed = draw_inputs(op, input);
     push(&packed, draw_chosen_dtype());
     SamebitsValue offset = {0}, shape = {0};
@@ -259,7 +264,7 @@ static SamebitsState *make_partial(const SamebitsOp *op, const SamebitsNeeds *in
     }
     push(&packed, offset);
     push(&packed, shape);
-    push_options(&packed, input);
+    push_options(&packed, input, axis);
     push(&packed, (SamebitsValue){0});
     query(samebits_partial_query, packed, needs);
     SamebitsState *state = draw_state(needs);
@@ -270,18 +275,19 @@ static SamebitsState *make_partial(const SamebitsOp *op, const SamebitsNeeds *in
     return state;
 }
 
-static void call_in_chunks(const SamebitsOp *op, const SamebitsNeeds *input) {
+static void call_in_chunks_along(const SamebitsOp *op, const SamebitsNeeds *input,
+                                 const SamebitsValue *axis) {
     SamebitsNeeds needs, other_needs;
-    SamebitsState *state = make_partial(op, input, &needs);
+    SamebitsState *state = make_partial(op, input, axis, &needs);
     for (size_t more = (draw_byte() + 1U) % MOST_CHUNKS; more; more--) {
-        SamebitsState *other = make_partial(op, input, &other_needs);
+        SamebitsState *other = make_partial(op, input, axis, &other_needs);
         const size_t place = draw_below(3);
         SamebitsState *out = place == 0 ? state : place == 1 ? other : draw_state(&needs);
         Packed packed = {op, {state_value(state), state_value(other), state_value(out)}, 3};
         state = run(samebits_merge, &packed) ? out : state;
     }
     Packed packed = {op, {state_value(state)}, 1};
-    push_options(&packed, input);
+    push_options(&packed, input, NULL);
     needs.dtype = state->output;
     needs.rank -= needs.rank > 0;
     for (int32_t i = 0; i < samebits_op_row(op)->output_count; i++)
@@ -289,8 +295,27 @@ static void call_in_chunks(const SamebitsOp *op, const SamebitsNeeds *input) {
     (void)run(samebits_finish, &packed);
 }
 
-static void (*const jobs[])(const SamebitsOp *, const SamebitsNeeds *) = {call_whole, fold,
-                                                                          call_in_chunks};
+static void call_whole(const SamebitsOp *op, const SamebitsNeeds *input) {
+    call_along(op, input, NULL);
+}
+
+static void call_in_chunks(const SamebitsOp *op, const SamebitsNeeds *input) {
+    call_in_chunks_along(op, input, NULL);
+}
+
+static void call_with_slicing(const SamebitsOp *op, const SamebitsNeeds *input) {
+    SamebitsSlicing *slicing = draw_slicing(input);
+    const SamebitsValue axis = {.type = SAMEBITS_VALUE_SLICING, .as.slicing = slicing};
+    const SamebitsValue plain_axis = {.type = SAMEBITS_VALUE_INT, .as.integer = slicing->axis};
+    const bool has_states = draw_byte() & 1;
+    SamebitsNeeds needs;
+    if (has_states && (slicing->kind == SAMEBITS_RUNNING || draw_rarely()))
+        slicing->start = make_partial(op, input, &plain_axis, &needs);
+    (has_states && !slicing->start ? call_in_chunks_along : call_along)(op, input, &axis);
+}
+
+static void (*const jobs[])(const SamebitsOp *, const SamebitsNeeds *) = {
+    call_whole, fold, call_in_chunks, call_with_slicing};
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     draw_from(bytes, size);
@@ -319,6 +344,13 @@ void generate_seeds(void) {
                dtype + 1U < count_dtypes())
             dtype++;
         const uint8_t seed[96] = {0, (uint8_t)op, dtype};
+        add_seed(seed, sizeof seed);
+    }
+    /* After three bytes for a matrix, the kind of slicing. Those above are all grouped. */
+    for (size_t op = 0; op < count_ops(); op++) {
+        const uint8_t seed[96] = {
+            LENGTH(jobs) - 1, (uint8_t)op,
+            (uint8_t)(op % count_dtypes()), [6] = 1 + op % 2, [9] = op / 2 % 2};
         add_seed(seed, sizeof seed);
     }
 }
