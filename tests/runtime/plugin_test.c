@@ -229,6 +229,22 @@ Test(plugin, a_kernel_on_a_new_device_gets_views_and_the_stream_and_can_fail) {
     cr_assert_str_eq(samebits_last_error(), "mine: the card is unplugged");
 }
 
+Test(plugin, neither_its_op_nor_its_kernel_for_a_built_in_one_takes_a_slicing) {
+    cr_assert_eq(samebits_register_plugin(&plugin), SAMEBITS_OK);
+    const SamebitsSlicing running = {sizeof running, .kind = SAMEBITS_RUNNING};
+    const char *const ops[][3] = {{"mine", "float32", "no small exact state"},
+                                  {"absmax", "int8", "is a plugin's"}};
+    for (int i = 0; i < COUNT_OF(ops); i++) {
+        TestTensor *x = test_tensor(type_named(ops[i][1]), SHAPE(3)), *out = test_tensor_like(x);
+        const Reduction reduction = {.op = ops[i][0], .input = x, .slicing = &running};
+        cr_assert_eq(call_reduction(&reduction, NULL, out), SAMEBITS_ERROR_UNSUPPORTED);
+        ASSERT_MENTIONS(samebits_last_error(), ops[i][2]);
+        cr_assert(test_tensor_is_unwritten(out));
+        test_tensor_free(x);
+        test_tensor_free(out);
+    }
+}
+
 Test(plugin, a_kernel_gets_outputs_of_one_type_and_no_slice_that_its_row_refuses) {
     row.output_count = 2;
     row.output_type = "real";

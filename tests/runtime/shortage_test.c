@@ -4,6 +4,7 @@
 #include "tests/support/normalisation.h"
 #include "tests/support/oracle.h"
 #include "tests/support/shortage.h"
+#include "tests/support/slicings.h"
 #include "tests/support/states.h"
 #include "tests/support/system.h"
 
@@ -113,6 +114,32 @@ Test(shortage, many_states, .init = many_columns) {
 }
 Test(shortage, merge, .init = many_columns) { fail_each_request(call_merge, state.words, 0); }
 Test(shortage, finish, .init = many_columns) { fail_each_request(call_finish, output, 1); }
+
+/* With a min_count there are two passes, and the first must not write before the second has room.
+ */
+static void fail_each_request_with(SamebitsSlicing slicing) {
+    slicing.min_count = 2;
+    sum = sliced_reduction("nansum", input, &slicing);
+    output = test_tensor(input->type, reduction_output_shape(&sum));
+    fail_each_request(call_whole, output, 1);
+}
+
+Test(shortage, running, .init = one_long_slice) {
+    fail_each_request_with(slicing_running(0, false));
+}
+Test(shortage, rolling, .init = many_columns) { fail_each_request_with(slicing_rolling(0, 5)); }
+
+Test(shortage, grouped, .init = one_long_slice) {
+    fail_each_request_with(slicing_grouped(0, random_labels(1 << 17, 9, &(Random){1}), 9));
+}
+
+Test(shortage, grouped_states, .init = many_columns) {
+    const SamebitsSlicing slicing = slicing_grouped(0, random_labels(32, 3, &(Random){1}), 3);
+    sum = sliced_reduction("sum", input, &slicing);
+    state = state_of(&sum, &context, 0, NULL);
+    test_tensor_wipe(state.words);
+    fail_each_request(call_partial, state.words, 1);
+}
 
 Test(shortage, elementwise, .init = one_long_slice) {
     fail_each_request(call_clip, test_tensor_like(input), 2);

@@ -2,6 +2,7 @@
 #include "tests/support/calls.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/oracle.h"
+#include "tests/support/slicings.h"
 #include "tests/support/system.h"
 
 #include <dirent.h>
@@ -101,6 +102,31 @@ Test(threads, concurrent_calls_all_get_the_result) {
     for (int i = 0; i < THREADS; i++) {
         cr_assert_eq(pthread_join(callers[i], NULL), 0);
         cr_assert_eq(wrong_counts[i], 0);
+    }
+}
+
+/* Cancelling data leaves results in doubt, so the threads share the exact path too. */
+Test(threads, share_groups_running_totals_and_windows) {
+    const Shape shapes[] = {SHAPE(70001), SHAPE(3001, 24)};
+    const SamebitsContext context = cpu_context(NULL, THREADS);
+    for (int i = 0; i < COUNT_OF(shapes); i++) {
+        Random random = {(uint64_t)i};
+        const int64_t length = shapes[i].extents[0];
+        TestTensor *hard = test_tensor(type_named("float32"), shapes[i]);
+        TestTensor *labels = test_tensor(type_named("int32"), SHAPE(length));
+        fill_pieces(hard, 0, 10, DATA_CANCELLING, &random);
+        for (int64_t position = 0; position < length; position++)
+            test_tensor_set(labels, position, (uint64_t)(position / 10 % 50));
+        SamebitsSlicing slicings[] = {slicing_grouped(0, labels, 50),
+                                      slicing_grouped(0, labels, length), slicing_running(0, true),
+                                      slicing_rolling(0, 20), slicing_rolling(0, length - 100)};
+        for (int j = 0; j < COUNT_OF(slicings); j++) {
+            slicings[j].min_count = 3;
+            const Reduction reduction = sliced_reduction("nansum", hard, &slicings[j]);
+            assert_matches_oracle(&reduction, &context);
+        }
+        test_tensor_free(labels);
+        test_tensor_free(hard);
     }
 }
 

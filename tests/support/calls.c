@@ -1,6 +1,7 @@
 #include "tests/support/calls.h"
 
 #include "tests/support/oracle.h"
+#include "tests/support/slicings.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -31,6 +32,8 @@ SamebitsContext cpu_context(const char *isa, int threads) {
 }
 
 static SamebitsValue pack_axes(const Reduction *reduction, PackedCall *call) {
+    if (reduction->slicing)
+        return SLICING_VALUE(reduction->slicing);
     if (reduction->axes == ALL_AXES)
         return NONE_VALUE;
     /* Inputs of unequal rank need negative axes. */
@@ -113,6 +116,8 @@ SamebitsStatus query_reduction(const Reduction *reduction, SamebitsNeeds *needs)
 }
 
 TestTensor *expected_output(const Reduction *reduction, int which) {
+    if (reduction->slicing)
+        return sliced_output(reduction, which);
     if (oracle_gives_bits(reduction->op))
         return oracle_output(reduction, which);
     TestTensor *output =

@@ -13,6 +13,8 @@
 #define FLOAT_VALUE(number) ((SamebitsValue){.type = SAMEBITS_VALUE_FLOAT, .as.real = (number)})
 #define TEXT_VALUE(string) ((SamebitsValue){.type = SAMEBITS_VALUE_TEXT, .as.text = (string)})
 #define DTYPE_VALUE(dlpack) ((SamebitsValue){.type = SAMEBITS_VALUE_DTYPE, .as.dtype = (dlpack)})
+#define SLICING_VALUE(pointer)                                                                     \
+    ((SamebitsValue){.type = SAMEBITS_VALUE_SLICING, .as.slicing = (pointer)})
 #define TENSOR_VALUE(pointer)                                                                      \
     ((SamebitsValue){.type = SAMEBITS_VALUE_TENSOR, .as.tensor = (pointer)})
 
@@ -77,7 +79,8 @@ SamebitsStatus loaded_call(void *library, const char *op, const SamebitsContext 
 SamebitsStatus query_reduction(const Reduction *reduction, SamebitsNeeds *needs);
 
 /* The oracle's output, as a new compact tensor. Where the oracle only gives a bound, it is the
- * scalar back end's, and the test fails unless that keeps the bound. */
+ * scalar back end's, and the test fails unless that keeps the bound. With a slicing, it is
+ * the plain op's on each slice. */
 TestTensor *expected_output(const Reduction *reduction, int which);
 
 /* Fails the test unless `output` holds the elements of `expected`. */

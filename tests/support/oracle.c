@@ -181,11 +181,13 @@ const ElementType *oracle_output_type(const Reduction *reduction) {
 
 bool oracle_has_result(const Reduction *reduction) {
     const OracleOp *op = op_named(reduction->op);
-    bool has_elements = reduction_slice_length(reduction) > 0;
+    const SamebitsSlicing *slicing = reduction->slicing;
+    bool has_elements = slicing ? !slicing->labels : reduction_slice_length(reduction) > 0;
     if (op->family != EXTREME)
-        return op->family != INDEX || has_elements;
+        return op->family != INDEX || has_elements || slicing;
     return op->traits & MAGNITUDES || reduction->initial || reduction->old[0] ||
-           (has_elements && !reduction->where);
+           (has_elements && !reduction->where) ||
+           (slicing && type_is_float(reduction->input->type));
 }
 
 /* ---- Slices ---- */

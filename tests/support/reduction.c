@@ -48,7 +48,11 @@ void reduction_broadcast_input(const Reduction *reduction, int which, TestTensor
 
 Shape reduction_output_shape(const Reduction *reduction) {
     const Shape whole = reduction_shape(reduction), *input = &whole;
-    Shape output = SCALAR_SHAPE;
+    Shape output = reduction->slicing ? whole : SCALAR_SHAPE;
+    if (reduction->slicing && reduction->slicing->kind == SAMEBITS_GROUPED)
+        output.extents[reduction->slicing->axis] = reduction->slicing->count;
+    if (reduction->slicing)
+        return output;
     for (int axis = 0; axis < input->rank; axis++) {
         if (!(reduction->axes & AXIS(axis)))
             output.extents[output.rank++] = input->extents[axis];
@@ -103,6 +107,14 @@ const char *reduction_text(const Reduction *reduction) {
     }
     fprintf(stream, "%s%s", reduction->where ? " where" : "",
             reduction->old[0] ? " accumulate" : "");
+    const SamebitsSlicing *slicing = reduction->slicing;
+    if (slicing)
+        fprintf(stream, " %s, count %" PRId64 ", window %" PRId64 ", min_count %" PRId64 "%s",
+                slicing->labels   ? "grouped"
+                : slicing->window ? "rolling"
+                                  : "running",
+                slicing->count, slicing->window, slicing->min_count,
+                slicing->reverse ? ", reverse" : "");
     if (reduction->initial)
         fprintf(stream, " initial %s", reduction->initial);
     if (reduction->correction != 0)

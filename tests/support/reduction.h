@@ -4,6 +4,8 @@
 
 #include "tests/support/tensor.h"
 
+#include <samebits/slicing.h>
+
 #define AXIS(axis) (UINT64_C(1) << (axis))
 #define ALL_AXES UINT64_MAX
 
@@ -15,6 +17,7 @@ typedef struct Reduction {
     const TestTensor *input;
     const TestTensor *second_input; /* of a binary reduction; it is broadcast with the first */
     uint64_t axes;                  /* AXIS(a) | AXIS(b) | ..., or ALL_AXES */
+    const SamebitsSlicing *slicing; /* if set, it is passed in place of its one axis */
     bool keepdims;
     bool last;
     const TestTensor *where;

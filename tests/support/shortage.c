@@ -8,6 +8,7 @@
 
 static _Thread_local Resource scarce;
 static _Thread_local int requests_left;
+static _Thread_local size_t requested;
 
 void shortage_begin(Resource resource, int number) {
     scarce = resource;
@@ -24,21 +25,28 @@ static bool fails(Resource resource) {
     return resource == scarce && requests_left > 0 && --requests_left == 0;
 }
 
+int64_t bytes_requested(void) { return (int64_t)requested; }
+
+static bool lacks(size_t bytes) {
+    requested += bytes;
+    return fails(ALLOCATION);
+}
+
 #define WRAP(function)                                                                             \
     __typeof__(function) real_##function __asm__("__real_" #function),                             \
         scarce_##function __asm__("__wrap_" #function)
 
 WRAP(malloc);
-void *scarce_malloc(size_t bytes) { return fails(ALLOCATION) ? NULL : real_malloc(bytes); }
+void *scarce_malloc(size_t bytes) { return lacks(bytes) ? NULL : real_malloc(bytes); }
 
 WRAP(calloc);
 void *scarce_calloc(size_t count, size_t bytes) {
-    return fails(ALLOCATION) ? NULL : real_calloc(count, bytes);
+    return lacks(count * bytes) ? NULL : real_calloc(count, bytes);
 }
 
 WRAP(aligned_alloc);
 void *scarce_aligned_alloc(size_t alignment, size_t bytes) {
-    return fails(ALLOCATION) ? NULL : real_aligned_alloc(alignment, bytes);
+    return lacks(bytes) ? NULL : real_aligned_alloc(alignment, bytes);
 }
 
 WRAP(newlocale);

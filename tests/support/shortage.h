@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_SHORTAGE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum Resource { ALLOCATION, THREAD } Resource;
 
@@ -11,5 +12,8 @@ void shortage_begin(Resource resource, int number);
 
 /* Returns whether it came to that request. */
 bool shortage_end(void);
+
+/* The memory that this thread has asked for so far, whether or not it was freed. */
+int64_t bytes_requested(void);
 
 #endif

@@ -1,5 +1,7 @@
 #include "tests/support/states.h"
 
+#include "tests/support/oracle.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,27 +120,67 @@ static void view_chunk(TestTensor *view, const TestTensor *tensor, int first, co
     }
 }
 
+static Chunk chunk_of_positions(Shape whole, int axis, int64_t first, int64_t count) {
+    Chunk chunk = {{whole.rank, {0}}, whole};
+    chunk.start.extents[axis] = first;
+    chunk.shape.extents[axis] = count;
+    return chunk;
+}
+
+void view_positions(TestTensor *view, const TestTensor *tensor, int axis, int64_t first,
+                    int64_t count) {
+    const Chunk chunk = chunk_of_positions(tensor->shape, axis, first, count);
+    view_chunk(view, tensor, 0, &chunk);
+}
+
+/* The reduction of one chunk. It points into itself. */
+typedef struct Part {
+    Reduction reduction;
+    TestTensor input, second, mask, labels;
+    SamebitsSlicing slicing;
+} Part;
+
+static void cut_part(Part *part, const Reduction *whole, const Chunk *chunk) {
+    part->reduction = *whole;
+    view_chunk(&part->input, whole->input, reduction_first_axis(whole, whole->input), chunk);
+    part->reduction.input = &part->input;
+    if (whole->second_input) {
+        view_chunk(&part->second, whole->second_input,
+                   reduction_first_axis(whole, whole->second_input), chunk);
+        part->reduction.second_input = &part->second;
+    }
+    if (whole->where) {
+        view_chunk(&part->mask, whole->where, chunk->shape.rank - whole->where->shape.rank, chunk);
+        part->reduction.where = &part->mask;
+    }
+    if (!whole->slicing)
+        return;
+    const int axis = (int)whole->slicing->axis;
+    part->slicing = *whole->slicing;
+    part->slicing.offset += chunk->start.extents[axis];
+    part->reduction.slicing = &part->slicing;
+    if (part->slicing.labels) { /* a TestTensor starts with its DLTensor */
+        view_chunk(&part->labels, (const TestTensor *)part->slicing.labels, axis, chunk);
+        part->slicing.labels = &part->labels.dl;
+    }
+}
+
 static TestState state_of_chunk(const Reduction *reduction, const SamebitsContext *context,
                                 const Chunk *chunk) {
     const Shape whole = reduction_shape(reduction);
-    TestTensor input, second, mask;
-    Reduction part = *reduction;
-    view_chunk(&input, reduction->input, reduction_first_axis(reduction, reduction->input), chunk);
-    part.input = &input;
-    if (reduction->second_input) {
-        view_chunk(&second, reduction->second_input,
-                   reduction_first_axis(reduction, reduction->second_input), chunk);
-        part.second_input = &second;
-    }
-    if (reduction->where) {
-        view_chunk(&mask, reduction->where, whole.rank - reduction->where->shape.rank, chunk);
-        part.where = &mask;
-    }
+    Part part;
+    cut_part(&part, reduction, chunk);
     int64_t offset = 0;
+    if (reduction->slicing) {
+        offset = part.slicing.offset;
+        part.slicing.offset = 0;
+        part.reduction.slicing = part.slicing.labels ? &part.slicing : NULL;
+        return state_of(&part.reduction, context, offset, NULL);
+    }
     for (int axis = 0; axis < whole.rank; axis++)
         if (reduction->axes & AXIS(axis))
             offset = offset * whole.extents[axis] + chunk->start.extents[axis];
-    return state_of(&part, context, offset, &whole);
+    return state_of(&part.reduction, context, offset, &whole);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -165,8 +207,50 @@ static TestState state_of_cuts(const Reduction *reduction, const SamebitsContext
     return states[out];
 }
 
+bool can_be_cut(const Reduction *reduction) {
+    const SamebitsSlicing *slicing = reduction->slicing;
+    if (!slicing)
+        return has_states(reduction->op);
+    Reduction masked = *reduction;
+    masked.slicing = NULL;
+    masked.where = reduction->input;
+    const bool may_be_empty = slicing->labels || reduction->where;
+    return slicing->kind != SAMEBITS_ROLLING && slicing->min_count == 0 &&
+           (!may_be_empty || oracle_has_result(&masked));
+}
+
+static SamebitsStatus run_in_chunks(const Reduction *reduction, const SamebitsContext *context,
+                                    TestTensor *const *outputs, Random *random) {
+    const Shape shape = reduction->input->shape;
+    const int axis = (int)reduction->slicing->axis;
+    const int64_t length = shape.extents[axis];
+    const Chunk nothing = chunk_of_positions(shape, axis, 0, 0);
+    TestState start = state_of_chunk(reduction, context, &nothing);
+    SamebitsStatus status = SAMEBITS_OK;
+    for (int64_t done = 0, cuts = MOST_CUTS; done < length && status == SAMEBITS_OK; cuts--) {
+        const int64_t count = cuts ? random_below(random, length - done + 1) : length - done;
+        const int64_t first = reduction->slicing->reverse ? length - done - count : done;
+        const Chunk chunk = chunk_of_positions(shape, axis, first, count);
+        Part part;
+        cut_part(&part, reduction, &chunk);
+        part.slicing.start = &start.state;
+        TestTensor views[MOST_OUTPUTS];
+        for (int i = 0; i < oracle_output_count(reduction->op); i++)
+            view_chunk(&views[i], outputs[i], 0, &chunk);
+        status = call_with_outputs(&part.reduction, context, (TestTensor *[]){views, views + 1});
+        TestState more = state_of_chunk(reduction, context, &chunk);
+        require(state_merge(&start, &more, &start, context));
+        state_free(more);
+        done += count;
+    }
+    state_free(start);
+    return status;
+}
+
 SamebitsStatus call_in_chunks(const Reduction *reduction, const SamebitsContext *context,
                               TestTensor *const *outputs, Random *random) {
+    if (reduction->slicing && reduction->slicing->kind == SAMEBITS_RUNNING)
+        return run_in_chunks(reduction, context, outputs, random);
     const Shape shape = reduction_shape(reduction);
     Shape results = reduction_output_shape(reduction);
     int cuts = shape_count(&results) > 1000 ? 1 : MOST_CUTS; /* many states take long */

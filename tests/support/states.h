@@ -37,8 +37,15 @@ SamebitsStatus state_merge(TestState *a, TestState *b, TestState *out,
 SamebitsStatus state_finish(TestState *state, const Reduction *reduction,
                             const SamebitsContext *context, TestTensor *const *outputs);
 
+/* Makes `view` show `count` positions along one axis. It owns no memory. */
+void view_positions(TestTensor *view, const TestTensor *tensor, int axis, int64_t first,
+                    int64_t count);
+
+/* False for windows, and where a slicing needs a count of numbers, which states do not hold. */
+bool can_be_cut(const Reduction *reduction);
+
 /* As call_with_outputs, with the reduced axes cut at random, and the states merged in any order,
- * some by way of bytes. */
+ * some by way of bytes. Each chunk of a running reduction starts from the state of the others. */
 SamebitsStatus call_in_chunks(const Reduction *reduction, const SamebitsContext *context,
                               TestTensor *const *outputs, Random *random);
 

@@ -73,7 +73,7 @@ void assert_right_everywhere(const Reduction *reduction, uint64_t seed, Random *
     for (int i = 0; (isa = usable_isa(i)); i++) {
         for (int setting = 0; setting < SETTING_COUNT; setting++)
             assert_right(reduction, outputs, count, isa, setting, seed, NULL);
-        if (has_states(reduction->op))
+        if (can_be_cut(reduction))
             assert_right(reduction, outputs, count, isa, (int)random_below(random, SETTING_COUNT),
                          seed, random);
     }
@@ -102,7 +102,7 @@ static TestTensor *random_terms(const ElementType *type, Shape shape, Random *ra
 void check_with_drawn_options(Reduction reduction, uint64_t seed, Random *random) {
     const Shape shape = reduction_shape(&reduction);
     const ElementType *input = oracle_input_type(&reduction);
-    reduction.keepdims = random_one_in(random, 3);
+    reduction.keepdims = !reduction.slicing && random_one_in(random, 3);
     reduction.last = random_one_in(random, 2);
     reduction.correction = random_correction(reduction_slice_length(&reduction), random);
     TestTensor *mask = random_one_in(random, 4) ? random_mask(&shape, random) : NULL;
@@ -121,8 +121,15 @@ void check_with_drawn_options(Reduction reduction, uint64_t seed, Random *random
         test_tensor_free(term);
         reduction.initial = initial;
     }
+    SamebitsSlicing slicing;
+    if (reduction.slicing && type_is_float(type) && random_one_in(random, 4)) {
+        slicing = *reduction.slicing;
+        slicing.min_count = 1 + random_below(random, random_one_in(random, 2) ? 3 : 60);
+        reduction.slicing = &slicing;
+    }
     TestTensor *old[MOST_OUTPUTS] = {0};
-    if (oracle_takes_terms(reduction.op) && random_one_in(random, mask ? 2 : 5))
+    if (oracle_takes_terms(reduction.op) && !reduction.slicing &&
+        random_one_in(random, mask ? 2 : 5))
         for (int i = 0; i < MOST_OUTPUTS; i++)
             reduction.old[i] = old[i] =
                 random_terms(type, reduction_output_shape(&reduction), random);

@@ -5,6 +5,7 @@
 #include "tests/support/matmul.h"
 #include "tests/support/normalisation.h"
 #include "tests/support/oracle.h"
+#include "tests/support/slicings.h"
 #include "tests/support/states.h"
 
 #include <stdlib.h>
@@ -241,6 +242,61 @@ static TestTensor *make_pool(const char *type, int64_t count, DataKind kind) {
     TestTensor *pool = test_tensor(type_named(type), SHAPE(count));
     fill_slices(pool, ALL_AXES, kind, &(Random){1});
     return pool;
+}
+
+/* The start, if there is one, is at the end of its room. */
+static void check_slicings(const TestTensor *pool, const TestTensor *mask_pool,
+                           const Layout *layout, int turn, const char *isa) {
+    TestTensor input, mask;
+    cut_from(&input, pool, layout);
+    cut_from(&mask, mask_pool, layout);
+    const SamebitsContext context = cpu_context(isa, layout->threads);
+    const char *op = ops[turn % COUNT_OF(ops)];
+    Reduction reduction = {.op = has_states(op) ? op : "nanmean", .input = &input};
+    const int axis = __builtin_ctzll(reduction.axes = layout->axes);
+    const int64_t length = layout->shape.extents[axis], size = 1 + turn * 7 % length;
+    TestState start = state_of(&reduction, NULL, 0, NULL);
+    move_to_edge(start.words, rooms[STATE_ROOM], true);
+    TestTensor *labels = test_tensor(type_named(turn % 2 ? "int8" : "int64"), SHAPE(length));
+    for (int64_t i = 0; i < length; i++)
+        test_tensor_set(labels, i, (uint64_t)(i % (size + 2) - 1));
+    move_to_edge(labels, rooms[SECOND_ROOM], turn % 4 < 3);
+
+    SamebitsSlicing slicings[] = {slicing_running(axis, false), slicing_running(axis, true),
+                                  slicing_rolling(axis, size), slicing_grouped(axis, labels, size)};
+    slicings[turn % 2].start = &start.state;
+    reduction.where = turn % 5 < 2 ? &mask : NULL;
+    reduction.initial = oracle_takes_terms(reduction.op) ? "1" : NULL;
+    for (int i = 0; i < COUNT_OF(slicings); i++) {
+        reduction.slicing = &slicings[i];
+        compare_edges(&reduction, &input, &mask, &context, false);
+    }
+    if (shape_count(&layout->shape) < 500) /* more states would not fit their room */
+        compare_edges(&reduction, &input, &mask, &context, true);
+    test_tensor_free(labels);
+    state_free(start);
+}
+
+TEST_EACH_ISA(page_edges, groups_running_totals_and_windows) {
+    enum { POOL = 60000 };
+    TestTensor *mask_pool = make_pool("bool", POOL, DATA_NORMAL);
+    for (int t = 0, turn = 0; t < COUNT_OF(loaded_types); t++) {
+        TestTensor *pool = make_pool(loaded_types[t], POOL, t % 2 ? DATA_SPREAD : DATA_NORMAL);
+        for (int i = 0; i < COUNT_OF(lengths); i++) {
+            const int64_t n = lengths[i];
+            const Layout layouts[] = {
+                {SHAPE(n), AXIS(0), 1, 1},          {SHAPE(4200 + n), AXIS(0), 1, 1},
+                {SHAPE(1000 + n), AXIS(0), -1, 1},  {SHAPE(16, n), AXIS(1), 1, 1},
+                {SHAPE(n, 2 + i), AXIS(1), 1, 1},   {SHAPE(3 + i, n), AXIS(0), 1, 1},
+                {SHAPE(600 + n, 3), AXIS(0), 1, 1}, {SHAPE(n, 9), AXIS(i % 2), 2, 1},
+                {SHAPE(n, 32), AXIS(i % 2), -1, 1}, {SHAPE(50000 + n), AXIS(0), 1, 3}};
+            for (int j = 0; j < COUNT_OF(layouts) - (i != t); j++)
+                check_slicings(pool, mask_pool, &layouts[j], turn++, isa);
+            turn++; /* so that each layout meets each op */
+        }
+        test_tensor_free(pool);
+    }
+    test_tensor_free(mask_pool);
 }
 
 TEST_EACH_ISA(page_edges, every_tail_of_every_loop_shape) {
