@@ -11,7 +11,7 @@ static DLTensor vector(void *data, DLDataTypeCode code, int64_t *count) {
 }
 
 static int print(const char *op, const SamebitsSlicing *slicing, int64_t count) {
-    float results[5];
+    float results[5] = {0};
     DLTensor x = vector(series, kDLFloat, &length), out = vector(results, kDLFloat, &count);
     SamebitsValue arguments[] = {
         {.type = SAMEBITS_VALUE_TENSOR, .as.tensor = &x},

@@ -140,12 +140,16 @@ static void add_labellings(Suite *suite) {
                                         [LABELS_MOSTLY_EMPTY] = "mostly empty groups",
                                         [LABELS_SORTED] = "sorted labels",
                                         [LABELS_ONE_HUGE] = "one huge group"};
-    const Layout layouts[] = {layout_vector(3001), layout_vector(200003), layout_rows(3, 2003),
-                              layout_columns(128, 601)};
-    for (Labelling labelling = 0; labelling < LABELLING_COUNT; labelling++)
-        for (size_t i = 0; i < COUNT(layouts); i++)
-            add(suite, (Case){.name = names[labelling], .layout = layouts[i]},
-                draw_groups(suite, &layouts[i], labelling));
+    for (Labelling labelling = 0; labelling < LABELLING_COUNT; labelling++) {
+        const char *name = names[labelling];
+        const Shape shapes[] = {{name, layout_vector(3001)},
+                                {name, layout_vector(200003)},
+                                {name, layout_rows(3, 2003)},
+                                {name, layout_columns(128, 601)}};
+        for (size_t i = 0; i < COUNT(shapes); i++)
+            add(suite, (Case){.name = shapes[i].name, .layout = shapes[i].layout},
+                draw_groups(suite, &shapes[i].layout, labelling));
+    }
 }
 
 /* The states of more groups than these would be too large to be tried. */
