@@ -10,7 +10,7 @@ static bool takes_mask(const SamebitsOp *op) {
 
 bool case_suits(const Case *source, int32_t op_index) {
     const SamebitsRow *row = samebits_op_row(samebits_op_at(op_index));
-    if (kind_of(row) != source->kind)
+    if (strcmp(row->kind, source->kind->name) != 0)
         return false;
     if (source->data == DATA_PAST_32_BITS)
         return strcmp(row->name, "sum") == 0 || strcmp(row->name, "count_nonzero") == 0 ||
