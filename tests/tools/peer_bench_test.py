@@ -1,5 +1,6 @@
 """The peer benchmark, on inputs too small to time: its checks, its peers' answers and its page."""
 
+import dataclasses
 import itertools
 import json
 import os
@@ -17,7 +18,7 @@ for module in ("jax", "ml_dtypes", "samebits", "torch"):
     pytest.importorskip(module)
 
 TOOL = Path(__file__).resolve().parents[2] / "tools" / "peer_bench"
-PEERS = "numpy,pytorch,jax" + (",bottleneck" if find_spec("bottleneck") else "")
+PEERS = "numpy,pandas,pytorch,jax" + (",bottleneck" if find_spec("bottleneck") else "")
 SMALL = ("--threads", "1", "--shrink", "512", "--peer", PEERS)
 PAGE = "# Performance\n\nBefore.\n\n<!-- end of measured sections -->\n\nAfter.\n"
 
@@ -25,7 +26,7 @@ ONE_ULP_OFF = """
 import runpy, sys, numpy, samebits
 def one_ulp_off(right):
     return lambda *xs, **options: numpy.nextafter(right(*xs, **options), numpy.float32("inf"))
-for op in ("sum", "exp", "pow", "softmax", "layer_norm", "vecdot", "matmul"):
+for op in ("sum", "exp", "pow", "softmax", "layer_norm", "vecdot", "matmul", "rolling"):
     setattr(samebits, op, one_ulp_off(getattr(samebits, op)))
 sys.path.insert(0, sys.argv.pop(1))
 runpy.run_path(sys.path[0], run_name="__main__")
@@ -153,6 +154,93 @@ def test_products_get_a_section_of_their_own_with_their_goals(measured, products
     assert f"## Products on {run['title']}" in section
     assert " | 0.50 | **0.33** | 0.40 |" in section
     assert "| cube-1024 | bfloat16 | 2.00 | 2.00 | **3.00** | 2.00 |" in section
+
+
+@pytest.fixture(scope="module")
+def slicings(tmp_path_factory):
+    path = tmp_path_factory.mktemp("slicings") / "run.json"
+    done = bench(*SMALL, "--part", "slicings", "--sample-ms", "1", "--json", path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return path
+
+
+def test_slicings_have_peers_that_compute_the_same_thing(slicings):
+    pytest.importorskip("pandas")
+    cells = json.loads(slicings.read_text())["cells"]
+    assert {"normal", "2%-nan", "zipf-labels", "exact-path"} <= {cell["data"] for cell in cells}
+    for cell in cells:
+        assert ("pandas" in cell["peers"]) == (cell["data"] != "exact-path"), cell
+        assert not cell["left_out"], cell
+        assert all(peer["ulps"] < 1e5 for peer in cell["peers"].values()), cell
+
+
+def test_the_gpu_peers_of_slicings_compute_the_same_thing_on_the_cpu(monkeypatch):
+    monkeypatch.syspath_prepend(TOOL)
+    peers, jax = import_module("slicing_peers"), sys.modules["jax"]
+    every_cell = import_module("slicing_cells").slicing_cells("cuda")
+    cells = [cell for cell in every_cell if cell.rival and cell.dtype == "float64"]
+    measurer = import_module("slicings").SlicingBench("cpu", 1, 4096, [], 1e-5)
+    had_x64 = jax.config.jax_enable_x64
+    try:
+        measurer.peers = [kind("cpu") for kind in (*peers.PEERS["cuda"]["pytorch"], peers.Jax)]
+        records = [measurer.measure(cell) for cell in cells]
+    finally:
+        jax.config.update("jax_enable_x64", had_x64)
+    assert len(records) == 18 and not sys.modules["torch"].are_deterministic_algorithms_enabled()
+    for record in records:
+        found = record["peers"]
+        if record["rival"] == "copy":
+            assert list(found) == ["copy"], record
+        else:
+            assert {record["rival"], "PyTorch", "JAX"} - {"best peer"} == set(found), record
+            assert all(peer["ulps"] < 1e5 for peer in found.values()), record
+
+
+def test_a_slicing_that_is_wrong_or_raises_fails_the_run_but_does_not_end_it(tmp_path):
+    script = ONE_ULP_OFF.replace("sys.path.insert", "samebits.running = None\nsys.path.insert")
+    cells = ("--shape", "running-vector,16-groups,window-7", "--op", "sum,mean", "--data", "normal")
+    cells += ("--dtype", "float32", "--json", tmp_path / "run.json")
+    done = bench(*SMALL, *cells, launcher=("-c", script))
+    assert done.returncode == 1
+    wrong = done.stderr.partition("Wrong answers:")[2].split()
+    assert wrong == ["sum/float32/running-vector/normal", "mean/float32/window-7/normal"]
+    assert "FAILED: TypeError" in done.stdout and "mean/float32/16-groups/normal" in done.stdout
+
+
+def test_slicings_get_a_section_of_their_own_with_their_goals(slicings, tmp_path):
+    run, page = json.loads(slicings.read_text()), tmp_path / "performance.md"
+    for cell in run["cells"]:
+        peers = {"NumPy": {"seconds": 0.004}, "pandas": {"seconds": 0.0018}}
+        cell |= {"seconds": 0.003, "normal_seconds": 0.001, "peers": peers}
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    page.write_text(PAGE)
+    done = bench("report", tmp_path / "run.json", "--page", page)
+    assert done.returncode == 0, done.stderr
+    text = page.read_text()
+    assert f"## Groups, running totals and windows on {run['title']}" in text
+    assert (
+        "| window-7 | `max` | best peer | 0.80 | **0.60** | 3 | 0.60x pandas | 0.60 | 3 |" in text
+    )
+    assert "| million-groups | `sum` | sorted-labels | 2.00 | **3.00** | 3 |" in text
+    assert "| million-groups | `sum` | exact-path | 20.0 | 3.00 | 3 |" in text
+    assert "- 20 of 36 cells reach their goal beside the rival." in text
+
+
+def test_exact_path_data_of_slicings_defeats_a_float64_sum(monkeypatch):
+    monkeypatch.syspath_prepend(TOOL)
+    inputs, samebits = import_module("slicing_inputs").SlicingInputs("cpu"), sys.modules["samebits"]
+    cells = import_module("slicing_cells").slicing_cells("cpu")
+    hard = [cell for cell in cells if cell.data == "exact-path" and cell.op != "std"]
+    assert len(hard) == 18
+    for cell in hard:
+        shape = cell.shape.shrunk(256)
+        x, labels = inputs.of(dataclasses.replace(cell, shape=shape))
+        given = {"grouped": (labels, shape.count), "running": (), "rolling": (shape.window,)}
+        total, size = (
+            getattr(samebits, shape.slicing)(op, x, *given[shape.slicing], shape.axis)
+            for op in ("sum", "sum_abs")
+        )
+        assert (total.abs() < size * 2.0**-52).double().mean() > 0.5, cell
 
 
 def test_later_ops_leave_the_first_cells_alone():

@@ -1,4 +1,4 @@
-"""Times samebits beside NumPy, PyTorch, JAX, Bottleneck, CuPy and CUB, and checks its answers.
+"""Times samebits beside NumPy, PyTorch, JAX, CuPy, CUB and others, and checks its answers.
 
   peer_bench [OPTION...]        measure, and write a JSON file
   peer_bench against BUILD [OPTION...]
@@ -28,14 +28,17 @@ import page
 import product_cells
 import product_results
 import results
+import slicing_cells
+import slicing_results
 import states
 
 if TYPE_CHECKING:
     from measure import Bench
+    from slicings import SlicingBench
 
 ROOT = Path(__file__).resolve().parents[2]
 FILTERS = ("part", "op", "dtype", "shape", "data")
-PEER_NAMES = ["numpy", "pytorch", "jax", "bottleneck", "cupy", "cub"]
+PEER_NAMES = ["numpy", "pytorch", "jax", "bottleneck", "pandas", "numbagg", "cupy", "cub"]
 LAYERS = ROOT / "build" / "smollm2_layers.npz"
 CPU_DIVISOR = 8
 SAMPLE_MS = 5
@@ -64,11 +67,13 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     add("--device", choices=("cpu", "cuda"), default="cpu")
     add("--threads", type=positive, help="for every side on the CPU (default: all cores)")
     add("--op", type=lambda text: text.split(","), help="this and the next five take a,b,c")
+    shapes = [shape.name for shape in matrix.ALL_SHAPES]
+    data = [*matrix.HARD_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA, *slicing_cells.DATA]
     for name, known in {
         "dtype": [*matrix.FLOATS, *matrix.INTEGERS],
-        "shape": [shape.name for shape in matrix.ALL_SHAPES] + product_cells.SHAPE_NAMES,
+        "shape": shapes + product_cells.SHAPE_NAMES + slicing_cells.SHAPE_NAMES,
         "part": list(matrix.PARTS),
-        "data": list(dict.fromkeys([*matrix.HARD_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA])),
+        "data": list(dict.fromkeys(data)),
         "peer": PEER_NAMES,
     }.items():
         add(f"--{name}", type=names_among(known), help=", ".join(known).replace("%", "%%"))
@@ -95,7 +100,7 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
 def configure_frameworks(device: str, threads: int) -> None:
     """Must come before they are imported. JAX heeds only the affinity."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
-    for library in ("SAMEBITS", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM"):
+    for library in ("SAMEBITS", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "NUMBA_NUM"):
         os.environ[f"{library}_THREADS"] = str(threads)
     os.environ["JAX_PLATFORMS"] = device
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
@@ -127,6 +132,16 @@ def select_products(options: argparse.Namespace) -> list[product_cells.ProductCe
     if any(cell.data == "real" for cell in cells) and not (options.layers or LAYERS).is_file():
         print(f"Leaving out real data: `tools/dev real-data` makes {LAYERS}", file=sys.stderr)
         cells = [cell for cell in cells if cell.data != "real"]
+    portion, portions = options.shard or (1, 1)
+    return cells[portion - 1 :: portions]
+
+
+def select_slicings(options: argparse.Namespace) -> list[slicing_cells.SlicingCell]:
+    cells = [
+        cell
+        for cell in slicing_cells.slicing_cells(options.device)
+        if passes_filters(options, "slicings", cell.op, cell.dtype, cell.shape.name, cell.data)
+    ]
     portion, portions = options.shard or (1, 1)
     return cells[portion - 1 :: portions]
 
@@ -190,6 +205,21 @@ def prepare_bench(options: argparse.Namespace, cells: list[matrix.Cell], start: 
     return bench
 
 
+def prepare_slicings(
+    options: argparse.Namespace, cells: list[slicing_cells.SlicingCell]
+) -> "SlicingBench":
+    from slicings import SlicingBench
+
+    if options.device == "cuda" and not options.tune_peers:
+        shorten_gpu_compilation([])
+    peer_names, sample_seconds = options.peer or PEER_NAMES, options.sample_ms / 1000
+    bench = SlicingBench(
+        options.device, options.threads, divisor_for(options), peer_names, sample_seconds
+    )
+    bench.compile_ahead(cells)
+    return bench
+
+
 def measure(arguments: list[str]) -> int:
     start = time.monotonic()
     options = parse_options(arguments)
@@ -199,13 +229,17 @@ def measure(arguments: list[str]) -> int:
     from products import ProductBench
 
     cells, products = select_cells(options), select_products(options)
-    if not cells and not products:
+    slicings = select_slicings(options)
+    if not cells and not products and not slicings:
         raise ValueError("the filters leave no cell")
     bench = prepare_bench(options, cells, start) if cells else None
-    peers = bench.peers if bench else [PyTorch(options.device)]
+    slicer = prepare_slicings(options, slicings) if slicings else None
+    peers = bench.peers if bench else [PyTorch(options.device)] if products else []
     run = describe_machine(options.device, options.threads, peers)
+    if slicer:
+        run["versions"] |= {peer.name: peer.version for peer in slicer.peers if peer.version}
     run |= {"command": command_for(options), "cells": []}
-    count = len(cells) + len(products)
+    count = len(cells) + len(products) + len(slicings)
     print(f"{run['title']}: {count} cells; started in {time.monotonic() - start:.0f} s")
 
     def keep(cell: results.Record, line_of: Callable[[results.Record], str]) -> None:
@@ -222,6 +256,9 @@ def measure(arguments: list[str]) -> int:
     )
     for product in products:
         keep(multiplier.measure(product), product_results.product_line)
+    if slicer:
+        for slicing in slicings:
+            keep(slicer.measure(slicing), slicing_results.slicing_line)
     print_summaries(results.split_run(run))
     print(f"Wrote {options.json} after {time.monotonic() - start:.0f} s")
     if wrong := [results.cell_name(cell) for cell in run["cells"] if not cell["right"]]:
@@ -267,7 +304,7 @@ def main(arguments: list[str]) -> int:
                 print(
                     native.build_cpu(),
                     native.build_repeat(),
-                    native.build_cuda(architecture),
+                    *(native.build_cuda(part, architecture) for part in native.CUDA_PARTS),
                     sep="\n",
                 )
                 return 0

@@ -21,14 +21,18 @@ class Rows(ctypes.Structure):
     )
 
 
+def cub_version(library: ctypes.CDLL) -> str:
+    number = library.cub_version()
+    return f"{number // 100000}.{number // 100 % 1000}.{number % 100}"
+
+
 class Cub(Peer):
     name = "CUB"
     loops_in_c = True
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        number = cuda_library().cub_version()
-        self.version = f"{number // 100000}.{number // 100 % 1000}.{number % 100}"
+        self.version = cub_version(cuda_library())
 
     def calls(self, cell: Cell, memories: list[Any]) -> list[Call]:
         x = view(memories[0], cell.shape)

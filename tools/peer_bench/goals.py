@@ -165,6 +165,8 @@ def size_goals(run: Record) -> Iterator[Goal]:
 
 def goal_rows(run: Record) -> list[list[str]]:
     """The columns of HEADER, for each goal that one section's run has cells for."""
+    if run["section"] == "slicings":  # Its goals are in its tables.
+        return []
     if run["section"]:
         goals_of = layer_goals if run["section"] in LAYER_PARTS else binary_reduction_goals
         return [goal.row() for goal in goals_of(run) if goal.values]

@@ -26,11 +26,12 @@ PARTS = {
     "normalisations": "softmax and the like, beside the peers, and on hard data",
     "binary-reductions": "reductions of two inputs such as vecdot, beside the peers",
     "products": "matmul beside PyTorch's, and on unusual data; product_cells.py has its cells",
+    "slicings": "grouped, running and rolling; slicing_cells.py has its cells",
 }
 # These stand apart from "peers", so that its geometric mean can be compared between versions.
 LAYER_PARTS = ("functions", "normalisations")  # a model's layers, whose goals are set by PyTorch
 LATER_PARTS = (*LAYER_PARTS, "binary-reductions")
-PARTS_WITH_OWN_SECTION = (*LATER_PARTS, "products")
+PARTS_WITH_OWN_SECTION = (*LATER_PARTS, "products", "slicings")
 PARTS_WITH_ALL_PEERS = ("peers", *LATER_PARTS)
 
 # In LAYER_PARTS, these have goals and hard data. float16 has neither.

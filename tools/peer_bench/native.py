@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 TOOLS = Path(__file__).resolve().parents[1]
+# Each with what it includes from the tool.
+CUDA_PARTS = {"cub_peer": ("plain_read.cu", "plain_read.h"), "cub_scan": ()}
 
 
 def compile_once(command: list[str], sources: list[Path]) -> Path:
@@ -33,9 +35,9 @@ def build_repeat() -> Path:
     return compile_once(["cc", "-O2", "-shared", "-fPIC"], [TOOLS / "peer_bench" / "repeat.c"])
 
 
-def build_cuda(architecture: str) -> Path:
-    sources = [TOOLS / "peer_bench" / "cub_peer.cu"]
-    sources += [TOOLS / "samebits" / name for name in ("plain_read.cu", "plain_read.h")]
+def build_cuda(part: str, architecture: str) -> Path:
+    sources = [TOOLS / "peer_bench" / f"{part}.cu"]
+    sources += [TOOLS / "samebits" / name for name in CUDA_PARTS[part]]
     options = ["-O3", "-std=c++17", f"-arch=sm_{architecture}", "-shared", "-Xcompiler=-fPIC"]
     return compile_once(["nvcc", *options], sources)
 
@@ -57,8 +59,8 @@ def repeat(function: Any, closure: Any, count: int) -> int:
 
 
 @functools.cache
-def cuda_library() -> ctypes.CDLL:
+def cuda_library(part: str = "cub_peer") -> ctypes.CDLL:
     from frameworks import torch
 
     major, minor = torch.cuda.get_device_capability()
-    return ctypes.CDLL(str(build_cuda(f"{major}{minor}")))
+    return ctypes.CDLL(str(build_cuda(part, f"{major}{minor}")))

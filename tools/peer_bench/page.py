@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import layer_results
+import slicing_results
 from chart import draw_chart
 from goals import HEADER, goal_rows
 from matrix import FLOATS, INTEGERS, LAYER_PARTS, MAIN_OPS, OPS_BY_DATA, SHAPES
@@ -29,6 +30,7 @@ SECTION_TITLES = {
     "normalisations": "Normalisations on ",
     "binary-reductions": "Reductions of two inputs on ",
     "products": "Products on ",
+    "slicings": "Groups, running totals and windows on ",
 }
 END_OF_SECTIONS = "<!-- end of measured sections -->"
 SECTION = re.compile(r"<!-- measured: (\S+) -->\n## (.*?)\n.*?<!-- end: \1 -->\n\n", re.DOTALL)
@@ -97,17 +99,25 @@ def data_table(cells: list[Record]) -> str:
     return table(["", *OPS_BY_DATA], rows)
 
 
+def captioned(captions: Iterable[str], tables: Iterable[list[list[str]]]) -> list[str]:
+    """Each table starts with its header, and is left out if that is all."""
+    parts = []
+    for caption, (header, *rows) in zip(captions, tables, strict=True):
+        parts += [caption, table(header, rows)] if rows else []
+    return parts
+
+
 def product_tables(cells: list[Record]) -> list[str]:
     captions = (
         "Speed over PyTorch's, with missed goals in bold. Extents are rows x columns x inner.",
         "Time relative to normal data, with missed goals in bold. Cancelling data has no goal.",
     )
-    parts = []
-    for caption, (header, *rows) in zip(
-        captions, (speed_rows(cells), slowdown_rows(cells)), strict=True
-    ):
-        parts += [caption, table(header, rows)] if rows else []
-    return parts
+    return captioned(captions, (speed_rows(cells), slowdown_rows(cells)))
+
+
+def slicing_tables(cells: list[Record]) -> list[str]:
+    tables = (slicing_results.slicing_rows(cells, with_rival) for with_rival in (True, False))
+    return captioned(slicing_results.CAPTIONS, tables)
 
 
 def section_title(run: Record) -> str:
@@ -117,6 +127,8 @@ def section_title(run: Record) -> str:
 def section_summary(run: Record) -> list[str]:
     if run["section"] == "products":
         return product_summary(run["cells"], run["device"] == "cuda")
+    if run["section"] == "slicings":
+        return slicing_results.slicing_summary(run["cells"])
     return summary(run)
 
 
@@ -146,6 +158,8 @@ def section(run: Record, slug: str) -> str:
         parts.append(detail_table(cells, on_gpu=False))
     if run["section"] == "products":
         parts += product_tables(run["cells"])
+    if run["section"] == "slicings":
+        parts += slicing_tables(run["cells"])
     if data := data_cells(run):
         parts += ["Time relative to normal data, for the op that slows most:", data_table(data)]
     body = "\n\n".join(parts)
