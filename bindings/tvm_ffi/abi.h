@@ -44,6 +44,8 @@ typedef struct TvmValue {
     union {
         int64_t integer;
         char small_string[8];
+        const char *text;
+        const DLTensor *tensor;
         TvmObject *object;
     } as;
 } TvmValue;

@@ -3,7 +3,6 @@
 #include "host.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -29,9 +28,29 @@ static Slot slot_at(const SamebitsRow *row, int32_t index, Arguments *arguments)
     return slot;
 }
 
-/* TVM FFI ends every string with a zero byte, but a string may hold others. */
-static int read_string(Slot slot, const char *text, size_t length) {
-    if (memchr(text, 0, length))
+const DLTensor *value_tensor(const TvmValue *value) {
+    return value->type == TVM_TENSOR              ? &value->as.object->as.tensor
+           : value->type == SAMEBITS_VALUE_TENSOR ? value->as.tensor
+                                                  : NULL;
+}
+
+const char *value_text(const TvmValue *value) {
+    if (value->type != TVM_SMALL_STRING && value->type != TVM_STRING)
+        return value->type == SAMEBITS_VALUE_TEXT ? value->as.text : NULL;
+    /* TVM FFI ends every string with a zero byte, but a string may hold others. */
+    TvmSpan text = value->type == TVM_STRING
+                       ? value->as.object->as.span
+                       : (TvmSpan){value->as.small_string, value->small_length};
+    return memchr(text.data, 0, text.length) ? NULL : text.data;
+}
+
+bool value_is_output(const TvmValue *value) {
+    return value->type == TVM_TENSOR || value->type == SAMEBITS_VALUE_TENSOR ||
+           value->type == SAMEBITS_VALUE_DTYPE;
+}
+
+static int read_string(Slot slot, const char *text) {
+    if (!text)
         return tvm_raise("ValueError", "%s: %s has a zero byte; wanted the text of a number",
                          slot.op, slot.name);
     *slot.value = (SamebitsValue){.type = SAMEBITS_VALUE_TEXT, .as.text = text};
@@ -91,13 +110,12 @@ static int read_value(Slot slot, const TvmValue *given, Arguments *arguments) {
         memcpy(slot.value, given, sizeof *given);
         return 0;
     case TVM_TENSOR:
-        *slot.value = (SamebitsValue){.type = SAMEBITS_VALUE_TENSOR,
-                                      .as.tensor = &given->as.object->as.tensor};
+        *slot.value =
+            (SamebitsValue){.type = SAMEBITS_VALUE_TENSOR, .as.tensor = value_tensor(given)};
         return 0;
     case TVM_SMALL_STRING:
-        return read_string(slot, given->as.small_string, given->small_length);
     case TVM_STRING:
-        return read_string(slot, given->as.object->as.span.data, given->as.object->as.span.length);
+        return read_string(slot, value_text(given));
     case TVM_BIG_INTEGER:
         return read_big_integer(slot, &given->as.object->as.big);
     case TVM_SHAPE:
@@ -117,9 +135,7 @@ static int read_value(Slot slot, const TvmValue *given, Arguments *arguments) {
 static bool ends_with_outputs(const SamebitsRow *row, const TvmValue *given, int32_t count) {
     if (count <= row->input_count)
         return false;
-    int32_t last = given[count - 1].type;
-    return last == TVM_TENSOR || last == SAMEBITS_VALUE_TENSOR || last == SAMEBITS_VALUE_DTYPE ||
-           count > row->input_count + row->option_count;
+    return value_is_output(&given[count - 1]) || count > row->input_count + row->option_count;
 }
 
 int arguments_read(const SamebitsOp *op, const TvmValue *given, int32_t count,

@@ -4,6 +4,8 @@
 
 #include "abi.h"
 
+#include <stdbool.h>
+
 /* More than any row has inputs, options and outputs. */
 #define MAX_ARGUMENTS 16
 /* For a 128-bit integer in hexadecimal. */
@@ -18,6 +20,13 @@ typedef struct Arguments {
     int64_t axis_count, axis_list[SAMEBITS_MAX_RANK];
     char digits[MAX_ARGUMENTS][DIGITS_BYTES];
 } Arguments;
+
+/* NULL for a value of another type, and for text with a zero byte inside. */
+const DLTensor *value_tensor(const TvmValue *value);
+const char *value_text(const TvmValue *value);
+
+/* Whether a call that ends with this value, after its inputs, ends with its outputs. */
+bool value_is_output(const TvmValue *value);
 
 /* Fills in the inputs, the options and the outputs, which are None if they were left out. They were
  * given if the last value is a tensor or a dtype after the inputs, or lies past the last option.

@@ -5,6 +5,7 @@
 #include "arguments.h"
 #include "host.h"
 #include "outputs.h"
+#include "slicings.h"
 
 #include <string.h>
 
@@ -78,6 +79,14 @@ static int run_into_new_outputs(const SamebitsOp *op, Arguments *arguments, TvmV
     return failed;
 }
 
+static int run_or_allocate(const SamebitsOp *op, Arguments *arguments, TvmValue *result) {
+    const SamebitsRow *row = samebits_op_row(op);
+    int32_t last = row->input_count + arguments->option_count + row->output_count - 1;
+    if (arguments->values[last].type == SAMEBITS_VALUE_TENSOR)
+        return run(op, arguments);
+    return run_into_new_outputs(op, arguments, result);
+}
+
 int tvm_call(const char *name, const TvmValue *given, int32_t count, TvmValue *result) {
     if (!tvm_host())
         return TVM_RAISED; /* There is nobody to tell why. */
@@ -87,9 +96,17 @@ int tvm_call(const char *name, const TvmValue *given, int32_t count, TvmValue *r
     Arguments arguments;
     if (arguments_read(op, given, count, &arguments))
         return TVM_RAISED;
-    const SamebitsRow *row = samebits_op_row(op);
-    int32_t last = row->input_count + arguments.option_count + row->output_count - 1;
-    if (arguments.values[last].type == SAMEBITS_VALUE_TENSOR)
-        return run(op, &arguments);
-    return run_into_new_outputs(op, &arguments, result);
+    return run_or_allocate(op, &arguments, result);
+}
+
+int tvm_call_sliced(SamebitsSlicingKind kind, const TvmValue *given, int32_t count,
+                    TvmValue *result) {
+    if (!tvm_host())
+        return TVM_RAISED;
+    const SamebitsOp *op = NULL;
+    SamebitsSlicing slicing = {.size = sizeof slicing, .kind = (int32_t)kind};
+    Arguments arguments;
+    if (slicing_arguments_read(given, count, &op, &slicing, &arguments))
+        return TVM_RAISED;
+    return run_or_allocate(op, &arguments, result);
 }

@@ -51,11 +51,12 @@ def read_elf(*options):
     return subprocess.check_output(["readelf", "-W", *options, samebits.library_path()], text=True)
 
 
-def test_exports_are_the_api_and_one_for_each_op():
+def test_exports_are_the_api_and_one_for_each_op_and_slicing():
     symbols = [line.split() for line in read_elf("--dyn-syms").splitlines() if "GLOBAL" in line]
     defined = {words[7] for words in symbols if words[6] != "UND"}
     others = {name for name in defined if not name.startswith("samebits_")}
-    assert others == {f"__tvm_ffi_{op}" for op in samebits.ops()}
+    names = [*samebits.ops(), "grouped", "running", "rolling"]
+    assert others == {f"__tvm_ffi_{name}" for name in names}
 
 
 def test_nothing_of_tvm_is_linked():
