@@ -3,9 +3,13 @@
  * The string attribute "op" names it. The first operands are its inputs, and the results are its
  * outputs. Further operands go in turn to the options that are a mask or a tensor, passing over any
  * whose attribute is false. Every other option is an attribute of the same name: axes are an array
- * of int64, a flag is a bool, and a number is its text. One that is left out has its default. */
+ * of int64, a flag is a bool, and a number is its text. One that is left out has its default.
+ *
+ * The string attribute "slicing" may be "grouped", "running" or "rolling". Then "axis", "count",
+ * "window", "reverse" and "min_count" are each an int64, which is 0 if left out, or -1 for the
+ * axis. The labels of groups are the last operand. */
 
-#include <samebits/samebits.h>
+#include <samebits/slicing.h>
 #include <xla/ffi/api/c_api.h>
 
 #include <stdarg.h>
@@ -32,6 +36,8 @@ typedef struct Packed {
     DLTensor tensors[MAX_ARGUMENTS];
     int64_t lengths[MAX_ARGUMENTS];
     char *texts[MAX_ARGUMENTS]; /* owned */
+    SamebitsSlicing slicing;
+    DLTensor labels;
 } Packed;
 
 static XLA_FFI_Error *fail(const XLA_FFI_CallFrame *frame, XLA_FFI_Error_Code code,
@@ -99,7 +105,8 @@ static void add_tensor(Packed *packed, DLTensor tensor) {
     add_value(packed, (SamebitsValue){SAMEBITS_VALUE_TENSOR, .as.tensor = kept});
 }
 
-static XLA_FFI_Error *add_buffer(Packed *packed, const XLA_FFI_Buffer *buffer) {
+static XLA_FFI_Error *read_buffer(const Packed *packed, const XLA_FFI_Buffer *buffer,
+                                  DLTensor *tensor) {
     /* An empty buffer's address may be one that CUDA does not know, which the library refuses. */
     void *data = buffer->data;
     for (int64_t axis = 0; axis < buffer->rank; axis++)
@@ -107,8 +114,8 @@ static XLA_FFI_Error *add_buffer(Packed *packed, const XLA_FFI_Buffer *buffer) {
             data = NULL;
     for (size_t i = 0; i < sizeof dtypes / sizeof *dtypes; i++)
         if (dtypes[i].xla == buffer->dtype) {
-            add_tensor(packed, (DLTensor){data, packed->device, (int32_t)buffer->rank,
-                                          dtypes[i].dlpack, .shape = buffer->dims});
+            *tensor = (DLTensor){data, packed->device, (int32_t)buffer->rank, dtypes[i].dlpack,
+                                 .shape = buffer->dims};
             return NULL;
         }
     return refuse(packed->frame,
@@ -116,12 +123,22 @@ static XLA_FFI_Error *add_buffer(Packed *packed, const XLA_FFI_Buffer *buffer) {
                   (int)buffer->dtype);
 }
 
+static XLA_FFI_Error *add_buffer(Packed *packed, const XLA_FFI_Buffer *buffer) {
+    DLTensor tensor = {0};
+    TRY(read_buffer(packed, buffer, &tensor));
+    add_tensor(packed, tensor);
+    return NULL;
+}
+
+static bool is_text(const XLA_FFI_ByteSpan *span, const char *text) {
+    return span->len == strlen(text) && memcmp(span->ptr, text, span->len) == 0;
+}
+
 /* NULL if there is none. */
 static const void *find_attribute(const XLA_FFI_CallFrame *frame, const char *name,
                                   XLA_FFI_AttrType *type) {
     for (int64_t i = 0; i < frame->attrs.size; i++) {
-        const XLA_FFI_ByteSpan *found = frame->attrs.names[i];
-        if (found->len == strlen(name) && memcmp(found->ptr, name, found->len) == 0) {
+        if (is_text(frame->attrs.names[i], name)) {
             *type = frame->attrs.types[i];
             return frame->attrs.attrs[i];
         }
@@ -179,27 +196,75 @@ static XLA_FFI_Error *add_attribute(Packed *packed, const SamebitsOption *option
     return NULL;
 }
 
+/* Leaves `value` as it is if there is no such attribute. */
+static XLA_FFI_Error *read_integer(const XLA_FFI_CallFrame *frame, const char *name,
+                                   int64_t *value) {
+    XLA_FFI_AttrType type;
+    const XLA_FFI_Scalar *scalar = find_attribute(frame, name, &type);
+    if (!scalar)
+        return NULL;
+    if (type != XLA_FFI_AttrType_SCALAR || scalar->dtype != XLA_FFI_DataType_S64)
+        return refuse(frame, "samebits: the attribute %s has another type; wanted an int64", name);
+    *value = *(const int64_t *)scalar->value;
+    return NULL;
+}
+
+/* Leaves the slicing's kind 0 if the call has none. The library judges its fields. */
+static XLA_FFI_Error *read_slicing(Packed *packed) {
+    const XLA_FFI_CallFrame *frame = packed->frame;
+    static const char *const names[] = {[SAMEBITS_GROUPED] = "grouped",
+                                        [SAMEBITS_RUNNING] = "running",
+                                        [SAMEBITS_ROLLING] = "rolling"};
+    XLA_FFI_AttrType type;
+    const XLA_FFI_ByteSpan *name = find_attribute(frame, "slicing", &type);
+    if (!name)
+        return NULL;
+    SamebitsSlicing *slicing = &packed->slicing;
+    *slicing = (SamebitsSlicing){.size = sizeof *slicing, .axis = -1};
+    for (int32_t kind = SAMEBITS_GROUPED; kind <= SAMEBITS_ROLLING; kind++)
+        if (type == XLA_FFI_AttrType_STRING && is_text(name, names[kind]))
+            slicing->kind = kind;
+    if (!slicing->kind)
+        return refuse(frame, "samebits: the attribute slicing is unknown; wanted the string "
+                             "grouped, running or rolling");
+    int64_t reverse = 0;
+    TRY(read_integer(frame, "count", &slicing->count));
+    TRY(read_integer(frame, "window", &slicing->window));
+    TRY(read_integer(frame, "min_count", &slicing->min_count));
+    TRY(read_integer(frame, "reverse", &reverse));
+    slicing->reverse = reverse != 0;
+    TRY(read_integer(frame, "axis", &slicing->axis));
+    if (slicing->kind != SAMEBITS_GROUPED || frame->args.size == 0)
+        return NULL;
+    slicing->labels = &packed->labels;
+    return read_buffer(packed, frame->args.args[frame->args.size - 1], &packed->labels);
+}
+
 static XLA_FFI_Error *pack(Packed *packed, const SamebitsRow *row) {
     const XLA_FFI_CallFrame *frame = packed->frame;
     if (row->input_count + row->option_count + row->output_count > MAX_ARGUMENTS)
         return refuse(frame, "%s: it has over %d arguments", row->name, MAX_ARGUMENTS);
-    int64_t used = 0;
-    while (used < row->input_count && used < frame->args.size)
+    TRY(read_slicing(packed));
+    int64_t used = 0, operands = frame->args.size - (packed->slicing.labels != NULL);
+    while (used < row->input_count && used < operands)
         TRY(add_buffer(packed, frame->args.args[used++]));
     for (int i = 0; i < row->option_count; i++) {
         const SamebitsOption *option = row->options[i];
         bool is_array =
             option->kind == SAMEBITS_OPTION_MASK || option->kind == SAMEBITS_OPTION_TENSOR;
-        if (is_array && is_passed_over(frame, option))
+        if (option->kind == SAMEBITS_OPTION_AXES && packed->slicing.kind)
+            add_value(packed,
+                      (SamebitsValue){SAMEBITS_VALUE_SLICING, .as.slicing = &packed->slicing});
+        else if (is_array && is_passed_over(frame, option))
             add_value(packed, (SamebitsValue){0});
-        else if (is_array && used < frame->args.size)
+        else if (is_array && used < operands)
             TRY(add_buffer(packed, frame->args.args[used++]));
         else
             TRY(add_attribute(packed, option));
     }
-    if (used < row->input_count || used < frame->args.size || frame->rets.size != row->output_count)
+    if (used < row->input_count || used < operands || frame->rets.size != row->output_count)
         return refuse(frame, "%s: got %lld operands and %lld results; wanted %d and %d", row->name,
-                      (long long)frame->args.size, (long long)frame->rets.size, row->input_count,
+                      (long long)operands, (long long)frame->rets.size, row->input_count,
                       row->output_count);
     for (int i = 0; i < row->output_count; i++)
         TRY(add_buffer(packed, frame->rets.rets[i]));

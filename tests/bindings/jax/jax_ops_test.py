@@ -205,7 +205,7 @@ def test_the_handler_refuses_a_bad_call(device, operands, attributes, words):
 
 
 def test_signatures_follow_the_table():
-    assert sj.__all__ == samebits.ops()
+    assert sj.__all__ == ["cumsum", "grouped", "nancumsum", "rolling", "running", *samebits.ops()]
     for op in samebits.ops():
         plain = inspect.signature(getattr(samebits, op)).parameters
         wanted = [each for name, each in plain.items() if name not in ("out", "accumulate")]

@@ -17,7 +17,8 @@ SLICINGS = {
     "running": ((), [i >= POSITIONS for i in range(5)]),
     "rolling": ((2,), [(i >= POSITIONS) & (i - 2 < POSITIONS) for i in range(5)]),
 }
-OPS = [op for op in samebits.ops() if samebits.describe(op)["kind"] == "reduction" and op != "prod"]
+ROWS = [samebits.describe(op) for op in samebits.ops()]
+OPS = [row["name"] for row in ROWS if row["cuts"] == "states" and len(row["inputs"]) == 1]
 
 
 def as_arrays(results):

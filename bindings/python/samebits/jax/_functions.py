@@ -66,7 +66,7 @@ def _without_gaps(label: str, value: Any, floats: Any = np.float64) -> Any:
     return array
 
 
-def _as_array(label: str, value: Any, floats: Any = np.float64) -> Any:
+def as_array(label: str, value: Any, floats: Any = np.float64) -> Any:
     if isinstance(value, jax.Array):
         return value
     if value is None or isinstance(value, str | np.ma.MaskedArray):
@@ -75,7 +75,7 @@ def _as_array(label: str, value: Any, floats: Any = np.float64) -> Any:
 
 
 def _typed_array(label: str, value: Any) -> Any:
-    array = _as_array(label, value)
+    array = as_array(label, value)
     if array.dtype.name not in _dtypes.NAMES:
         wanted = ", ".join(_dtypes.NAMES)
         raise TypeError(f"{label} has type {array.dtype.name}; wanted one of {wanted}")
@@ -107,7 +107,7 @@ def _shared_inputs(op: str, rules: list[InputRule], given: dict[str, Any]) -> di
         if _is_number(value):
             return constant(label, _general.plain(label, value), lead.dtype)
         floats = lead.dtype if _formats.is_float(lead.dtype.name) else np.float64
-        array = _as_array(label, value, floats)
+        array = as_array(label, value, floats)
         follows = array.weak_type and jnp.result_type(array, lead) == lead.dtype
         return array.astype(lead.dtype) if follows else array
 
@@ -123,7 +123,7 @@ def _inputs(row: Row, given: dict[str, Any]) -> list[Any]:
     ]
 
 
-def _static(label: str, value: Any) -> Any:
+def static(label: str, value: Any) -> Any:
     if any(isinstance(each, jax.core.Tracer) for each in jax.tree.leaves(value)):
         raise TypeError(f"{label} is traced by jit, grad or vmap; wanted a static value")
     is_array = isinstance(value, jax.Array | np.ndarray)
@@ -161,7 +161,7 @@ def _chosen_dtype(op: str, given: str | None, result: str) -> str | None:
     return "float32"
 
 
-def _require_index_fits(call: Call, inputs: list[Any]) -> None:
+def require_index_fits(call: Call, inputs: list[Any]) -> None:
     length = math.prod(max(x.shape[axis] for x in inputs) for axis in call.axes)
     narrowed = jax.dtypes.canonicalize_dtype(np.int64)
     if call.row["output_type"] == "int64" and length > np.iinfo(narrowed).max:
@@ -177,13 +177,19 @@ def _run(call: Call, shape: tuple[int, ...], *operands: Any) -> Any:
         operands = tuple(_products.as_stacks(*operands))
     rank, count = max(operand.ndim for operand in operands), len(call.row["inputs"])
     inputs = [each.reshape(lined_up(each.shape, rank, call.axes)) for each in operands[:count]]
-    _require_index_fits(call, inputs)
+    require_index_fits(call, inputs)
     options = [add_axes(each, 0, rank - each.ndim) for each in operands[count:]]
     results = [result.reshape(shape) for result in bind(call, *inputs, *options)]
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
+def read_call(
+    row: KeyedRow, given: dict[str, Any], slicing: Any = None
+) -> tuple[Call, tuple[int, ...], list[Any]]:
+    """The call, its results' shape and its operands.
+
+    A packed `slicing` takes the place of `axis`, and the caller then sets the call's axes.
+    """
     op = row["name"]
     inputs = _inputs(row, given)
     operands = list(inputs)
@@ -198,16 +204,18 @@ def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
             if kind in ARRAY_KINDS and option is not last_array:
                 options[name] = False
         elif kind in ARRAY_KINDS:
-            operands.append(_as_array(label, value))
+            operands.append(as_array(label, value))
         elif kind == "axes":
-            axis = options[name] = _static(label, value)
+            axis = options[name] = static(label, value)
         else:
-            value = _general.plain(label, _static(label, value))
+            value = _general.plain(label, static(label, value))
             options[name] = _text(value) if kind == "number" else value
 
     rank = max(x.ndim for x in inputs)
     _labels.require_agreement(row, given, [x.ndim for x in inputs], axis)
     dtype = _asked_dtype(f"{row['name']}: dtype", given.get("dtype"), inputs)
+    if slicing is not None:
+        options["axis"] = slicing
     shape, result_dtype = query(row, operands, options, dtype)
     call = Call(
         op,
@@ -219,10 +227,11 @@ def _call(row: KeyedRow, given: dict[str, Any]) -> Any:
             if name not in ("axis", "keepdims")
         ),
     )
-    return _run(call, shape, *operands)
+    return call, shape, operands
 
 
-def _python_signature(row: Row) -> inspect.Signature:
+@functools.cache
+def _python_signature(op: str) -> inspect.Signature:
     return inspect.Signature(
         [
             inspect.Parameter(
@@ -234,31 +243,38 @@ def _python_signature(row: Row) -> inspect.Signature:
                 if parameter.default
                 else inspect.Parameter.empty,
             )
-            for parameter in _signature.parameters(row)
+            for parameter in _signature.parameters(ROWS[op])
             if parameter.name not in _WRITING
         ]
     )
 
 
+def bound_arguments(row: Row, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """By the names that the row uses."""
+    op = row["name"]
+    try:
+        given = _python_signature(op).bind(*args, **kwargs).arguments
+    except TypeError as error:
+        raise TypeError(f"{op}(): {error}") from None
+    for name, alias in _aliases.ALIASES.items():
+        if given.get(alias) is not None:
+            if given.get(name) is not None:
+                raise TypeError(f"{op}() got both {name} and its other name, {alias}")
+            given[name] = given[alias]
+    return given
+
+
 def make_function(op: str) -> Callable[..., Any]:
     row = ROWS[op]
-    signature = _python_signature(row)
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        try:
-            given = signature.bind(*args, **kwargs).arguments
-        except TypeError as error:
-            raise TypeError(f"{op}(): {error}") from None
-        for name, alias in _aliases.ALIASES.items():
-            if given.get(alias) is not None:
-                if given.get(name) is not None:
-                    raise TypeError(f"{op}() got both {name} and its other name, {alias}")
-                given[name] = given[alias]
+        given = bound_arguments(row, args, kwargs)
         with _aliases.rewording(kwargs):
-            return _call(row, given)
+            call, shape, operands = read_call(row, given)
+            return _run(call, shape, *operands)
 
     function.__name__ = function.__qualname__ = op
     function.__module__ = "samebits.jax"
     function.__doc__ = f"{row['summary']}\n\nThe arguments are those of samebits.{op}."
-    function.__dict__["__signature__"] = signature
+    function.__dict__["__signature__"] = _python_signature(op)
     return function

@@ -134,7 +134,7 @@ def gathered(x: Any) -> Any:
 # ---- Shapes and types ----
 
 
-def _result_type(operand: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+def result_type(operand: Any, shape: tuple[int, ...], dtype: Any) -> Any:
     """An axis stays sharded if it keeps its length."""
     extents = zip(operand.sharding.spec, operand.shape, shape, strict=True)
     spec = jax.P(*(axis if old == new else None for axis, old, new in extents))
@@ -149,29 +149,41 @@ def _exact_result(call: Call, operands: Sequence[Any]) -> tuple[tuple[int, ...],
 
 def _call_types(*operands: Any, call: Call) -> list[Any]:
     shape, dtype = _exact_result(call, operands)
-    result = _result_type(operands[0], shape, jax.dtypes.canonicalize_dtype(dtype))
+    result = result_type(operands[0], shape, jax.dtypes.canonicalize_dtype(dtype))
     return [result] * call.row["output_count"]
 
 
 call_p.def_abstract_eval(_call_types)
-spread_p.def_abstract_eval(lambda x, *, shape: _result_type(x, shape, x.dtype))
+spread_p.def_abstract_eval(lambda x, *, shape: result_type(x, shape, x.dtype))
 
 
 # ---- Running ----
 
 
-def _custom_call(*operands: Any, call: Call, dtype: Any) -> list[Any]:
-    """Without x64, the library still writes 64-bit integers, and XLA then cuts them to `dtype`."""
-    with jax.enable_x64(True):
-        results = [jax.ShapeDtypeStruct(*_exact_result(call, operands))] * call.row["output_count"]
-        attributes = call.attributes() | {"op": call.row["key"]}
-        outputs = jax.ffi.ffi_call(_TARGET, results)(*operands, **attributes)
-        return [output.astype(dtype) for output in outputs]
+def custom_call(
+    context: Any,
+    row: KeyedRow,
+    operands: Sequence[Any],
+    attributes: dict[str, Any],
+    result: tuple[tuple[int, ...], Any],
+) -> Any:
+    """Lowers a call whose results have that shape and type in the library.
+
+    Without x64, the library still writes 64-bit integers, and XLA then cuts them.
+    """
+
+    def run(*arrays: Any) -> list[Any]:
+        with jax.enable_x64(True):
+            results = [jax.ShapeDtypeStruct(*result)] * row["output_count"]
+            outputs = jax.ffi.ffi_call(_TARGET, results)(*arrays, op=row["key"], **attributes)
+            return [output.astype(context.avals_out[0].dtype) for output in outputs]
+
+    return mlir.lower_fun(run, multiple_results=True)(context, *operands)
 
 
 def _lower_call(context: Any, *operands: Any, call: Call) -> Any:
-    lower = mlir.lower_fun(_custom_call, multiple_results=True)
-    return lower(context, *operands, call=call, dtype=context.avals_out[0].dtype)
+    result = _exact_result(call, context.avals_in)
+    return custom_call(context, call.row, operands, call.attributes(), result)
 
 
 @functools.partial(jax.jit, static_argnames="call")

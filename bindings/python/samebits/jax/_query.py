@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _core, _dtypes
 from .._hosts.numpy_host import numpy_host
+from .._slicing import Slicing
 from .._table import ARRAY_KINDS, KeyedRow
 
 
@@ -16,6 +17,12 @@ def _stand_in(label: str, array: Any) -> Any:
         raise TypeError(f"{label} has the symbolic shape {array.shape}; wanted constant extents")
     view = np.broadcast_to(np.zeros((), array.dtype), array.shape)
     return numpy_host().export(label, view, None, False)
+
+
+def packed(op: str, slicing: Slicing) -> Any:
+    """The option `axis` of a query. The labels may be abstract."""
+    labels = slicing.labels
+    return slicing.packed(None if labels is None else _stand_in(f"{op}: labels", labels))
 
 
 def query(
