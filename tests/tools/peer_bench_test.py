@@ -226,7 +226,7 @@ def test_slicings_get_a_section_of_their_own_with_their_goals(slicings, tmp_path
     assert "- 20 of 36 cells reach their goal beside the rival." in text
 
 
-def test_exact_path_data_of_slicings_defeats_a_float64_sum(monkeypatch):
+def test_exact_path_data_of_slicings_defeats_a_pair_of_float64(monkeypatch):
     monkeypatch.syspath_prepend(TOOL)
     inputs, samebits = import_module("slicing_inputs").SlicingInputs("cpu"), sys.modules["samebits"]
     cells = import_module("slicing_cells").slicing_cells("cpu")
@@ -237,10 +237,12 @@ def test_exact_path_data_of_slicings_defeats_a_float64_sum(monkeypatch):
         x, labels = inputs.of(dataclasses.replace(cell, shape=shape))
         given = {"grouped": (labels, shape.count), "running": (), "rolling": (shape.window,)}
         total, size = (
-            getattr(samebits, shape.slicing)(op, x, *given[shape.slicing], shape.axis)
+            getattr(samebits, shape.slicing)(
+                op, x, *given[shape.slicing], shape.axis, dtype="float64"
+            )
             for op in ("sum", "sum_abs")
         )
-        assert (total.abs() < size * 2.0**-52).double().mean() > 0.5, cell
+        assert (total.abs() < size * 2.0**-106).double().mean() > 0.5, cell
 
 
 def test_later_ops_leave_the_first_cells_alone():

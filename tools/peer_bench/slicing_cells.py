@@ -70,10 +70,10 @@ class SlicingCell:
 
     @property
     def options(self) -> dict[str, int]:
-        """Ours. Some peers have no other correction."""
+        """Ours. Some peers have no other correction, but the exact path's ties need none."""
         if self.data == "2%-nan":
             return {"min_count": max(self.shape.window - 1, 1)}
-        return {"correction": 1} if self.op == "std" else {}
+        return {"correction": 1} if self.op == "std" and self.data != "exact-path" else {}
 
 
 def beside_rivals(on_gpu: bool) -> Iterator[SlicingCell]:
@@ -108,8 +108,10 @@ def beside_usual() -> Iterator[SlicingCell]:
         yield replace(cell(op, rolling(1000), "normal"), shape=rolling(100000))
     for shape in (ROWS, COLUMNS, VECTOR, FEW_GROUPS, MANY_GROUPS, embedding(128)):
         yield cell("sum", shape, "exact-path")
-    for op, window in (("mean", 7), ("mean", 1000), ("mean", 100000), ("std", 1000)):
-        yield cell(op, rolling(window), "exact-path")
+    for window in (7, 1000, 100000):
+        yield cell("mean", rolling(window), "exact-path")
+    # It is the slowest by far, so it gets less data.
+    yield cell("std", replace(rolling(1000), name="shorter-window-1000", size=2**23), "exact-path")
 
 
 def slicing_cells(device: str) -> Iterator[SlicingCell]:

@@ -12,15 +12,15 @@ CANCELLING_PERIOD = 10  # it divides the longer windows
 
 
 def huge_terms(x: Any) -> list[float]:
-    """Beside these, the fast path cannot hold a normal element."""
-    return [2.0**300, 2.0**150] if x.dtype == torch.float64 else [2.0**60]
+    """Beside these, even a pair of float64 cannot hold a normal element."""
+    return [2.0**300, 2.0**150] if x.dtype == torch.float64 else [2.0**120, 2.0**60]
 
 
 def force_exact_path(cell: SlicingCell, x: Any, labels: Any) -> None:
-    """In place. Most slices get huge terms that cancel, or for std a mean far above the spread."""
+    """In place. Most slices get huge terms that cancel, or for std a result that is a tie."""
     positions, terms = x.movedim(cell.shape.axis, 0), huge_terms(x)
     if cell.op == "std":
-        x.add_(2 / torch.finfo(x.dtype).eps)
+        positions[::2], positions[1::2] = 1, -torch.finfo(x.dtype).eps / 2
     elif labels is not None:
         half = len(labels) // 2
         labels[half : 2 * half] = labels[:half]
