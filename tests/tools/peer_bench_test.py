@@ -175,6 +175,7 @@ def test_slicings_have_peers_that_compute_the_same_thing(slicings):
 
 
 def test_the_gpu_peers_of_slicings_compute_the_same_thing_on_the_cpu(monkeypatch):
+    monkeypatch.syspath_prepend(TOOL.parent)
     monkeypatch.syspath_prepend(TOOL)
     peers, jax = import_module("slicing_peers"), sys.modules["jax"]
     every_cell = import_module("slicing_cells").slicing_cells("cuda")

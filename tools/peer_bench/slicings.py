@@ -19,7 +19,7 @@ from slicing_inputs import SlicingInputs, slicing_reference
 from slicing_peers import PEERS, SlicingPeer
 from timing import POOL_PAUSE_SECONDS, Contender, race
 
-SLOW_CALL_SECONDS = 0.5  # more than loading a kernel takes, so a first call counts as a sample
+SLOW_CALL_SECONDS = 1.0  # far more than loading a kernel takes, so a peer's first call is a sample
 
 
 def installed_peers(device: str, names: list[str]) -> list[SlicingPeer]:
@@ -30,13 +30,6 @@ def installed_peers(device: str, names: list[str]) -> list[SlicingPeer]:
         except Exception as error:  # also a missing compiler, or JAX without its GPU plugin
             print(f"Leaving out {name}: {first_line(error)}", file=sys.stderr)
     return peers
-
-
-def first_call(contender: Contender, may_count: bool = True) -> Any:
-    seconds, result = contender.time_once()
-    if may_count and seconds > SLOW_CALL_SECONDS:
-        contender.samples.append(seconds)
-    return result
 
 
 class SlicingBench:
@@ -92,7 +85,9 @@ class SlicingBench:
                 arrays = (None if each is None else peer.adopt(each) for each in tensors)
                 for call in peer.calls(cell, *arrays):
                     contender = Contender(peer.name, side, call, peer.wait)
-                    result = first_call(contender, may_count=not peer.compiles)
+                    seconds, result = contender.time_once()
+                    if seconds > SLOW_CALL_SECONDS and not peer.compiles:
+                        contender.samples.append(seconds)
                     contender.ulps = None if peer.name == COPY else reference.ulps(result)
                     entered.append(contender)
             except Exception as error:  # each library refuses in its own way
@@ -103,11 +98,11 @@ class SlicingBench:
         tensors = self.inputs.of(cell)
         reference = slicing_reference(cell, *tensors)
         ours = [self.our_contender("ours", cell, *tensors)]
-        ulps = reference.ulps(first_call(ours[0]))
+        ulps = reference.ulps(ours[0].time_once()[1])
         if cell.usual:
             usual = SlicingCell(cell.op, cell.usual, cell.dtype)
             ours.append(self.our_contender("normal", usual, *self.inputs.of(usual)))
-            first_call(ours[1])
+            ours[1].time_once()
         peers, left_out = self.enter_peers(cell, tensors, reference)
         race([*ours, *peers], self.sample_seconds, self.pause)
         slowest_first = sorted(peers, key=lambda contender: -contender.seconds)
