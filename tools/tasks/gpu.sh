@@ -5,7 +5,7 @@
 
 gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_test.py
     python/gpu_functions_test.py python/gpu_matmul_test.py
-    python/gpu_slicings_test.py torch/torch_slicings_test.py
+    python/gpu_slicings_test.py torch/torch_slicings_test.py jax/jax_slicings_test.py
     python/gpu_normalisations_test.py torch/torch_normalisations_test.py
     jax/jax_normalisations_test.py
     torch/torch_accuracy_test.py torch/torch_writing_test.py torch/torch_vecdot_test.py
