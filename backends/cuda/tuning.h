@@ -94,9 +94,9 @@ enum {
 // clang-format on
 
 /* The blocks that a multiprocessor holds at once; more would spill. */
-#define RUNNING_BLOCKS(rounds) ((rounds) ? 2 : 3)
-#define WINDOW_BLOCKS(rounds) ((rounds) ? 1 : 3)
-#define RESULT_BLOCKS(rounds, is_heavy) ((is_heavy) ? 2 : (rounds) ? 3 : 4)
+#define RUNNING_BLOCKS(total_bytes) ((total_bytes) > 8 ? 2 : 3)
+#define WINDOW_BLOCKS(total_bytes) ((total_bytes) > 16 ? 1 : (total_bytes) > 8 ? 2 : 3)
+#define RESULT_BLOCKS(total_bytes, is_heavy) ((is_heavy) ? 2 : (total_bytes) > 8 ? 3 : 4)
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */
 #define RESIDENT_BLOCKS(rounds, is_heavy, total_bytes)                                             \

@@ -16,7 +16,7 @@
 /* ---- The tree of Totals ---- */
 
 /* An item is a span. */
-KERNEL(RESULT_BLOCKS(FOLD_ROUNDS, FOLD_IS_HEAVY))
+KERNEL(RESULT_BLOCKS(sizeof(Total), FOLD_IS_HEAVY))
 grow_leaves(const __grid_constant__ GpuSlicingJob job) {
     Seat seat = take_seat(job);
     with_track(job, seat.line, [&](const auto &track) {
@@ -51,7 +51,7 @@ KERNEL(2) grow_totals(const __grid_constant__ GpuSlicingJob job) {
 /* ---- Groups ---- */
 
 /* An item is a group. The tree has all of a large one but for its two ends. */
-KERNEL(RESULT_BLOCKS(FOLD_ROUNDS, FOLD_IS_HEAVY))
+KERNEL(RESULT_BLOCKS(sizeof(Total), FOLD_IS_HEAVY))
 write_groups(const __grid_constant__ GpuSlicingJob job) {
     Seat seat = take_seat(job);
     with_track(job, seat.line, [&](const auto &track) {

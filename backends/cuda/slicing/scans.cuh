@@ -180,14 +180,14 @@ INLINE void write_spans(const GpuSlicingJob &job) {
     } while (retries && (block += gridDim.x) < job.seating.blocks);
 }
 
-KERNEL(RUNNING_BLOCKS(FOLD_ROUNDS))
+KERNEL(RUNNING_BLOCKS(sizeof(Total)))
 write_running(const __grid_constant__ GpuSlicingJob job) { write_spans<false>(job); }
 
-KERNEL(WINDOW_BLOCKS(FOLD_ROUNDS))
+KERNEL(WINDOW_BLOCKS(sizeof(Total)))
 write_windows(const __grid_constant__ GpuSlicingJob job) { write_spans<true>(job); }
 
 /* An item is one result. */
-KERNEL(RESULT_BLOCKS(FOLD_ROUNDS, FOLD_IS_HEAVY))
+KERNEL(RESULT_BLOCKS(sizeof(Total), FOLD_IS_HEAVY))
 write_short_windows(const __grid_constant__ GpuSlicingJob job) {
     Seat seat = take_seat(job);
     auto write = [&](const auto &track) {

@@ -115,7 +115,7 @@ template <bool IS_PLAIN>
 struct Track {
     /* The loops of light folds and known types are unrolled. */
     static constexpr bool is_quick = IS_PLAIN || !FOLD_ROUNDS;
-    static constexpr int quads_in_flight = IS_PLAIN || FOLD_READS == READS_KEYS ? 4 : 1;
+    static constexpr int quads_in_flight = IS_PLAIN || (FOLD_READS == READS_KEYS && TOTAL_WORDS == 1) ? 4 : 1;
 
     const GpuSlicingJob &job;
     const Rule &rule;
