@@ -75,7 +75,7 @@ enum {
     NORM_BLOCKS = 4,            /* on a multiprocessor at once; more would spill */
     NORM_QUADS = 16,            /* rows: for each thread, to repay working out the statistics */
     NORM_FLOAT32_QUADS = 8,     /* the same: in the norms of float32, which wait on memory */
-    NORM_PACKED_BITS = 1,       /* short rows: a team has at least 2^this, or it wastes sectors */
+    NORM_PACKED_BITS = 2,       /* short rows: a team has at least 2^this, or it wastes sectors */
     NORM_BUSY_THREADS = 512,    /* few slices: teams grow until a multiprocessor has this many */
     NORM_SPLIT_QUADS = 8,       /* the same: a thread with fewer is done before a cluster would be */
     NORM_ROUND_BYTES = 40 << 10 /* slices too long for the chip: of a block's slots */
