@@ -110,10 +110,10 @@ enum {
     MOST_TRACKS = 256,         /* columns: long runs of each row */
     LEAST_ROLLING_ROWS = 16,   /* of a chunk; a window keeps one Total for each chunk */
     LEAST_SEGMENT = 64,        /* short lines: segments of fewer positions do not repay their Totals */
-    LONGEST_SKETCH_PAUSE = 32, /* a variance of data far from 0: chunks between Sketches that fail */
+    LONGEST_SKETCH_PAUSE = 32, /* a variance beside a steep trend: chunks between Sketches that fail */
     LEAST_GROUPED_LINES = 8,   /* with fewer, groups are folded on one lane */
     SHORT_GROUPED_LINE = 256,  /* below this too, even if the lines are not adjacent */
-    POSITIONS_A_PILE = 4,      /* with fewer for each group, sorting beats a Pile for each */
+    TABLE_BYTES_A_POSITION = 15, /* where a Pile for each group would take more, they are sorted */
     CACHED_PILE_BYTES = 256 << 10, /* many groups: beyond this, Piles are prefetched */
     HUGE_PAGES_BYTES = 8 << 20, /* the same: from here on, scattered writes wait on page tables */
     PILES_AHEAD = 32,          /* by this many positions */

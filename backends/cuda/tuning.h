@@ -13,7 +13,7 @@ enum {
     MAP_LOADS = 4,       /* elementwise ops: of each input, by each thread, all at once */
     FUNCTION_LOADS = 4,  /* functions: the most of each input, by each thread, all at once */
     FUNCTION_BLOCKS = 5, /* the same: on a multiprocessor at once; more would spill */
-    POWER_BLOCKS = 4,    /* pow: likewise */
+    POWER_BLOCKS = 3,    /* pow: likewise */
 
     /* ---- Teams ---- */
     SHORT_ROW_BYTES = 128, /* short rows: up to here a thread takes a whole one */
@@ -83,10 +83,13 @@ enum {
 
 /* Groups, running totals and windows. Measure with `tools/dev bench --part slicings --device cuda`. */
 enum {
-    RUNNING_SPAN_BITS = 5,  /* running: a longer span repays its team's scan, and fills L1 */
-    SKETCH_BLOCKS = 3,      /* the same: on a multiprocessor at once; more would spill */
+    LEAF_SPAN_BITS = 2,     /* long lines: in spans, what repays a thread's merging of a leaf */
     RETRY_BLOCKS = 1024,    /* the same: more would take longer to find that no Sketch failed */
     GROUP_LEAF_BITS = 6,    /* large groups: a thread folds up to two leaves' worth at their ends */
+    LEAST_GROUP_ROW = 16,   /* groups of rows: from this width on, a thread takes four columns */
+    MOST_GROUPS_IN_ONE_ROUND = 1 << 17, /* many groups: a cache line of each stays in L2, */
+    LEAST_MEMBERS_IN_TWO_ROUNDS = 32,   /* as all the places do, for that many groups of these */
+    FIRST_ROUND_BITS = 8,   /* the same: a block then has a few sectors for each bin */
     GPU_PIECE_BITS = 6,     /* hard data: a piece repays the state that it starts from, */
     BUSY_WALKERS = 1 << 19, /* unless there would then be fewer than this */
     WALKER_BLOCKS = 528     /* the same: as many as a large GPU holds, so that they end at once */
@@ -94,6 +97,8 @@ enum {
 // clang-format on
 
 /* The blocks that a multiprocessor holds at once; more would spill. */
+#define SKETCH_BLOCKS(has_squares) ((has_squares) ? 2 : 3)
+#define GROUP_ROW_BLOCKS(pile_bytes) ((pile_bytes) > 8 ? 2 : 3)
 #define RUNNING_BLOCKS(total_bytes) ((total_bytes) > 8 ? 2 : 3)
 #define WINDOW_BLOCKS(total_bytes) ((total_bytes) > 16 ? 1 : (total_bytes) > 8 ? 2 : 3)
 #define RESULT_BLOCKS(total_bytes, is_heavy) ((is_heavy) ? 2 : (total_bytes) > 8 ? 3 : 4)

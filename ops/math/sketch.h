@@ -2,7 +2,10 @@
  *
  * A Sketch has plain float64 bounds where a Total has pairs, so it merges in a few additions. It
  * decides nearly all results of ordinary data. Where it does not, the back end tries again with
- * Totals: after sums that cancel, or for a variance that is tiny beside the square of the mean.
+ * Totals: after sums that cancel, or for a variance that is tiny beside the data's trend.
+ *
+ * A variance's elements are measured from an origin, which Sketches must share to be merged. Each
+ * distance is rounded, by under 2^-52 of itself, and whatever reads a Sketch allows for that.
  *
  * A fold that includes this first defines SKETCH_HAS_SQUARES as 0 or 1, and then provides:
  *
@@ -29,10 +32,24 @@ INLINE Sketch sketch_empty(void) {
     return sketch;
 }
 
+enum { ORIGIN_SAMPLES = 4 };
+
+/* One of a few neighbouring elements, if they are close together, and else 0. */
+INLINE Real sketch_origin(const Real *samples) {
+    Real highest = real_of(-REAL_INFINITY), lowest = real_of(REAL_INFINITY);
+    for (int i = 0; i < ORIGIN_SAMPLES; i++) {
+        highest = real_max(samples[i], highest);
+        lowest = real_min(samples[i], lowest);
+    }
+    Mask are_close = subtract_up(highest, lowest) < multiply_up(real_abs(highest), real_of(0.25));
+    return SKETCH_HAS_SQUARES ? real_select(are_close & is_finite(highest), highest, real_of(0))
+                              : real_of(0);
+}
+
 /* Leaves out the lanes that are `skipped`. */
-INLINE Sketch sketch_add(Sketch sketch, Real x, Mask skipped) {
+INLINE Sketch sketch_add(Sketch sketch, Real x, Real origin, Mask skipped) {
     Real one = real_select(skipped, real_of(0), real_of(1));
-    x = real_select(skipped, real_of(0), x);
+    x = real_select(skipped, real_of(0), SKETCH_HAS_SQUARES ? subtract_up(x, origin) : x);
     sketch.sum = running_add(sketch.sum, x);
 #if SKETCH_HAS_SQUARES
     sketch.squares = running_add_square(sketch.squares, x);

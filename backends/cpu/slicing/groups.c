@@ -84,10 +84,9 @@ static void write_groups(const SlicingJob *job, int64_t line, Places groups,
         if (job->method == BY_MEMBERS)
             loops->fold_members(job->lines, &tracks.at, some, totals, wide_lanes);
         for (int i = 0; i < table_count; i++) {
-            int64_t gap = i * job->scratch_bytes;
-            loops->total_piles(&job->lines->rule, tables->piles + gap,
-                               tables->spills ? tables->spills + gap : NULL, some, i == 0, totals,
-                               wide_lanes);
+            int64_t gap = i * job->table_bytes;
+            loops->total_piles(&job->lines->rule, tables->piles + gap, tables->spills + gap, some,
+                               i == 0, totals, wide_lanes);
         }
         tracks_write(job, &tracks, (Places){0, 1}, scratch);
     }

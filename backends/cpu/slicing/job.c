@@ -52,10 +52,15 @@ static void prepare_scans(SlicingJob *job) {
     job->segment_length = divide_up(lines->length, job->segment_count);
 }
 
+static int64_t spill_bytes(const SlicingJob *job) {
+    return job->build->rounds ? job->build->total_bytes : 0;
+}
+
 static void prepare_groups(SlicingJob *job) {
     const Lines *lines = job->lines;
     const Plan *plan = &lines->plan;
-    int64_t most_tables = lines->length / POSITIONS_A_PILE / lines->result_count;
+    int64_t table_bytes = lines->result_count * (job->group_loops->pile_bytes + spill_bytes(job));
+    int64_t most_tables = lines->length * TABLE_BYTES_A_POSITION / table_bytes;
     job->method = most_tables > 0 ? BY_PILES : BY_MEMBERS;
     if (kept_axes(plan)->extent >= LEAST_GROUPED_LINES &&
         (lines_are_columns(job->lines) || lines->length < SHORT_GROUPED_LINE))
@@ -65,8 +70,10 @@ static void prepare_groups(SlicingJob *job) {
     if (job->method == BY_ROWS)
         choose_lanes(job, MOST_TRACKS);
     job->rows = job->method == BY_ROWS ? larger(2 * chunk_elements(job) / job->lanes, 1) : 1;
-    if (job->method == BY_PILES)
+    if (job->method == BY_PILES) {
         job->threads = (int)smaller(job->threads, most_tables * plan->slice_count);
+        job->table_bytes = round_up(table_bytes, 64);
+    }
     share_tiles(job);
 }
 
@@ -101,8 +108,7 @@ static TrackScratch lay_out_scratch(const SlicingJob *job, Layout *layout) {
     int64_t elements = job->rows * job->lanes, total_bytes = job->build->total_bytes;
     int64_t chunks =
         lines->is_rolling ? divide_up(smaller(lines->reach, job->segment_length), job->rows) : 0;
-    int64_t piles = lines->is_grouped && job->method == BY_PILES ? lines->result_count : 0;
-    TrackScratch scratch;
+    TrackScratch scratch = {0};
     scratch.elements = layout_take(layout, 2 * elements * lines->rule.input.bytes);
     scratch.mask = layout_take(layout, 2 * elements);
     scratch.totals = layout_take(layout, elements * total_bytes);
@@ -111,13 +117,17 @@ static TrackScratch lay_out_scratch(const SlicingJob *job, Layout *layout) {
     scratch.enclosures = layout_take(layout, elements * ENCLOSURE_BYTES);
     scratch.bits = layout_take(layout, elements * (int64_t)sizeof(int64_t));
     scratch.later = layout_take(layout, chunks * job->lanes * total_bytes);
-    scratch.piles = layout_take(layout, piles * job->group_loops->pile_bytes);
-    scratch.spills = layout_take(layout, job->build->rounds ? piles * total_bytes : 0);
     return scratch;
 }
 
 TrackScratch track_scratch(const SlicingJob *job, int thread) {
-    return lay_out_scratch(job, &(Layout){job->scratch + thread * job->scratch_bytes, 0});
+    TrackScratch scratch =
+        lay_out_scratch(job, &(Layout){job->scratch + thread * job->scratch_bytes, 0});
+    if (job->table_bytes) {
+        scratch.piles = job->tables + thread * job->table_bytes;
+        scratch.spills = scratch.piles + job->lines->result_count * job->group_loops->pile_bytes;
+    }
+    return scratch;
 }
 
 int64_t slicing_job_lay_out(SlicingJob *job, char *memory) {
@@ -126,20 +136,22 @@ int64_t slicing_job_lay_out(SlicingJob *job, char *memory) {
     lay_out_scratch(job, &of_thread);
     job->scratch_bytes = of_thread.used;
     job->scratch = layout_take(&layout, job->threads * job->scratch_bytes);
+    if (job->segment_count > 1 && lines->reach >= 2 * job->segment_length)
+        job->segment_totals = layout_take(&layout, lines->plan.slice_count * job->segment_count *
+                                                       job->build->total_bytes);
+    if (job->build->rounds)
+        job->doubts.flags = layout_take(&layout, doubts_bytes(&job->doubts, lines));
+    Layout of_tables = layout;
+    job->tables = layout_take(&of_tables, job->threads * job->table_bytes);
     if (lines->is_grouped) {
         Position *firsts =
             layout_take(&layout, (lines->result_count + 2) * (int64_t)sizeof(Position));
         lines->groups.firsts = firsts;
         lines->groups.ends = firsts ? firsts + 1 : NULL;
         lines->groups.order = layout_take(&layout, lines->length * (int64_t)sizeof(Position));
-    } else if (job->segment_count > 1 && lines->reach >= 2 * job->segment_length) {
-        job->segment_totals = layout_take(&layout, lines->plan.slice_count * job->segment_count *
-                                                       job->build->total_bytes);
     }
-    if (job->build->rounds) {
-        job->doubts.flags = layout_take(&layout, doubts_bytes(&job->doubts, lines));
-        job->tree.words = layout_take(&layout, tree_bytes(&job->tree));
-    }
+    job->tree.words = layout_take(&layout, tree_bytes(&job->tree));
+    layout.used = larger(layout.used, of_tables.used);
     if (!memory)
         return layout.used;
     if (job->build->rounds)

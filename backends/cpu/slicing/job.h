@@ -24,7 +24,7 @@ typedef struct TrackScratch {
     char *next_carried;
     char *enclosures;
     int64_t *bits;
-    char *piles, *spills;
+    char *piles, *spills; /* these share their memory with the sorted groups and the tree */
 } TrackScratch;
 
 typedef struct SlicingJob {
@@ -49,7 +49,8 @@ typedef struct SlicingJob {
     Doubts doubts;
     Tree tree; /* of exact states, for some lines at a time */
     char *scratch;
-    int64_t scratch_bytes; /* for each thread */
+    char *tables;
+    int64_t scratch_bytes, table_bytes; /* for each thread */
 } SlicingJob;
 
 /* Chooses the shapes and the threads. */

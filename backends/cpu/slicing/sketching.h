@@ -5,17 +5,21 @@
 _Static_assert(sizeof(Sketch) <= sizeof(Total) && sizeof(Ratio) == sizeof(Enclosure),
                "they borrow that room");
 
+INLINE Real vector_at(SketchRows rows, int64_t number, const Rule *rule) {
+    return load_values(rows.data + number * WIDE_LANES * (int64_t)sizeof(float), DTYPE_FLOAT32, 0,
+                       rule);
+}
+
 /* Adds the `number`th vector of the rows. If `is_plain`, there is no mask and no NaN is skipped. */
-INLINE Sketch add_vector(Sketch sketch, SketchRows rows, int64_t number, bool is_plain,
+INLINE Sketch add_vector(Sketch sketch, SketchRows rows, int64_t number, Real origin, bool is_plain,
                          const Rule *rule) {
-    Real x = load_values(rows.data + number * WIDE_LANES * (int64_t)sizeof(float), DTYPE_FLOAT32, 0,
-                         rule);
+    Real x = vector_at(rows, number, rule);
     Mask skipped = wide_of(0) != 0;
     if (!is_plain && rule->flags & SKIP_NAN)
         skipped = is_nan(x);
     if (!is_plain && rows.mask)
         skipped |= mask_not(lanes_wanted(rows.mask + number * WIDE_LANES));
-    return sketch_add(sketch, x, skipped);
+    return sketch_add(sketch, x, origin, skipped);
 }
 
 /* The lanes of the `vector`th Total of each row. */
@@ -26,24 +30,30 @@ INLINE void sketch_vector(const SketchScan *restrict scan, int64_t vector, bool 
     const SketchRows head_rows = scan->heads, tail_rows = scan->tails;
     Sketch *restrict tails = scan->room, common = sketch_empty(), head = common;
     Ratio *restrict ratios = scan->ratios;
+    Real samples[ORIGIN_SAMPLES];
+    for (int i = 0; i < ORIGIN_SAMPLES; i++)
+        samples[i] = vector_at(head_rows, smaller(i, scan->rows - 1) * vectors + vector, rule);
+    const Real origin = sketch_origin(samples);
     Total carried = ((const Total *)scan->carried)[vector];
     if (!scan->period)
         common = sketch_of_total(
-            has_tails ? total_merge(carried, ((const Total *)scan->later)[vector], rule) : carried);
+            has_tails ? total_merge(carried, ((const Total *)scan->later)[vector], rule) : carried,
+            origin);
     for (int64_t first = 0; first < scan->rows; first += block) {
         Sketch tail = common;
         for (int64_t i = block - 1; has_tails && i >= 0; i--)
             tails[i] = tail =
-                add_vector(tail, tail_rows, (first + i) * vectors + vector, is_plain, rule);
+                add_vector(tail, tail_rows, (first + i) * vectors + vector, origin, is_plain, rule);
         head = sketch_empty();
         for (int64_t i = 0, count = smaller(block, scan->rows - first); i < count; i++) {
             int64_t number = (first + i) * vectors + vector;
-            head = add_vector(head, head_rows, number, is_plain, rule);
+            head = add_vector(head, head_rows, number, origin, is_plain, rule);
             ratios[number] = sketch_ratio(sketch_merge(head, has_tails ? tails[i] : common), rule);
         }
     }
     if (!scan->period)
-        ((Total *)scan->next_carried)[vector] = total_merge(carried, total_of_sketch(head), rule);
+        ((Total *)scan->next_carried)[vector] =
+            total_merge(carried, total_of_sketch(head, origin), rule);
 }
 
 static void sketch_lanes(const Rule *restrict rule, const SketchScan *restrict scan) {

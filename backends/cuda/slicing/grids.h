@@ -11,11 +11,11 @@ typedef struct SlicingLaunch {
     GpuKernel kernel;
     int64_t blocks;
     Seating seating;
-    int level;
+    int level, team_bits;
 } SlicingLaunch;
 
-/* The sort's four; and in each pass three, and one for each of at most ten levels of two trees. */
-enum { MAX_SLICING_LAUNCHES = 4 + MAX_PASSES * 23 };
+/* The sort's seven; and in each pass three, and one for each of at most ten levels of two trees. */
+enum { MAX_SLICING_LAUNCHES = 7 + MAX_PASSES * 23 };
 
 typedef struct SlicingGrids {
     int pass_count, launch_count;

@@ -19,84 +19,95 @@ KERNEL(4) clear_workspace(const __grid_constant__ GpuSlicingJob job) {
  * however common a label is, each block adds to it in memory once. */
 enum { SLOT_BITS = 12, SLOTS = 1 << SLOT_BITS };
 static_assert(SLOTS >= 2 * LABELS_A_THREAD * BLOCK_THREADS);
-constexpr uint32_t NO_GROUP = UINT32_MAX;
+constexpr uint32_t NO_BIN = UINT32_MAX;
 
-INLINE uint32_t find_slot(uint32_t *keys, uint32_t group) {
-    for (uint32_t slot = group * 0x9e3779b1 >> (32 - SLOT_BITS);; slot = (slot + 1) % SLOTS) {
+INLINE uint32_t find_slot(uint32_t *keys, uint32_t bin) {
+    for (uint32_t slot = bin * 0x9e3779b1 >> (32 - SLOT_BITS);; slot = (slot + 1) % SLOTS) {
         uint32_t found = *(volatile uint32_t *)&keys[slot];
-        if (found == NO_GROUP)
-            found = atomicCAS(&keys[slot], NO_GROUP, group);
-        if (found == NO_GROUP || found == group)
+        if (found == NO_BIN)
+            found = atomicCAS(&keys[slot], NO_BIN, bin);
+        if (found == NO_BIN || found == bin)
             return slot;
     }
 }
 
-/* Moves each group's end on by its members. With PLACES, they get the places that it passes. */
+/* The `number`th of what this round sorts. */
+INLINE Member member_at(const GpuSlicingJob &job, int64_t number) {
+    const Lines &lines = job.lines;
+    if (job.level == 0 && job.rounds[1].bin_count)
+        return job.members[number];
+    return {(uint32_t)number, (uint32_t)group_at(&lines.groups, number, lines.result_count)};
+}
+
+/* Moves each bin's end on by its members. With PLACES, they get the places that it passes. */
 template <bool PLACES>
 INLINE void take_members(const GpuSlicingJob &job) {
     __shared__ uint32_t keys[SLOTS], counts[SLOTS];
-    const Lines &lines = job.lines;
+    const SortRound &round = job.rounds[job.level];
     for (int slot = threadIdx.x; slot < SLOTS; slot += BLOCK_THREADS) {
-        keys[slot] = NO_GROUP;
+        keys[slot] = NO_BIN;
         counts[slot] = 0;
     }
     await_earlier_kernels(job.is_followed);
     int64_t first = (int64_t)blockIdx.x * (LABELS_A_THREAD * BLOCK_THREADS) + threadIdx.x;
-    uint32_t groups[LABELS_A_THREAD], slots[LABELS_A_THREAD], ranks[LABELS_A_THREAD];
-#pragma unroll
-    for (int i = 0; i < LABELS_A_THREAD; i++) {
-        int64_t position = first + i * BLOCK_THREADS;
-        groups[i] = position < lines.length
-                        ? (uint32_t)group_at(&lines.groups, position, lines.result_count)
-                        : NO_GROUP;
-    }
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < LABELS_A_THREAD; i++)
-        if (groups[i] != NO_GROUP) {
-            slots[i] = find_slot(keys, groups[i]);
-            ranks[i] = atomicAdd(&counts[slots[i]], 1);
-        }
-    __syncthreads();
-    [[maybe_unused]] uint32_t starts[LABELS_A_THREAD];
-#pragma unroll
-    for (int i = 0; i < LABELS_A_THREAD; i++)
-        if (groups[i] != NO_GROUP && ranks[i] == 0)
-            starts[i] = atomicAdd((Position *)lines.groups.ends + groups[i], counts[slots[i]]);
-    if constexpr (PLACES) {
+    int left = (int)smaller(job.lines.length - first, LABELS_A_THREAD * BLOCK_THREADS);
+    auto for_each = [&](auto body) {
 #pragma unroll
         for (int i = 0; i < LABELS_A_THREAD; i++)
-            if (groups[i] != NO_GROUP && ranks[i] == 0)
+            if (i * BLOCK_THREADS < left)
+                body(i);
+    };
+    Member members[LABELS_A_THREAD];
+    uint32_t slots[LABELS_A_THREAD], ranks[LABELS_A_THREAD], starts[LABELS_A_THREAD];
+    for_each([&](int i) { members[i] = member_at(job, first + i * BLOCK_THREADS); });
+    __syncthreads();
+    for_each([&](int i) {
+        slots[i] = find_slot(keys, members[i].group >> round.bin_bits);
+        ranks[i] = atomicAdd(&counts[slots[i]], 1);
+    });
+    __syncthreads();
+    for_each([&](int i) {
+        if (ranks[i] == 0)
+            starts[i] =
+                atomicAdd(&round.ends[members[i].group >> round.bin_bits], counts[slots[i]]);
+    });
+    if constexpr (PLACES) {
+        for_each([&](int i) {
+            if (ranks[i] == 0)
                 counts[slots[i]] = starts[i];
+        });
         __syncthreads();
-#pragma unroll
-        for (int i = 0; i < LABELS_A_THREAD; i++) {
-            int64_t place = groups[i] != NO_GROUP ? counts[slots[i]] + ranks[i] : lines.length;
-            if (place < lines.length)
-                ((Position *)lines.groups.order)[place] = (Position)(first + i * BLOCK_THREADS);
-        }
+        for_each([&](int i) {
+            uint32_t place = counts[slots[i]] + ranks[i];
+            if (job.level > 0)
+                job.members[place] = members[i];
+            else
+                ((Position *)job.lines.groups.order)[place] = members[i].position;
+        });
     }
 }
 
 KERNEL(4) count_members(const __grid_constant__ GpuSlicingJob job) { take_members<false>(job); }
 
-/* Between those two: each group's end, which is its size so far, becomes its first place. */
+/* Between those two: each bin's end, which is its size so far, becomes its first place. */
 KERNEL(4) reserve_places(const __grid_constant__ GpuSlicingJob job) {
     __shared__ uint32_t taken;
-    const Groups &groups = job.lines.groups;
-    Position *end = (Position *)groups.ends + thread_number();
-    bool is_group = thread_number() <= job.lines.result_count;
+    const SortRound &round = job.rounds[job.level];
+    int64_t bin = thread_number();
     if (threadIdx.x == 0)
         taken = 0;
     await_earlier_kernels(job.is_followed);
     __syncthreads();
-    uint32_t before = is_group ? atomicAdd(&taken, *end) : 0;
+    uint32_t before = bin < round.bin_count ? atomicAdd(&taken, round.ends[bin]) : 0;
     __syncthreads();
     if (threadIdx.x == 0)
-        taken = atomicAdd(job.places_taken, taken);
+        taken = atomicAdd(round.taken, taken);
     __syncthreads();
-    if (is_group)
-        *end = ((Position *)groups.firsts)[thread_number()] = taken + before;
+    if (bin >= round.bin_count)
+        return;
+    round.ends[bin] = taken + before;
+    if (round.firsts)
+        round.firsts[bin] = taken + before;
 }
 
-KERNEL(4) place_members(const __grid_constant__ GpuSlicingJob job) { take_members<true>(job); }
+KERNEL(3) place_members(const __grid_constant__ GpuSlicingJob job) { take_members<true>(job); }

@@ -1,121 +1,23 @@
-/* One thread's way along its line: reading elements, four at a time, and writing results. */
+/* One thread's way along its line: from elements to Totals or Sketches, and on to results. */
 #pragma once
 
-#include "backends/cuda/packets.cuh"
+#include "backends/cuda/slicing/quads.cuh"
 #include "ops/reduction/slicing/elements.h"
-#include "ops/reduction/states/taking.h"
 #if FOLD_ROUNDS
 #include "ops/math/round.h"
 #endif
 
-enum { QUAD = 4 };
 constexpr bool IS_HEAVY = FOLD_IS_HEAVY; /* a pragma expands no macro */
-
-struct Seat {
-    int64_t line, item;
-    bool is_taken; /* both exist; otherwise the line is the last one */
-};
-
-/* The bit of a thread's number at which its item starts. */
-INLINE int first_item_bit(const Seating &seating) {
-    return seating.lines_first ? seating.line_bits : 0;
-}
-
-INLINE Seat seat_in(const GpuSlicingJob &job, uint32_t block) {
-    const Seating &seating = job.seating;
-    int bits = seating.lines_first ? seating.line_bits : BLOCK_BITS - seating.line_bits;
-    uint32_t outer = block / seating.first_blocks;
-    int64_t first = (int64_t)(block - outer * seating.first_blocks) << bits |
-                    (threadIdx.x & ((1U << bits) - 1));
-    int64_t second = (int64_t)outer << (BLOCK_BITS - bits) | threadIdx.x >> bits;
-    int64_t line = seating.lines_first ? first : second,
-            item = seating.lines_first ? second : first;
-    int64_t last_line = job.lines.plan.slice_count - 1;
-    return {smaller(line, last_line), item, line <= last_line && item < seating.item_count};
-}
-
-/* How most kernels start. */
-INLINE Seat take_seat(const GpuSlicingJob &job) {
-    await_earlier_kernels(job.is_followed);
-    return seat_in(job, blockIdx.x);
-}
-
-/* Drops the first of four. A loop that does so needs no index, which would take them out of
- * registers, and so it need not be unrolled. */
-template <class Thing>
-INLINE void shift_quad(Thing (&things)[QUAD]) {
-#pragma unroll
-    for (int i = 1; i < QUAD; i++)
-        things[i - 1] = things[i];
-}
-
-struct Quad {
-    uint64_t bits[QUAD];
-    int64_t positions[QUAD];
-    unsigned wanted; /* bit i: element i is in the line, and not masked */
-
-    __device__ void shift() {
-        shift_quad(bits);
-        shift_quad(positions);
-        wanted >>= 1;
-    }
-};
-
-template <int BYTES>
-INLINE void load_adjacent(const char *at, uint64_t (&bits)[QUAD]) {
-    Packet<QUAD *BYTES> packet = load_packet<QUAD * BYTES>(at);
-#pragma unroll
-    for (int i = 0; i < QUAD; i++)
-        bits[i] = packet.template bits<BYTES>(i);
-}
-
-template <int BYTES>
-INLINE void store_adjacent(char *at, const uint64_t (&bits)[QUAD]) {
-    Packet<QUAD *BYTES> packet = {};
-#pragma unroll
-    for (int i = 0; i < QUAD; i++)
-        packet.template set<BYTES>(i, bits[i] & (UINT64_MAX >> (64 - 8 * BYTES)));
-    if constexpr (BYTES == 8) {
-        const uint32_t *words = packet.words;
-        ((uint4 *)at)[0] = {words[0], words[1], words[2], words[3]};
-        ((uint4 *)at)[1] = {words[4], words[5], words[6], words[7]};
-    } else {
-        *(Packet<QUAD * BYTES> *)at = packet;
-    }
-}
-
-INLINE bool is_packet(const char *at, int64_t stride, int bytes) {
-    return stride == bytes && ((unsigned)(uintptr_t)at & (min(QUAD * bytes, LOAD_BYTES) - 1)) == 0;
-}
-
-template <int BYTES>
-struct Size {
-    static constexpr int bytes = BYTES;
-};
-
-/* Calls body(size) with those bytes as a constant. */
-template <class Body>
-INLINE void with_size(int bytes, Body body) {
-    if (bytes == 4)
-        body(Size<4>());
-    else if (bytes == 2)
-        body(Size<2>());
-    else if (bytes == 8)
-        body(Size<8>());
-    else
-        body(Size<1>());
-}
-
-/* How a kernel comes by its elements. */
-enum Reading { IN_PACKETS, ONE_BY_ONE, BY_ORDER, BY_ORDER_IF_GROUPED };
 
 /* With IS_PLAIN, the rule has the commonest type as a constant, and there is no mask, no term and
  * no state to make. */
 template <bool IS_PLAIN>
 struct Track {
+    static constexpr bool is_plain = IS_PLAIN;
     /* The loops of light folds and known types are unrolled. */
     static constexpr bool is_quick = IS_PLAIN || !FOLD_ROUNDS;
-    static constexpr int quads_in_flight = IS_PLAIN || (FOLD_READS == READS_KEYS && TOTAL_WORDS == 1) ? 4 : 1;
+    static constexpr int quads_in_flight =
+        IS_PLAIN || (FOLD_READS == READS_KEYS && TOTAL_WORDS == 1) ? 4 : 1;
 
     const GpuSlicingJob &job;
     const Rule &rule;
@@ -123,65 +25,83 @@ struct Track {
     Offsets at;
 
     __device__ int bytes() const { return variant_bytes(rule.variant, 0); }
+    __device__ Places whole_line() const { return {0, job.lines.length}; }
 
-    /* Of the four places from `place` on, those from the `begin`th to before the `end`th. */
-    template <Reading READING>
-    __device__ Quad read(int64_t place, int begin, int end) const {
-        const Lines &lines = job.lines;
-        bool has_order =
-            READING == BY_ORDER || (READING == BY_ORDER_IF_GROUPED && lines.is_grouped);
-        int64_t stride = lines.plan.axes[0].stride.of[INPUT];
-        Quad quad = {{}, {}, 0};
+    /* ---- Reading the first four places of a stretch ---- */
+
+    __device__ void load(Stretch stretch, QuadBits &bits) const {
+        load_quad(along_line(&job.lines, &at, INPUT, stretch.first),
+                  job.lines.plan.axes[0].stride.of[INPUT], bytes(), stretch, bits);
+    }
+
+    /* Completes a quad that has its bits. */
+    __device__ void describe(Stretch stretch, Quad &quad) const {
 #pragma unroll
         for (int i = 0; i < QUAD; i++) {
-            bool is_inside = i >= begin && i < end;
-            quad.wanted |= is_inside << i;
-            quad.positions[i] = place + i;
-            if (has_order && is_inside)
-                quad.positions[i] = ((const Position *)lines.groups.order)[place + i];
+            quad.positions[i] = stretch.first + i;
+            quad.wanted[i] = stretch.has(i);
         }
-        const char *data = along_line(&lines, &at, INPUT, place);
-        with_size(bytes(), [&](auto size) {
-            if (READING != ONE_BY_ONE && !has_order && begin <= 0 && end >= QUAD &&
-                is_packet(data, stride, size.bytes))
-                return load_adjacent<decltype(size)::bytes>(data, quad.bits);
-#pragma unroll
-            for (int i = 0; i < QUAD; i++, data += stride)
-                if (i >= begin && i < end)
-                    quad.bits[i] = load_bits(
-                        has_order ? along_line(&lines, &at, INPUT, quad.positions[i]) : data,
-                        size.bytes);
-        });
-        if (!IS_PLAIN && lines.plan.data[MASK])
+        heed_mask(quad);
+    }
+
+    __device__ void heed_mask(Quad &quad) const {
+        if (!IS_PLAIN && job.lines.plan.data[MASK])
 #pragma unroll
             for (int i = 0; i < QUAD; i++)
-                if (i >= begin && i < end && !*along_line(&lines, &at, MASK, quad.positions[i]))
-                    quad.wanted &= ~(1U << i);
+                quad.wanted[i] =
+                    quad.wanted[i] && *along_line(&job.lines, &at, MASK, quad.positions[i]);
+    }
+
+    __device__ Quad read(Stretch stretch) const {
+        Quad quad;
+        load(stretch, quad.bits);
+        describe(stretch, quad);
         return quad;
     }
 
-    /* Calls use(bits, position) for the wanted elements at those of the places that are in the
-     * line. */
-    template <Reading READING, int DEPTH, class Use>
-    __device__ void for_each(int64_t begin, int64_t end, Use use) const {
-        begin = larger(begin, 0);
-        int count = (int)larger(smaller(end, job.lines.length) - begin, 0);
+    /* Of the sorted groups. */
+    __device__ Quad read_members(Stretch stretch) const {
+        Quad quad;
+#pragma unroll
+        for (int i = 0; i < QUAD; i++) {
+            quad.wanted[i] = stretch.has(i);
+            quad.positions[i] =
+                quad.wanted[i] ? ((const Position *)job.lines.groups.order)[stretch.first + i] : 0;
+        }
+        with_size(bytes(), [&](auto size) {
+#pragma unroll
+            for (int i = 0; i < QUAD; i++)
+                quad.bits[i] =
+                    quad.wanted[i]
+                        ? load_bits(along_line(&job.lines, &at, INPUT, quad.positions[i]),
+                                    size.bytes)
+                        : 0;
+        });
+        heed_mask(quad);
+        return quad;
+    }
+
+    /* Calls use(bits, position) for the wanted elements of quad_at(i), for i = first, first + step
+     * and so on below `end`. Unless DEPTH is 1, quad_at must take a few more, and want nothing. */
+    template <int DEPTH, class QuadAt, class Use>
+    __device__ void for_each(int first, int end, int step, QuadAt quad_at, Use use) const {
 #pragma unroll 1
-        for (int done = 0; done < count; done += DEPTH * QUAD) {
+        for (int offset = first; offset < end; offset += DEPTH * step) {
             Quad quads[DEPTH];
 #pragma unroll
             for (int k = 0; k < DEPTH; k++)
-                quads[k] = read<READING>(begin + done + k * QUAD, 0, count - done - k * QUAD);
+                quads[k] = quad_at(offset + k * step);
 #pragma unroll
             for (Quad &quad : quads)
 #pragma unroll(is_quick ? QUAD : 1)
                 for (int i = 0; i < QUAD; i++, quad.shift())
-                    if (quad.wanted & 1)
+                    if (quad.wanted[0])
                         use(quad.bits[0], quad.positions[0]);
         }
     }
 
-    /* The scans are written for a Sum, with these functions. Here that is a Total. */
+    /* ---- Sums. The scans are written for any type that has these functions ---- */
+
     typedef Total Sum;
     static constexpr bool is_first_try = false;
 
@@ -193,27 +113,17 @@ struct Track {
         return merge(total, total_of_bits(bits, position, rule.variant, &job.lines, &rule));
     }
 
-    /* Of at most PILE_LIMIT places. */
-    template <Reading READING, int DEPTH = quads_in_flight>
-    __device__ Total fold(int64_t begin, int64_t end) const {
+    /* Of what for_each finds: at most PILE_LIMIT elements. */
+    template <int DEPTH, class QuadAt>
+    __device__ Total fold(int first, int end, int step, QuadAt quad_at) const {
         Pile pile = pile_start();
-        for_each<READING, DEPTH>(begin, end, [&](uint64_t bits, int64_t position) {
+        for_each<DEPTH>(first, end, step, quad_at, [&](uint64_t bits, int64_t position) {
             pile_take(&pile, bits, position, rule.variant, &job.lines, &rule);
         });
         return total_of_pile(&pile, &rule);
     }
 
-    /* Merges into `total` every `step`th of the nodes that cover those leaves. */
-    __device__ void take_nodes(Total &total, Places leaves, int first, int step) const {
-        const Tree &tree = job.totals;
-        for (Cover cover = cover_of(&tree, leaves); cover_next(&tree, &cover);)
-#pragma unroll 1
-            for (int i = first; i < cover.count; i += step)
-                total = total_merge(
-                    total, total_load(node_at(&tree, cover_node(&cover, i), line), 1), &rule);
-    }
-
-    /* UNDECIDED if the exact path must find it. */
+    /* UNDECIDED if it takes another try. */
     __device__ uint64_t result_bits(Total total, int output) const {
         Wide old = 0;
 #if FOLD_ROUNDS
@@ -223,104 +133,59 @@ struct Track {
 #endif
     }
 
+    /* ---- Writing ---- */
+
     __device__ bool blanks() const { return FOLD_CLASS == CLASS_COUNTING && job.lines.blanks; }
 
-    __device__ void store(int64_t result, int output, uint64_t bits) const {
+    /* Those of four results that are among the first `count`. They lie `axis` apart. */
+    __device__ void store(int64_t result, int output, const Axis &axis, int count,
+                          QuadBits &bits) const {
         const Lines &lines = job.lines;
-        if (!blanks())
-            return store_bits(along_line(&lines, &at, OUTPUT + output, result), rule.output.bytes,
-                              bits);
+        if (!blanks()) {
+            store_quad(along_line(&lines, &at, OUTPUT + output, result),
+                              axis.stride.of[OUTPUT + output], rule.output.bytes, count, bits);
+            return;
+        }
+#pragma unroll 1
+        for (int i = 0; i < min(count, QUAD); i++, shift_quad(bits))
 #pragma unroll
-        for (int operand = OUTPUT; operand <= SECOND_OUTPUT; operand++)
-            if (bits && lines.plan.data[operand])
-                store_bits(along_line(&lines, &at, operand, result), rule.output.bytes,
-                           rule.output.nan);
+            for (int operand = OUTPUT; operand <= SECOND_OUTPUT; operand++)
+                if (bits[0] && lines.plan.data[operand])
+                    store_bits(along_line(&lines, &at, operand, result) +
+                                   i * axis.stride.of[operand],
+                               rule.output.bytes, rule.output.nan);
     }
 
     __device__ void note_doubt(int64_t result) const {
         ::note_doubt(&job.doubts, &job.lines, line, result);
     }
-
-    __device__ void write_state(int64_t result, Total total) const {
-        int64_t *state = (int64_t *)along_line(&job.lines, &at, OUTPUT, result);
-        if (state_take(state, total, true, &rule))
-            return;
-        *state = UNDECIDED;
-        note_doubt(result);
-    }
-
-    /* Those of four results that are in the line. */
-    __device__ void write_quad(int64_t first, int output, uint64_t (&bits)[QUAD]) const {
-        const Lines &lines = job.lines;
-        int count = (int)smaller(lines.length - first, QUAD);
-        char *data = along_line(&lines, &at, OUTPUT + output, first);
-        int64_t stride = lines.plan.axes[0].stride.of[OUTPUT + output];
-        if (blanks()) {
-#pragma unroll 1
-            for (int i = 0; i < count; i++, shift_quad(bits))
-                store(first + i, output, bits[0]);
-            return;
-        }
-        with_size(rule.output.bytes, [&](auto size) {
-            if (count == QUAD && is_packet(data, stride, size.bytes))
-                return store_adjacent<decltype(size)::bytes>(data, bits);
-#pragma unroll
-            for (int i = 0; i < QUAD; i++, data += stride)
-                if (i < count)
-                    store_bits(data, size.bytes, bits[i]);
-        });
-    }
 };
 
-/* Returns whether it is decided. If not, the last try notes the doubt. */
-template <class AnyTrack>
-INLINE bool write_result(const AnyTrack &track, int64_t result, typename AnyTrack::Sum sum) {
-    uint64_t bits;
-#pragma unroll
-    for (int output = 0; output < FOLD_OUTPUTS; output++) {
-        bits = track.result_bits(sum, output);
-        track.store(result, output, bits);
-    }
-    bool is_decided = !FOLD_ROUNDS || bits != (uint64_t)UNDECIDED;
-    if (!is_decided && !track.is_first_try)
-        track.note_doubt(result);
-    return is_decided;
+INLINE bool is_undecided(uint64_t bits) { return FOLD_ROUNDS && bits == (uint64_t)UNDECIDED; }
+
+/* Merges into `total` every `step`th of the nodes that cover those leaves of a line. */
+INLINE void take_nodes(const GpuSlicingJob &job, int64_t line, Places leaves, int first, int step,
+                       Total &total) {
+    const Tree &tree = job.totals;
+    for (Cover cover = cover_of(&tree, leaves); cover_next(&tree, &cover);)
+#pragma unroll 1
+        for (int i = first; i < cover.count; i += step)
+            total = total_merge(total, total_load(node_at(&tree, cover_node(&cover, i), line), 1),
+                                &job.lines.rule);
 }
 
-#ifdef HAS_SKETCH
-/* A track whose Sums are Sketches. */
-template <bool SKIPS_NAN>
-struct SketchTrack : Track<true> {
-    typedef Sketch Sum;
-    static constexpr bool is_first_try = true;
-
-    static __device__ Sketch sum_of(Total total) { return sketch_of_total(total); }
-    static __device__ Sketch empty() { return sketch_empty(); }
-    static __device__ Sketch merge(Sketch a, Sketch b) { return sketch_merge(a, b); }
-
-    static __device__ Sketch add(Sketch sketch, uint64_t bits, int64_t) {
-        float x = __uint_as_float((uint32_t)bits);
-        return sketch_add(sketch, x, SKIPS_NAN && isnan(x));
+/* Returns whether it is decided. */
+template <class AnyTrack>
+INLINE bool write_result(const AnyTrack &track, int64_t result, typename AnyTrack::Sum sum) {
+    bool is_decided = true;
+#pragma unroll
+    for (int output = 0; output < FOLD_OUTPUTS; output++) {
+        QuadBits bits = {track.result_bits(sum, output)};
+        is_decided &= !is_undecided(bits[0]);
+        track.store(result, output, track.job.lines.plan.axes[0], 1, bits);
     }
-
-    template <Reading READING, int DEPTH = quads_in_flight>
-    __device__ Sketch fold(int64_t begin, int64_t end) const {
-        Sketch sketch = sketch_empty();
-        for_each<READING, DEPTH>(begin, end,
-                                 [&](uint64_t bits, int64_t) { sketch = add(sketch, bits, 0); });
-        return sketch;
-    }
-
-    __device__ uint64_t result_bits(Sketch sketch, int) const {
-        Ends ends = ratio_ends(sketch_ratio(sketch, &rule), rule.flags);
-        float upper = __double2float_rn(ends.upper);
-        uint32_t bits = __float_as_uint(upper);
-        return isnan(upper)                                             ? rule.output.nan
-               : bits == __float_as_uint(__double2float_rn(ends.lower)) ? bits
-                                                                        : UNDECIDED;
-    }
-};
-#endif
+    return is_decided;
+}
 
 constexpr Dtype COMMONEST = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
 constexpr int EXTRAS = INITIAL | ACCUMULATE | PARTIAL;
@@ -351,13 +216,57 @@ INLINE void with_track(const GpuSlicingJob &job, int64_t line, Body body) {
 #ifdef HAS_SKETCH
 constexpr bool HAS_SKETCHES = true;
 
-/* Returns body(track), for lines that suit Sketches. */
+/* A track whose Sums are Sketches. */
+template <bool SKIPS_NAN>
+struct SketchTrack : Track<true> {
+    typedef Sketch Sum;
+    static constexpr bool is_first_try = true;
+    Real origin;
+
+    __device__ Sketch sum_of(Total total) const { return sketch_of_total(total, origin); }
+    static __device__ Sketch empty() { return sketch_empty(); }
+    static __device__ Sketch merge(Sketch a, Sketch b) { return sketch_merge(a, b); }
+
+    __device__ Sketch add(Sketch sketch, uint64_t bits, int64_t) const {
+        float x = __uint_as_float((uint32_t)bits);
+        return SKIPS_NAN && isnan(x) ? sketch : sketch_add(sketch, x, origin, false);
+    }
+
+    template <int DEPTH, class QuadAt>
+    __device__ Sketch fold(int first, int end, int step, QuadAt quad_at) const {
+        Sketch sketch = sketch_empty();
+        for_each<DEPTH>(first, end, step, quad_at,
+                        [&](uint64_t bits, int64_t) { sketch = add(sketch, bits, 0); });
+        return sketch;
+    }
+
+    __device__ uint64_t result_bits(Sketch sketch, int) const {
+        Ends ends = ratio_ends(sketch_ratio(sketch, &rule), rule.flags);
+        float upper = __double2float_rn(ends.upper);
+        uint32_t bits = __float_as_uint(upper);
+        if (isnan(upper))
+            return rule.output.nan;
+        return bits == __float_as_uint(__double2float_rn(ends.lower)) ? bits : UNDECIDED;
+    }
+};
+
+/* Returns body(track), for lines that suit Sketches. Those that are to be merged must have the same
+ * `place`, near which their origin is found. */
 template <class Body>
-INLINE bool with_sketches(const GpuSlicingJob &job, int64_t line, Body body) {
+INLINE bool with_sketches(const GpuSlicingJob &job, int64_t line, int64_t place, Body body) {
     Rule plain = plain_rule(job);
     Track<true> track = {job, plain, line, locate_line(&job.lines, line)};
-    return plain.flags & SKIP_NAN ? body(SketchTrack<true>{track})
-                                  : body(SketchTrack<false>{track});
+    Real samples[ORIGIN_SAMPLES] = {};
+    if (SKETCH_HAS_SQUARES) {
+        static_assert(ORIGIN_SAMPLES == (int)QUAD);
+        Quad quad = track.read(
+            stretch_of(smaller(place, job.lines.length - QUAD), QUAD, track.whole_line()));
+        for (int i = 0; i < QUAD; i++)
+            samples[i] = __uint_as_float((uint32_t)quad.bits[i]);
+    }
+    Real origin = sketch_origin(samples);
+    return plain.flags & SKIP_NAN ? body(SketchTrack<true>{track, origin})
+                                  : body(SketchTrack<false>{track, origin});
 }
 #else
 constexpr bool HAS_SKETCHES = false;

@@ -98,13 +98,13 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
 #define SKETCH_HAS_SQUARES 0
 #include "ops/math/sketch.h"
 
-INLINE Sketch sketch_of_total(Total total) {
+INLINE Sketch sketch_of_total(Total total, Real origin) {
     Enclosure sum =
         enclosure_select(is_finite(total.special), total.sum, enclosure_of(total.special));
     return (Sketch){running_of(sum), real_from_integer(total.count)};
 }
 
-INLINE Total total_of_sketch(Sketch sketch) {
+INLINE Total total_of_sketch(Sketch sketch, Real origin) {
     Real upper = sketch.sum.upper, shifter = real_of(INTEGER_SHIFTER);
     return (Total){running_enclosure(sketch.sum), real_select(is_finite(upper), real_of(0), upper),
                    bits_of(add_up(sketch.count, shifter)) - bits_of(shifter)};

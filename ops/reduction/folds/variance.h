@@ -198,22 +198,31 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
 #define SKETCH_HAS_SQUARES 1
 #include "ops/math/sketch.h"
 
-INLINE Sketch sketch_of_total(Total total) {
+INLINE Sketch sketch_of_total(Total total, Real origin) {
+    total = moved_by(total, enclosure_of(negate(origin)));
     return (Sketch){running_of(total.sum), running_of(total.squares), total.count};
 }
 
-INLINE Total total_of_sketch(Sketch sketch) {
-    return (Total){running_enclosure(sketch.sum), running_enclosure(sketch.squares),
-                   real_select(is_finite(sketch.squares.upper), sketch.count, real_nan())};
+/* The errors of n distances add up to less than 2^-52 sqrt(n * squares), by Cauchy and Schwarz. */
+INLINE Total total_of_sketch(Sketch sketch, Real origin) {
+    Real squares = sketch.squares.upper, slack = multiply_up(squares, real_of(0x1p-50));
+    Real drift = multiply_up(sqrt_up(multiply_up(sketch.count, squares)), real_of(0x1p-52));
+    Total total = {running_enclosure(running_merge(sketch.sum, (Running){drift, drift})),
+                   running_enclosure(running_merge(sketch.squares, (Running){slack, slack})),
+                   real_select(is_finite(squares), sketch.count, real_nan())};
+    return moved_by(total, enclosure_of(origin));
 }
 
-/* `least` and `most` bound the magnitude of the sum. */
+/* `least` and `most` bound the magnitude of the sum. The errors of the distances move each of the
+ * numerator's terms by about 2^-51 n * squares at most, so n is moved by twice what both need. */
 INLINE Ratio sketch_ratio(Sketch sketch, const Rule *rule) {
     Running sum = sketch.sum, squares = sketch.squares;
     Real count = sketch.count, most = real_max(sum.upper, sum.negated_lower);
     Real least = real_max(real_of(0), negate(real_min(sum.upper, sum.negated_lower)));
-    Running numerator = {fma_up(count, squares.upper, multiply_up(negate(least), least)),
-                         fma_up(count, squares.negated_lower, multiply_up(most, most))};
+    Running numerator = {fma_up(multiply_up(count, real_of(1 + 0x1p-49)), squares.upper,
+                                multiply_up(negate(least), least)),
+                         fma_up(multiply_up(count, real_of(1 - 0x1p-49)), squares.negated_lower,
+                                multiply_up(most, most))};
     Real divisor = multiply_up(count, subtract_up(count, real_of(rule->correction)));
     return (Ratio){numerator, nan_if_undefined(divisor, count, rule)};
 }

@@ -19,6 +19,28 @@ typedef struct Walker {
     int64_t *spare; /* and rule->exact_words */
 } Walker;
 
+/* The words of a state, after its counters, outside which all are 0. A sum keeps track of them,
+ * since most of its digits are never used, or only until large terms have cancelled. */
+typedef struct Used {
+    int begin, end;
+} Used;
+
+INLINE Used all_words(const Rule *rule) { return (Used){EXACT_DIGITS, rule->state_words}; }
+
+INLINE Used used_by_either(Used a, Used b) {
+    return (Used){(int)smaller(a.begin, b.begin), (int)larger(a.end, b.end)};
+}
+
+/* Those to which the element adds, or a few more. */
+INLINE Used words_of_element(Number x, const Rule *rule) {
+    if (FOLD_CLASS != CLASS_ROUNDED)
+        return all_words(rule);
+    int power = rule->flags & SQUARE ? 2 : 1;
+    int word = EXACT_DIGITS + ((power * x.exponent - rule->exact_exponent) >> 5);
+    return x.magnitude ? (Used){word, (int)smaller(word + 1 + 2 * power, rule->state_words)}
+                       : (Used){rule->state_words, EXACT_DIGITS};
+}
+
 INLINE void state_copy(int64_t *to, const int64_t *from, const Rule *rule) {
     SHORT_LOOP
     for (int word = 0; word < rule->state_words; word++)
@@ -28,7 +50,7 @@ INLINE void state_copy(int64_t *to, const int64_t *from, const Rule *rule) {
 /* Adds the elements at `places` to `words`, beside the hint of the walker's state. If they are
  * joining that state, they raise its hint first. Otherwise the result is false if the largest
  * element is among them. */
-INLINE bool add_places(const Walker *walker, int64_t *words, Places places) {
+INLINE bool add_places(const Walker *walker, int64_t *words, Used *used, Places places) {
     const Lines *lines = walker->lines;
     const Rule *rule = walker->rule;
     const bool has_mask = lines->plan.data[MASK];
@@ -47,7 +69,9 @@ INLINE bool add_places(const Walker *walker, int64_t *words, Places places) {
             else if (state_rests_on(walker->state, alone))
                 return false;
         }
-        exact_add(words, number_from_bits(bits, &rule->input), state_hint(walker->state), rule);
+        Number x = number_from_bits(bits, &rule->input);
+        exact_add(words, x, state_hint(walker->state), rule);
+        *used = used_by_either(*used, words_of_element(x, rule));
         count++;
     }
     words[EXACT_COUNT] += count;
@@ -66,7 +90,8 @@ INLINE void add_stretch(const Walker *walker, Places places) {
         places.begin += taken;
     }
 #endif
-    add_places(walker, walker->state, places);
+    Used used = all_words(walker->rule);
+    add_places(walker, walker->state, &used, places);
 }
 
 /* Makes the walker's state that of a slice. Its elements before `staying` are added one by one, so
@@ -92,35 +117,86 @@ INLINE void walker_start(const Walker *walker, Places slice, int64_t staying) {
                     side ? (Places){leaves.end, slice.end} : (Places){slice.begin, leaves.begin});
 }
 
-/* False if the state must be started again instead. */
-INLINE bool walker_give_up(const Walker *walker, Places places) {
+/* Takes the words from `begin` to `end` out of the state, and leaves them 0 in the spare. */
+INLINE void subtract_spare(const Walker *walker, int begin, int end) {
+    SHORT_LOOP
+    for (int word = begin; word < end; word++) {
+        walker->state[word] -= walker->spare[word];
+        walker->spare[word] = 0;
+    }
+}
+
+/* False if the state must be started again instead. The spare must be all zeros. */
+INLINE bool walker_give_up(const Walker *walker, Used *used, Places places) {
     if (places.begin == places.end)
         return true;
-    state_clear(walker->spare, 0, walker->rule);
-    if (!add_places(walker, walker->spare, places))
-        return false;
+    Used given = {walker->rule->state_words, EXACT_DIGITS};
+    bool can_go_on = add_places(walker, walker->spare, &given, places);
+    subtract_spare(walker, 0, EXACT_DIGITS);
+    subtract_spare(walker, given.begin, given.end);
+    *used = used_by_either(*used, given);
+    return can_go_on;
+}
+
+INLINE void clear_spare(const Walker *walker, int end) {
     SHORT_LOOP
-    for (int word = 0; word < walker->rule->state_words; word++)
-        walker->state[word] -= walker->spare[word];
-    return true;
+    for (int word = 0; word < end; word++)
+        walker->spare[word] = 0;
+}
+
+/* Drops zeros at both ends of a sum. A small leading digit goes into the next one, where it may
+ * cancel: digits are signed and have room to spare. */
+INLINE Used trim_sum(int64_t *state, Used used) {
+    SHORT_LOOP
+    for (; used.end - 1 > used.begin && (uint64_t)(state[used.end - 1] + 256) < 512; used.end--) {
+        state[used.end - 2] += state[used.end - 1] * (DIGIT_MASK + 1);
+        state[used.end - 1] = 0;
+    }
+    while (used.end - 1 > used.begin && state[used.begin] == 0)
+        used.begin++;
+    return used;
 }
 
 /* An undecided state has UNDECIDED as its first word. */
-INLINE bool is_undecided(const char *output, const Rule *rule) {
+INLINE bool holds_undecided(const char *output, const Rule *rule) {
     int bytes = rule->flags & PARTIAL ? 8 : rule->output.bytes;
     return load_bits(output, bytes) == (uint64_t)UNDECIDED >> (64 - 8 * bytes);
 }
 
-INLINE void walker_write(const Walker *walker, char *output) {
+/* The result of the state's counters and those words, which `rule` has as its digits. */
+INLINE uint64_t finish_words(const Walker *walker, Used words, const char *output, const Rule *rule) {
+    for (int word = 0; word < EXACT_DIGITS; word++)
+        walker->spare[word] = walker->state[word];
+    SHORT_LOOP
+    for (int word = words.begin; word < words.end; word++)
+        walker->spare[word - words.begin + EXACT_DIGITS] = walker->state[word];
+    uint64_t bits = exact_answer(walker->spare, output, state_hint(walker->state), rule);
+    clear_spare(walker, rule->exact_words);
+    return bits;
+}
+
+/* A sum is finished as a shorter number: its used words, and two for the carry and the sign. */
+INLINE uint64_t finish_sum(const Walker *walker, Used used, const char *output) {
+    Rule rule = *walker->rule;
+    rule.flags &= ~(INITIAL | ACCUMULATE | ROOT);
+    rule.exact_exponent += 32 * (used.begin - EXACT_DIGITS);
+    rule.exact_words = rule.state_words =
+        (int)smaller(used.end + 2, rule.state_words) - (used.begin - EXACT_DIGITS);
+    return finish_words(walker, used, output, &rule);
+}
+
+/* The spare must be all zeros, and is so afterwards. */
+INLINE void walker_write(const Walker *walker, Used *used, char *output) {
     const Rule *rule = walker->rule;
     if (rule->flags & PARTIAL) {
         state_tidy(walker->state, rule);
         state_copy((int64_t *)output, walker->state, rule);
-        return;
+    } else if (FOLD_CLASS == CLASS_ROUNDED && !(rule->flags & (INITIAL | ROOT))) {
+        *used = trim_sum(walker->state, *used);
+        store_bits(output, rule->output.bytes, finish_sum(walker, *used, output));
+    } else {
+        store_bits(output, rule->output.bytes, finish_words(walker, all_words(rule), output, rule));
     }
-    state_unpack(walker->spare, walker->state, rule);
-    store_bits(output, rule->output.bytes,
-               exact_answer(walker->spare, output, state_hint(walker->state), rule));
 }
 
 INLINE Places slice_of_result(const Lines *lines, int64_t result) {
@@ -132,21 +208,24 @@ INLINE Places slice_of_result(const Lines *lines, int64_t result) {
 INLINE void settle_results(const Walker *walker, Places results) {
     const Lines *lines = walker->lines;
     Places held = {0, 0};
+    Used used = all_words(walker->rule);
     SHORT_LOOP
     for (int64_t result = results.begin; result < results.end; result++) {
         char *output = along_line(lines, &walker->line, OUTPUT, result);
-        if (!is_undecided(output, walker->rule))
+        if (!holds_undecided(output, walker->rule))
             continue;
         Places slice = slice_of_result(lines, result);
         if (!lines->is_grouped && slice.begin < held.end &&
-            walker_give_up(walker, (Places){held.begin, slice.begin}))
-            add_places(walker, walker->state, (Places){held.end, slice.end});
-        else
-            walker_start(
-                walker, slice,
-                slice_of_result(lines, lines->is_grouped ? result : results.end - 1).begin);
+            walker_give_up(walker, &used, (Places){held.begin, slice.begin})) {
+            add_places(walker, walker->state, &used, (Places){held.end, slice.end});
+        } else {
+            int64_t last = lines->is_grouped ? result : results.end - 1;
+            walker_start(walker, slice, slice_of_result(lines, last).begin);
+            used = all_words(walker->rule);
+            clear_spare(walker, walker->rule->exact_words);
+        }
         held = slice;
-        walker_write(walker, output);
+        walker_write(walker, &used, output);
     }
 }
 
