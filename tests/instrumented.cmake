@@ -41,7 +41,8 @@ list(TRANSFORM with_threads REPLACE "^support/report.c$" support/programs/plain_
 set(thread_options -fsanitize=thread -O1 -g1)
 add_copy(tests_with_threads samebits_tests SOURCES ${with_threads} OPTIONS ${thread_options})
 target_include_directories(tests_with_threads PRIVATE support/programs)
-target_compile_options(tests_with_threads PRIVATE -Wno-unused-parameter) # only messages use some
+# Only messages use some, and this copy drops those. samebits_tests keeps both warnings.
+target_compile_options(tests_with_threads PRIVATE -Wno-unused-parameter -Wno-unused-variable)
 add_instrumented_tests(tsan INSTRUMENTED objects OPTIONS ${thread_options}
     TESTS $<TARGET_OBJECTS:tests_with_threads>)
 
