@@ -117,3 +117,33 @@ void gather(char *to, int64_t padded, Strided from, int64_t rows, int64_t width)
         memset(to + (row * padded + width) * from.bytes, 0,
                (size_t)((padded - width) * from.bytes));
 }
+
+INLINE void scatter_sized(Strided to, const char *from, int64_t from_stride, int64_t rows,
+                          int64_t width, int bytes) {
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t column = 0; column < width; column++)
+            store_bits((char *)to.data + row * to.row_stride + column * to.column_stride, bytes,
+                       load_bits(from + row * from_stride + column * bytes, bytes));
+}
+
+void scatter(Strided to, const char *from, int64_t from_stride, int64_t rows, int64_t width) {
+    int bytes = to.bytes;
+    if (to.row_stride == -bytes && rows > 1) { /* the same rows, from the last */
+        to.data += (rows - 1) * to.row_stride;
+        to.row_stride = bytes;
+        from += (rows - 1) * from_stride;
+        from_stride = -from_stride;
+    }
+    if (to.column_stride == bytes)
+        copy_into_rows((char *)to.data, to.row_stride, (Strided){from, from_stride, bytes, bytes},
+                       rows, width);
+    else if (to.row_stride == bytes && rows > 1)
+        copy_into_rows((char *)to.data, to.column_stride,
+                       (Strided){from, bytes, from_stride, bytes}, width, rows);
+    else if (bytes == 4)
+        scatter_sized(to, from, from_stride, rows, width, 4);
+    else if (bytes == 2)
+        scatter_sized(to, from, from_stride, rows, width, 2);
+    else
+        scatter_sized(to, from, from_stride, rows, width, bytes);
+}

@@ -1,4 +1,4 @@
-/* Copies a small piece of a strided tensor into rows of adjacent elements. */
+/* Copies between a small piece of a strided tensor and rows of adjacent elements. */
 #ifndef SAMEBITS_BACKENDS_CPU_GATHER_H
 #define SAMEBITS_BACKENDS_CPU_GATHER_H
 
@@ -15,5 +15,8 @@ void copy_into_rows(char *to, int64_t to_stride, Strided from, int64_t rows, int
 
 /* Each row of `to` has `padded` elements: `width` copied ones, then zeros. */
 void gather(char *to, int64_t padded, Strided from, int64_t rows, int64_t width);
+
+/* The other way: `from` has rows of adjacent elements, `from_stride` bytes apart. */
+void scatter(Strided to, const char *from, int64_t from_stride, int64_t rows, int64_t width);
 
 #endif

@@ -20,18 +20,6 @@ typedef struct MapJob {
     int64_t tile_rows, tile_width;
 } MapJob;
 
-static void scatter(Strided to, const char *from, int64_t rows, int64_t width) {
-    for (int64_t row = 0; row < rows; row++, from += width * to.bytes) {
-        char *at = (char *)to.data + row * to.row_stride;
-        if (to.column_stride == to.bytes)
-            memcpy(at, from, (size_t)(width * to.bytes));
-        else
-            for (int64_t i = 0; i < width; i++)
-                store_bits(at + i * to.column_stride, to.bytes,
-                           load_bits(from + i * to.bytes, to.bytes));
-    }
-}
-
 static inline Strided piece_of(const Map *map, int operand, const Offsets *at, int64_t rows) {
     const Plan *plan = &map->plan;
     const char *data = plan->data[operand] ? plan->data[operand] + at->of[operand]
@@ -71,7 +59,7 @@ static void map_piece(const MapJob *job, Offsets at, int64_t rows, int64_t width
     char *output = writes_in_place ? (char *)to.data : buffers[MAP_OUTPUT];
     job->loop(&map->rule, output, inputs, moves, map->input_count, padded);
     if (!writes_in_place)
-        scatter(to, output, rows, width);
+        scatter(to, output, width * to.bytes, rows, width);
 }
 
 static bool is_adjacent(const Map *map, int operand) {

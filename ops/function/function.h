@@ -26,6 +26,7 @@
 
 #include "ops/math/arguments.h"
 #include "ops/math/round.h"
+#include "ops/math/single_output.h"
 
 /* The true value lies between these. The outer is the farther from zero. */
 typedef struct Bracket {
@@ -84,11 +85,6 @@ INLINE Real float32_value(Real x, Real y, Mask *unsure) {
 #endif
 }
 
-INLINE SingleBits with_canonical_nan(Single value, SingleBits bits, Dtype dtype) {
-    return single_bits_select(single_is_nan(value), single_bits_of((uint32_t)format_of(dtype).nan),
-                              bits);
-}
-
 /* A bfloat16 is the top half of a float32. An end of a bracket may round either way at a tie. */
 INLINE SingleBits rounded_end(Single end, Dtype dtype) {
     return dtype == DTYPE_BFLOAT16 ? top_half(single_bits(end) + 0x8000U) : float16_bits(end);
@@ -105,13 +101,7 @@ INLINE SingleBits rounded_estimate(Single x, Single y, Dtype dtype, SingleMask *
 
 /* The result's bits, for any type but float64. */
 INLINE SingleBits rounded_shortcut(Single x, float y, Dtype dtype) {
-    Single value = shortcut(x, y);
-    SingleBits bits = single_bits(value);
-    if (dtype == DTYPE_BFLOAT16)
-        bits = top_half(bits + 0x7fffU + (top_half(bits) & 1U));
-    else if (dtype == DTYPE_FLOAT16)
-        bits = float16_bits(value);
-    return with_canonical_nan(value, bits, dtype);
+    return output_bits(shortcut(x, y), dtype);
 }
 
 /* The result's bits, for any type that the function takes. */

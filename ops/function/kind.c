@@ -28,7 +28,7 @@ static const Definition definitions[] = {
 static bool takes(const SamebitsOp *op, Dtype input) {
     if (input == DTYPE_FLOAT64)
         return definition_of(op)->body == FUNCTION_sqrt;
-    return input == DTYPE_FLOAT16 || input == DTYPE_BFLOAT16 || input == DTYPE_FLOAT32;
+    return dtype_fits_float32(input);
 }
 
 const BuiltInKind function_kind = {.kind = {.name = "function",

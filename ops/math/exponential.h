@@ -22,7 +22,11 @@ INLINE Octaves octaves_of(Real x, double factor) {
                      real_fma(x, real_of(factor), negate(whole))};
 }
 
-/* As real_exp, for x from -110 to 90, or NaN. */
+/* Beyond these, e^x rounds to 0 or to infinity in every type. */
+#define LEAST_EXP_ARGUMENT (-110)
+#define MOST_EXP_ARGUMENT 90
+
+/* As real_exp, for x between those, or NaN. */
 INLINE Real real_exp_within(Real x) {
     Octaves o = octaves_of(x, LOG2_E);
     return o.power * real_polynomial_in_halves(TERMS(real_exp2), o.fraction);
@@ -30,8 +34,10 @@ INLINE Real real_exp_within(Real x) {
 
 /* For an x that is a float32. It rounds to float32 or a 16-bit type as e^x does. Its error is up to
  * 2^-48, and a few results are closer than that to a tie, but all on the right side: after any
- * change, try every input. Beyond the limits here, every result rounds to 0 or to infinity. */
-INLINE Real real_exp(Real x) { return real_exp_within(real_between(x, -110, 90)); }
+ * change, try every input. */
+INLINE Real real_exp(Real x) {
+    return real_exp_within(real_between(x, LEAST_EXP_ARGUMENT, MOST_EXP_ARGUMENT));
+}
 
 /* power * (1 + excess) */
 typedef struct RealExponential {

@@ -12,6 +12,7 @@
 
 #include "ops/math/exponential.h"
 #include "ops/math/logarithm.h"
+#include "ops/math/single_output.h"
 #include "ops/normalisation/normalisation.h"
 
 /* What fills the lanes past a slice's end: its term is 0. */
@@ -117,16 +118,6 @@ INLINE Single normalised(NormId op, Single kept, Single level, Single r) {
     if (op == NORM_log_softmax)
         return kept - level;
     return (op == NORM_layer_norm ? kept - level : kept) * r;
-}
-
-INLINE SingleBits output_bits(Single y, Dtype dtype) {
-    SingleBits bits = single_bits(y);
-    if (dtype == DTYPE_FLOAT16)
-        bits = float16_bits(y);
-    if (dtype == DTYPE_BFLOAT16)
-        bits = top_half(bits + 0x7fffU + (top_half(bits) & 1U));
-    return single_bits_select(single_is_nan(y), single_bits_of((uint32_t)format_of(dtype).nan),
-                              bits);
 }
 
 #endif

@@ -48,13 +48,12 @@ static SamebitsStatus choose(Call *call, const char *name, const char *verb, Dty
         return SAMEBITS_OK;
     }
     error_set(call->name, "%s %s %s; wanted %s", name, verb, dtype_name(chosen),
-              dtype_name(call->output_dtype));
+              type == OUTPUT_SINGLE ? "float16, bfloat16 or float32"
+                                    : dtype_name(call->output_dtype));
     if (may_wrap(type, input) && input != call->output_dtype)
         error_append(", or %s", dtype_name(input));
     if (may_round(type))
         error_append(", or a choice of float16, bfloat16, float32 and float64");
-    if (type == OUTPUT_SINGLE)
-        error_append(", or a choice of float16, bfloat16 and float32");
     return SAMEBITS_ERROR_TYPE;
 }
 

@@ -98,13 +98,6 @@ void piece_read(const Tiling *tiling, const Piece *piece, int operand, char *sta
     tiling->loops->widen(call->op, patch, from.data, from.row_stride, dtype);
 }
 
-INLINE void scatter(char *to, int64_t to_lines, int64_t to_elements, const char *from, Patch patch,
-                    int64_t bytes) {
-    for (int64_t line = 0; line < patch.lines; line++, to += to_lines, from += patch.pitch * bytes)
-        for (int64_t i = 0; i < patch.width; i++)
-            store_bits(to + i * to_elements, (int)bytes, load_bits(from + i * bytes, (int)bytes));
-}
-
 void piece_write(const Tiling *tiling, const Piece *piece, char *staging) {
     const Patch *patch = &piece->patch;
     Dtype dtype = tiling->call->dtypes[NORM_OUTPUT];
@@ -116,11 +109,6 @@ void piece_write(const Tiling *tiling, const Piece *piece, char *staging) {
         return;
     }
     tiling->loops->narrow(patch, staging, patch->pitch * bytes, dtype);
-    if (to_lines == bytes && to_elements == patch->lines * bytes) /* short rows, end to end */
-        gather(to, patch->lines, (Strided){staging, bytes, patch->pitch * bytes, (int)bytes},
-               patch->width, patch->lines);
-    else if (bytes == 4)
-        scatter(to, to_lines, to_elements, staging, *patch, 4);
-    else
-        scatter(to, to_lines, to_elements, staging, *patch, 2);
+    scatter((Strided){to, to_lines, to_elements, (int)bytes}, staging, patch->pitch * bytes,
+            patch->lines, patch->width);
 }

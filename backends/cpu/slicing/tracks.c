@@ -184,23 +184,8 @@ static Results results_in(const SlicingJob *job, Strided output, const Patch *pa
 /* `from` has the patch's first element. */
 static void copy_results(const SlicingJob *job, Results to, const char *from) {
     int bytes = job->lines->rule.output.bytes;
-    int64_t row_bytes = job->lanes * bytes;
-    if (to.track_stride == bytes) {
-        copy_into_rows(to.data, to.row_stride, (Strided){from, row_bytes, bytes, bytes}, to.rows,
-                       to.tracks);
-    } else if (to.row_stride == bytes) {
-        copy_into_rows(to.data, to.track_stride, (Strided){from, bytes, row_bytes, bytes},
-                       to.tracks, to.rows);
-    } else if (to.row_stride == -bytes) {
-        copy_into_rows(to.data - (to.rows - 1) * bytes, to.track_stride,
-                       (Strided){from + (to.rows - 1) * row_bytes, bytes, -row_bytes, bytes},
-                       to.tracks, to.rows);
-    } else {
-        for (int64_t row = 0; row < to.rows; row++)
-            for (int64_t track = 0; track < to.tracks; track++)
-                store_bits(to.data + row * to.row_stride + track * to.track_stride, bytes,
-                           load_bits(from + row * row_bytes + track * bytes, bytes));
-    }
+    scatter((Strided){to.data, to.row_stride, to.track_stride, bytes}, from, job->lanes * bytes,
+            to.rows, to.tracks);
 }
 
 void tracks_store(const SlicingJob *job, const Tracks *tracks, Places rows, const char *from) {

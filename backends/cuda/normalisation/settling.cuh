@@ -22,7 +22,7 @@ static_assert(sizeof(Settling) <= SETTLING_BYTES);
 
 /* The term of an element of a softmax. */
 INLINE Single exponential_of(Single distance) {
-    return (Single)real_exp_within(single_at_least(distance, -110));
+    return (Single)real_exp_within(single_at_least(distance, LEAST_EXP_ARGUMENT));
 }
 
 INLINE int slice_in_block(Teams teams) {

@@ -143,7 +143,7 @@ struct Track {
         const Lines &lines = job.lines;
         if (!blanks()) {
             store_quad(along_line(&lines, &at, OUTPUT + output, result),
-                              axis.stride.of[OUTPUT + output], rule.output.bytes, count, bits);
+                       axis.stride.of[OUTPUT + output], rule.output.bytes, count, bits);
             return;
         }
 #pragma unroll 1

@@ -164,7 +164,8 @@ INLINE bool holds_undecided(const char *output, const Rule *rule) {
 }
 
 /* The result of the state's counters and those words, which `rule` has as its digits. */
-INLINE uint64_t finish_words(const Walker *walker, Used words, const char *output, const Rule *rule) {
+INLINE uint64_t finish_words(const Walker *walker, Used words, const char *output,
+                             const Rule *rule) {
     for (int word = 0; word < EXACT_DIGITS; word++)
         walker->spare[word] = walker->state[word];
     SHORT_LOOP
