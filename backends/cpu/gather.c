@@ -64,7 +64,9 @@ INLINE int64_t transpose(char *to, int64_t to_stride, Strided from, int64_t rows
         return 0;
     int64_t column = 0,
             ahead = from.column_stride < GATHER_PREFETCH_BYTES / 4 ? GATHER_PREFETCH_BYTES : 0;
-    for (; column + side <= width; column += side, to += TILE_BYTES) {
+    for (char *start = to; column < width && width >= side; column += side) {
+        column = smaller(column, width - side); /* the last tile may overlap */
+        to = start + column * bytes;
         const char *at = from.data + column * from.column_stride;
         prefetch(at, ahead);
         if (rows >= side) {

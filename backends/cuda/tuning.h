@@ -89,7 +89,9 @@ enum {
     LEAST_GROUP_ROW = 16,   /* groups of rows: from this width on, a thread takes four columns */
     MOST_GROUPS_IN_ONE_ROUND = 1 << 17, /* many groups: a cache line of each stays in L2, */
     LEAST_MEMBERS_IN_TWO_ROUNDS = 32,   /* as all the places do, for that many groups of these */
-    FIRST_ROUND_BITS = 8,   /* the same: a block then has a few sectors for each bin */
+    COARSE_ROUND_BITS = 10, /* the same: in both rounds, a block's members then share bins */
+    MOST_SPACED_COUNTERS = 1 << 14, /* fewer groups: up to here their counters lie apart, */
+    COUNTER_GAP_BITS = 5,   /* a cache line each */
     GPU_PIECE_BITS = 6,     /* hard data: a piece repays the state that it starts from, */
     BUSY_WALKERS = 1 << 19, /* unless there would then be fewer than this */
     WALKER_BLOCKS = 528     /* the same: as many as a large GPU holds, so that they end at once */
@@ -97,8 +99,8 @@ enum {
 // clang-format on
 
 /* The blocks that a multiprocessor holds at once; more would spill. */
-#define SKETCH_BLOCKS(has_squares) ((has_squares) ? 2 : 3)
-#define GROUP_ROW_BLOCKS(pile_bytes) ((pile_bytes) > 8 ? 2 : 3)
+#define SKETCH_BLOCKS(is_running_sum) ((is_running_sum) ? 4 : 3)
+#define GROUP_ROW_BLOCKS(pile_bytes) ((pile_bytes) > 32 ? 2 : 3)
 #define RUNNING_BLOCKS(total_bytes) ((total_bytes) > 8 ? 2 : 3)
 #define WINDOW_BLOCKS(total_bytes) ((total_bytes) > 16 ? 1 : (total_bytes) > 8 ? 2 : 3)
 #define RESULT_BLOCKS(total_bytes, is_heavy) ((is_heavy) ? 2 : (total_bytes) > 8 ? 3 : 4)

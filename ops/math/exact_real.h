@@ -32,23 +32,43 @@ INLINE Enclosure enclosure_of_digit(int64_t digit, int exponent) {
     return (Enclosure){upper, 0, add_up(upper, multiply_up(negate(value), power_of_two(half)))};
 }
 
-/* The carried number whose lowest digit has the weight 2^lowest, to at least 96 bits. */
-INLINE Enclosure enclosure_of_digits(const int64_t *digits, int count, int lowest) {
+/* A carried number, which is read from its leading digit down. */
+typedef struct Digits {
+    const int64_t *digits;
+    int lowest;     /* the weight of the lowest is 2^lowest */
+    int left;       /* how many are still to be read */
+    int64_t borrow; /* to be taken from the next one, for the sign */
+} Digits;
+
+INLINE Digits digits_of(const int64_t *digits, int count, int lowest) {
     bool negative = digits[count - 1] < 0;
-    int top = count - 2;
-    while (top > 0 && digits[top] == (negative ? DIGIT_MASK : 0))
-        top--;
-    int bottom = (int)larger(top - 4, 0);
-    Enclosure sum = enclosure_of(0);
+    int left = count - 1;
+    while (left > 1 && digits[left - 1] == (negative ? DIGIT_MASK : 0))
+        left--;
+    return (Digits){digits, lowest, left, negative ? DIGIT_MASK + 1 : 0};
+}
+
+/* As a count: more than a pair can use, and then a bound for the rest. */
+enum { ALL_DIGITS = 6 };
+
+/* Adds the next `count` digits, times the factor. */
+INLINE Enclosure enclosure_add_digits(Enclosure sum, Digits *x, int count, Real factor) {
     SHORT_LOOP
-    for (int i = top; i >= bottom; i--) {
-        int64_t borrow = negative && i == top ? DIGIT_MASK + 1 : 0;
-        if (digits[i] != borrow)
-            sum = enclosure_add(sum, enclosure_of_digit(digits[i] - borrow, lowest + 32 * i));
+    for (int i = 0; i < count && x->left > 0; i++, x->borrow = 0) {
+        bool is_rest = i == ALL_DIGITS - 1;
+        int exponent = x->lowest + 32 * (x->left - !is_rest);
+        int64_t digit =
+            is_rest ? digits_used(x->digits, x->left) > 0 : x->digits[--x->left] - x->borrow;
+        Enclosure term = enclosure_of_digit(digit, exponent);
+        if (is_rest)
+            term = (Enclosure){0, term.head, 0};
+        sum = enclosure_add(sum, enclosure_multiply(term, enclosure_of(factor)));
     }
-    if (digits_used(digits, bottom) > 0)
-        sum.above = add_up(sum.above, enclosure_of_digit(1, lowest + 32 * bottom).head);
     return sum;
+}
+
+INLINE Enclosure enclosure_of_digits(Digits x) {
+    return enclosure_add_digits(enclosure_of(0), &x, ALL_DIGITS, 1);
 }
 
 /* The inverse of exact_note_special_sum, for a tidied state. */

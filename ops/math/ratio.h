@@ -4,6 +4,8 @@
 
 #include "ops/math/exact.h"
 
+#include <math.h>
+
 /* Carried digits with no leading zero, times 2^exponent. */
 typedef struct Long {
     const int64_t *digits;
@@ -80,18 +82,40 @@ INLINE void digits_add_long_product(int64_t *sum, const int64_t *a, const int64_
     }
 }
 
+/* The leading 64 bits of x, which is not 0, as a number from 2^63 to 2^64. */
+INLINE double long_head(Long x) {
+    int top = long_top(x);
+    return (double)((uint64_t)long_bits(x, top - 32) << 32 | long_bits(x, top - 64));
+}
+
+/* The bits of a value within 2^-50 of the ratio or its root, whatever the rounding mode. */
+INLINE uint64_t estimate_ratio(Long numerator, Long denominator, bool root, const Format *format) {
+    double ratio = long_head(numerator) / long_head(denominator);
+    int exponent = long_top(numerator) - long_top(denominator);
+    if (root) {
+        ratio = sqrt(exponent & 1 ? 2 * ratio : ratio);
+        exponent >>= 1;
+    }
+    return round_magnitude((uint64_t)(ratio * 0x1p60), exponent - 60, false, format);
+}
+
 /* Rounds numerator / denominator, or its root. Bit patterns are ordered as their values, so a
- * binary search finds the result, in a format with one more bit: that bit marks the ties. `scratch`
- * has CANDIDATE_DIGITS more digits than the denominator. */
+ * binary search around an estimate finds the result, in a format with one more bit: that bit marks
+ * the ties. `scratch` has CANDIDATE_DIGITS more digits than the denominator. */
 OUT_OF_LINE uint64_t round_ratio(Long numerator, Long denominator, bool root, int64_t *scratch,
-                                 const Format *format) {
+                                 Dtype dtype) {
+    const Format whole_format = format_of(dtype), *format = &whole_format;
     if (numerator.count == 0)
         return 0;
-    uint64_t found = 0;
+    /* The estimate is off by at most 2 of those patterns for its rounding, and in float64 16 more.
+     */
+    uint64_t margin = format->bytes == 8 ? 32 : 4;
+    uint64_t found = 2 * estimate_ratio(numerator, denominator, root, format);
+    found = found > margin ? found - margin : 0;
     bool exact = false;
     SHORT_LOOP
-    for (uint64_t bit = (uint64_t)format->sign; bit && !exact; bit >>= 1) {
-        uint64_t candidate = found | bit;
+    for (uint64_t step = margin; step && !exact; step >>= 1) {
+        uint64_t candidate = found + step;
         if (candidate > 2 * (uint64_t)format->largest)
             continue;
         int binade = (int)larger((int64_t)(candidate >> format->precision) - 1, 0);
@@ -112,7 +136,7 @@ OUT_OF_LINE uint64_t round_ratio(Long numerator, Long denominator, bool root, in
 INLINE uint64_t round_signed_ratio(bool negative, Long numerator, Long denominator, bool root,
                                    int64_t *scratch, const Format *format) {
     uint64_t sign = negative && numerator.count > 0 ? (uint64_t)format->sign : 0;
-    return sign | round_ratio(numerator, denominator, root, scratch, format);
+    return sign | round_ratio(numerator, denominator, root, scratch, format->dtype);
 }
 
 #endif

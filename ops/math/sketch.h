@@ -34,7 +34,7 @@ INLINE Sketch sketch_empty(void) {
 
 enum { ORIGIN_SAMPLES = 4 };
 
-/* One of a few neighbouring elements, if they are close together, and else 0. */
+/* One of a few neighbouring elements, if they are close together, and else 0. A sum needs none. */
 INLINE Real sketch_origin(const Real *samples) {
     Real highest = real_of(-REAL_INFINITY), lowest = real_of(REAL_INFINITY);
     for (int i = 0; i < ORIGIN_SAMPLES; i++) {
@@ -84,23 +84,37 @@ typedef struct Ends {
     Real upper, lower;
 } Ends;
 
+/* Within 2^-52, when rounding to nearest. NVIDIA documents one ulp. */
+INLINE Real reciprocal_root(Real x) {
+#ifdef __CUDACC__
+    return rsqrt(x);
+#else
+    return real_of(1) / sqrt_up(x);
+#endif
+}
+
 /* Unlike the folds, this rounds to nearest, as ops/math/round.h does.
  *
  * A float64 over a whole number below SKETCH_LONGEST_MEAN is either a tie of float32, or further
- * from one than half its last place. So a mean may be rounded twice. A variance may not, and its
- * divisor was rounded too, so its ends are moved apart by more than all those errors. */
+ * from one than half its last place. So a mean may be rounded twice. */
+#if !SKETCH_HAS_SQUARES
 INLINE Ends ratio_ends(Ratio ratio, int flags) {
     Ends ends = {ratio.numerator.upper, real_of(0) - ratio.numerator.negated_lower};
-    if (SKETCH_HAS_SQUARES || flags & (AVERAGE | COUNTED)) {
-        bool is_point = !SKETCH_HAS_SQUARES && !any_lane(ends.upper > ends.lower);
-        ends.upper = ends.upper / ratio.divisor;
-        ends.lower = is_point ? ends.upper : ends.lower / ratio.divisor;
-    }
-    if (SKETCH_HAS_SQUARES && flags & ROOT)
-        ends = (Ends){sqrt_up(ends.upper), sqrt_up(ends.lower)};
-    if (SKETCH_HAS_SQUARES)
-        ends = (Ends){ends.upper * real_of(1 + 0x1p-50), ends.lower * real_of(1 - 0x1p-50)};
-    return ends;
+    if (!(flags & (AVERAGE | COUNTED)))
+        return ends;
+    Real upper = ends.upper / ratio.divisor;
+    return (Ends){upper, any_lane(ends.upper > ends.lower) ? ends.lower / ratio.divisor : upper};
 }
+#else
+/* A variance may not, and its divisor d was rounded too, so its ends are moved apart by more than
+ * all those errors. One root serves both: sqrt(u / d) is u / sqrt(u * d), and the same factor times
+ * a lower numerator is below that one's root. The tiny term only keeps the factor finite for 0. */
+INLINE Ends ratio_ends(Ratio ratio, int flags) {
+    Real upper = ratio.numerator.upper, lower = real_of(0) - ratio.numerator.negated_lower;
+    Real factor = flags & ROOT ? reciprocal_root(upper * ratio.divisor + real_of(0x1p-900))
+                               : real_of(1) / ratio.divisor;
+    return (Ends){upper * factor * real_of(1 + 0x1p-49), lower * factor * real_of(1 - 0x1p-49)};
+}
+#endif
 
 #endif

@@ -53,7 +53,7 @@ INLINE uint32_t exact_level(NormId op, ExactSums *sums, int64_t count) {
 /* The bits of r, after exact_level. With n for the count, r^2 is n^2 over the spread, which is
  * n (squares + n eps) - sum^2. rms_norm leaves the sum out. */
 INLINE uint32_t exact_r(NormId op, const ExactSums *sums, int64_t count, uint64_t eps_bits,
-                        const Format *float32, ExactScratch *scratch) {
+                        ExactScratch *scratch) {
     Format float64 = format_of(DTYPE_FLOAT64);
     Number eps = number_from_bits(eps_bits, &float64);
     int64_t *spread = scratch->spread, *count_squared = scratch->count_squared;
@@ -70,13 +70,13 @@ INLINE uint32_t exact_r(NormId op, const ExactSums *sums, int64_t count, uint64_
     digits_carry(spread, SPREAD_DIGITS);
     Long denominator = long_trimmed(long_of(spread, SPREAD_DIGITS, SPREAD_EXPONENT));
     if (denominator.count == 0)
-        return (uint32_t)float32->largest; /* infinity */
+        return (uint32_t)format_of(DTYPE_FLOAT32).largest; /* infinity */
 
     count_squared[0] = 1;
     digits_multiply(count_squared, count_squared, 1, 2, (uint64_t)count);
     digits_multiply(count_squared, count_squared, 3, 2, (uint64_t)count);
     return (uint32_t)round_ratio(long_of(count_squared, 5, 0), denominator, true, scratch->product,
-                                 float32);
+                                 DTYPE_FLOAT32);
 }
 
 #endif

@@ -15,9 +15,9 @@
  *   total_empty, total_of_lanes, total_merge (commutative and associative)
  *
  * One that is sliced and rounds also provides, on one lane, total_of_state: a Total that encloses
- * an exact state. If it defines HAS_TOTAL_OF_REAL, total_of_real is a faster way than Lanes to the
- * Total of one element. If it defines HEEDS_MIN_COUNT, it takes the flag COUNTED for float inputs.
- * It may also have a cheaper first try: ops/math/sketch.h.
+ * an exact state. If it defines HAS_TOTAL_WITH_REAL, total_with_real takes one element into a Total
+ * faster than Lanes would. If it defines HEEDS_MIN_COUNT, it takes the flag COUNTED for float
+ * inputs. It may also have a cheaper first try: ops/math/sketch.h.
  *
  * Its last line includes its class, a header in classes/ that lists what else it must provide. A
  * class calls all that its folds need, and itself defines whatever they must not have. So a fold

@@ -150,8 +150,7 @@ static void settle_slices(const Worker *worker, const int64_t *slices, int count
         ExactScratch scratch;
         if (facts->open[slices[i]] & R_IS_OPEN)
             store_bits(facts->r + slices[i], 4,
-                       exact_r(call->op, &sums[i], length, load_bits(&call->eps, 8),
-                               dtype_format(DTYPE_FLOAT32), &scratch));
+                       exact_r(call->op, &sums[i], length, load_bits(&call->eps, 8), &scratch));
     }
 }
 

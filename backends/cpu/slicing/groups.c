@@ -46,8 +46,8 @@ static Places groups_of_part(const SlicingJob *job, int64_t part) {
 
 /* ---- A lane for each line ---- */
 
-static void fold_rows(const SlicingJob *job, int64_t item, const TrackScratch *scratch,
-                      const void *unused) {
+static void fold_group_rows(const SlicingJob *job, int64_t item, const TrackScratch *scratch,
+                            const void *unused) {
     (void)unused;
     Tracks tracks = tracks_across(job, item / job->parts);
     Places groups = groups_of_part(job, item % job->parts);
@@ -129,7 +129,7 @@ void fold_groups(const SlicingJob *job) {
     if (job->method != BY_PILES) {
         sort_groups(job->lines);
         slicing_run_all(job, job->tile_count * job->parts,
-                        job->method == BY_ROWS ? fold_rows : fold_members, NULL);
+                        job->method == BY_ROWS ? fold_group_rows : fold_members, NULL);
         return;
     }
     if (job->parts == 1)

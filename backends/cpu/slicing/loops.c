@@ -1,5 +1,14 @@
 /* Compiled once for each sliced fold and instruction set: its GroupLoops, named FOLD_SYMBOL. */
+#define HAS_MAGNITUDE_SORT
 #include "ops/math/lane.h"
+
+/* Without a branch, which small groups would mispredict half the time. */
+INLINE void sort_by_magnitude(Real a, Real b, Real *large, Real *small) {
+    Wide swap =
+        (bits_of(a) ^ bits_of(b)) & wide_sign((bits_of(a) & INT64_MAX) - (bits_of(b) & INT64_MAX));
+    *large = real_with_bits(bits_of(a) ^ swap);
+    *small = real_with_bits(bits_of(b) ^ swap);
+}
 
 #include "backends/cpu/prefetch.h"
 #include "backends/cpu/slicing/loops.h"
@@ -37,9 +46,12 @@ INLINE void fill_as(const Lines *restrict lines, const Offsets *line, Places pos
     const char *data = along_line(lines, line, INPUT, 0);
     const int64_t stride = lines->plan.axes[0].stride.of[INPUT];
     for (int64_t position = positions.begin; position < positions.end; position++) {
-        if (reading.prefetches && position + PILES_AHEAD < positions.end)
-            prefetch((const char *)piles,
-                     (int64_t)(label_at(&reading.groups, position + PILES_AHEAD) * sizeof(Pile)));
+        if (reading.prefetches && position + PILES_AHEAD < positions.end) {
+            uint64_t start = label_at(&reading.groups, position + PILES_AHEAD) * sizeof(Pile);
+            prefetch((const char *)piles, (int64_t)start);
+            if (CACHE_LINE_BYTES % sizeof(Pile))
+                prefetch((const char *)piles, (int64_t)(start + sizeof(Pile) - 1));
+        }
         uint64_t label = label_at(&reading.groups, position);
         if (label >= count || (reading.has_mask && !*along_line(lines, line, MASK, position)))
             continue;

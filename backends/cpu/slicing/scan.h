@@ -13,14 +13,11 @@ INLINE Mask lanes_wanted(const uint8_t *mask) {
 #endif
 }
 
-/* `total` in the lanes that are wanted, and an empty one in the others. */
-INLINE Total total_where(Mask wanted, Total total) {
-    Total empty = total_empty();
+INLINE Total total_select(Mask mask, Total yes, Total no) {
     UNROLLED_LOOP
     for (size_t field = 0; field < sizeof(Total) / sizeof(Wide); field++)
-        ((Wide *)&total)[field] =
-            wide_select(wanted, ((Wide *)&total)[field], ((Wide *)&empty)[field]);
-    return total;
+        ((Wide *)&yes)[field] = wide_select(mask, ((Wide *)&yes)[field], ((Wide *)&no)[field]);
+    return yes;
 }
 
 /* Scans the lanes of the `vector`th Total of each row. */
@@ -42,11 +39,11 @@ INLINE void scan_vector(const Scan *restrict scan, int64_t vector, bool has_mask
         }
         Wide index = first_index + (scan->positions ? scan->positions[row] : row) * scan->row_step;
         Value x = load_values(data + row * lanes * bytes, variant, 0, rule);
-        Total alone = total_of_element(x, part, index, variant, rule);
-        if (has_mask)
-            alone =
-                total_where(lanes_wanted(scan->mask + row * lanes + vector * WIDE_LANES), alone);
-        carried = total_merge(carried, alone, rule);
+        Total taken = total_with_element(carried, x, part, index, variant, rule);
+        carried = has_mask
+                      ? total_select(lanes_wanted(scan->mask + row * lanes + vector * WIDE_LANES),
+                                     taken, carried)
+                      : taken;
         if (each) {
             Total *own = each + row * vectors + vector;
             *own = scan->joins ? total_merge(carried, *own, rule) : carried;
@@ -57,18 +54,24 @@ INLINE void scan_vector(const Scan *restrict scan, int64_t vector, bool has_mask
 
 #if FOLD_ROUNDS
 /* Where only the last Total is wanted, Lanes reach it sooner. */
-INLINE void fold_vector(const Scan *restrict scan, int64_t vector, int variant,
+INLINE void fold_vector(const Scan *restrict scan, int64_t vector, bool has_mask, int variant,
                         const Rule *restrict rule) {
-    int64_t bytes = variant_bytes(variant, 0);
     Total *carried = (Total *)scan->carried + vector;
+    Step step = {rule, variant, count_of(0)};
     for (int64_t first = 0; first < scan->rows; first += FOLD_MAX_STEPS) {
         int64_t end = smaller(first + FOLD_MAX_STEPS, scan->rows);
         Lanes lanes = lanes_start();
-        for (int64_t row = first; row < end; row++)
-            step_at(&lanes,
-                    (Cursor){{scan->data + (row * scan->lanes + vector * KEY_LANES) * bytes}},
-                    (Step){rule, variant, count_of(0)});
-        Taken taken = {wide_of(end - first), wide_of(0), wide_of(0), wide_of(0)};
+        Count seen = count_of(has_mask ? 0 : end - first);
+        for (int64_t row = first; row < end; row++) {
+            int64_t start = row * scan->lanes + vector * KEY_LANES;
+            Cursor at = {{scan->data + start * variant_bytes(variant, 0)}};
+            if (has_mask)
+                step_masked(&lanes, &seen, load_elements(at, variant, rule), scan->mask + start,
+                            step);
+            else
+                step_at(&lanes, at, step);
+        }
+        Taken taken = {count_part(&seen, 0), wide_of(0), wide_of(0), wide_of(0)};
         *carried = total_merge(*carried, total_of_lanes(&lanes, 0, taken, rule), rule);
     }
 }
@@ -78,8 +81,8 @@ INLINE void scan_as(const Scan *restrict scan, bool has_mask, int variant,
                     const Rule *restrict rule) {
     for (int64_t vector = 0; vector * WIDE_LANES < scan->lanes; vector++)
 #if FOLD_ROUNDS
-        if (!scan->each && !has_mask)
-            fold_vector(scan, vector, variant, rule);
+        if (!scan->each)
+            fold_vector(scan, vector, has_mask, variant, rule);
         else
 #endif
             scan_vector(scan, vector, has_mask, variant, rule);

@@ -16,7 +16,6 @@ struct Settling {
     Factors factors[BLOCK_THREADS]; /* of each of the block's slices */
     int open_r[LEDGERS];            /* the slice whose r waits for that ledger, or -1 */
     ExactScratch scratch;
-    Format float32; /* round_ratio is a subroutine, so it needs this in memory */
 };
 static_assert(sizeof(Settling) <= SETTLING_BYTES);
 
@@ -81,13 +80,12 @@ INLINE void settle_levels(const NormJob &job, int open, Single highest, Settling
 /* One thread does them all, since an open r is so rare. */
 template <NormId OP>
 INLINE void settle_rs(const NormJob &job, Settling &settling) {
-    settling.float32 = format_of(DTYPE_FLOAT32);
 #pragma unroll 1
     for (int i = 0; i < LEDGERS; i++) {
         if (settling.open_r[i] < 0)
             continue;
         uint32_t r = exact_r(OP, &settling.ledgers[i], job.call.plan.slice_length,
-                             bits_of(job.call.eps), &settling.float32, &settling.scratch);
+                             bits_of(job.call.eps), &settling.scratch);
         settling.factors[settling.open_r[i]].r = single_with_bits(r);
         settling.open_r[i] = -1;
     }

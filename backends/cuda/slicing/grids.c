@@ -97,24 +97,33 @@ static void add_scan(SlicingGrids *grids, SlicingLaunch launch, const Build *bui
 
 /* ---- Groups ---- */
 
+static SortRound sort_round(const Lines *lines, int bin_bits) {
+    int64_t count = (lines->result_count >> bin_bits) + 1;
+    bool are_crowded =
+        count <= smaller(MOST_SPACED_COUNTERS, lines->length >> COUNTER_GAP_BITS >> 2);
+    return (SortRound){bin_bits, count, .gap_bits = are_crowded ? COUNTER_GAP_BITS : 0};
+}
+
 /* With very many groups, the places that are being filled at one time would not stay in L2. Then a
- * first round sorts by the labels' high bits. */
+ * coarse round first sorts by the labels' high bits. */
 static void add_sort(SlicingGrids *grids) {
     GpuSlicingJob *job = &grids->jobs[0];
-    int64_t length = job->lines.length, count = job->lines.result_count;
-    int bin_bits = bits_to_reach(count) - FIRST_ROUND_BITS;
-    job->rounds[0].bin_count = count + 1;
-    if (smaller(count, length / LEAST_MEMBERS_IN_TWO_ROUNDS) > MOST_GROUPS_IN_ONE_ROUND)
-        job->rounds[1] = (SortRound){.bin_bits = bin_bits, .bin_count = (count >> bin_bits) + 1};
-    int64_t label_blocks = divide_up(length, (int64_t)LABELS_A_THREAD * BLOCK_THREADS);
-    for (int round = job->rounds[1].bin_count > 0; round >= 0; round--) {
+    const Lines *lines = &job->lines;
+    job->rounds[FINE_ROUND] = sort_round(lines, 0);
+    if (smaller(lines->result_count, lines->length / LEAST_MEMBERS_IN_TWO_ROUNDS) >
+        MOST_GROUPS_IN_ONE_ROUND)
+        job->rounds[COARSE_ROUND] =
+            sort_round(lines, bits_to_reach(lines->result_count) - COARSE_ROUND_BITS);
+    int64_t label_blocks = divide_up(lines->length, (int64_t)LABELS_A_THREAD * BLOCK_THREADS);
+    for (int round = job->rounds[COARSE_ROUND].bin_count ? COARSE_ROUND : FINE_ROUND; round >= 0;
+         round--) {
         int64_t bin_blocks = divide_up(job->rounds[round].bin_count, BLOCK_THREADS);
         add_launch(grids,
-                   (SlicingLaunch){0, SORT_MODULE, COUNT_MEMBERS, label_blocks, .level = round});
+                   (SlicingLaunch){0, SORT_MODULE, COUNT_MEMBERS, label_blocks, .round = round});
         add_launch(grids,
-                   (SlicingLaunch){0, SORT_MODULE, RESERVE_PLACES, bin_blocks, .level = round});
+                   (SlicingLaunch){0, SORT_MODULE, RESERVE_PLACES, bin_blocks, .round = round});
         add_launch(grids,
-                   (SlicingLaunch){0, SORT_MODULE, PLACE_MEMBERS, label_blocks, .level = round});
+                   (SlicingLaunch){0, SORT_MODULE, PLACE_MEMBERS, label_blocks, .round = round});
     }
 }
 
@@ -204,21 +213,24 @@ size_t slicing_grids_lay_out(SlicingGrids *grids, char *workspace) {
     Layout layout = {workspace, 0};
     job->doubts.flags =
         layout_take(&layout, job->doubts.piece_count ? doubts_bytes(&job->doubts, lines) : 0);
-    for (SortRound *round = job->rounds; round < job->rounds + 2; round++) {
+    for (SortRound *round = job->rounds; round < job->rounds + SORT_ROUNDS; round++) {
         round->taken = layout_take(&layout, round->bin_count ? position_bytes : 0);
-        round->ends = layout_take(&layout, round->bin_count * position_bytes);
+        round->counters =
+            layout_take(&layout, round->bin_count * position_bytes << round->gap_bits);
     }
     job->cleared = workspace;
     job->cleared_bytes = layout.used;
     job->failures = layout_take(&layout, job->failure_count);
-    lines->groups.ends = job->rounds[0].ends;
-    lines->groups.firsts = job->rounds[0].firsts =
-        layout_take(&layout, job->rounds[0].bin_count * position_bytes);
+    const SortRound *fine = &job->rounds[FINE_ROUND];
+    lines->groups.firsts = layout_take(&layout, fine->bin_count * position_bytes);
+    lines->groups.ends =
+        fine->gap_bits ? layout_take(&layout, fine->bin_count * position_bytes) : fine->counters;
     lines->groups.order =
         layout_take(&layout, lines->is_grouped ? lines->length * position_bytes : 0);
     last->lines.groups = lines->groups;
     /* Each of these is done with before the next one is made. */
-    int64_t member_bytes = job->rounds[1].bin_count ? lines->length * (int64_t)sizeof(Member) : 0;
+    int64_t member_bytes =
+        job->rounds[COARSE_ROUND].bin_count ? lines->length * (int64_t)sizeof(Member) : 0;
     job->members =
         layout_take(&layout, larger(larger(member_bytes, totals_bytes(job)),
                                     larger(tree_bytes(&job->states), totals_bytes(last))));

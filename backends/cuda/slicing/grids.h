@@ -11,7 +11,7 @@ typedef struct SlicingLaunch {
     GpuKernel kernel;
     int64_t blocks;
     Seating seating;
-    int level, team_bits;
+    int level, round, team_bits;
 } SlicingLaunch;
 
 /* The sort's seven; and in each pass three, and one for each of at most ten levels of two trees. */

@@ -62,7 +62,7 @@ INLINE void pile_rows(const Track &track, Places places, Places leaves, Stretch 
     const Lines &lines = track.job.lines;
     int before = (int)(leaves.begin - places.begin),
         count = before + (int)(places.end - leaves.end);
-    constexpr int DEPTH = Track::is_plain && !FOLD_PAIR ? 4 : 1;
+    constexpr int DEPTH = Track::is_plain && !FOLD_PAIR ? 2 : 1;
 #pragma unroll 1
     for (int done = 0; done < count; done += DEPTH) {
         int64_t positions[DEPTH];
@@ -90,8 +90,11 @@ INLINE void pile_rows(const Track &track, Places places, Places leaves, Stretch 
     }
 }
 
+/* Where they wait while each in turn becomes a result, which takes all the registers. */
+__shared__ Pile finished_piles[QUAD][BLOCK_THREADS];
+
 /* For columns, without a mask or states. An item is a group, and a seat's line is four lines. */
-KERNEL(GROUP_ROW_BLOCKS(sizeof(Pile)))
+CROWDED_KERNEL(GROUP_ROW_BLOCKS(sizeof(Pile)))
 write_group_rows(const __grid_constant__ GpuSlicingJob job) {
     const Lines &lines = job.lines;
     Seat seat = take_seat(job);
@@ -102,22 +105,29 @@ write_group_rows(const __grid_constant__ GpuSlicingJob job) {
     with_track(job, across.first, [&](const auto &track) {
         Pile piles[QUAD] = {pile_start(), pile_start(), pile_start(), pile_start()};
         pile_rows(track, places, leaves, across, piles);
+        for (int i = 0; i < QUAD; i++)
+            finished_piles[i][threadIdx.x] = piles[i];
+    });
+    with_track(job, across.first, [&](const auto &track) {
         QuadBits bits[FOLD_OUTPUTS] = {};
+        bool is_empty = places.begin == places.end; /* then its results are all the same */
 #pragma unroll 1
-        for (int i = 0; i < QUAD; i++, shift_quad(piles)) {
-#pragma unroll
-            for (QuadBits &of_output : bits)
-                shift_quad(of_output);
-            if (i >= across.end ||
-                (i > 0 && places.begin == places.end)) /* the same result again */
-                continue;
-            Total total = total_of_pile(&piles[0], &track.rule);
-            if (leaves.begin < leaves.end)
+        for (int i = 0; i < (is_empty ? 1 : QUAD); i++) {
+            Total total = total_of_pile(&finished_piles[i][threadIdx.x], &track.rule);
+            if (leaves.begin < leaves.end && i < across.end)
                 take_nodes(job, across.first + i, leaves, 0, 1, total);
 #pragma unroll
-            for (int output = 0; output < FOLD_OUTPUTS; output++)
+            for (int output = 0; output < FOLD_OUTPUTS; output++) {
+                shift_quad(bits[output]);
                 bits[output][QUAD - 1] = track.result_bits(total, output);
-            if (is_undecided(bits[0][QUAD - 1]))
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < QUAD; i++) {
+#pragma unroll
+            for (QuadBits &of_output : bits)
+                of_output[i] = is_empty ? of_output[QUAD - 1] : of_output[i];
+            if (i < across.end && is_undecided(bits[0][i]))
                 note_doubt(&job.doubts, &lines, across.first + i, seat.item);
         }
 #pragma unroll

@@ -27,12 +27,18 @@ typedef struct Seating {
 /* One round of the sort. It puts the positions into bins of 2^bin_bits neighbouring groups. */
 typedef struct SortRound {
     int bin_bits;
-    int64_t bin_count;
-    uint32_t *firsts, *ends; /* of each bin. Only the groups keep their firsts */
-    uint32_t *taken;         /* by the bins that have been given their places */
+    int64_t bin_count; /* 0 if there is no such round */
+    /* Each bin's size, and then its next free place. They lie 2^gap_bits apart, since additions to
+     * one cache line wait for each other. */
+    uint32_t *counters;
+    int gap_bits;
+    uint32_t *taken; /* the places that have been given to bins */
 } SortRound;
 
-/* What a first round leaves for the second. */
+/* The fine round has a bin for each group. A coarse one may come before it. */
+enum { FINE_ROUND, COARSE_ROUND, SORT_ROUNDS };
+
+/* What a coarse round leaves for the fine one. */
 typedef struct __attribute__((aligned(8))) Member {
     uint32_t position;
     uint32_t group;
@@ -41,15 +47,16 @@ typedef struct __attribute__((aligned(8))) Member {
 typedef struct GpuSlicingJob {
     /* These differ from one launch to the next. */
     Seating seating;
-    int level;     /* of the tree that grows, or the round of the sort */
+    int level;     /* of the tree that grows */
+    int round;     /* of the sort */
     int team_bits; /* a team has 2^team_bits neighbouring items of a line */
     bool is_followed;
 
     Tree totals, states;
     Doubts doubts;
     int64_t failure_count;
-    bool *failures;      /* NULL, or for each block whether its Sketches left a result undecided */
-    SortRound rounds[2]; /* the last comes first, if it has bins */
+    bool *failures; /* NULL, or for each block whether its Sketches left a result undecided */
+    SortRound rounds[SORT_ROUNDS];
     Member *members;
     char *cleared;         /* the part of the workspace that must start as zeros */
     int64_t cleared_bytes; /* a multiple of 16 */

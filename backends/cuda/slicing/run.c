@@ -24,6 +24,7 @@ static SamebitsStatus launch_work(void *state, char *workspace) {
         GpuSlicingJob *job = &grids->jobs[launch->pass];
         job->seating = launch->seating;
         job->level = launch->level;
+        job->round = launch->round;
         job->team_bits = launch->team_bits;
         job->is_followed = i + 1 < grids->launch_count;
         TRY(launch_one(work->call, work->visit, &work->kernels[i],

@@ -105,10 +105,10 @@ INLINE bool write_span(const Track &track, Seat seat) {
     int64_t first = seat.item * SPAN;
     int member = member_of(job, seat);
     Places bounds = {0, seat.has_line ? job.lines.length : 0};
-    Span<Track> heads(track, staged_heads, first, bounds);
-    Span<Track> tails =
-        ROLLS ? Span<Track>(track, staged_tails, first - job.lines.reach, bounds) : heads;
+    Span<Track, false> heads(track, staged_heads, first, bounds);
+    Span<Track, true> tails(track, staged_tails, first - job.lines.reach, bounds, ROLLS);
     Sum middle = share_of_middle(track, first - member * SPAN, member);
+    heads.await_all();
     Sum head = sum_in_common<ROLLS>(track, member, middle, heads.fold(0),
                                     ROLLS ? tails.fold(0) : track.empty());
     bool are_decided = true;
@@ -179,13 +179,13 @@ INLINE void sketch_block(const GpuSlicingJob &job) {
         job.failures[blockIdx.x] = has_failed;
 }
 
-KERNEL(SKETCH_BLOCKS(SKETCH_HAS_SQUARES))
+CROWDED_KERNEL(SKETCH_BLOCKS(!SKETCH_HAS_SQUARES))
 sketch_running(const __grid_constant__ GpuSlicingJob job) { sketch_block<RUNNING>(job); }
 
-KERNEL(SKETCH_BLOCKS(SKETCH_HAS_SQUARES))
+CROWDED_KERNEL(SKETCH_BLOCKS(false))
 sketch_windows(const __grid_constant__ GpuSlicingJob job) { sketch_block<WINDOWS>(job); }
 
-KERNEL(SKETCH_BLOCKS(SKETCH_HAS_SQUARES))
+CROWDED_KERNEL(SKETCH_BLOCKS(false))
 sketch_short_windows(const __grid_constant__ GpuSlicingJob job) {
     sketch_block<SHORT_WINDOWS>(job);
 }

@@ -31,19 +31,23 @@ INLINE uint32_t find_slot(uint32_t *keys, uint32_t bin) {
     }
 }
 
+INLINE uint32_t *counter_of(const SortRound &round, int64_t bin) {
+    return round.counters + (bin << round.gap_bits);
+}
+
 /* The `number`th of what this round sorts. */
 INLINE Member member_at(const GpuSlicingJob &job, int64_t number) {
     const Lines &lines = job.lines;
-    if (job.level == 0 && job.rounds[1].bin_count)
+    if (job.round == FINE_ROUND && job.rounds[COARSE_ROUND].bin_count)
         return job.members[number];
     return {(uint32_t)number, (uint32_t)group_at(&lines.groups, number, lines.result_count)};
 }
 
-/* Moves each bin's end on by its members. With PLACES, they get the places that it passes. */
+/* Moves each bin's counter on by its members. With PLACES, they get the places that it passes. */
 template <bool PLACES>
 INLINE void take_members(const GpuSlicingJob &job) {
     __shared__ uint32_t keys[SLOTS], counts[SLOTS];
-    const SortRound &round = job.rounds[job.level];
+    const SortRound &round = job.rounds[job.round];
     for (int slot = threadIdx.x; slot < SLOTS; slot += BLOCK_THREADS) {
         keys[slot] = NO_BIN;
         counts[slot] = 0;
@@ -69,7 +73,7 @@ INLINE void take_members(const GpuSlicingJob &job) {
     for_each([&](int i) {
         if (ranks[i] == 0)
             starts[i] =
-                atomicAdd(&round.ends[members[i].group >> round.bin_bits], counts[slots[i]]);
+                atomicAdd(counter_of(round, members[i].group >> round.bin_bits), counts[slots[i]]);
     });
     if constexpr (PLACES) {
         for_each([&](int i) {
@@ -79,7 +83,7 @@ INLINE void take_members(const GpuSlicingJob &job) {
         __syncthreads();
         for_each([&](int i) {
             uint32_t place = counts[slots[i]] + ranks[i];
-            if (job.level > 0)
+            if (job.round == COARSE_ROUND)
                 job.members[place] = members[i];
             else
                 ((Position *)job.lines.groups.order)[place] = members[i].position;
@@ -89,25 +93,30 @@ INLINE void take_members(const GpuSlicingJob &job) {
 
 KERNEL(4) count_members(const __grid_constant__ GpuSlicingJob job) { take_members<false>(job); }
 
-/* Between those two: each bin's end, which is its size so far, becomes its first place. */
+/* Once the members are counted, and before they are placed, gives each bin its places. */
 KERNEL(4) reserve_places(const __grid_constant__ GpuSlicingJob job) {
     __shared__ uint32_t taken;
-    const SortRound &round = job.rounds[job.level];
+    const SortRound &round = job.rounds[job.round];
     int64_t bin = thread_number();
     if (threadIdx.x == 0)
         taken = 0;
     await_earlier_kernels(job.is_followed);
     __syncthreads();
-    uint32_t before = bin < round.bin_count ? atomicAdd(&taken, round.ends[bin]) : 0;
+    uint32_t size = bin < round.bin_count ? *counter_of(round, bin) : 0,
+             before = atomicAdd(&taken, size);
     __syncthreads();
     if (threadIdx.x == 0)
         taken = atomicAdd(round.taken, taken);
     __syncthreads();
     if (bin >= round.bin_count)
         return;
-    round.ends[bin] = taken + before;
-    if (round.firsts)
-        round.firsts[bin] = taken + before;
+    uint32_t first = *counter_of(round, bin) = taken + before;
+    if (job.round == COARSE_ROUND)
+        return;
+    const Groups &groups = job.lines.groups;
+    ((Position *)groups.firsts)[bin] = first;
+    if (groups.ends != round.counters) /* which end up there by themselves */
+        ((Position *)groups.ends)[bin] = first + size;
 }
 
 KERNEL(3) place_members(const __grid_constant__ GpuSlicingJob job) { take_members<true>(job); }

@@ -6,11 +6,13 @@
  */
 #pragma once
 
+#include "backends/cuda/copies.cuh"
+
 constexpr bool ARE_SPANS_STAGED = FOLD_ROUNDS ? !FOLD_PAIR : FOLD_LANE_BYTES <= 4;
 
 typedef uint4 Stage[BLOCK_THREADS * SPAN / QUAD];
 
-template <class Track>
+template <class Track, bool IS_TAIL>
 struct Span {
     static constexpr bool stages_results =
         ARE_SPANS_STAGED && (Track::is_plain || (FOLD_CLASS == CLASS_EXACT &&
@@ -21,22 +23,28 @@ struct Span {
     Stretch own;
 
     /* Every thread of the warp must make one, each for the span after its neighbour's. */
-    __device__ Span(const Track &track, uint4 *stage, int64_t first, Places bounds)
+    __device__ Span(const Track &track, uint4 *stage, int64_t first, Places bounds,
+                    bool is_used = true)
         : track(track), stage(stage), own(stretch_of(first, SPAN, bounds)) {
-        if constexpr (ARE_SPANS_STAGED) {
+        if (ARE_SPANS_STAGED && is_used) {
             Stretch shared = shared_stretch(bounds);
-            QuadBits bits[SPAN / QUAD];
             __syncwarp();
-#pragma unroll(Track::quads_in_flight)
-            for (int turn = 0; turn < SPAN / QUAD; turn++) {
-                QuadBits &loaded = bits[turn % Track::quads_in_flight];
-                track.load(shared.from(shared_offset(turn)), loaded);
-                if (Track::quads_in_flight == 1)
-                    shared_slot(turn) = words_of(loaded);
-            }
+            if (const uint4 *packets = as_packets(shared, INPUT, track.bytes())) {
 #pragma unroll
-            for (int turn = 0; Track::quads_in_flight > 1 && turn < SPAN / QUAD; turn++)
-                shared_slot(turn) = words_of(bits[turn]);
+                for (int turn = 0; turn < SPAN / QUAD; turn++)
+                    start_copy(shared_slot(turn), (const char *)(packets + turn * sharers()));
+            } else {
+#pragma unroll(Track::is_plain ? SPAN / QUAD : 1)
+                for (int turn = 0; turn < SPAN / QUAD; turn++)
+                    stage_quad(shared.from(shared_offset(turn)), shared_slot(turn));
+            }
+        }
+    }
+
+    /* Between making spans and using them. */
+    static __device__ void await_all() {
+        if constexpr (ARE_SPANS_STAGED) {
+            await_copies();
             __syncwarp();
         }
     }
@@ -47,7 +55,12 @@ struct Span {
             return track.read(own.from(offset));
         uint4 words = slot(threadIdx.x * SPAN + offset);
         Quad quad = {{words.x, words.y, words.z, words.w}};
-        track.describe(own.from(offset), quad);
+        /* Places past the line's end are in no slice that is written, so only a mask needs that
+         * end. */
+        Stretch stretch = own.from(offset);
+        track.describe(
+            {stretch.first, IS_TAIL ? stretch.begin : 0, track.has_mask() ? stretch.end : QUAD},
+            quad);
         return quad;
     }
 
@@ -69,6 +82,12 @@ struct Span {
         if constexpr (stages_results) {
             Stretch shared = shared_stretch(bounds);
             __syncwarp();
+            if (uint4 *packets = as_packets(shared, OUTPUT, track.rule.output.bytes)) {
+#pragma unroll
+                for (int turn = 0; turn < SPAN / QUAD; turn++)
+                    packets[turn * sharers()] = shared_slot(turn);
+                return;
+            }
 #pragma unroll 1
             for (int turn = 0; turn < SPAN / QUAD; turn++) {
                 uint4 words = shared_slot(turn);
@@ -81,6 +100,33 @@ struct Span {
   private:
     static __device__ uint4 words_of(const QuadBits &bits) {
         return {(uint32_t)bits[0], (uint32_t)bits[1], (uint32_t)bits[2], (uint32_t)bits[3]};
+    }
+
+    /* This thread's first packet, if the shared places are all there, as aligned words. */
+    __device__ uint4 *as_packets(Stretch shared, int operand, int bytes) const {
+        const Lines &lines = track.job.lines;
+        char *at = along_line(&lines, &track.at, operand, shared.first);
+        bool is_whole = shared.begin == 0 && shared.end == sharers() * SPAN;
+        return bytes == 4 && is_whole && is_packet(at, lines.plan.axes[0].stride.of[operand], 4)
+                   ? (uint4 *)at + sharer()
+                   : nullptr;
+    }
+
+    __device__ void stage_quad(Stretch stretch, uint4 &words) const {
+        const Lines &lines = track.job.lines;
+        if (track.bytes() != 4) {
+            QuadBits bits;
+            track.load(stretch, bits);
+            words = words_of(bits);
+            return;
+        }
+        const char *at = along_line(&lines, &track.at, INPUT, stretch.first);
+#pragma unroll
+        for (int i = 0; i < QUAD; i++, at += lines.plan.axes[0].stride.of[INPUT])
+            if (stretch.has(i))
+                start_copy((&words.x)[i], at);
+            else
+                (&words.x)[i] = 0;
     }
 
     __device__ void store(Stretch stretch, int output, QuadBits &bits) const {

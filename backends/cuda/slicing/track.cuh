@@ -25,6 +25,7 @@ struct Track {
     Offsets at;
 
     __device__ int bytes() const { return variant_bytes(rule.variant, 0); }
+    __device__ bool has_mask() const { return !IS_PLAIN && job.lines.plan.data[MASK]; }
     __device__ Places whole_line() const { return {0, job.lines.length}; }
 
     /* ---- Reading the first four places of a stretch ---- */
@@ -45,7 +46,7 @@ struct Track {
     }
 
     __device__ void heed_mask(Quad &quad) const {
-        if (!IS_PLAIN && job.lines.plan.data[MASK])
+        if (has_mask())
 #pragma unroll
             for (int i = 0; i < QUAD; i++)
                 quad.wanted[i] =
@@ -110,7 +111,7 @@ struct Track {
     __device__ Total merge(Total a, Total b) const { return total_merge(a, b, &rule); }
 
     __device__ Total add(Total total, uint64_t bits, int64_t position) const {
-        return merge(total, total_of_bits(bits, position, rule.variant, &job.lines, &rule));
+        return total_with_bits(total, bits, position, rule.variant, &job.lines, &rule);
     }
 
     /* Of what for_each finds: at most PILE_LIMIT elements. */
@@ -187,13 +188,22 @@ INLINE bool write_result(const AnyTrack &track, int64_t result, typename AnyTrac
     return is_decided;
 }
 
+/* The folds that have plain tracks, and for which rule. */
+#if FOLD_CLASS == CLASS_EXACT && FOLD_READS == READS_KEYS
+constexpr bool HAS_PLAIN_TRACK = FOLD_LANE_BYTES >= 4 && FOLD_OUTPUTS == 1;
+constexpr Dtype COMMONEST = FOLD_LANE_BYTES == 8 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+constexpr int PLAIN_VARIANT = ORDER_FLOATS;
+#else
+constexpr bool HAS_PLAIN_TRACK = FOLD_ROUNDS && !HAS_HINT;
 constexpr Dtype COMMONEST = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
-constexpr int EXTRAS = INITIAL | ACCUMULATE | PARTIAL;
+constexpr int PLAIN_VARIANT = COMMONEST;
+#endif
+constexpr int EXTRAS = INITIAL | ACCUMULATE | PARTIAL | ABSOLUTE;
 
 /* The job's, with what a plain track may count on as constants. */
 INLINE Rule plain_rule(const GpuSlicingJob &job) {
     Rule plain = job.lines.rule;
-    plain.variant = COMMONEST;
+    plain.variant = PLAIN_VARIANT;
     plain.input = plain.output = format_of(COMMONEST);
     plain.flags &= ~EXTRAS;
     return plain;
@@ -204,9 +214,9 @@ template <bool MAY_BE_PLAIN = true, class Body>
 INLINE void with_track(const GpuSlicingJob &job, int64_t line, Body body) {
     const Rule &rule = job.lines.rule;
     Offsets at = locate_line(&job.lines, line);
-    if constexpr (MAY_BE_PLAIN && FOLD_ROUNDS && !HAS_HINT)
-        if (rule.variant == COMMONEST && rule.output.dtype == COMMONEST && !(rule.flags & EXTRAS) &&
-            !job.lines.plan.data[MASK]) {
+    if constexpr (MAY_BE_PLAIN && HAS_PLAIN_TRACK)
+        if (rule.variant == PLAIN_VARIANT && rule.output.dtype == COMMONEST &&
+            !(rule.flags & EXTRAS) && !job.lines.plan.data[MASK]) {
             body(Track<true>{job, plain_rule(job), line, at});
             return;
         }

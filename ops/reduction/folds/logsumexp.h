@@ -168,9 +168,9 @@ INLINE Total total_of_state(const int64_t *state, const Rule *rule) {
     Enclosure sum = {0, (Real)(INT64_C(4) << EXACT_COUNT_BITS), 0};
     if (real_abs(largest) < LARGE) {
         int lowest = lowest_from(place_of(largest));
-        sum =
-            enclosure_add(enclosure_of_digits(state + TOP_BIN, BIN_DIGITS, lowest),
-                          enclosure_of_digits(state + LOWER_BIN, BIN_DIGITS, lowest - BIN_BINADES));
+        sum = enclosure_add(
+            enclosure_of_digits(digits_of(state + TOP_BIN, BIN_DIGITS, lowest)),
+            enclosure_of_digits(digits_of(state + LOWER_BIN, BIN_DIGITS, lowest - BIN_BINADES)));
     }
     return (Total){sum, exponent_near(reference), largest};
 }

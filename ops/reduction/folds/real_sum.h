@@ -68,8 +68,8 @@ INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rul
     return (Total){sum, special, taken.count - count_part(&lanes->skipped, part)};
 }
 
-#define HAS_TOTAL_OF_REAL
-INLINE Total total_of_real(Real x, int variant) {
+#define HAS_TOTAL_WITH_REAL
+INLINE Total total_with_real(Total total, Real x, int variant) {
     Wide count = wide_of(1);
     if (variant & SKIP_NAN) {
         count = wide_select(is_nan(x), wide_of(0), count);
@@ -77,8 +77,10 @@ INLINE Total total_of_real(Real x, int variant) {
     }
     if (variant & (ABSOLUTE | SQUARE))
         x = real_abs(x);
-    return (Total){variant & SQUARE ? product_of(x, x) : enclosure_of(x),
-                   real_select(is_finite(x), real_of(0), x), count};
+    return (Total){variant & SQUARE ? enclosure_add(total.sum, product_of(x, x))
+                                    : enclosure_add_real(total.sum, x),
+                   add_up(total.special, real_select(is_finite(x), real_of(0), x)),
+                   total.count + count};
 }
 
 INLINE Enclosure total_finish(Total total, const Rule *rule) {
@@ -169,9 +171,10 @@ INLINE int64_t exact_add_run(int64_t *words, const char *at, int64_t stride, int
 #endif
 
 INLINE Total total_of_state(const int64_t *state, const Rule *rule) {
-    return (Total){enclosure_of_digits(state + EXACT_DIGITS, rule->state_words - EXACT_DIGITS,
-                                       rule->exact_exponent),
-                   special_sum_of(state), state[EXACT_COUNT]};
+    return (Total){
+        enclosure_of_digits(digits_of(state + EXACT_DIGITS, rule->state_words - EXACT_DIGITS,
+                                      rule->exact_exponent)),
+        special_sum_of(state), state[EXACT_COUNT]};
 }
 
 /* Among integers, a NaN marks one that a Real could not hold. */
@@ -191,7 +194,7 @@ INLINE uint64_t exact_finish(int64_t *words, Real hint, const Rule *rule) {
     digits_carry(digits, count);
     digits[count] = 1;
     return round_ratio(long_of(digits, count, rule->exact_exponent), long_of(digits + count, 1, 0),
-                       true, digits + count + 1, output);
+                       true, digits + count + 1, output->dtype);
 }
 #endif
 

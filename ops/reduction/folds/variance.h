@@ -136,20 +136,27 @@ INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rul
 #endif
 }
 
-#define HAS_TOTAL_OF_REAL
-INLINE Total total_of_real(Real x, int variant) {
-    Total total = total_empty();
-    total.count = real_select(is_finite(x), real_of(1), real_nan());
+#define HAS_TOTAL_WITH_REAL
+INLINE Total total_with_real(Total total, Real x, int variant) {
+    Real count = real_select(is_finite(x), real_of(1), real_nan());
+#if FOLD_PAIR
+    Real origin = total.origin = real_select((total.count > 0) | is_nan(x), total.origin, x);
+#else
+    Real origin = real_of(0);
+#endif
     if (variant & SKIP_NAN) {
-        total.count = real_select(is_nan(x), real_of(0), total.count);
-        x = real_select(is_nan(x), real_of(0), x);
+        count = real_select(is_nan(x), real_of(0), count);
+        x = real_select(is_nan(x), origin, x);
     }
 #if FOLD_PAIR
-    total.origin = x;
+    Enclosure distance = sum_of(x, negate(origin));
+    total.sum = enclosure_add(total.sum, distance);
+    total.squares = enclosure_add(total.squares, enclosure_multiply(distance, distance));
 #else
-    total.sum = enclosure_of(x);
-    total.squares = product_of(x, x);
+    total.sum = enclosure_add_real(total.sum, x);
+    total.squares = enclosure_add(total.squares, product_of(x, x));
 #endif
+    total.count = add_up(total.count, count);
     return total;
 }
 
@@ -233,13 +240,34 @@ INLINE void exact_add(int64_t *words, Number x, Real hint, const Rule *rule) {
     exact_add_moments(words, x, rule);
 }
 
+/* A state is measured from 0, and a pair has too few bits to move it to an origin afterwards. So it
+ * is moved while it is read. The origin o is the mean's leading 26 bits, which keeps the largest
+ * terms of squares - 2 o sum + n o^2 exact until they have cancelled. */
 INLINE Total total_of_state(const int64_t *state, const Rule *rule) {
+    Digits sum = digits_of(state + EXACT_DIGITS, rule->digits.sum, rule->exact_exponent);
+    Digits squares =
+        digits_of(state + rule->second_number, rule->digits.squares, square_exponent(rule));
     Total total = total_empty();
-    total.sum = enclosure_of_digits(state + EXACT_DIGITS, rule->digits.sum, rule->exact_exponent);
-    total.squares = enclosure_of_digits(state + rule->second_number, rule->digits.squares,
-                                        square_exponent(rule));
     total.count =
         is_finite(special_sum_of(state)) ? real_from_integer(state[EXACT_COUNT]) : real_nan();
+#if FOLD_PAIR
+    if (total.count > 0) {
+        Real mean = divide_upward(upper_bound(enclosure_of_digits(sum)), total.count);
+        Real origin = total.origin = real_with_bits(bits_of(mean) & -(INT64_C(1) << 27));
+        Real factor = multiply_up(origin, -2);
+        Enclosure moved = enclosure_scale(product_of(origin, origin), total.count);
+        moved = enclosure_add_digits(moved, &squares, 3, 1);
+        moved = enclosure_tighten(enclosure_add_digits(moved, &sum, 2, factor));
+        moved = enclosure_add_digits(moved, &sum, ALL_DIGITS, factor);
+        total.squares = enclosure_tighten(enclosure_add_digits(moved, &squares, ALL_DIGITS, 1));
+        total.sum = product_of(negate(origin), total.count);
+        sum = digits_of(state + EXACT_DIGITS, rule->digits.sum, rule->exact_exponent);
+        total.sum = enclosure_tighten(enclosure_add_digits(total.sum, &sum, ALL_DIGITS, 1));
+    }
+#else
+    total.sum = enclosure_of_digits(sum);
+    total.squares = enclosure_of_digits(squares);
+#endif
     return total;
 }
 
@@ -261,7 +289,7 @@ INLINE uint64_t exact_finish(int64_t *words, Real hint, const Rule *rule) {
 
     return round_ratio(long_of(numerator, square_digits, 2 * rule->exact_exponent),
                        corrected_count(denominator, denominator_digits, count, rule),
-                       rule->flags & ROOT, denominator + denominator_digits, &rule->output);
+                       rule->flags & ROOT, denominator + denominator_digits, rule->output.dtype);
 }
 #endif
 

@@ -4,23 +4,25 @@
 
 #include "ops/reduction/slicing/lines.h"
 
-/* Of one element alone: the `part`th Wide's worth of `x`. */
-INLINE Total total_of_element(Value x, int part, Wide index, int variant, const Rule *rule) {
-#ifdef HAS_TOTAL_OF_REAL
-    return total_of_real(x, variant);
+/* Takes in one more element: the `part`th Wide's worth of `x`. */
+INLINE Total total_with_element(Total total, Value x, int part, Wide index, int variant,
+                                const Rule *rule) {
+#ifdef HAS_TOTAL_WITH_REAL
+    return total_with_real(total, x, variant);
 #else
     Lanes lanes = lanes_start();
     Element element = {{x}};
     lanes_take(&lanes, &element, 1, (Step){rule, variant, count_of(0)});
-    return total_of_lanes(&lanes, part, (Taken){wide_of(1), wide_of(0), index, wide_of(0)}, rule);
+    Taken taken = {wide_of(1), wide_of(0), index, wide_of(0)};
+    return total_merge(total, total_of_lanes(&lanes, part, taken, rule), rule);
 #endif
 }
 
 #ifdef ONE_LANE
-INLINE Total total_of_bits(uint64_t bits, int64_t position, int variant, const Lines *lines,
-                           const Rule *rule) {
-    return total_of_element(value_from_bits(bits, variant, 0, rule), 0,
-                            lines->first_index + position * lines->index_stride, variant, rule);
+INLINE Total total_with_bits(Total total, uint64_t bits, int64_t position, int variant,
+                             const Lines *lines, const Rule *rule) {
+    return total_with_element(total, value_from_bits(bits, variant, 0, rule), 0,
+                              lines->first_index + position * lines->index_stride, variant, rule);
 }
 
 /* Up to PILE_LIMIT elements in any order, in the form that takes one more most cheaply. */
@@ -56,7 +58,7 @@ INLINE Pile pile_start(void) { return total_empty(); }
 
 INLINE void pile_take(Pile *pile, uint64_t bits, int64_t position, int variant, const Lines *lines,
                       const Rule *rule) {
-    *pile = total_merge(*pile, total_of_bits(bits, position, variant, lines, rule), rule);
+    *pile = total_with_bits(*pile, bits, position, variant, lines, rule);
 }
 
 INLINE Total total_of_pile(const Pile *pile, const Rule *rule) { return *pile; }

@@ -35,7 +35,7 @@ INLINE void state_expect(int64_t *state, Total total, bool fresh, const Rule *ru
 /* Whether the elements of `total`, which the state holds, may be the ones that gave it its hint. */
 INLINE bool state_rests_on(const int64_t *state, Total total) {
     Real hint = state_hint(state), own = total_hint(total);
-    return is_nan(own) || (own == hint && hint > -REAL_INFINITY);
+    return is_nan(own) || (bits_of(own) == bits_of(hint) && hint > -REAL_INFINITY);
 }
 
 /* Carries, and forgets what no result depends on. */
