@@ -5,5 +5,6 @@ from .. import _versions
 _versions.require("torch")
 
 from ._override import override  # noqa: E402
+from ._strict import Escape, StrictError, strict  # noqa: E402
 
-__all__ = ["override"]
+__all__ = ["Escape", "StrictError", "override", "strict"]

@@ -27,9 +27,10 @@ class NotServed(Exception):
     """The call is PyTorch's to run, or to refuse in its own words. Nothing has been written."""
 
 
-def require(condition: object) -> None:
+def require(condition: object, reason: str = "") -> None:
+    """strict() gives the reason to its user, unless PyTorch has an error of its own."""
     if not condition:
-        raise NotServed
+        raise NotServed(reason)
 
 
 def has_elements(x: Tensor) -> bool:

@@ -11,7 +11,7 @@ from torch import Tensor
 from ._serving import REPLACEMENTS, aten, require, tensors_in
 
 
-def _repeats_an_element(x: Tensor) -> bool:
+def repeats_an_element(x: Tensor) -> bool:
     return any(n > 1 and stride == 0 for n, stride in zip(x.shape, x.stride(), strict=True))
 
 
@@ -26,7 +26,7 @@ def _write(targets: list[Tensor], results: Any, theirs: Callable[[], Any] | None
     for target, result in pairs:
         require(target.dtype == result.dtype and target.device == result.device)
         require(target.shape == result.shape or target.numel() == 0)
-        require(not _repeats_an_element(target))
+        require(not repeats_an_element(target))
     if theirs:
         theirs()
     written = tuple(target.resize_(result.shape).copy_(result) for target, result in pairs)
@@ -53,7 +53,7 @@ def _inputs(op: Any) -> list[tuple[str, str]]:
     return [(each.name, str(each.type)) for each in op._schema.arguments if not each.is_out]
 
 
-def _twins(op: Any, packet: Any) -> list[Any]:
+def twins(op: Any, packet: Any) -> list[Any]:
     """The overloads in `packet` that take the inputs of `op`, and write to tensors."""
     overloads = [getattr(packet, name) for name in packet.overloads()]
     return [
@@ -69,9 +69,9 @@ def writing_forms() -> dict[Any, Callable[..., Any]]:
         packet = op.overloadpacket
         if "backward" in packet.__name__:  # Autograd calls none with out=.
             continue
-        for twin in _twins(op, packet):
+        for twin in twins(op, packet):
             forms[twin] = functools.partial(_into_out, twin, function)
         if in_place := getattr(aten, f"{packet.__name__}_", None):
-            for twin in _twins(op, in_place):
+            for twin in twins(op, in_place):
                 forms[twin] = functools.partial(_in_place, twin, function)
     return forms

@@ -1,0 +1,116 @@
+"""The context itself."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, ParamSpec, Self, TypeVar
+
+import torch
+
+from .dispatch import install, key_set
+from .refusals import POLICY_NAME, Escape, Policy, StrictError, users_place
+from .register import EARLY_KEY, KERNEL_KEY
+
+__all__ = ["Escape", "StrictError", "strict"]
+
+_C: Any = torch._C
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+# Their kernels stand above ours. Without these keys, such a tensor's calls raise.
+_OTHER_LAYOUTS = key_set("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU")
+
+
+class _Switches:
+    """PyTorch's switches for the whole process, which stay set while any thread is in a block.
+
+    Compiled code and the fused transformer layers would not reach the dispatcher.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._blocks = 0
+        self._undoing = contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        mha = torch.backends.mha
+        with self._lock:
+            if self._blocks == 0:
+                self._undoing.enter_context(torch.compiler.set_stance("force_eager"))
+                self._undoing.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
+                mha.set_fastpath_enabled(False)
+            self._blocks += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._blocks -= 1
+                if self._blocks == 0:
+                    self._undoing.close()
+
+
+_switches = _Switches()
+
+
+@contextlib.contextmanager
+def _following(policy: Policy) -> Iterator[None]:
+    outer = _C._get_obj_in_tls(POLICY_NAME) if _C._is_key_in_tls(POLICY_NAME) else None
+    _C._stash_obj_in_tls(POLICY_NAME, policy)
+    try:
+        yield
+    finally:
+        if outer:
+            _C._stash_obj_in_tls(POLICY_NAME, outer)
+        else:
+            _C._remove_obj_from_tls(POLICY_NAME)
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.blocks: list[contextlib.ExitStack] = []
+
+
+_thread = _Thread()
+
+
+class strict:  # noqa: N801 (named as torch.no_grad is)
+    """Inside it, each ATen call of this thread has the same bits on every device, or raises.
+
+    Also a decorator. The error is a StrictError, which names the op, your line and the reason. With
+    unknown="warn" such a call runs all the same, with a RuntimeWarning, and `escapes` lists it.
+    Call backward() inside the block too.
+    """
+
+    def __init__(self, *, unknown: Literal["raise", "warn"] = "raise") -> None:
+        if unknown not in ("raise", "warn"):
+            raise ValueError(f"strict: unknown is {unknown!r}; wanted 'raise' or 'warn'")
+        self._warns = unknown == "warn"
+        self._escapes: dict[Escape, None] = {}
+
+    @property
+    def escapes(self) -> list[Escape]:
+        """The calls that were let run, in order, and once for each op, line and reason."""
+        return list(self._escapes)
+
+    def __enter__(self) -> Self:
+        install()
+        with contextlib.ExitStack() as block:
+            block.enter_context(_switches.held())
+            place = users_place() or ("<unknown>", 0)
+            block.enter_context(_following(Policy(self._warns, self._escapes, place)))
+            for key in (EARLY_KEY, KERNEL_KEY):
+                block.enter_context(_C._IncludeDispatchKeyGuard(key))
+            if not self._warns:
+                block.enter_context(_C._ExcludeDispatchKeyGuard(_OTHER_LAYOUTS))
+            _thread.blocks.append(block.pop_all())
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _thread.blocks.pop().close()
+
+    def __call__(self, function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+        """A generator's function is inside the block each time that it is resumed."""
+        decorate: Any = torch.utils._contextlib.context_decorator
+        decorated: Callable[_Arguments, _Result] = decorate(lambda: self, function)
+        return decorated

@@ -1,0 +1,148 @@
+"""Brings the calls inside strict() to their replacements, through PyTorch's dispatcher.
+
+Each op gets an entry under two dispatch keys, which strict() turns on for its thread. For an op
+that needs nothing from us the entry says to fall through, which takes no time and no Python.
+Outside strict() the keys are off, and the entries are never looked at.
+"""
+
+import functools
+import importlib
+import pkgutil
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from . import subjects
+from .refusals import UNKNOWN, StrictError, refuse
+from .register import (
+    EARLY,
+    EARLY_KEY,
+    EARLY_KEY_NAME,
+    KERNEL_KEY_NAME,
+    LEFT,
+    OUR_KEYS,
+    SERVED,
+    NotServed,
+    Service,
+    native,
+)
+from .writing import writing_forms
+
+_C: Any = torch._C
+_Library: Any = torch.library.Library
+_FALL_THROUGH = torch.library.fallthrough_kernel
+_AFTER_EARLY = _C._dispatch_keyset_full_after(EARLY_KEY)
+
+
+def key_set(*names: str) -> Any:
+    """Of those that this release of PyTorch has."""
+    keys = [_C.DispatchKeySet(key) for name in names if (key := _C._parse_dispatch_key(name))]
+    return functools.reduce(lambda a, b: a | b, keys)
+
+
+# These have had their turn when a kernel runs.
+_ABOVE_KERNELS = key_set(
+    "AutocastCPU", "AutocastCUDA", "AutogradFunctionality", "AutogradOther", "ADInplaceOrView"
+)
+_libraries: list[Any] = []  # An entry lasts as long as its library.
+_installing = threading.Lock()
+
+
+def _kernel_of(op: Any, service: Service) -> Callable[..., Any]:
+    replacement, unless, theirs = service.replacement, service.unless, op._op
+    excluding, set_grad_enabled = _C._ExcludeDispatchKeyGuard, _C._set_grad_enabled
+    is_grad_enabled, without_overrides = torch.is_grad_enabled, _C.DisableTorchFunction
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        if unless and unless(*args, **kwargs):
+            with excluding(OUR_KEYS):
+                return theirs(*args, **kwargs)
+        was_grad_enabled = is_grad_enabled()
+        with excluding(_ABOVE_KERNELS), without_overrides():
+            set_grad_enabled(False)
+            try:
+                return replacement(*args, **kwargs)
+            except (StrictError, torch.OutOfMemoryError):
+                raise
+            except (NotServed, ValueError, TypeError, IndexError, RuntimeError) as error:
+                reason = str(error) or "samebits cannot serve these arguments"
+            finally:
+                set_grad_enabled(was_grad_enabled)
+        return refuse(op, reason, args, kwargs)
+
+    return kernel
+
+
+def _early_kernel_of(op: Any, replacement: Callable[..., Any]) -> Callable[..., Any]:
+    def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return replacement(*args, **kwargs)
+        except NotServed:
+            pass
+        return op.redispatch(keys & _AFTER_EARLY, *args, **kwargs)
+
+    return kernel
+
+
+def _refuse_unknown(op: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return refuse(op, UNKNOWN, args, kwargs)
+
+
+def _has_kernel(op: Any, key: str) -> bool:
+    return bool(_C._dispatch_has_kernel_for_dispatch_key(op.name(), key))
+
+
+def _ops_in(namespace: str) -> list[Any]:
+    prefix = f"{namespace}::"
+    names = [
+        name.removeprefix(prefix)
+        for name in _C._dispatch_get_all_op_names()
+        if name.startswith(prefix)
+    ]
+    space = getattr(torch.ops, namespace)
+    parts = [name.partition(".") for name in names]
+    return [getattr(getattr(space, base), overload or "default") for base, _, overload in parts]
+
+
+def _kernel_entries() -> dict[Any, Any]:
+    """For all of ATen, since the key would otherwise get an op's kernel for every device."""
+    services = writing_forms() | SERVED
+    entries = {}
+    for op in _ops_in("aten"):
+        if _has_kernel(op, "CompositeImplicitAutograd") and not (
+            op in services and _has_kernel(op, "CPU")
+        ):
+            continue  # It only calls other ops, which is also what it does under this key.
+        if op in services:
+            entries[op] = _kernel_of(op, services[op])
+        elif not (op in LEFT or op.is_view or torch.Tag.inplace_view in op.tags):
+            entries[op] = functools.partial(_refuse_unknown, op)
+        elif not _has_kernel(op, "BackendSelect"):
+            entries[op] = _FALL_THROUGH
+        elif not _has_kernel(op, "CompositeExplicitAutograd"):
+            # BackendSelect calls the next key's entry, even one that says to fall through.
+            entries[op] = functools.partial(native, op)
+    return entries
+
+
+def _register() -> None:
+    for subject in pkgutil.iter_modules(subjects.__path__):
+        importlib.import_module(f"{subjects.__name__}.{subject.name}")
+    others, aten, ours = (_Library(name, "IMPL") for name in ("_", "aten", "samebits"))
+    _libraries.extend((others, aten, ours))
+    others.fallback(_FALL_THROUGH, EARLY_KEY_NAME)
+    others.fallback(_refuse_unknown, KERNEL_KEY_NAME)
+    for op in _ops_in("samebits"):
+        ours.impl(op, _FALL_THROUGH, KERNEL_KEY_NAME)
+    for op, entry in _kernel_entries().items():
+        aten.impl(op, entry, KERNEL_KEY_NAME)
+    for op, replacement in EARLY.items():
+        aten.impl(op, _early_kernel_of(op, replacement), EARLY_KEY_NAME, with_keyset=True)
+
+
+def install() -> None:
+    with _installing:
+        if not _libraries:
+            _register()

@@ -1,0 +1,48 @@
+"""The out= and in-place forms of the served ops: the new tensors' values, copied in."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._writing import repeats_an_element, twins
+from .register import SERVED, Service, aten, native, require
+
+
+def _write(targets: list[Tensor], results: Any, may_resize: bool, may_cast: bool) -> Any:
+    pairs = list(zip(targets, results if isinstance(results, tuple) else [results], strict=True))
+    for target, result in pairs:
+        fits = torch.can_cast(result.dtype, target.dtype) and may_cast
+        require(target.dtype == result.dtype or fits, "the output has another type")
+        require(target.device == result.device, "the output is on another device")
+        require(target.shape == result.shape or may_resize, "the output has another shape")
+        require(not repeats_an_element(target), "the output repeats an element")
+    for target, result in pairs:
+        if target.shape != result.shape:
+            native(torch.empty, result.shape, out=target)
+        target.copy_(result)
+    return tuple(targets) if isinstance(results, tuple) else targets[0]
+
+
+def _into_out(op: Any, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    targets = [kwargs.pop(each.name) for each in op._schema.arguments if each.is_out]
+    return _write(targets, function(*args, **kwargs), True, torch.Tag.pointwise in op.tags)
+
+
+def _in_place(function: Callable[..., Any], x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    return _write([x], function(x, *args, **kwargs), False, True)
+
+
+def writing_forms() -> dict[Any, Service]:
+    forms = {}
+    for op, service in SERVED.items():
+        if op._schema.is_mutable:
+            continue
+        for twin in twins(op, op.overloadpacket):
+            forms[twin] = Service(functools.partial(_into_out, twin, service.replacement))
+        in_place = getattr(aten, f"{op.overloadpacket.__name__}_", None)
+        for twin in twins(op, in_place) if in_place else ():
+            forms[twin] = Service(functools.partial(_in_place, service.replacement), service.unless)
+    return forms
