@@ -1,0 +1,35 @@
+"""The types in which a layer works between its input and its one rounding."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._serving import FLOATS
+from .._shapes import working_dtype
+from .register import require
+
+NO_FLOAT64 = "samebits has no float64 exp, log or pow"
+
+
+def widened(x: Tensor) -> Tensor:
+    """In float32, or in float64 if it is already. It may be `x` itself."""
+    require(x.dtype in FLOATS, f"samebits serves real floats here, and this is {x.dtype}")
+    return x.float() if x.itemsize == 2 else x
+
+
+def in_float32(x: Tensor) -> Tensor:
+    """For steps that include one of the library's functions. It may be `x` itself."""
+    require(x.dtype != torch.float64, NO_FLOAT64)
+    return widened(x)
+
+
+def over(x: Tensor, count: float) -> Tensor:
+    """One IEEE division, for which the divisor is a tensor on the same device."""
+    return x / x.new_full((), count, dtype=working_dtype(x.dtype))
+
+
+def wants_gradient(*values: Any) -> bool:
+    return torch.is_grad_enabled() and any(
+        isinstance(each, Tensor) and each.requires_grad for each in values
+    )
