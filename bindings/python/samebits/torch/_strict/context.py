@@ -60,10 +60,7 @@ def _following(policy: Policy) -> Iterator[None]:
     try:
         yield
     finally:
-        if outer:
-            _C._stash_obj_in_tls(POLICY_NAME, outer)
-        else:
-            _C._remove_obj_from_tls(POLICY_NAME)
+        _C._stash_obj_in_tls(POLICY_NAME, outer)
 
 
 class _Thread(threading.local):
