@@ -6,6 +6,7 @@
   peer_bench report FILE...     rewrite docs/performance.md from such files
   peer_bench compile ARCH       build the native parts ahead, say for ARCH 90
   peer_bench states [OPTION...] time states and ranks, and rewrite docs/distributed.md
+  peer_bench strict [OPTION...] time a Llama under strict(), beside plain PyTorch
 
 Native parts are kept in $PEER_BENCH_CACHE, or else in build/peer_bench.
 """
@@ -31,6 +32,7 @@ import results
 import slicing_cells
 import slicing_results
 import states
+import strict_llama
 
 if TYPE_CHECKING:
     from measure import Bench
@@ -300,6 +302,8 @@ def main(arguments: list[str]) -> int:
                 return against(Path(build), rest)
             case ["states", *rest]:
                 return states.main(rest)
+            case ["strict", *rest]:
+                return strict_llama.main(rest)
             case ["compile", architecture]:
                 print(
                     native.build_cpu(),
