@@ -1,0 +1,79 @@
+"""Running sums, products and extremes."""
+
+import functools
+
+import torch
+from torch import Tensor
+
+import samebits
+
+from ..register import native, require, serves
+
+
+def _running(op: str, x: Tensor, dim: int, last: bool | None = None) -> Tensor:
+    vector = x if x.ndim else x.view(1)
+    if last is None:
+        result: Tensor = samebits.running(op, vector, dim)
+    else:
+        result = samebits.running(op, vector, dim, last=last)
+    return result if x.ndim else result.view(())
+
+
+def _is_of_integers(x: Tensor, dim: int, *, dtype: torch.dtype | None = None) -> bool:
+    """They wrap, so their order does not matter."""
+    dtype = dtype or x.dtype
+    return not (dtype.is_floating_point or dtype.is_complex)
+
+
+@serves("cumsum.default", unless=_is_of_integers)
+def _cumsum(x: Tensor, dim: int, *, dtype: torch.dtype | None = None) -> Tensor:
+    if _is_of_integers(x, dim, dtype=dtype):
+        sums: Tensor = native(torch.cumsum, x, dim, dtype=dtype)
+        return sums
+    return _running("sum", x.to(dtype or x.dtype), dim)
+
+
+def _running_products(x: Tensor) -> Tensor:
+    """Of float64s along axis 0. Each step joins a product to the one of its length before it.
+
+    The exponents are kept apart, so that only a result can overflow. Every call is exact or one
+    multiplication.
+    """
+    fractions, exponents = torch.frexp(x)
+    exponents = exponents.long()
+    for step in range((len(x) - 1).bit_length()):
+        length = 1 << step
+        joined, carries = torch.frexp(fractions[length:] * fractions[:-length])
+        fractions[length:] = joined
+        exponents[length:] = exponents[length:] + exponents[:-length] + carries
+    exponents.clamp_(-2044, 2046)
+    for half in (exponents >> 1, exponents + 1 >> 1):
+        fractions *= (half + 1023 << 52).view(torch.float64)
+    return fractions
+
+
+@serves("cumprod.default", unless=_is_of_integers)
+def _cumprod(x: Tensor, dim: int, *, dtype: torch.dtype | None = None) -> Tensor:
+    if _is_of_integers(x, dim, dtype=dtype):
+        products: Tensor = native(torch.cumprod, x, dim, dtype=dtype)
+        return products
+    x = x.to(dtype or x.dtype)
+    require(not x.is_complex(), "complex numbers are not served")
+    lines = torch.atleast_1d(x).double().movedim(dim, 0)
+    products = native(_running_products, lines).movedim(0, dim)
+    return x.new_empty(x.shape).copy_(products.view(x.shape))
+
+
+@serves("logcumsumexp.default", "_logcumsumexp.default")
+def _logcumsumexp(x: Tensor, dim: int) -> Tensor:
+    require(x.is_floating_point(), "only floats are served")
+    return _running("logsumexp", x, dim)
+
+
+def _running_extremes(op: str, x: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    indices = _running(op, x, dim, last=True)
+    return x.gather(dim, indices), indices
+
+
+serves("cummax.default")(functools.partial(_running_extremes, "argmax"))
+serves("cummin.default")(functools.partial(_running_extremes, "argmin"))
