@@ -1,0 +1,351 @@
+"""The block itself: what it covers, what it refuses, and what it leaves behind."""
+
+import inspect
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from samebits.torch import StrictError, digest, override, strict
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+def cancelling(device="cpu"):
+    """Their sum is 1, and PyTorch's is 0."""
+    return torch.tensor([1e30, 1, -1e30], device=device)
+
+
+def is_strict():
+    return {1: True, 0: False}[cancelling().sum().item()]
+
+
+def next_line():
+    return inspect.currentframe().f_back.f_lineno + 1
+
+
+def switches():
+    return (
+        torch._C._dispatch_tls_local_include_set().raw_repr(),
+        torch._C._dispatch_tls_local_exclude_set().raw_repr(),
+        torch.is_grad_enabled(),
+        torch.backends.mha.get_fastpath_enabled(),
+        torch._dynamo.eval_frame._stance,
+    )
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_refusal_names_the_op_the_line_and_the_reason(device):
+    with strict(), pytest.raises(StrictError) as raised:
+        line = next_line()
+        torch.special.bessel_j0(cancelling(device))
+    assert f"aten.special_bessel_j0 at {__file__}:{line}: " in str(raised.value)
+    assert "not known to give the same bits" in str(raised.value)
+
+
+def test_a_served_op_gives_its_own_reason():
+    with strict(), pytest.raises(StrictError, match=r"aten\.exp at .*float64"):
+        cancelling().double().exp()
+
+
+def test_a_refusal_from_inside_pytorchs_modules_names_the_callers_line():
+    with strict(), pytest.raises(StrictError) as raised:
+        line = next_line()
+        torch.nn.Tanh()(cancelling().double())
+    assert f"{__file__}:{line}: " in str(raised.value)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_refusal_in_the_backward_pass_names_its_node(device):
+    y = torch.special.i0(torch.ones(1, device=device, requires_grad=True))
+    with strict(), pytest.raises(StrictError, match=rf"special_i1 at {__file__}:.*I0Backward"):
+        y.backward()
+
+
+def test_a_refused_call_writes_nothing():
+    x = torch.ones(2)
+    with strict():
+        for call in (x.i0_, lambda: torch.i0(x, out=x)):
+            with pytest.raises(StrictError):
+                call()
+    assert x.tolist() == [1, 1]
+
+
+def test_pytorchs_own_error_comes_first():
+    with strict(), pytest.raises(RuntimeError, match="cannot be multiplied") as raised:
+        torch.ones(2, 3) @ torch.ones(2, 3)
+    assert not isinstance(raised.value, StrictError)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_warn_runs_on_and_lists_each_escape_once(device):
+    x = torch.ones(1, device=device, requires_grad=True)
+    with pytest.warns(RuntimeWarning) as said, strict(unknown="warn") as block:
+        for _ in range(2):
+            line = next_line()
+            y = torch.special.i0(x)
+        y.backward()
+        assert is_strict()
+    assert y == torch.special.i0(x) and x.grad == torch.special.i1(x)
+    assert [each.op for each in block.escapes] == ["aten.i0", "aten.special_i1"]
+    assert (block.escapes[0].file, block.escapes[0].line) == (__file__, line)
+    assert (len(said), said[0].filename, said[0].lineno) == (2, __file__, line)
+
+
+def test_warn_writes_once():
+    x = torch.ones(1)
+    with pytest.warns(RuntimeWarning), strict(unknown="warn"):
+        x.i0_()
+    assert x == torch.ones(1).i0()
+
+
+def test_an_unknown_policy_is_refused():
+    with pytest.raises(ValueError, match="'raise' or 'warn'"):
+        strict(unknown="ignore")
+
+
+def test_a_decorated_function_may_call_itself():
+    @strict()
+    def depths(count):
+        """Its own words."""
+        return [*(depths(count - 1) if count else ()), is_strict()]
+
+    assert depths(2) == [True] * 3 and not is_strict()
+    assert (depths.__name__, depths.__doc__) == ("depths", "Its own words.")
+
+
+def test_a_decorated_generator_is_strict_only_while_it_runs():
+    @strict()
+    def answers():
+        yield is_strict()
+        yield is_strict()
+
+    assert [(inside, is_strict()) for inside in answers()] == [(True, False)] * 2
+
+
+def test_a_decorated_coroutine_is_refused():
+    """Its body would run after the block had ended."""
+
+    async def coroutine():
+        pass
+
+    async def generator():
+        yield
+
+    for function in (coroutine, generator):
+        with pytest.raises(TypeError, match="async"):
+            strict()(function)
+
+
+def test_the_innermost_block_has_its_way():
+    x = torch.ones(1)
+    with strict():
+        with pytest.warns(RuntimeWarning), strict(unknown="warn") as middle:
+            with strict(), pytest.raises(StrictError):
+                x.i0()
+            x.i0()
+        assert is_strict()
+        with pytest.raises(StrictError):
+            x.i0()
+    assert len(middle.escapes) == 1
+
+
+@pytest.mark.parametrize("order", [(strict, override), (override, strict)])
+def test_override_changes_no_bits_of_it(order):
+    def results():
+        x = torch.arange(600.0).view(2, 6, 50).sin().requires_grad_()
+        y = torch.nn.functional.group_norm(x, 2).softmax(-1).logsumexp(1).var()
+        return digest(y, *torch.autograd.grad(y, x))
+
+    with strict():
+        wanted = results()
+    with order[0](), order[1]():
+        assert results() == wanted
+
+
+def test_each_thread_needs_a_block_of_its_own():
+    with ThreadPoolExecutor(1) as pool:
+        with strict():
+            assert not pool.submit(is_strict).result()
+        assert pool.submit(strict()(is_strict)).result()
+
+
+def test_the_blocks_of_two_threads_may_overlap():
+    before, entered, may_leave = switches(), threading.Event(), threading.Event()
+
+    @strict()
+    def outlast():
+        entered.set()
+        may_leave.wait(60)
+        return is_strict(), torch.backends.mha.get_fastpath_enabled()
+
+    with ThreadPoolExecutor(1) as pool:
+        with strict():
+            result = pool.submit(outlast)
+            entered.wait(60)
+        may_leave.set()
+        assert result.result() == (True, False)
+    assert switches() == before
+
+
+def test_a_compiled_function_runs_eagerly_inside_and_is_compiled_outside():
+    def back_end(graph, inputs):
+        return lambda x: [torch.tensor(-1.0)]
+
+    compiled, x = torch.compile(lambda x: x.sum(), backend=back_end), cancelling()
+    with strict():
+        assert compiled(x) == 1
+    assert compiled(x) == -1
+    with strict():
+        assert compiled(x) == 1
+    assert compiled(x) == -1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_block_inside_a_compiled_function_does_not_escape_in_silence():
+    def back_end(graph, inputs):
+        is_summed = any(node.target == "sum" for node in graph.graph.nodes)
+        return (lambda x: [torch.tensor(-1.0)]) if is_summed else graph
+
+    @torch.compile(backend=back_end)
+    def compiled(x):
+        with strict():
+            return x.sum()
+
+    before = switches()
+    with pytest.raises(RuntimeError, match="compile"):
+        compiled(cancelling())
+    assert switches() == before
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, torch.no_grad])
+def test_modes_without_gradients_are_covered_either_way_round(mode):
+    def product():
+        return torch.nn.functional.linear(cancelling(), torch.ones(1, 3), torch.ones(1)).item()
+
+    for outer, inner in ((mode, strict), (strict, mode)):
+        with outer(), inner():
+            assert is_strict() and product() == 2
+            with pytest.raises(StrictError):
+                torch.ones(1).i0()
+        assert not is_strict()
+
+
+def test_torch_func_is_covered():
+    with strict():
+        assert torch.func.vmap(torch.sum)(cancelling().expand(2, 3)).tolist() == [1, 1]
+        assert torch.func.grad(lambda w: (cancelling() * w).sum())(torch.tensor(1.0)) == 1
+        _, slope = torch.func.jvp(torch.sum, (torch.ones(3),), (cancelling(),))
+        assert slope == 1
+
+
+def test_a_subclass_keeps_its_class():
+    class Tagged(torch.Tensor):
+        pass
+
+    with strict():
+        total = cancelling().as_subclass(Tagged).sum()
+    assert type(total) is Tagged and total.item() == 1
+
+
+def test_the_calls_that_a_wrapper_subclass_makes_are_covered():
+    from torch.testing._internal.two_tensor import TwoTensor
+
+    pair = TwoTensor(cancelling(), cancelling() * 2)
+    with strict():
+        total = pair.sum()
+        with pytest.raises(StrictError):
+            pair.i0()
+    assert (total.a.item(), total.b.item()) == (1, 2)
+
+
+def test_the_calls_that_a_dispatch_mode_passes_on_are_covered():
+    from torch.utils.flop_counter import FlopCounterMode
+
+    with FlopCounterMode(display=False), strict():
+        assert is_strict()
+
+
+def test_tensors_without_data_pass():
+    with strict():
+        x = torch.ones(2, 3, device="meta")
+        assert (x @ x.T).softmax(0).i0().shape == (2, 2)
+
+
+def test_a_custom_op_is_refused():
+    @torch.library.custom_op("context_test::twice", mutates_args=())
+    def twice(x: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(x.numpy() * 2)
+
+    with strict(), pytest.raises(StrictError, match=r"context_test\.twice"):
+        twice(torch.ones(1))
+
+
+OTHER_LAYOUTS = {
+    "coo": lambda x: x.to_sparse(),
+    "csr": lambda x: x.to_sparse_csr(),
+    "mkldnn": lambda x: x.to_mkldnn(),
+    "nested": lambda x: torch.nested.nested_tensor([x, x]),
+}
+CALLS = {
+    "sum": lambda x: x.sum(-1) if x.is_nested else x.sum(),
+    "product": lambda x: x @ (x if x.is_nested else torch.ones(3, 3)),
+    "linear": lambda x: torch.nn.functional.linear(x, torch.ones(3, 3)),
+    "tanh": lambda x: x.tanh(),
+    "add": lambda x: x.add(x, alpha=0.1),
+    "add to dense": lambda x: torch.ones(3, 3).add_(x, alpha=0.1),
+    "divide": lambda x: x / 3,
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("layout", OTHER_LAYOUTS)
+def test_other_layouts_raise_or_are_listed(layout, call):
+    x = OTHER_LAYOUTS[layout](torch.ones(3, 3))
+    try:
+        CALLS[call](x)
+    except RuntimeError as error:
+        with strict(), pytest.raises(type(error)):
+            CALLS[call](x)
+        return
+    with strict(), pytest.raises(StrictError):
+        CALLS[call](x)
+    with strict(unknown="warn") as block:
+        CALLS[call](x)
+    assert block.escapes
+
+
+def test_an_exception_leaves_everything_as_it_was():
+    before = switches()
+    for call in (lambda: 1 / 0, torch.ones(1).i0, lambda: torch.ones(2) @ torch.ones(3)):
+        with pytest.raises((ZeroDivisionError, RuntimeError)), strict():
+            call()
+        assert switches() == before and not is_strict()
+
+
+def test_nothing_changes_outside_the_block():
+    def results():
+        torch.manual_seed(0)
+        layer = torch.nn.TransformerEncoderLayer(16, 2, 32)
+        y = layer(torch.randn(5, 2, 16)).i0()
+        return digest(y, *torch.autograd.grad(y.sum(), list(layer.parameters())))
+
+    before = results()
+    with warnings.catch_warnings(action="ignore"), strict(unknown="warn"):
+        assert results() != before
+    assert results() == before
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16, torch.float16])
+def test_a_digest_tells_all_bits_apart_but_those_of_nans(dtype):
+    x = torch.tensor([[0, 1], [torch.nan, 2]], dtype=dtype)
+    flipped = x.clone()
+    flipped.view(torch.uint8)[1, dtype.itemsize - 1] ^= 0x80
+    assert digest(x) == digest(flipped) == digest(x.T.contiguous().T)
+    flipped[0, 0] = -0.0
+    others = [x, flipped, x.T, x.flatten(), x.nan_to_num(), x[:0], x[0, 0], x.bool(), x[:0].int()]
+    assert len({*map(digest, others), digest(x, x)}) == len(others) + 1
+    assert x[1, 0].isnan() and not x[1, 0].signbit()
