@@ -22,6 +22,7 @@ from ._serving import (
     serve,
     tensors_in,
 )
+from ._strict.register import EARLY_KEY, KERNEL_KEY
 from ._writing import writing_forms
 
 REPLACEMENTS.update(writing_forms())
@@ -34,6 +35,11 @@ _COMPOSITE_KEYS = (
     DispatchKey.Negative,
     DispatchKey.ZeroTensor,
 )
+
+
+def _is_strict() -> bool:
+    """strict() serves all that override() does, so inside both its steps are the ones taken."""
+    return torch._C._dispatch_tls_is_dispatch_key_included(KERNEL_KEY)
 
 
 @functools.cache
@@ -65,6 +71,9 @@ class _Kernels(TorchDispatchMode):  # type: ignore[no-untyped-call]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if _is_strict():
+            with torch._C._SetExcludeDispatchKeyGuard(EARLY_KEY, False):
+                return op(*args, **kwargs)
         if op in REPLACEMENTS and all(map(is_plain, tensors_in(args, kwargs))):
             result = serve(REPLACEMENTS[op], args, kwargs)
             if result is not NotImplemented:
@@ -137,8 +146,9 @@ def _wrap_engine() -> None:
 
 def _is_inside() -> bool:
     """Autograd's threads have only the mode, and a thread that is compiling has only the count."""
-    return _compiling.is_overriding() or any(
-        isinstance(mode, _Kernels) for mode in _get_current_dispatch_mode_stack()
+    return not _is_strict() and (
+        _compiling.is_overriding()
+        or any(isinstance(mode, _Kernels) for mode in _get_current_dispatch_mode_stack())
     )
 
 

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from .._serving import FLOATS
-from .._shapes import working_dtype
 from .register import require
 
 NO_FLOAT64 = "samebits has no float64 exp, log or pow"
@@ -22,11 +21,6 @@ def in_float32(x: Tensor) -> Tensor:
     """For steps that include one of the library's functions. It may be `x` itself."""
     require(x.dtype != torch.float64, NO_FLOAT64)
     return widened(x)
-
-
-def over(x: Tensor, count: float) -> Tensor:
-    """One IEEE division, for which the divisor is a tensor on the same device."""
-    return x / x.new_full((), count, dtype=working_dtype(x.dtype))
 
 
 def wants_gradient(*values: Any) -> bool:

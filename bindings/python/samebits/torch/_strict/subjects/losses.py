@@ -11,8 +11,9 @@ import samebits
 
 from ..._serving import FLOATS
 from ..._shapes import working_dtype
+from .. import autocast
 from ..floats import in_float32, widened
-from ..register import native, require, serves
+from ..register import aten, native, require, serves, takes_early
 
 # ATen's values for the argument `reduction`.
 _NONE, _MEAN, _SUM = range(3)
@@ -197,3 +198,47 @@ def _nll_backward(
     slopes = torch.where(counted, -weights * share, 0).to(x.dtype)
     # A sample has one class, so no element is written twice.
     return native(x.new_zeros(x.shape).scatter_, axis, classes, slopes)
+
+
+@autocast.in_float32
+def _soft_cross_entropy(
+    x: Tensor, target: Tensor, weight: Any, reduction: int, ignored: int, smoothing: float
+) -> Tensor:
+    require(x.ndim and x.numel() and 0 <= smoothing <= 1)
+    axis = min(x.ndim - 1, 1)
+    count = x.shape[axis]
+    require(weight is None or weight.shape == (count,))
+    logarithms = weighted = widened(x).log_softmax(axis)
+    if weight is not None:
+        weighted = logarithms * weight.view(count, *[1] * (x.ndim - axis - 1))
+    if target.shape == x.shape:
+        require(target.is_floating_point() and ignored < 0)
+        losses = -(weighted * (widened(target) * (1 - smoothing) + smoothing / count)).sum(axis)
+        dtype, total_weight = torch.result_type(x, target), losses.new_full((), losses.numel())
+    else:
+        _, counted, weights = _targets(x, target, weight, ignored)
+        weight = None if weight is None else widened(weight)
+        of_target = aten.nll_loss_nd(logarithms, target, weight, _NONE, ignored)
+        of_all = torch.where(counted.squeeze(axis), weighted.sum(axis), 0)
+        losses = of_target * (1 - smoothing) - of_all * (smoothing / count)
+        dtype, total_weight = x.dtype, weights.sum()
+    if reduction != _NONE:
+        losses = losses.sum() / total_weight if reduction == _MEAN else losses.sum()
+    return losses.to(dtype)
+
+
+@takes_early("cross_entropy_loss.default")
+def _cross_entropy(
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    reduction: int = _MEAN,
+    ignored: int = -100,
+    smoothing: float = 0,
+) -> Any:
+    """With smoothing or probabilities, PyTorch's steps would each round to the input's type."""
+    if smoothing or target.shape == x.shape:
+        return _soft_cross_entropy(x, target, weight, reduction, ignored, smoothing)
+    require(x.ndim and x.dtype in FLOATS)
+    logarithms = x.log_softmax(min(x.ndim - 1, 1), x.dtype)
+    return aten.nll_loss_nd(logarithms, target, weight, reduction, ignored)

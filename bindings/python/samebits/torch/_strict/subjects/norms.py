@@ -1,4 +1,4 @@
-"""The norm layers. Their statistics have the working type on every device, whatever the parameters'."""
+"""The norm layers. Their saved statistics have the working type on every device."""
 
 import math
 from collections.abc import Sequence
@@ -117,8 +117,7 @@ def _early_layer_norm(
     if wants_gradient(x, weight, bias) or not _are_plain(x, weight, bias):
         return aten.native_layer_norm.default(x, shape, weight, bias, eps)[0]
     _check(x, shape, weight, bias)
-    with torch.no_grad():
-        return _normalised(x, _last_axes(x, shape), weight, bias, eps)
+    return _normalised(x, _last_axes(x, shape), weight, bias, eps)
 
 
 @serves("native_layer_norm.default")
@@ -156,7 +155,8 @@ def _rms_norm(
 ) -> Any:
     """PyTorch has a fused kernel for CUDA alone."""
     axes = _last_axes(x, shape)
-    require(x.dtype in FLOATS and (weight is None or weight.shape == tuple(shape)))
+    require(x.dtype in FLOATS)
+    require(weight is None or (weight.shape == tuple(shape) and weight.device == x.device))
     eps = torch.finfo(working_dtype(x.dtype)).eps if eps is None else eps
     if not (_is_fused(x, eps) and _are_plain(x, weight)) or _type_of(weight, x) not in _FUSED_TYPES:
         wide = widened(x)
@@ -204,8 +204,7 @@ def _early_group_norm(
     cudnn_enabled: bool = True,
 ) -> Any:
     if not wants_gradient(x, weight, bias) and _are_plain(x, weight, bias):
-        with torch.no_grad():
-            return _group_normalised(x, groups, weight, bias, eps)
+        return _group_normalised(x, groups, weight, bias, eps)
     require(x.ndim > 1 and groups > 0 and x.shape[1] % groups == 0 and _are_plain(x))
     _check(x, x.shape[1:2], weight, bias)
     extents = *x.shape[:2], math.prod(x.shape[2:])

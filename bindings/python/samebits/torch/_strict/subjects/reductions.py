@@ -10,10 +10,10 @@ from torch import Tensor
 import samebits
 
 from ... import _reductions
-from ..._serving import FLOATS, REPLACEMENTS, served_axes
+from ..._serving import FLOATS, REPLACEMENTS, is_plain, is_served, is_transformed, served_axes
 from ..._shapes import Dims
-from ..floats import in_float32, over
-from ..register import aten, leaves, overloads_of, require, serves
+from ..floats import in_float32
+from ..register import aten, leaves, overloads_of, require, serves, takes_early
 
 for _op in overloads_of(
     *("nansum", "prod", "logsumexp", "count_nonzero", "any", "all"),
@@ -48,6 +48,13 @@ serves("mean.default", "mean.dim")(
 )
 
 
+@takes_early("nanmean.default")
+def _nanmean(x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """PyTorch would divide a rounded sum by the count."""
+    require(is_plain(x) and is_served(x) and not is_transformed())
+    return _reductions.nanmean(x, *args, **kwargs)
+
+
 @serves("argmax.default")
 def _argmax(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     if x.dtype in FLOATS and x.ndim:
@@ -75,7 +82,7 @@ def _spread(
         ours = samebits.std if is_root else samebits.var
         return ours(x, axes, keepdims=keepdim, correction=correction)
     count = math.prod(x.shape[axis] for axis in axes)
-    variance = over(samebits.var(x.double(), axes, keepdims=keepdim) * count, count - correction)
+    variance = samebits.var(x.double(), axes, keepdims=keepdim) * count / (count - correction)
     return (samebits.sqrt(variance) if is_root else variance).to(x.dtype)
 
 
