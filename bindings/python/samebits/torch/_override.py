@@ -23,6 +23,7 @@ from ._serving import (
     tensors_in,
 )
 from ._strict.register import EARLY_KEY, KERNEL_KEY
+from ._strict.register import is_strict
 from ._writing import writing_forms
 
 REPLACEMENTS.update(writing_forms())
@@ -74,6 +75,8 @@ class _Kernels(TorchDispatchMode):  # type: ignore[no-untyped-call]
         if _is_strict():
             with torch._C._SetExcludeDispatchKeyGuard(EARLY_KEY, False):
                 return op(*args, **kwargs)
+        if is_strict():
+            return op(*args, **kwargs)
         if op in REPLACEMENTS and all(map(is_plain, tensors_in(args, kwargs))):
             result = serve(REPLACEMENTS[op], args, kwargs)
             if result is not NotImplemented:
@@ -146,6 +149,8 @@ def _wrap_engine() -> None:
 
 def _is_inside() -> bool:
     """Autograd's threads have only the mode, and a thread that is compiling has only the count."""
+    if is_strict():  # which has its own replacements
+        return False
     return not _is_strict() and (
         _compiling.is_overriding()
         or any(isinstance(mode, _Kernels) for mode in _get_current_dispatch_mode_stack())

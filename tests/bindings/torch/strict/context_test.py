@@ -233,6 +233,7 @@ def test_modes_without_gradients_are_covered_either_way_round(mode):
         assert not is_strict()
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_torch_func_is_covered():
     with strict():
         assert torch.func.vmap(torch.sum)(cancelling().expand(2, 3)).tolist() == [1, 1]
@@ -274,13 +275,22 @@ def test_tensors_without_data_pass():
         assert (x @ x.T).softmax(0).i0().shape == (2, 2)
 
 
-def test_a_custom_op_is_refused():
-    @torch.library.custom_op("context_test::twice", mutates_args=())
+def test_a_custom_ops_kernel_for_one_device_is_refused():
+    @torch.library.custom_op("context_test::twice", mutates_args=(), device_types="cpu")
     def twice(x: torch.Tensor) -> torch.Tensor:
         return torch.from_numpy(x.numpy() * 2)
 
     with strict(), pytest.raises(StrictError, match=r"context_test\.twice"):
         twice(torch.ones(1))
+
+
+def test_the_calls_of_a_custom_op_for_every_device_are_covered():
+    @torch.library.custom_op("context_test::total", mutates_args=())
+    def total(x: torch.Tensor) -> torch.Tensor:
+        return x.sum()
+
+    with strict():
+        assert total(cancelling()) == 1
 
 
 OTHER_LAYOUTS = {
@@ -303,19 +313,17 @@ CALLS = {
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("call", CALLS)
 @pytest.mark.parametrize("layout", OTHER_LAYOUTS)
-def test_other_layouts_raise_or_are_listed(layout, call):
+def test_other_layouts_raise(layout, call):
+    """PyTorch asks some nested tensors for their sizes before we see the call, and fails itself."""
     x = OTHER_LAYOUTS[layout](torch.ones(3, 3))
-    try:
+    with strict(), pytest.raises(RuntimeError if x.is_nested else StrictError):
         CALLS[call](x)
-    except RuntimeError as error:
-        with strict(), pytest.raises(type(error)):
-            CALLS[call](x)
-        return
-    with strict(), pytest.raises(StrictError):
-        CALLS[call](x)
-    with strict(unknown="warn") as block:
-        CALLS[call](x)
-    assert block.escapes
+
+
+def test_warn_lets_sparse_tensors_work():
+    x = torch.ones(3, 3).to_sparse()
+    with warnings.catch_warnings(action="ignore"), strict(unknown="warn"):
+        assert (x @ torch.ones(3)).tolist() == [3, 3, 3]
 
 
 def test_an_exception_leaves_everything_as_it_was():

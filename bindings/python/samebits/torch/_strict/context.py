@@ -1,6 +1,7 @@
 """The context itself."""
 
 import contextlib
+import inspect
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, ParamSpec, Self, TypeVar
@@ -108,6 +109,8 @@ class strict:  # noqa: N801 (named as torch.no_grad is)
 
     def __call__(self, function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
         """A generator's function is inside the block each time that it is resumed."""
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("strict: an async function would run after the block has ended")
         decorate: Any = torch.utils._contextlib.context_decorator
         decorated: Callable[_Arguments, _Result] = decorate(lambda: self, function)
         return decorated

@@ -61,6 +61,7 @@ def _try_on_copies(op: Any, args: Any, kwargs: Any) -> Any:
 
 
 def _has_no_floats_to_differ(op: Any, arguments: Any, results: Any) -> bool:
+    results = arguments if results is None else results
     given, made = (
         [x for x in tree_leaves(each) if isinstance(x, Tensor)] for each in (arguments, results)
     )
@@ -70,11 +71,20 @@ def _has_no_floats_to_differ(op: Any, arguments: Any, results: Any) -> bool:
     return is_whole and torch.Tag.pointwise in op.tags
 
 
+def _is_dense(x: Any) -> bool:
+    return not isinstance(x, Tensor) or (x.layout == torch.strided and not x.is_nested)
+
+
 def refuse(op: Any, reason: str, args: Any, kwargs: Any) -> Any:
     """Returns PyTorch's result if the policy only warns, or if nothing in it can differ."""
     policy: Policy = _C._get_obj_in_tls(POLICY_NAME)
-    tried = _try_on_copies(op, args, kwargs)
-    if not _has_no_floats_to_differ(op, (args, kwargs), (args, kwargs) if tried is None else tried):
+    arguments = args, kwargs
+    is_dense = all(map(_is_dense, tree_leaves(arguments)))
+    reason = reason if is_dense else "sparse, nested and oneDNN tensors are not served"
+    # Unless the policy warns, the kernels of those layouts are switched off.
+    may_run = is_dense or policy.warns
+    tried = _try_on_copies(op, args, kwargs) if may_run else None
+    if not (may_run and _has_no_floats_to_differ(op, arguments, tried)):
         if node := _C._current_autograd_node():
             reason += f" (in {node.name()})"
         escape = Escape(str(op).removesuffix(".default"), *(users_place() or policy.place), reason)

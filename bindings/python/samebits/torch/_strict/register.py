@@ -88,6 +88,11 @@ def takes_early(*names: str) -> Callable[[_Function], _Function]:
     return register
 
 
+def is_strict() -> bool:
+    """Whether this thread is inside strict()."""
+    return bool(_C._dispatch_tls_is_dispatch_key_included(KERNEL_KEY))
+
+
 def native(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Calls it as if outside strict()."""
     with _C._ExcludeDispatchKeyGuard(OUR_KEYS):
