@@ -14,6 +14,7 @@ gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_
     distributed/ranks_gpu_test.py emit/emit_cuda_test.py torch/torch_ops_test.py
     torch/torch_override_test.py jax/jax_ops_test.py jax/jax_gradients_test.py
     statistics_gradients_test.py)
+gpu_opinfo_shards=8
 
 # The main job may load nothing of NVIDIA's but the driver.
 expect_only_the_driver() {
@@ -26,7 +27,16 @@ expect_only_the_driver() {
 
 # Prints one command a line, the longest first.
 list_gpu_jobs() {
-    local path type types pytest='python3 -m pytest -q -p no:cacheprovider'
+    local path shard type types pytest='python3 -m pytest -q -p no:cacheprovider'
+    local strict=tests/bindings/torch/strict
+    for ((shard = 0; shard < gpu_opinfo_shards; shard++)); do
+        echo "SAMEBITS_TEST_SAMPLES=all SAMEBITS_TEST_SHARD=$shard/$gpu_opinfo_shards" \
+            "$pytest $strict/opinfo_test.py"
+    done
+    for path in "$strict"/*_test.py; do
+        [[ $path == */@(opinfo|real_models)_test.py ]] ||
+            echo "SAMEBITS_TEST_SAMPLES=all $pytest $path"
+    done
     for path in "${gpu_test_paths[@]}"; do
         echo "$pytest tests/bindings/$path"
     done
@@ -63,6 +73,7 @@ test_gpu() (
     export XLA_PYTHON_CLIENT_PREALLOCATE=false
     # Without these, tests would be skipped.
     python3 -c 'import cupy, jax, torch; cupy.zeros(1), jax.devices("cuda"), torch.zeros(1).cuda()'
+    python3 -c 'import expecttest, transformers'
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     python3 -m pip install --quiet --disable-pip-version-check --no-index --target "$scratch" "$1"

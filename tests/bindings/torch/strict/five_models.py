@@ -128,13 +128,15 @@ ARCHITECTURES = {
 }
 
 
-def train_small_llama(
-    device: str, attention: str = "sdpa", autocast: bool = False, **optimiser_options: Any
-) -> tuple[Any, list[float]]:
-    """Twenty AdamW steps with dropout and clipping. Gives the model and each step's loss."""
-    model = ARCHITECTURES["SmolLM2-135M"].small(
+def small_llama(device: str, attention: str = "sdpa") -> Any:
+    return ARCHITECTURES["SmolLM2-135M"].small(
         torch.float32, device, vocab_size=64, attention_dropout=0.1, attn_implementation=attention
     )
+
+
+def train(model: Any, autocast: bool = False, **optimiser_options: Any) -> list[float]:
+    """Twenty AdamW steps with dropout and clipping. Gives each step's loss."""
+    device = model.device.type
     model.train()
     optimiser = torch.optim.AdamW(model.parameters(), lr=2e-3, **optimiser_options)
     torch.manual_seed(0)
@@ -148,4 +150,4 @@ def train_small_llama(
         optimiser.step()
         optimiser.zero_grad()
         losses.append(loss.item())
-    return model, losses
+    return losses

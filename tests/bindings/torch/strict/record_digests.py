@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 import transformers
-from five_models import ARCHITECTURES, TYPES, train_small_llama
+from five_models import ARCHITECTURES, TYPES, small_llama, train
 from samebits.torch import digest, strict
 
 RECORD = Path(__file__).with_name("digests.json")
@@ -33,7 +33,8 @@ def digests_of_model(name: str, type_name: str, attention: str, device: str) -> 
 
 @strict()
 def digests_of_training(attention: str, autocast: bool, device: str) -> dict[str, str]:
-    model, losses = train_small_llama(device, attention, autocast)
+    model = small_llama(device, attention)
+    losses = train(model, autocast)
     weights = [weight for _, weight in sorted(model.named_parameters())]
     return {"losses": digest(torch.tensor(losses)), "weights": digest(*weights)}
 

@@ -1,10 +1,11 @@
 """Small models with seeded weights give the recorded digests, on every device."""
 
+import copy
 import json
 
 import pytest
 import torch
-from five_models import train_small_llama
+from five_models import small_llama, train
 from record_digests import CASES, RECORD
 from samebits.torch import digest, strict
 
@@ -24,15 +25,17 @@ def test_the_digests_are_the_recorded_ones(title, device):
 @pytest.mark.parametrize("kind", ["foreach", "fused"])
 def test_each_kind_of_optimiser_trains_to_the_recorded_weights(kind, device):
     with strict():
-        model, _ = train_small_llama(device, **{kind: True})
+        model = small_llama(device)
+        train(model, **{kind: True})
     weights = [weight for _, weight in sorted(model.named_parameters())]
     assert digest(*weights) == RECORDED["digests"]["training, sdpa"]["weights"]
 
 
 def test_the_loss_falls_as_it_does_without_strict():
-    """The two runs have other random numbers, for the weights too."""
-    _, theirs = train_small_llama("cpu")
+    """The two runs start from the same weights, and differ in their dropout."""
+    model = small_llama("cpu")
+    theirs = train(copy.deepcopy(model))
     with strict():
-        _, ours = train_small_llama("cpu")
+        ours = train(model)
     assert ours[-1] < ours[0] / 10
     assert ours == pytest.approx(theirs, rel=0.2)
