@@ -15,6 +15,7 @@ from typing import Any
 import torch
 
 from . import subjects
+from .autocast import is_autocast_on, register_autocast, with_casts
 from .refusals import UNKNOWN, StrictError, refuse
 from .register import (
     EARLY,
@@ -76,9 +77,11 @@ def _kernel_of(op: Any, service: Service) -> Callable[..., Any]:
 
 
 def _early_kernel_of(op: Any, replacement: Callable[..., Any]) -> Callable[..., Any]:
+    casting = with_casts(op, replacement)
+
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            return replacement(*args, **kwargs)
+            return (casting if is_autocast_on() else replacement)(*args, **kwargs)
         except NotServed:
             pass
         return op.redispatch(keys & _AFTER_EARLY, *args, **kwargs)
@@ -140,6 +143,7 @@ def _register() -> None:
         aten.impl(op, entry, KERNEL_KEY_NAME)
     for op, replacement in EARLY.items():
         aten.impl(op, _early_kernel_of(op, replacement), EARLY_KEY_NAME, with_keyset=True)
+    register_autocast(aten, _ops_in("aten"))
 
 
 def install() -> None:

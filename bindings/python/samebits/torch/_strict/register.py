@@ -78,7 +78,8 @@ def takes_early(*names: str) -> Callable[[_Function], _Function]:
     """Replaces ops before autocast and autograd see them, and before PyTorch takes them apart.
 
     Autograd records what the replacement calls. If that raises NotServed, PyTorch takes the op
-    apart after all, and the parts are served or refused.
+    apart after all, and the parts are served or refused. Under autocast, an op on CUDA's lists gets
+    arguments that are already cast.
     """
 
     def register(function: _Function) -> _Function:

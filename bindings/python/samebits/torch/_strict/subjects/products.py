@@ -9,14 +9,14 @@ from torch import Tensor
 
 import samebits
 
-from ..._serving import FLOATS, is_plain, is_transformed
+from ..._serving import FLOATS
 from ..._shapes import working_dtype
-from ..autocast import in_lower_precision
-from ..register import SERVED, Service, leaves, native, overloads_of, require, serves, takes_early
+from ..floats import wants_gradient
+from ..register import SERVED, NotServed, Service, aten, leaves, native, overloads_of, require, serves, takes_early
 
 _Call = Callable[..., Any]
 
-leaves("_int_mm")
+leaves("_int_mm", "_trilinear")  # The second, bilinear's, only calls bmm and adds.
 
 
 def _serves_floats(name: str) -> Callable[[_Call], _Call]:
@@ -127,33 +127,28 @@ def _addr(addend: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1
     return _added_product(addend.to(dtype), column, row, dtype, beta, alpha)
 
 
-def is_recorded(*tensors: Tensor | None) -> bool:
-    """Whether autograd, torch.func or a tensor's class has to see the calls on these."""
-    wants_gradient = torch.is_grad_enabled()
-    for x in tensors:
-        if x is not None and (
-            (wants_gradient and x.requires_grad) or not (is_plain(x) and (x.is_cuda or x.is_cpu))
-        ):
-            return True
-    return is_transformed()
+def _is_watched() -> bool:
+    """Whether a tracer or a dispatch mode has to see an ATen call."""
+    return torch._C._is_tracing() or torch._C._len_torch_dispatch_stack() > 0
 
 
 @takes_early("linear.default")
-@in_lower_precision
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
     dtype = x.dtype
-    require(dtype in FLOATS and weight.dtype == dtype and (bias is None or bias.dtype == dtype))
-    if weight.ndim == 2 and not is_recorded(x, weight, bias):
+    if not (dtype in FLOATS and weight.dtype is dtype and (bias is None or bias.dtype is dtype)):
+        raise NotServed
+    is_recorded = torch.is_grad_enabled() and wants_gradient(x, weight, bias)
+    if not (is_recorded or _is_watched()):
         try:
             return samebits.matmul(x, weight.t(), bias=bias)
-        except (ValueError, TypeError):
-            pass  # The steps below have PyTorch's words for it.
+        except (ValueError, TypeError, BufferError):
+            pass  # A wrong shape, or a tensor that is not plain memory.
     require(x.ndim > 0 and weight.ndim in (1, 2) and x.layout == weight.layout == torch.strided)
+    require(not x.is_nested and x.shape[-1] == weight.shape[-1])
     rows = x.reshape(x.shape[:-1].numel(), x.shape[-1])
     columns = weight.t() if weight.ndim == 2 else weight[:, None]
     shape = x.shape[:-1] + weight.shape[:-1]
-    if bias is None:
-        return torch.ops.aten._unsafe_view(rows.mm(columns), shape)
-    if bias.ndim > 1 or weight.ndim == 1:
+    if bias is not None and (bias.ndim > 1 or weight.ndim == 1):
         bias = bias.expand(shape).reshape(len(rows), columns.shape[1])
-    return torch.ops.aten._unsafe_view(bias.addmm(rows, columns), shape)
+    product = rows.mm(columns) if bias is None else bias.addmm(rows, columns)
+    return aten._unsafe_view(product, shape)
