@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 import torch
-from samebits.torch import StrictError, digest, strict
+from samebits.torch import digest, strict
 from torch import Tensor
 from torch.nn import functional
 
@@ -107,9 +107,14 @@ def test_an_index_out_of_range_is_pytorch_s_error(update: Update) -> None:
         assert str(found.value) == str(wanted.value)
 
 
-def test_a_scattered_product_of_floats_is_refused() -> None:
-    with strict(), pytest.raises(StrictError, match="depends on its order"):
-        torch.ones(2).scatter_reduce(0, torch.tensor([0, 0]), torch.ones(2), "prod")
+@on_each_device
+def test_a_scattered_product_is_that_of_its_group_alone(device: str) -> None:
+    factors = torch.rand(99, generator=seeded(), dtype=torch.float64) + 0.5
+    index = torch.randint(3, (99,), generator=seeded())
+    with strict():
+        x = factors.new_ones(3, device=device)
+        x.scatter_reduce_(0, index.to(device), factors.to(device), "prod", include_self=False)
+        assert x.tolist() == [float(factors[index == each].cumprod(0)[-1]) for each in range(3)]
 
 
 READS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {

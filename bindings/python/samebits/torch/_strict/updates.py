@@ -1,6 +1,6 @@
 """Writes values at indices that may repeat, with a result that does not depend on any order of work.
 
-Every PyTorch call here moves data or works on integers, so it runs as if outside strict(). Wherever
+Every PyTorch call here is exact or one IEEE operation, so it runs as if outside strict(). Wherever
 PyTorch's own kernel meets a repeated index, all its values are the same.
 """
 
@@ -13,6 +13,7 @@ from torch import Tensor
 import samebits
 
 from .register import native, require
+from .running_products import running_products
 
 
 def _checked(index: Tensor, size: int, wraps: bool) -> Tensor:
@@ -33,14 +34,24 @@ def _last_positions(labels: Tensor, count: int) -> Tensor:
     return lasts.index_select(0, labels)
 
 
+def _grouped_products(rows: Tensor, labels: Tensor, count: int) -> Tensor:
+    """That of an empty group is arbitrary."""
+    labels, order = labels.sort(stable=True)
+    ends = torch.searchsorted(labels, torch.arange(count, device=labels.device), right=True)
+    return running_products(rows[order], labels)[ends - 1]
+
+
 def _reduced(op: str, old: Tensor, labels: Tensor, rows: Tensor, includes_old: bool) -> Tensor:
     """A row of `old` that no label names keeps its bits."""
     is_named = labels.new_zeros(len(old), dtype=torch.bool).index_fill_(0, labels, True)
     if includes_old:
         rows = torch.cat((old.to(rows.dtype), rows))
         labels = torch.cat((torch.arange(len(old), device=old.device), labels))
-    dtype = None if rows.dtype == old.dtype else old.dtype
-    new = samebits.grouped(op, rows, labels, len(old), 0, dtype=dtype)
+    if op == "prod":
+        new = _grouped_products(rows, labels, len(old)).to(old.dtype)
+    else:
+        dtype = None if rows.dtype == old.dtype else old.dtype
+        new = samebits.grouped(op, rows, labels, len(old), 0, dtype=dtype)
     return torch.where(is_named[:, None], new, old)
 
 

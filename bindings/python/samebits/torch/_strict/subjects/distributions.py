@@ -42,8 +42,8 @@ def _fractions(words: Tensor) -> Tensor:
 
 def _exponentials(words: Tensor) -> Tensor:
     """A positive float32, of the high 40 bits. So the tail reaches 27.7, and a normal's 7.4."""
-    counts = (words >> 24).add_((1 << 39) + 1).float()
-    logs: Tensor = samebits.log(counts.mul_(2.0**-40).clamp_max_(_BELOW_ONE))
+    counts = (words >> 24).add_((1 << 39) + 1).float()  # from 1 to 2^40
+    logs: Tensor = samebits.log(native(counts.mul_(2.0**-40).clamp_max_, _BELOW_ONE))
     return logs.neg_()
 
 

@@ -22,7 +22,7 @@ def _scale(p: float) -> float:
 
 @serves("native_dropout_backward.default")
 def _masked_and_scaled(x: Tensor, kept: Tensor, scale: float) -> Tensor:
-    return (x * kept.to(x.dtype)).mul_(scale)
+    return x * kept.to(x.dtype) * scale
 
 
 @serves("native_dropout.default")

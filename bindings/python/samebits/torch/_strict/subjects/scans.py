@@ -8,6 +8,7 @@ from torch import Tensor
 import samebits
 
 from ..register import native, require, serves
+from ..running_products import running_products
 
 
 def _running(op: str, x: Tensor, dim: int, last: bool | None = None) -> Tensor:
@@ -33,25 +34,6 @@ def _cumsum(x: Tensor, dim: int, *, dtype: torch.dtype | None = None) -> Tensor:
     return _running("sum", x.to(dtype or x.dtype), dim)
 
 
-def _running_products(x: Tensor) -> Tensor:
-    """Of float64s along axis 0. Each step joins a product to the one of its length before it.
-
-    The exponents are kept apart, so that only a result can overflow. Every call is exact or one
-    multiplication.
-    """
-    fractions, exponents = torch.frexp(x)
-    exponents = exponents.long()
-    for step in range((len(x) - 1).bit_length()):
-        length = 1 << step
-        joined, carries = torch.frexp(fractions[length:] * fractions[:-length])
-        fractions[length:] = joined
-        exponents[length:] = exponents[length:] + exponents[:-length] + carries
-    exponents.clamp_(-2044, 2046)
-    for half in (exponents >> 1, exponents + 1 >> 1):
-        fractions *= (half + 1023 << 52).view(torch.float64)
-    return fractions
-
-
 @serves("cumprod.default", unless=_is_of_integers)
 def _cumprod(x: Tensor, dim: int, *, dtype: torch.dtype | None = None) -> Tensor:
     if _is_of_integers(x, dim, dtype=dtype):
@@ -59,8 +41,8 @@ def _cumprod(x: Tensor, dim: int, *, dtype: torch.dtype | None = None) -> Tensor
         return products
     x = x.to(dtype or x.dtype)
     require(not x.is_complex(), "complex numbers are not served")
-    lines = torch.atleast_1d(x).double().movedim(dim, 0)
-    products = native(_running_products, lines).movedim(0, dim)
+    lines = torch.atleast_1d(x).movedim(dim, 0)
+    products = native(running_products, lines).movedim(0, dim)
     return x.new_empty(x.shape).copy_(products.view(x.shape))
 
 

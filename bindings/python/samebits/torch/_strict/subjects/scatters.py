@@ -10,14 +10,14 @@ from ..register import aten, leaves, native, require, serves
 from ..updates import update
 
 # These write one number, or call an op below.
-leaves("scatter.value", "scatter.value_out", "scatter_.value", "index_fill", "index_fill_")
+leaves("scatter.value", "scatter.value_out", "scatter_.value")
 leaves("index_put", "index_put_", "_index_put_impl", "_unsafe_index_put", "put")
-leaves("_unsafe_masked_index_put_accumulate")
+leaves("_unsafe_masked_index", "_unsafe_masked_index_put_accumulate")
 
 _Update = Callable[..., Tensor]
 _INDEX_TYPES = (torch.int32, torch.int64)
 _MASK_TYPES = (torch.bool, torch.uint8)
-_REDUCTIONS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min"}
+_REDUCTIONS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min", "prod": "prod"}
 
 
 def _serves_update(name: str, unless: Callable[..., bool]) -> Callable[[_Update], _Update]:
@@ -43,7 +43,7 @@ def _is_of_integers(x: Tensor, *args: Any, **kwargs: Any) -> bool:
 
 
 def _reduction_named(name: str) -> str:
-    require(name in _REDUCTIONS, "a product of floats depends on its order")
+    require(name in _REDUCTIONS, "the reduction is unknown")
     return _REDUCTIONS[name]
 
 
@@ -115,7 +115,7 @@ def _coordinates(x: Tensor) -> list[Tensor]:
 
 
 def _has_one_index_a_line(x: Tensor, dim: int, index: Tensor, source: Tensor) -> bool:
-    return index.ndim == 0 or index.size(dim) <= 1 if -index.ndim <= dim < index.ndim else True
+    return index.numel() <= 1 or (-index.ndim <= dim < index.ndim and index.size(dim) == 1)
 
 
 @_serves_update("scatter.src", unless=_has_one_index_a_line)
@@ -139,10 +139,10 @@ def _scatter_reduce(
 @_serves_update("scatter.reduce", unless=_is_of_integers)
 @_serves_update("scatter.value_reduce", unless=_is_of_integers)
 def _scatter_with_reduce(x: Tensor, dim: int, index: Tensor, source: Any, *, reduce: str) -> Tensor:
-    require(reduce == "add", "a product of floats depends on its order")
+    require(reduce in ("add", "multiply"), "the reduction is unknown")
     if not isinstance(source, Tensor):
         source = x.new_full((), source).expand(index.shape)
-    return _update_elements(x, dim, index, source, "sum")
+    return _update_elements(x, dim, index, source, "sum" if reduce == "add" else "prod")
 
 
 def _put_has_no_order(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> bool:

@@ -14,7 +14,10 @@ from torch import Tensor
 
 import samebits
 
-from ..register import native, require, serves
+from ..register import leaves, native, require, serves
+
+# A search takes the same steps on every device, whether or not its sequence is sorted.
+leaves("searchsorted", "bucketize")
 
 _Pair = tuple[Tensor, Tensor]
 # For each float type: the integer type of its width, and the bits of its infinity.
@@ -61,7 +64,7 @@ def _sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool | Non
 
 @_serves_natively("topk.default")
 def _topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, ordered: bool = True) -> _Pair:
-    """The first k of the sort. A key that leaves room for its position has no ties, and needs none."""
+    """The first k of the sort. Keys packed with their positions have no ties, and need no sort."""
     length = _length(x, dim)
     require(0 <= k <= length and x.dtype != torch.bool, "k is out of range, or the type is bool")
     if x.ndim == 0:
