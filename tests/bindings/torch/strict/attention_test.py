@@ -9,6 +9,7 @@ import torch
 from samebits.torch import digest, strict
 from samebits.torch._strict.subjects import attention
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attend
 
 LENGTH = 11
@@ -127,7 +128,8 @@ def test_second_derivatives_and_torch_func() -> None:
         return attend(x, x, x, is_causal=True).square().sum()
 
     x = normal(2, 5, 3)
-    wanted = torch.autograd.functional.hessian(loss, x)  # type: ignore[no-untyped-call]
+    with sdpa_kernel(SDPBackend.MATH):
+        wanted = torch.autograd.functional.hessian(loss, x)  # type: ignore[no-untyped-call]
     with strict():
         found = torch.autograd.functional.hessian(loss, x)  # type: ignore[no-untyped-call]
         assert torch.equal(torch.vmap(attend)(x, x, x), attend(x, x, x))

@@ -116,13 +116,12 @@ def without_autocast() -> Any:
     return _C._ExcludeDispatchKeyGuard(_KEYS)
 
 
-def with_casts(op: Any, function: _Call) -> _Call:
-    """Calls it by the op's rule. No cast is cached, so a weight that changes is seen at once."""
-    rule = rules().get(op)
-    if rule is None:
-        return function
+def _following(rule: _Rule, function: _Call) -> _Call:
+    """No cast is cached, so a weight that changes is seen at once."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
+        if not is_autocast_on():
+            return function(*args, **kwargs)
         tensors = _eligible_in(args)
         if tensors and (dtype := rule(tensors, (*args, *kwargs.values()))):
             args = tuple(_cast(each, dtype) for each in args)
@@ -130,6 +129,20 @@ def with_casts(op: Any, function: _Call) -> _Call:
             return function(*args, **kwargs)
 
     return call
+
+
+def with_casts(op: Any, function: _Call) -> _Call:
+    return _following(rules()[op], function) if op in rules() else function
+
+
+def in_float32(function: _Call) -> _Call:
+    """For steps that stand for an op on the float32 list."""
+    return _following(_float32, function)
+
+
+def in_given_types(function: _Call) -> _Call:
+    """For steps that stand for one kernel which is on no list."""
+    return _following(lambda *_: None, function)
 
 
 def _cpu_kernel_of(op: Any) -> _Call:

@@ -227,31 +227,3 @@ def _conv_tbc(x: Tensor, weight: Tensor, bias: Tensor, pad: int = 0) -> Any:
     """The axes are time, batch and channel."""
     result = aten.conv1d(x.permute(1, 2, 0), weight.permute(2, 1, 0), bias, [1], [pad])
     return result.permute(2, 0, 1).contiguous()
-
-
-@serves("col2im.default")
-def _col2im(
-    columns: Tensor,
-    size: list[int],
-    taps: list[int],
-    dilation: list[int],
-    padding: list[int],
-    stride: list[int],
-) -> Tensor:
-    """`fold`. The taps are added one by one in float64, and their sum is cast."""
-    settings = size, taps, dilation, padding, stride
-    shape = native(aten.col2im, columns.to("meta"), *settings).shape
-    require(not columns.is_complex(), "complex numbers are not served")
-    axes = [_Axis(step, 0, gap) for step, gap in zip(stride, dilation, strict=True)]
-    padded = [n + 2 * margin for n, margin in zip(size, padding, strict=True)]
-    places = [
-        (n - 1 - (width - 1) * axis.dilation) // axis.stride + 1
-        for n, width, axis in zip(padded, taps, axes, strict=True)
-    ]
-    totals = columns.new_zeros((1, shape[:-2].numel(), *padded), dtype=torch.float64)
-    windows = _windows(totals, 1, taps, places, axes)[0]
-    terms = columns.reshape(windows.shape)
-    for row, column in itertools.product(*map(range, taps)):
-        windows[:, row, column].add_(terms[:, row, column])
-    inside = totals[0, :, padding[0] :, padding[1] :][:, : size[0], : size[1]]
-    return columns.new_empty(shape).copy_(inside.view(shape))

@@ -105,7 +105,6 @@ def _type_of(*tensors: Tensor | None) -> torch.dtype:
 
 
 @takes_early("layer_norm.default")
-@autocast.in_float32
 def _early_layer_norm(
     x: Tensor,
     shape: Sequence[int],
@@ -149,7 +148,6 @@ def _layer_norm_backward(
 
 
 @takes_early("rms_norm.default")
-@autocast.in_float32
 def _rms_norm(
     x: Tensor, shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Any:
@@ -194,7 +192,6 @@ def _group_normalised(
 
 
 @takes_early("group_norm.default")
-@autocast.in_float32
 def _early_group_norm(
     x: Tensor,
     groups: int,
