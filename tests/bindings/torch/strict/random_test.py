@@ -71,7 +71,7 @@ def test_the_words_are_split_mix_s() -> None:
 
 def test_a_seed_gives_the_numbers_that_the_steps_define() -> None:
     key = int(torch.empty((), dtype=torch.int64).random_(-(2**63), None))
-    assert key == PINNED_KEY
+    assert key == 7692698082559361259
     word = split_mix(key, 1)[0]
     radius = math.sqrt(-2 * math.log((((word >> 24) ^ 2**39) + 1) / 2**40))
     angle = math.tau * (word % 2**24) / 2**24
@@ -83,7 +83,7 @@ def test_a_seed_gives_the_numbers_that_the_steps_define() -> None:
         torch.manual_seed(1)
         normals = torch.randn(2).tolist()
     assert normals == pytest.approx([radius * math.cos(angle), radius * math.sin(angle)], abs=1e-6)
-    assert normals == PINNED_NORMALS
+    assert normals == [1.257912278175354, -0.4720167815685272]
 
 
 @pytest.mark.parametrize("name", DRAWS)
@@ -229,6 +229,14 @@ def test_the_extreme_words_stay_in_range(dtype: torch.dtype, monkeypatch: Any) -
         assert x.bernoulli_(1).all() and not x.bernoulli_(0).any()
         assert (torch.randint(-(2**62), 2**62 + 9, (8,)).double().abs() <= 2**62).all()
         assert set(torch.multinomial(x.new_tensor([0, 0.1, 0.2, 0]), 8, True).tolist()) == {1, 2}
+
+
+def test_erfinv_is_near_float64_s_out_to_the_ends() -> None:
+    ends = 1 - torch.logspace(-24, -1, 999, base=2)
+    x = torch.cat((torch.linspace(-1, 1, 9999), ends, -ends, torch.tensor([0, 1e-30, 2, math.nan])))
+    with strict():
+        found = x.erfinv()
+    assert torch.allclose(found.double(), x.double().erfinv(), 4e-7, 0, equal_nan=True)
 
 
 def test_alpha_dropout_keeps_the_mean_and_the_variance() -> None:

@@ -1,13 +1,12 @@
-"""Dropout of each kind, whose steps PyTorch would choose by the device, and rrelu."""
+"""Dropout of each kind, whose steps PyTorch would choose by the device."""
 
 import functools
 import math
-from typing import Any
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
-from ..register import aten, leaves, require, serves, takes_early
+from ..register import aten, require, serves, takes_early
 
 _SELU_SATURATION = 1.7580993408473766
 
@@ -59,26 +58,3 @@ def _dropout(name: str, x: Tensor, p: float, train: bool) -> Tensor:
 for _kind in ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"):
     for _name in (_kind, f"{_kind}_"):
         takes_early(_name)(functools.partial(_dropout, _name))
-
-
-leaves("rrelu_with_noise_backward", "rrelu_with_noise_functional")
-
-
-@serves("rrelu_with_noise.default")
-def _rrelu(
-    x: Tensor,
-    slopes: Tensor,
-    low: float = 1 / 8,
-    high: float = 1 / 3,
-    train: bool = False,
-    generator: Generator | None = None,
-) -> Tensor:
-    require(x.is_floating_point() and slopes.shape == x.shape, "wanted floats, and noise like them")
-    if not train:
-        return torch.nn.functional.leaky_relu(x, (low + high) / 2)
-    return x * slopes.uniform_(low, high, generator=generator).masked_fill_(~(x <= 0), 1)
-
-
-@serves("rrelu_with_noise_")
-def _rrelu_in_place(x: Tensor, *args: Any) -> Tensor:
-    return x.copy_(_rrelu(x, *args))

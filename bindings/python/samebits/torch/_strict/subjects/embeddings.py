@@ -59,7 +59,9 @@ def _embedding_bag(
         require(mode == _SUM and factors.shape == indices.shape and factors.dtype == weight.dtype)
     starts, end = offsets.long(), offsets.new_full((1,), len(indices), dtype=torch.int64)
     is_ordered = (starts[:1] == 0).all() & (starts <= torch.cat((starts[1:], end))).all()
-    native(torch._assert_async, is_ordered, "offsets must rise from 0 to at most the input's length")
+    native(
+        torch._assert_async, is_ordered, "offsets must rise from 0 to at most the input's length"
+    )
 
     # What is in no bag goes to one more, which is dropped.
     positions = torch.arange(len(indices), device=indices.device)

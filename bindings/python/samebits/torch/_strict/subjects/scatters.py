@@ -152,7 +152,9 @@ def _put_has_no_order(x: Tensor, index: Tensor, source: Tensor, accumulate: bool
 @serves("put_", unless=_put_has_no_order)
 def _put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
     _require_alike(x, index, source)
-    require(index.dtype == torch.int64 and index.numel() == source.numel(), "the index does not fit")
+    require(
+        index.dtype == torch.int64 and index.numel() == source.numel(), "the index does not fit"
+    )
     ordered, op = x.contiguous(), "sum" if accumulate else None
     update(ordered.view(-1), [index.reshape(-1)], source.reshape(-1), op, wraps=True)
     return x if ordered is x else x.copy_(ordered)
@@ -167,7 +169,9 @@ def _index_put_has_no_order(
 ) -> bool:
     if accumulate:
         return _is_of_integers(x)
-    is_once = all(each is None or each.numel() <= 1 or each.dtype in _MASK_TYPES for each in indices)
+    is_once = all(
+        each is None or each.numel() <= 1 or each.dtype in _MASK_TYPES for each in indices
+    )
     return values.numel() == 1 or (is_once and torch._debug_has_internal_overlap(x) != 1)
 
 

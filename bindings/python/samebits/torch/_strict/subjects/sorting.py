@@ -141,18 +141,35 @@ for _name, _choose in ("median", _middle_or_first_nan), ("nanmedian", _middle_of
     _serves_natively(f"{_name}.default", f"{_name}.dim")(functools.partial(_median, _choose))
 
 
+@_serves_natively("unique_consecutive.default")
+def _runs(
+    x: Tensor, has_inverse: bool = False, has_counts: bool = False, dim: int | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A run's value is its first, and a NaN is alone in its run. What is not asked for is empty."""
+    items = x.reshape(-1) if dim is None else x.movedim(dim, 0)
+    require(items.ndim and (items.numel() or 0 not in items.shape[1:]), "another axis is empty")
+    is_first = x.new_ones(len(items), dtype=torch.bool)
+    is_first[1:] = (items[1:] != items[:-1])[..., None].flatten(1).any(1)
+    starts = is_first.nonzero().view(-1)
+    inverse, counts = starts.new_empty(0), starts.new_empty(0)
+    if has_inverse:
+        inverse = (is_first.cumsum(0) - 1).view(x.shape if dim is None else -1)
+    if has_counts:
+        counts = starts.diff(append=starts.new_full((1,), len(items)))
+    return items[starts].movedim(0, dim or 0).contiguous(), inverse, counts
+
+
 @_serves_natively("_unique2.default")
 def _unique(
     x: Tensor, ordered: bool = True, has_inverse: bool = False, has_counts: bool = False
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Each value is the first of its equals, and no NaN has one. What is not asked for is empty."""
     values, order = _sort(x.reshape(-1))
-    is_first = torch.ones_like(values, dtype=torch.bool)
-    is_first[1:] = values[1:] != values[:-1]
-    starts = is_first.nonzero().view(-1)
-    inverse, counts = order.new_empty(0), order.new_empty(0)
+    values, inverse, counts = _runs(values, has_inverse, has_counts)
     if has_inverse:
-        inverse = torch.empty_like(order).scatter_(0, order, is_first.cumsum(0) - 1).view(x.shape)
-    if has_counts:
-        counts = starts.diff(append=starts.new_full((1,), len(values)))
-    return values[starts], inverse, counts
+        inverse = torch.empty_like(order).scatter_(0, order, inverse).view(x.shape)
+    return values, inverse, counts
+
+
+@_serves_natively("_unique.default")
+def _unique_without_counts(x: Tensor, ordered: bool = True, has_inverse: bool = False) -> _Pair:
+    return _unique(x, ordered, has_inverse)[:2]
