@@ -45,7 +45,10 @@ class TorchHost(Host):
             )
         if not (array.is_cpu or array.is_cuda):
             raise ValueError(f"{label} is on {array.device}; wanted cpu or cuda")
-        if self.forward_ad.unpack_dual(array).tangent is not None:
+        # A kernel of strict() runs below autograd, which sees to the tangents.
+        keys = torch._C.DispatchKey
+        is_kernel = torch._C._dispatch_tls_is_dispatch_key_excluded(keys.ADInplaceOrView)
+        if not is_kernel and self.forward_ad.unpack_dual(array).tangent is not None:
             raise ValueError(
                 f"{label} is a dual tensor, and samebits computes no tangent; "
                 "wanted the primal that forward_ad.unpack_dual gives"

@@ -34,7 +34,7 @@ CONFIGS = {
     "Qwen2MoeForCausalLM": LLAMA
     | EXPERTS
     | {"num_experts": 4, "shared_expert_intermediate_size": 16},
-    "Qwen3MoeForCausalLM": LLAMA | EXPERTS | {"num_experts": 4, "output_router_logits": True},
+    "Qwen3MoeForCausalLM": LLAMA | EXPERTS | {"num_experts": 4},
     "MixtralForCausalLM": LLAMA | {"num_local_experts": 4},
     "GptOssForCausalLM": WINDOW | {"num_local_experts": 4, "num_experts_per_tok": 2},
     "DeepseekV3ForCausalLM": TEXT
@@ -110,6 +110,8 @@ def inputs_and_labels(model):
 
 def loss_and_gradients(model):
     inputs, labels = inputs_and_labels(model)
+    if hasattr(model.config, "router_aux_loss_coef"):
+        labels["output_router_logits"] = True  # which adds the loss that balances the experts
     loss = model(**inputs, **labels).loss
     gradients = torch.autograd.grad(
         loss, [each for each in model.parameters() if each.requires_grad], materialize_grads=True
