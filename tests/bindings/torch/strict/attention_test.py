@@ -3,12 +3,14 @@
 import math
 from typing import Any
 
+import numpy as np
 import pytest
 import samebits
 import torch
 from samebits.torch import digest, strict
 from samebits.torch._strict.subjects import attention
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attend
 
@@ -21,7 +23,8 @@ def small_blocks(monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 def normal(*shape: int, seed: int = 0) -> Tensor:
-    return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
+    """NumPy's, which are the same inside strict()."""
+    return torch.from_numpy(np.random.default_rng(seed).standard_normal(shape, np.float32))
 
 
 def inputs(dtype: torch.dtype = torch.float32, keys: int = LENGTH) -> list[Tensor]:
@@ -123,7 +126,7 @@ def test_dropout_does_not_depend_on_the_blocks(monkeypatch: pytest.MonkeyPatch) 
     torch.testing.assert_close(found[1:], list(wanted))
 
 
-def test_second_derivatives_and_torch_func() -> None:
+def test_second_derivatives_and_tangents() -> None:
     def loss(x: Tensor) -> Tensor:
         return attend(x, x, x, is_causal=True).square().sum()
 
@@ -132,7 +135,11 @@ def test_second_derivatives_and_torch_func() -> None:
         wanted = torch.autograd.functional.hessian(loss, x)  # type: ignore[no-untyped-call]
     with strict():
         found = torch.autograd.functional.hessian(loss, x)  # type: ignore[no-untyped-call]
-        assert torch.equal(torch.vmap(attend)(x, x, x), attend(x, x, x))
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(x, x)  # type: ignore[no-untyped-call]
+            primal, tangent = forward_ad.unpack_dual(attend(x, x, dual))
+        assert torch.equal(primal, attend(x, x, x))
+    torch.testing.assert_close(tangent, primal)
     torch.testing.assert_close(found, wanted)
 
 

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pytest
 import samebits
 import torch
@@ -19,8 +20,8 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 def whole(*shape: int) -> Tensor:
     """Their sums of products are exact in float64, and not in float32."""
-    generator = torch.Generator().manual_seed(sum(shape))
-    return torch.randint(-(2**14), 2**14, shape, generator=generator).float()
+    generator = np.random.default_rng(shape)  # PyTorch's numbers are others inside strict().
+    return torch.from_numpy(generator.integers(-(2**14), 2**14, shape)).float()
 
 
 def with_gradients(function: Callable[..., Tensor], *inputs: Tensor) -> list[Tensor]:

@@ -197,7 +197,7 @@ def _in_separate_ops(
     is_causal: bool,
     dropout: _Dropout | None,
 ) -> Tensor:
-    """The same steps for torch.func and second derivatives, with all the scores at once."""
+    """The same steps for tangents and second derivatives, with all the scores at once."""
     dtype = query.dtype
     query, key, value = (x.to(working_dtype(dtype)) for x in (query, key, value))
     if query.ndim > 2 and query.shape[-3]:
