@@ -22,8 +22,7 @@ from ._serving import (
     serve,
     tensors_in,
 )
-from ._strict.register import EARLY_KEY, KERNEL_KEY
-from ._strict.register import is_strict
+from ._strict.register import EARLY_KEY, KERNEL_KEY, is_strict
 from ._writing import writing_forms
 
 REPLACEMENTS.update(writing_forms())

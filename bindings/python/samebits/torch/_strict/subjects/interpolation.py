@@ -16,7 +16,7 @@ import samebits
 
 from ..._shapes import working_dtype
 from ..floats import widened
-from ..register import aten, require, serves
+from ..register import overloads_of, require, serves
 from ..taps import Taps, filtered, laid_out_as, output_extents, spread
 
 
@@ -48,6 +48,13 @@ def _cubic_curve(a: float, distances: Tensor) -> Tensor:
     near = (distances * (a + 2) - (a + 3)) * distances * distances + 1
     far = (((distances - 5) * distances + 8) * distances - 4) * a
     return torch.where(distances < 1, near, torch.where(distances < 2, far, 0))
+
+
+def _lanczos_curve(distances: Tensor) -> Tensor:
+    """In float32, since the library has no other sine."""
+    angles = (distances * math.pi).float()
+    values = (angles.sin() / angles) * ((angles / 3).sin() / (angles / 3))
+    return torch.where(angles == 0, 1, torch.where(distances < 3, values, 0)).double()
 
 
 def _nearest(shift: float, axis: _Axis) -> Taps:
@@ -88,6 +95,16 @@ def _antialiased(reach: int, curve: Callable[[Tensor], Tensor], axis: _Axis) -> 
     return Taps(
         torch.where(places < stops, places, -1), weights / torch.where(totals == 0, 1, totals)
     )
+
+
+def _by_overlap(axis: _Axis) -> Taps:
+    """Each element weighs as much as the part of it that the output covers."""
+    require(axis.step >= 1, "the mode inter-area is served only for shrinking")
+    starts = axis.outputs() * axis.step
+    stops = (starts + axis.step).clamp_max(axis.length)
+    places = starts.long() + axis.offsets(0, math.ceil(axis.step) + 1)
+    overlaps = stops.minimum(places + 1) - starts.maximum(places)
+    return Taps(torch.where(overlaps > 0, places, -1), overlaps / (stops - starts))
 
 
 class _Mode(NamedTuple):
@@ -149,8 +166,11 @@ _TAPS: dict[str, Callable[[_Axis], Taps]] = {
     "_upsample_bicubic2d_aa": functools.partial(
         _antialiased, 2, functools.partial(_cubic_curve, -0.5)
     ),
+    "_upsample_lanczos2d_aa": functools.partial(_antialiased, 3, _lanczos_curve),
+    "_upsample_inter_area2d": _by_overlap,
 }
 for _name, _taps_of in _TAPS.items():
-    _mode = _Mode(getattr(aten, _name).default, int(_name.removesuffix("_aa")[-2]), _taps_of)
-    serves(f"{_name}.default")(functools.partial(_interpolate, _mode))
-    serves(f"{_name}_backward.default")(functools.partial(_interpolate_backward, _mode))
+    for _op in overloads_of(f"{_name}.default"):
+        _mode = _Mode(_op, int(_name.removesuffix("_aa")[-2]), _taps_of)
+        serves(f"{_name}.default")(functools.partial(_interpolate, _mode))
+        serves(f"{_name}_backward.default")(functools.partial(_interpolate_backward, _mode))

@@ -64,7 +64,12 @@ def _of_error(
 
 
 def _of_error_backward(
-    slope: Callable[..., Tensor], grad: Tensor, x: Tensor, target: Tensor, reduction: int, *width: Any
+    slope: Callable[..., Tensor],
+    grad: Tensor,
+    x: Tensor,
+    target: Tensor,
+    reduction: int,
+    *width: Any,
 ) -> Tensor:
     return _gradient(grad, slope(_difference(x, target), *width), x, reduction)
 

@@ -200,9 +200,10 @@ def _early_group_norm(
     eps: float = 1e-5,
     cudnn_enabled: bool = True,
 ) -> Any:
-    if not wants_gradient(x, weight, bias) and _are_plain(x, weight, bias):
+    require(x.numel() and _are_plain(x, weight, bias))
+    if not wants_gradient(x, weight, bias):
         return _group_normalised(x, groups, weight, bias, eps)
-    require(x.ndim > 1 and groups > 0 and x.shape[1] % groups == 0 and _are_plain(x))
+    require(x.ndim > 1 and groups > 0 and x.shape[1] % groups == 0)
     _check(x, x.shape[1:2], weight, bias)
     extents = *x.shape[:2], math.prod(x.shape[2:])
     return aten.native_group_norm.default(x, weight, bias, *extents, groups, eps)[0]

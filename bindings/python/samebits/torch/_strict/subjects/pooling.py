@@ -79,7 +79,9 @@ def _largest(x: Tensor, all_windows: list[_Windows]) -> tuple[Tensor, Tensor]:
         # A tap outside the input repeats the nearest one inside, and so changes nothing.
         last = samebits.max(places, 0)
         first = samebits.min(torch.where(places < 0, last, places), 0)
-        is_before = torch.arange(len(places), device=x.device)[:, None] * each.dilation < -each.starts
+        is_before = (
+            torch.arange(len(places), device=x.device)[:, None] * each.dilation < -each.starts
+        )
         places = torch.where(places < 0, torch.where(is_before, first, last), places)
         candidates = windows(values, axis, places)
         winners = _winning_taps(candidates, axis - 1)
@@ -119,7 +121,9 @@ def _max_pool_backward(rank: int, grad: Tensor, x: Tensor, *settings_and_indices
 def _max_unpool(rank: int, x: Tensor, indices: Tensor, extents: Sequence[int], *rest: Any) -> Any:
     require(x.ndim - rank in (1, 2) and len(extents) == rank, "the input has another rank")
     require(indices.shape == x.shape and indices.dtype == torch.int64, "the indices do not fit")
-    require(min(*extents, *x.shape[1:], *(rest[0] if rest else ())) > 0, "an extent is not positive")
+    require(
+        min(*extents, *x.shape[1:], *(rest[0] if rest else ())) > 0, "an extent is not positive"
+    )
     zeros = x.new_zeros((*x.shape[:-rank], math.prod(extents)))
     placed = zeros.scatter(-1, indices.flatten(-rank), x.flatten(-rank))
     return laid_out_as(x, placed.view(*x.shape[:-rank], *extents), rank)
