@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from ..._serving import REPLACEMENTS, is_plain, is_served, is_transformed
-from ..autocast import is_autocast_on
 from ..floats import wants_gradient, widened
 from ..register import aten, overloads_of, require, takes_early
 
@@ -20,7 +19,6 @@ def _require_recording(x: Tensor) -> None:
 def _with_our_gradient(op: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     """The replacement runs above autograd, and so has the gradients of torch.ops.samebits."""
     _require_recording(x)
-    require(not is_autocast_on())  # Autocast calls the op again, with its casts done.
     return REPLACEMENTS[op](x, *args, **kwargs)
 
 
