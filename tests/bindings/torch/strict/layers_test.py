@@ -185,3 +185,13 @@ def test_autocast_runs_these_in_float32(name: str) -> None:
 def test_softmax_of_float64_is_refused_with_the_reason() -> None:
     with strict(), pytest.raises(StrictError, match="no float64 exp"):
         IMAGES.double().softmax(0)
+
+
+def test_deterministic_algorithms_are_off_inside_and_come_back() -> None:
+    with contextlib.ExitStack() as undoing:
+        undoing.callback(torch.use_deterministic_algorithms, False)
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        with strict():
+            assert not torch.are_deterministic_algorithms_enabled()
+        assert torch.are_deterministic_algorithms_enabled()
+        assert torch.is_deterministic_algorithms_warn_only_enabled()

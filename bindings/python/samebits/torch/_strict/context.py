@@ -25,7 +25,8 @@ _OTHER_LAYOUTS = key_set("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU")
 class _Switches:
     """PyTorch's switches for the whole process, which stay set while any thread is in a block.
 
-    Compiled code and the fused transformer layers would not reach the dispatcher.
+    Compiled code and the fused transformer layers would not reach the dispatcher. With
+    deterministic algorithms on, interpolate and others would take other steps on a GPU alone.
     """
 
     def __init__(self) -> None:
@@ -41,6 +42,12 @@ class _Switches:
                 self._undoing.enter_context(torch.compiler.set_stance("force_eager"))
                 self._undoing.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
                 mha.set_fastpath_enabled(False)
+                self._undoing.callback(
+                    _C._set_deterministic_algorithms,
+                    torch.are_deterministic_algorithms_enabled(),
+                    warn_only=torch.is_deterministic_algorithms_warn_only_enabled(),
+                )
+                _C._set_deterministic_algorithms(False)
             self._blocks += 1
         try:
             yield
