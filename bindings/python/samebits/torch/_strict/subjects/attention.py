@@ -67,7 +67,9 @@ def _by_head(x: Tensor, shared: Tensor, dtype: torch.dtype) -> Tensor:
 def _add_product(total: Tensor, x: Tensor, y: Tensor) -> None:
     """Adds x.mT @ y to the first rows of `total`, over all the heads that share each."""
     rows = total[..., : x.shape[-1], :]
-    rows.copy_(samebits.matmul(_stacked(x, total).mT, _stacked(y, total), bias=rows, dtype=_FLOAT32))
+    rows.copy_(
+        samebits.matmul(_stacked(x, total).mT, _stacked(y, total), bias=rows, dtype=_FLOAT32)
+    )
 
 
 def _future(queries: Tensor, first: int, keys: int) -> Tensor:

@@ -12,7 +12,18 @@ import samebits
 from ..._serving import FLOATS
 from ..._shapes import working_dtype
 from ..floats import wants_gradient
-from ..register import SERVED, NotServed, Service, aten, leaves, native, overloads_of, require, serves, takes_early
+from ..register import (
+    SERVED,
+    NotServed,
+    Service,
+    aten,
+    leaves,
+    native,
+    overloads_of,
+    require,
+    serves,
+    takes_early,
+)
 
 _Call = Callable[..., Any]
 
@@ -67,7 +78,9 @@ def _added_product(
         return samebits.matmul(a, b, bias=bias, dtype=dtype)
     if alpha == 0:
         require(a.shape[-1] == b.shape[max(b.ndim - 2, 0)], "the inner sizes differ")
-        return samebits.matmul(a[..., :0], b[..., :0, :] if b.ndim > 1 else b[:0], bias=bias, dtype=dtype)
+        return samebits.matmul(
+            a[..., :0], b[..., :0, :] if b.ndim > 1 else b[:0], bias=bias, dtype=dtype
+        )
     product = samebits.matmul(a, b, dtype=working_dtype(dtype)) * alpha
     return (product if bias is None else product + bias).to(dtype)
 
@@ -113,6 +126,13 @@ def _addbmm(addend: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any =
     dtype = _result_dtype(a, b, (3, 3))
     require(a.shape[2] == b.shape[1], "the inner sizes differ")
     return _added_product(addend, a.transpose(0, 1).flatten(1), b.flatten(0, 1), dtype, beta, alpha)
+
+
+@_serves_floats("addbmm_")
+def _addbmm_in_place(addend: Tensor, a: Tensor, b: Tensor, **factors: Any) -> Tensor:
+    """Unlike the other in-place forms, it resizes an addend that is broadcast."""
+    result = addend.addbmm(a, b, **factors)
+    return addend.resize_(result.shape).copy_(result)
 
 
 @serves("addr.default")

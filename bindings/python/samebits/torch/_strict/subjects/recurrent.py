@@ -19,7 +19,7 @@ from ..register import leaves, require, takes_early
 _State = Sequence[Tensor]
 _Gates = Callable[[Tensor, Tensor, _State], _State]
 
-leaves("_cudnn_rnn_flatten_weight")  # It only moves the weights into one buffer.
+leaves("_cudnn_rnn_flatten_weight", "_pack_padded_sequence")  # They only copy.
 
 
 def _lstm(of_x: Tensor, of_hidden: Tensor, state: _State) -> _State:
