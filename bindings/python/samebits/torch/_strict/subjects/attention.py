@@ -67,7 +67,9 @@ def _by_head(x: Tensor, shared: Tensor, dtype: torch.dtype) -> Tensor:
 def _add_product(total: Tensor, x: Tensor, y: Tensor) -> None:
     """Adds x.mT @ y to the first rows of `total`, over all the heads that share each."""
     rows = total[..., : x.shape[-1], :]
-    rows.copy_(samebits.matmul(_stacked(x, total).mT, _stacked(y, total), bias=rows, dtype=_FLOAT32))
+    rows.copy_(
+        samebits.matmul(_stacked(x, total).mT, _stacked(y, total), bias=rows, dtype=_FLOAT32)
+    )
 
 
 def _future(queries: Tensor, first: int, keys: int) -> Tensor:
@@ -197,7 +199,7 @@ def _in_separate_ops(
     is_causal: bool,
     dropout: _Dropout | None,
 ) -> Tensor:
-    """The same steps for torch.func and second derivatives, with all the scores at once."""
+    """The same steps for tangents and second derivatives, with all the scores at once."""
     dtype = query.dtype
     query, key, value = (x.to(working_dtype(dtype)) for x in (query, key, value))
     if query.ndim > 2 and query.shape[-3]:
