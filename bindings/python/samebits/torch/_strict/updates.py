@@ -1,4 +1,4 @@
-"""Writes values at indices that may repeat, with a result that does not depend on any order of work.
+"""Writes values at indices that may repeat, with the same result in any order of work.
 
 Every PyTorch call here is exact or one IEEE operation, so it runs as if outside strict(). Wherever
 PyTorch's own kernel meets a repeated index, all its values are the same.

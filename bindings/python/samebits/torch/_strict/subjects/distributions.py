@@ -31,7 +31,7 @@ def _widened(x: Tensor, values: Tensor) -> Tensor:
 
 
 def _fractions_of_halves(words: Tensor) -> Tensor:
-    """Two float32s in [0, 1) of each word: the low 24 bits of its low half, then of its high one."""
+    """Two float32s in [0, 1): of the low 24 bits of a word's low half, then of its high one."""
     return (words.view(torch.int32) & (1 << 24) - 1).float().mul_(2.0**-24)
 
 

@@ -50,7 +50,7 @@ def _embedding_bag(
     has_last_offset: bool = False,
     padding: int | None = None,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The last three results are for PyTorch's backward pass, and differ by device. Ours are empty."""
+    """The last three results are empty. Only PyTorch's own backward pass would read them."""
     count = offsets.numel() - has_last_offset
     require(weight.ndim == 2 and indices.ndim == offsets.ndim == 1 and count >= 0 and not sparse)
     require(weight.is_floating_point() and not offsets.is_floating_point())

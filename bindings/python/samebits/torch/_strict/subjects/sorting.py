@@ -1,4 +1,4 @@
-"""Sorting and selection, in one order: NaN is highest, the zeros are equal, and ties keep their order.
+"""Sorting and selection. NaN is highest, the zeros are equal, and ties keep their order.
 
 PyTorch's kernels see only integers here, and never a tie that they may break as they like. All else
 is exact, so the steps run as if outside strict().
@@ -80,7 +80,7 @@ def _topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, ordered: bool 
 
 
 def _selected(x: Tensor, dim: int, keepdim: bool, choose: Callable[[Tensor], Tensor]) -> _Pair:
-    """From sorted lines along the last axis, `choose` gives a place in each, and keeps that axis."""
+    """`choose` gives a place in each sorted line along the last axis, and keeps that axis."""
     require(_length(x, dim) > 0, "the axis is empty")
     lines = torch.atleast_1d(x).movedim(dim, -1)
     values, order = _sort(lines)
