@@ -85,7 +85,12 @@ def training(model: Any, size: Size) -> Step:
 def decoding(model: Any, size: Size) -> Step:
     cache = model(random_tokens(model, CONTEXT_TOKENS), logits_to_keep=1).past_key_values
     token = random_tokens(model, 1)
-    return lambda: model(token, past_key_values=cache)
+
+    def step() -> None:
+        model(token, past_key_values=cache)
+        cache.crop(-1)  # cuDNN's attention would make a plan for each new length.
+
+    return step
 
 
 def static_decoding(model: Any) -> Step:

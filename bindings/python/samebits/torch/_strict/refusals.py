@@ -24,6 +24,8 @@ UNKNOWN = "PyTorch's kernel is not known to give the same bits on every device"
 class StrictError(RuntimeError):
     """A call inside strict() might not give the same bits on every device."""
 
+    __module__ = "samebits.torch"  # as a traceback shows it
+
 
 @dataclasses.dataclass(frozen=True)
 class Escape:
