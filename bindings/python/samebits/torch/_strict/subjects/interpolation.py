@@ -22,13 +22,14 @@ from ..taps import Taps, filtered, laid_out_as, output_extents, spread
 
 class _Axis(NamedTuple):
     length: int  # of the input
-    count: int  # of the outputs
+    new_length: int
     step: float  # from one output to the next, in elements of the input
     aligns_corners: bool
+    any_axis_grows: bool
     device: torch.device
 
     def outputs(self) -> Tensor:
-        return torch.arange(self.count, device=self.device).double()
+        return torch.arange(self.new_length, device=self.device).double()
 
     def centres(self) -> Tensor:
         if self.aligns_corners:
@@ -59,7 +60,7 @@ def _lanczos_curve(distances: Tensor) -> Tensor:
 
 def _nearest(shift: float, axis: _Axis) -> Taps:
     """In float32, as in PyTorch, since its rounding decides which element is taken."""
-    if axis.length == axis.count:
+    if axis.length == axis.new_length:
         return Taps(axis.outputs().long()[None])
     places = ((axis.outputs() + shift).float() * axis.step).long()
     return Taps(places.clamp_max(axis.length - 1)[None])
@@ -72,7 +73,7 @@ def _around(axis: _Axis, centres: Tensor, reach: int, curve: Callable[[Tensor], 
 
 
 def _linear(axis: _Axis) -> Taps:
-    if axis.length == axis.count:
+    if axis.length == axis.new_length:
         return _nearest(0, axis)
     return _around(axis, axis.centres().clamp_min(0), 1, _triangle)
 
@@ -83,7 +84,7 @@ def _cubic(axis: _Axis) -> Taps:
 
 def _antialiased(reach: int, curve: Callable[[Tensor], Tensor], axis: _Axis) -> Taps:
     """When shrinking, the curve is widened to match. The weights inside the input sum to 1."""
-    if axis.length == axis.count:
+    if axis.length == axis.new_length:
         return _nearest(0, axis)
     width = max(axis.step, 1)
     centres, support = (axis.outputs() + 0.5) * axis.step, reach * width
@@ -98,9 +99,13 @@ def _antialiased(reach: int, curve: Callable[[Tensor], Tensor], axis: _Axis) -> 
 
 
 def _by_overlap(axis: _Axis) -> Taps:
-    """Each element weighs as much as the part of it that the output covers."""
-    require(axis.step >= 1, "the mode inter-area is served only for shrinking")
+    """Each element weighs as much as the part of it that the output covers. As in OpenCV, only two
+    are read if the image grows along any axis."""
     starts = axis.outputs() * axis.step
+    if axis.any_axis_grows:
+        firsts = starts.floor()
+        beyond = (axis.outputs() + 1 - (firsts + 1) / axis.step).clamp_min(0)
+        return _around(axis, firsts + (beyond - beyond.floor()), 1, _triangle)
     stops = (starts + axis.step).clamp_max(axis.length)
     places = starts.long() + axis.offsets(0, math.ceil(axis.step) + 1)
     overlaps = stops.minimum(places + 1) - starts.maximum(places)
@@ -119,6 +124,7 @@ class _Mode(NamedTuple):
         scales = list(settings)
         aligns_corners = scales.pop(0) if scales and isinstance(scales[0], bool) else False
         scales += [None] * (self.rank - len(scales))
+        grows = any(counts[axis] > lengths[axis] for axis in range(-self.rank, 0))
         found = []
         for axis in range(-1, -self.rank - 1, -1):
             length, count, scale = lengths[axis], counts[axis], scales[axis]
@@ -126,7 +132,9 @@ class _Mode(NamedTuple):
                 step = (length - 1) / (count - 1) if count > 1 else 0
             else:
                 step = 1 / scale if scale and scale > 0 else length / count
-            places, weights = self.taps_of(_Axis(length, count, step, aligns_corners, x.device))
+            places, weights = self.taps_of(
+                _Axis(length, count, step, aligns_corners, grows, x.device)
+            )
             weights = None if weights is None else weights.to(working_dtype(x.dtype))
             found.append((axis, Taps(places, weights)))
         return found

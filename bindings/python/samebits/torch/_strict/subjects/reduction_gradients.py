@@ -46,7 +46,7 @@ class _SharedAmongTies(torch.autograd.Function):
 
 def _of_all_elements(op: Any, x: Tensor) -> Any:
     _require_recording(x)
-    return _SharedAmongTies.apply(op, x)  # type: ignore[no-untyped-call]
+    return _SharedAmongTies.apply(op, x)
 
 
 for _name in ("max", "min", "median", "nanmedian"):

@@ -86,7 +86,7 @@ def _spread(
     return (samebits.sqrt(variance) if is_root else variance).to(x.dtype)
 
 
-def _with_mean(is_root: bool, x: Tensor, dim: Dims = None, **options: Any) -> Any:
+def _with_mean(is_root: bool, x: Tensor, dim: list[int] | None = None, **options: Any) -> Any:
     return _spread(is_root, x, dim, **options), x.mean(dim, options.get("keepdim", False))
 
 
@@ -109,7 +109,7 @@ def _power_norm(x: Tensor, order: float, axes: list[int], keepdim: bool, dtype: 
 def vector_norm(
     x: Tensor,
     order: float | None = 2,
-    dim: Dims = None,
+    dim: list[int] | None = None,
     keepdim: bool = False,
     *,
     dtype: torch.dtype | None = None,
