@@ -9,7 +9,7 @@ from torch import Generator, Tensor
 import samebits
 
 from ..counter import as_int64, fill
-from ..register import leaves, native, require, serves
+from ..register import aten, leaves, native, require, serves
 
 # Each only makes a tensor, and calls one of the ops below to fill it.
 leaves("rand", "rand_like", "randn", "randn_like", "randint", "randint_like", "random", "uniform")
@@ -91,7 +91,7 @@ def _normal_of_tensors(mean: Any, std: Any = 1.0, *, generator: Generator | None
         native(lambda: torch._assert_async((std >= 0).all()))
     else:
         require(std >= 0, "std is negative")
-    like, shape = tensors[0], torch.broadcast_tensors(*tensors)[0].shape
+    like, shape = tensors[0], aten.broadcast_tensors(tensors)[0].shape
     values = like.new_empty(shape, dtype=torch.promote_types(like.dtype, torch.float32))
     return fill(values, generator, _normals, 2).mul_(std).add_(mean).to(like.dtype)
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 import samebits
 
-from ..register import native, require, serves
+from ..register import aten, native, require, serves
 from ..running_products import running_products
 
 
@@ -41,7 +41,7 @@ def _cumprod(x: Tensor, dim: int, *, dtype: torch.dtype | None = None) -> Tensor
         return products
     x = x.to(dtype or x.dtype)
     require(not x.is_complex(), "complex numbers are not served")
-    lines = torch.atleast_1d(x).movedim(dim, 0)
+    lines = aten.atleast_1d(x).movedim(dim, 0)
     products = native(running_products, lines).movedim(0, dim)
     return x.new_empty(x.shape).copy_(products.view(x.shape))
 

@@ -55,7 +55,7 @@ def _require_alike(x: Tensor, index: Tensor, source: Tensor) -> None:
 def _update_slices(
     x: Tensor, dim: int, index: Tensor, source: Tensor, op: str | None, includes_old: bool = True
 ) -> Tensor:
-    target, slices = (torch.atleast_1d(each).movedim(dim, 0) for each in (x, source))
+    target, slices = (aten.atleast_1d(each).movedim(dim, 0) for each in (x, source))
     fits = index.ndim <= 1 and slices.shape == (index.numel(), *target.shape[1:])
     require(fits, "the shapes do not fit")
     update(target, [index.view(-1)], slices, op, includes_old=includes_old)
@@ -88,12 +88,12 @@ def _index_reduce(
 def _update_elements(
     x: Tensor, dim: int, index: Tensor, source: Tensor, op: str | None, includes_old: bool = True
 ) -> Tensor:
-    target, source = torch.atleast_1d(x).movedim(dim, 0), torch.atleast_1d(source)
+    target, source = aten.atleast_1d(x).movedim(dim, 0), aten.atleast_1d(source)
     require(source.dtype == x.dtype, "the source has another type")
     if index.numel() == 0:
         return x
     _require_alike(x, index, source)
-    index, source = torch.atleast_1d(index).movedim(dim, 0), source.movedim(dim, 0)
+    index, source = aten.atleast_1d(index).movedim(dim, 0), source.movedim(dim, 0)
     require(target.ndim == index.ndim == source.ndim, "the ranks differ")
     for axis, size in enumerate(index.shape):
         source = source.narrow(axis, 0, size)
@@ -209,7 +209,7 @@ def _index_put(
     by_axis = _indices_by_axis(x, indices)
     axes, places = list(by_axis), list(by_axis.values())
     target = x.movedim(axes, list(range(len(axes))))
-    shape, rest = torch.broadcast_tensors(*places)[0].shape, target.shape[len(axes) :]
+    shape, rest = aten.broadcast_tensors(places)[0].shape, target.shape[len(axes) :]
     # As in NumPy, the indices' shape stands where their axes did if those are adjacent, else first.
     before = axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
     values = values if values.ndim else values.to(x.device)

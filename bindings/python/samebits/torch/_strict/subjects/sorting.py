@@ -14,7 +14,7 @@ from torch import Tensor
 
 import samebits
 
-from ..register import leaves, native, require, serves
+from ..register import aten, leaves, native, require, serves
 
 # A search takes the same steps on every device, whether or not its sequence is sorted.
 leaves("searchsorted", "bucketize")
@@ -53,7 +53,7 @@ def _order(x: Tensor, dim: int, descending: bool = False) -> Tensor:
 
 
 def _length(x: Tensor, dim: int) -> int:
-    return torch.atleast_1d(x).size(dim)
+    return (x if x.ndim else x.view(1)).size(dim)
 
 
 @_serves_natively("sort.default", "sort.stable")
@@ -82,7 +82,7 @@ def _topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, ordered: bool 
 def _selected(x: Tensor, dim: int, keepdim: bool, choose: Callable[[Tensor], Tensor]) -> _Pair:
     """`choose` gives a place in each sorted line along the last axis, and keeps that axis."""
     require(_length(x, dim) > 0, "the axis is empty")
-    lines = torch.atleast_1d(x).movedim(dim, -1)
+    lines = aten.atleast_1d(x).movedim(dim, -1)
     values, order = _sort(lines)
     places = choose(values.contiguous())
     chosen = [each.gather(-1, places).movedim(-1, dim) for each in (values, order)]
@@ -172,4 +172,5 @@ def _unique(
 
 @_serves_natively("_unique.default")
 def _unique_without_counts(x: Tensor, ordered: bool = True, has_inverse: bool = False) -> _Pair:
-    return _unique(x, ordered, has_inverse)[:2]
+    values, inverse, _ = _unique(x, ordered, has_inverse)
+    return values, inverse
