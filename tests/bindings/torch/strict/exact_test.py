@@ -53,7 +53,9 @@ MOVES: dict[str, Case] = by_name(
         "resize_ _unsafe_view": lambda op, x: op(x, (12, 5)),
         "resize_as_": lambda op, x: op(x, x.new_empty(7)),
         "new_zeros": lambda op, x: op(x, (7,)),
-        "zeros _efficientzerotensor": lambda op, x: op((7,), dtype=x.dtype, device=x.device).clone(),
+        "zeros _efficientzerotensor": lambda op, x: op(
+            (7,), dtype=x.dtype, device=x.device
+        ).clone(),
         "_new_zeros_with_same_feature_meta": lambda op, x: op(x, x),
         "fill fill_": lambda op, x: op(x.clone(), x[0, 0, 1]),
         "cat stack": lambda op, x: op([x, x.flip(0)], 1),
@@ -270,10 +272,15 @@ def test_the_other_ops(device: str, dtype: torch.dtype) -> None:
 
 
 def cast_to(values: Any, dtype: torch.dtype) -> Any:
-    """Both devices reach a 16-bit type by way of float32, and so round twice."""
+    """An integer reaches a 16-bit type by way of float32, and so is rounded twice.
+
+    So is a float64 in some releases of PyTorch. One cast on the CPU tells, and all must follow it.
+    """
+    values, past_a_tie = np.asarray(values), torch.tensor(1 + 2**-8 + 2**-40, dtype=torch.float64)
+    if dtype is torch.float64 or (values.dtype == np.float64 and past_a_tie.bfloat16() > 1):
+        return rounded(values, dtype)
     with np.errstate(all="ignore"):
-        wide = np.asarray(values).astype(np.float64 if dtype is torch.float64 else np.float32)
-    return rounded(wide, dtype)
+        return rounded(values.astype(np.float32), dtype)
 
 
 @on_each_device

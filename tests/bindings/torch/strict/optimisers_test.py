@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import pytest
 import torch
-from hard_values import FLOATS, expect_bits, hard_pairs, needs_gpu, on_each_device
+from hard_values import FLOATS, expect_bits, hard_pairs, on_each_device
 from samebits.torch import strict
 from samebits.torch._strict.subjects import foreach
 from torch import Tensor
@@ -67,13 +68,17 @@ def test_the_forms_agree(device: str, dtype: torch.dtype, name: str) -> None:
     torch.testing.assert_close(wanted, plain, rtol=tolerance, atol=tolerance)
 
 
-@needs_gpu
+@on_each_device
 @pytest.mark.parametrize("is_foreach", [False, True])
-def test_capturable_steps_are_near_the_others(is_foreach: bool) -> None:
+def test_capturable_steps(device: str, is_foreach: bool, monkeypatch: pytest.MonkeyPatch) -> None:
     """torch.optim works out their bias corrections in float32, so they have bits of their own."""
+    module = sys.modules[Adam.__module__]
+    monkeypatch.setattr(module, "_get_capturable_supported_devices", lambda **_: ["cpu", "cuda"])
     make = functools.partial(OPTIMISERS["AdamW"], foreach=is_foreach)
-    found = trained(functools.partial(make, capturable=True), torch.float32, "cuda")
-    torch.testing.assert_close(found, trained(make, torch.float32, "cuda"))
+    capturable = functools.partial(make, capturable=True)
+    wanted = trained(capturable, torch.float32, "cpu")
+    torch.testing.assert_close(wanted, trained(make, torch.float32, "cpu"))
+    expect_bits(trained(capturable, torch.float32, device), wanted)
 
 
 @on_each_device

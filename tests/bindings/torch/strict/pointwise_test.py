@@ -96,7 +96,16 @@ def test_ranges_are_worked_out_in_float64(device: str, dtype: torch.dtype) -> No
         spaced = torch.linspace(-0.3, 7.1, 331, dtype=dtype, device=device)
     halves = np.where(positions < 165, positions * step - 0.3, 7.1 - (330 - positions) * step)
     for found, wanted in ((counted, positions * 0.1 - 0.3), (spaced, halves)):
-        expect_bits(found, torch.from_numpy(wanted).to(dtype))
+        expect_bits(found, wanted if dtype is torch.float64 else rounded(np.float32(wanted), dtype))
+
+
+@on_each_device
+@pytest.mark.parametrize("name", ["hann", "hamming", "blackman", "bartlett"])
+def test_windows(device: str, name: str) -> None:
+    window = getattr(torch, f"{name}_window")
+    on_cpu = run("cpu", window, 400)
+    torch.testing.assert_close(on_cpu, window(400))
+    expect_bits(run(device, lambda: window(400, device=device)), on_cpu)
 
 
 def logspace(x: Tensor) -> Tensor:
@@ -107,7 +116,7 @@ def with_others(function: Callable[..., Tensor]) -> Callable[[Tensor], Tensor]:
     return lambda x: function(x, x.roll(7).flip(0))
 
 
-_NAMES = "log2 log10 exp2 tan sinh cosh asinh acosh atanh atan asin acos erfc logit"
+_NAMES = "log2 log10 exp2 tan sinh cosh asinh acosh atanh atan asin acos erfc erfinv logit"
 FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     **{name: getattr(torch, name) for name in _NAMES.split()},
     "atan2": lambda x: torch.atan2(x[:, None], x[:60].nan_to_num(1, math.inf, -math.inf)),
@@ -138,7 +147,10 @@ def test_composed_functions_are_within_2_ulp(name: str) -> None:
 
 
 def test_logarithms_of_powers_are_whole() -> None:
-    for function, base, exponents in ((torch.log2, 2, range(-149, 128)), (torch.log10, 10, range(11))):
+    for function, base, exponents in (
+        (torch.log2, 2, range(-149, 128)),
+        (torch.log10, 10, range(11)),
+    ):
         powers = torch.tensor([float(base) ** n for n in exponents])
         assert run("cpu", function, powers).tolist() == list(exponents)
 

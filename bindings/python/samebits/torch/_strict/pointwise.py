@@ -60,6 +60,11 @@ def cast(x: Any, dtype: torch.dtype) -> Any:
     return x.to(dtype) if isinstance(x, Tensor) and x.dtype is not dtype else x
 
 
+def narrowed(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """From float64 to 16 bits, some releases of PyTorch round once and others twice."""
+    return (x.float() if dtype in SHORT_FLOATS else x).to(dtype)
+
+
 def device_of(*operands: Any) -> torch.device:
     """A tensor of rank 0 on the CPU may stand beside those of a GPU."""
     devices = [x.device for x in operands if isinstance(x, Tensor) and (x.ndim or not x.is_cpu)]
@@ -78,7 +83,7 @@ def as_tensor(x: Operand, dtype: torch.dtype, device: torch.device) -> Tensor:
     """A number is filled in, since a copy to a GPU would wait, and a CUDA graph cannot hold it."""
     if isinstance(x, Tensor):
         if x.device == device:
-            return x.to(dtype)
+            return narrowed(x, dtype) if x.dtype is torch.float64 else cast(x, dtype)
         x = x.item()
     if dtype is torch.float64 or is_whole(dtype):
         return torch.full((), x, dtype=dtype, device=device)

@@ -169,7 +169,7 @@ def _rrelu_in_place(x: Tensor, *args: Any) -> Tensor:
 def _threshold(x: Tensor, threshold: float, value: float) -> Any:
     if are_whole(x):
         return native(torch.threshold, x, threshold, value)
-    return x.masked_fill(x.to(working_type(x.dtype)) <= threshold, value)
+    return torch.where(x.to(working_type(x.dtype)) <= threshold, value, x)
 
 
 def _is_for_relu(grad: Tensor, x: Tensor, threshold: float) -> bool:
@@ -210,7 +210,7 @@ def _hardswish_backward(grad: Tensor, x: Tensor) -> Tensor:
 
 @serves_steps("hardshrink.default")
 def _hardshrink(x: Tensor, width: float = 0.5) -> Tensor:
-    return x.masked_fill(x.abs() <= width, 0)
+    return torch.where(x.abs() <= width, 0, x)
 
 
 @serves_steps("softshrink.default")

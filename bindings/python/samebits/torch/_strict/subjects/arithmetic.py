@@ -24,6 +24,7 @@ from ..register import aten, leaves, native, require, serves
 _FLOATS = frozenset((*SHORT_FLOATS, *LONG_FLOATS))
 _REALS = _FLOATS | {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
 _NUMBERS = (float, int)
+_TAKE_NUMBERS = {float: frozenset(LONG_FLOATS), int: _REALS - set(SHORT_FLOATS)}
 
 # These only call the forms that take two tensors.
 leaves("add.Scalar", "add_.Scalar", "sub.Scalar", "sub_.Scalar", "rsub")
@@ -33,20 +34,25 @@ leaves("div.Scalar_mode", "div_.Scalar_mode", "floor_divide.Scalar", "floor_divi
 
 def _is_one_sum(x: Any, y: Any, alpha: Any = 1) -> bool:
     """Beside a 16-bit tensor, only the CPU rounds a number to 16 bits first."""
-    if alpha != 1 or not isinstance(x, Tensor):
+    if alpha != 1:
         return False
-    if isinstance(y, Tensor):
+    if type(y) in _NUMBERS:
+        return isinstance(x, Tensor) and x.dtype in _TAKE_NUMBERS[type(y)]
+    if type(x) in _NUMBERS:
+        return isinstance(y, Tensor) and y.dtype in _TAKE_NUMBERS[type(x)]
+    try:
         return x.dtype is y.dtype and x.dtype in _REALS
-    return x.dtype in LONG_FLOATS and type(y) in _NUMBERS
+    except AttributeError:  # A bool, or a complex number.
+        return False
 
 
 def _is_one_product(x: Any, y: Any) -> bool:
     """Beside a 16-bit tensor, both devices take a second operand that is a number in float32."""
-    if not isinstance(x, Tensor):
+    try:
+        dtype = x.dtype
+        return dtype in _FLOATS if type(y) in _NUMBERS else dtype is y.dtype and dtype in _REALS
+    except AttributeError:  # Another kind of number, or one in the first place.
         return False
-    if isinstance(y, Tensor):
-        return x.dtype is y.dtype and x.dtype in _REALS
-    return x.dtype in _FLOATS and type(y) in _NUMBERS
 
 
 def _is_one_quotient(x: Any, y: Any) -> bool:

@@ -25,7 +25,7 @@ from ..pointwise import (
 )
 from ..register import leaves, native, require, serves
 
-leaves("hardtanh", "hardtanh_")  # They only call clamp.
+leaves("hardtanh", "hardtanh_", "allclose")  # They only call other ops.
 
 
 def _bounded(function: Callable[..., Any], theirs: Any, *operands: Operand) -> Any:

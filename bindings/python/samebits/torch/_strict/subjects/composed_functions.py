@@ -13,8 +13,17 @@ from torch import Tensor
 
 import samebits
 
-from ..pointwise import Operand, Steps, as_tensors, float_type, from_library, serves_steps
-from ..pointwise import common_type, require_float32, working_type
+from ..pointwise import (
+    Operand,
+    Steps,
+    as_tensors,
+    common_type,
+    float_type,
+    from_library,
+    require_float32,
+    serves_steps,
+    working_type,
+)
 from ..register import leaves, require, serves
 
 leaves("deg2rad", "deg2rad_", "rad2deg", "rad2deg_")  # They only multiply by a number.
@@ -171,6 +180,21 @@ def _erfc(x: Tensor) -> Tensor:
     density = _in_float32(torch.exp, near * near * -0.5) / math.sqrt(2 * math.pi)
     tail = _in_float32(torch.nn.functional.gelu, near) / near + density * (exact - near)
     return torch.where(x < 0.4, 1 - _in_float32(torch.erf, x), tail * 2)
+
+
+@_serves_in_float64("erfinv.default")
+def _erfinv(y: Tensor) -> Tensor:
+    """Winitzki's estimate, which is good to 0.2%, and two of Halley's steps."""
+    size = y.abs()
+    logarithm = _log1p(-size * size)
+    middle = 2 / (math.pi * 0.147) + logarithm * 0.5
+    x = ((middle * middle - logarithm / 0.147).sqrt() - middle).clamp_min(0).sqrt()
+    for _ in range(2):
+        x = x.float().double()
+        excess = torch.where(size < 0.5, _in_float32(torch.erf, x) - size, 1 - size - _erfc(x))
+        step = excess * _in_float32(torch.exp, x * x) * (math.sqrt(math.pi) / 2)
+        x = x - step / (1 + x * step)
+    return x.masked_fill_(size == 1, math.inf).copysign(y)
 
 
 @_serves_in_float64("xlogy.Tensor")

@@ -4,7 +4,7 @@ Most run one tensor at a time. Those of the optimisers take whole lists, in a fe
 """
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -32,7 +32,7 @@ def batches(tensors: Tensors) -> Iterator[slice]:
             start, count = stop, 0
 
 
-def _are_alike(first: Tensors, *others: Tensors, types: Sequence[torch.dtype] = FLOATS) -> bool:
+def _are_alike(first: Tensors, *others: Tensors, types: Container[torch.dtype] = FLOATS) -> bool:
     """Of one float type and device, and pair by pair of one shape."""
     kinds = {(x.dtype, x.device) for tensors in (first, *others) for x in tensors}
     if len(kinds) != 1 or kinds.pop()[0] not in types:
@@ -61,11 +61,14 @@ def _is_one_operation(
     if others and isinstance(others[0], Tensor):
         return _are_alike(tensors, others)
     are_real = all(type(each) in (int, float) for each in others)
-    return are_real and _are_alike(tensors, types=takes_number_in)
+    # In place, the CPU's kernel rounds a factor to 16 bits first.
+    types = takes_number_in if tensors[0].is_cuda else set(takes_number_in) & set(LONG_FLOATS)
+    return are_real and _are_alike(tensors, types=types)
 
 
-def _only_moves(*_: Any, **__: Any) -> bool:
-    return True
+def _copies_no_float64(_targets: Tensors, sources: Tensors, *_: Any) -> bool:
+    """A cast of a whole list may round those twice, where copy_ rounds once."""
+    return all(x.dtype is not torch.float64 for x in sources)
 
 
 def _is_on_cuda(tensors: Tensors) -> bool:
@@ -81,9 +84,9 @@ _IS_LEFT: dict[str, Callable[..., bool]] = {
     "div": functools.partial(_is_one_operation, ()),
     "reciprocal": _are_alike,
     "sqrt": _is_on_cuda,
-    "neg": _only_moves,
-    "zero": _only_moves,
-    "copy": _only_moves,
+    "neg": _are_alike,
+    "zero": _are_alike,
+    "copy": _copies_no_float64,
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..pointwise import is_whole, nearest_float32, require_float32
+from ..pointwise import is_whole, narrowed, nearest_float32, require_float32
 from ..register import leaves, native, require, serves
 
 # These only call the forms with `out`.
@@ -15,6 +15,8 @@ leaves("arange.default", "arange.start", "arange.start_step", "arange.out")
 for _name in ("linspace", "logspace"):
     for _ends in ("Tensor_Tensor", "Tensor_Scalar", "Scalar_Tensor"):
         leaves(f"{_name}.default", f"{_name}.{_ends}", f"{_name}.{_ends}_out")
+# These only call arange and pointwise ops.
+leaves("hann_window", "hamming_window", "blackman_window", "bartlett_window")
 
 
 def _positions(count: int, out: Tensor) -> Tensor:
@@ -26,7 +28,7 @@ def _positions(count: int, out: Tensor) -> Tensor:
 def _write(values: Tensor, out: Tensor) -> Tensor:
     if out.numel() != values.numel():
         out.resize_(values.shape)
-    return out.copy_(values.view(out.shape))
+    return out.copy_(narrowed(values, out.dtype).view(out.shape))
 
 
 def _counts_in_integers(*_: Any, out: Tensor) -> bool:
@@ -66,6 +68,8 @@ def _logspace(start: float, end: float, count: int, base: float = 10, *, out: Te
     require(out.is_floating_point(), "a float32 power is too coarse to be cut to an integer")
     near_base = nearest_float32(base)
     require(0 < near_base < math.inf, "the base is not a positive float32")
+    # PyTorch, too, first rounds the ends to the result's type.
+    start, end = torch.tensor([start, end], dtype=torch.float32).to(out.dtype).tolist()
     exponents = _spaced(start, end, count, out)
     near = exponents.float()
     logarithm = float(decimal.Decimal(base).ln(decimal.Context()))
