@@ -116,7 +116,7 @@ def with_others(function: Callable[..., Tensor]) -> Callable[[Tensor], Tensor]:
     return lambda x: function(x, x.roll(7).flip(0))
 
 
-_NAMES = "log2 log10 exp2 tan sinh cosh asinh acosh atanh atan asin acos erfc erfinv logit"
+_NAMES = "log2 log10 exp2 tan sinh cosh asinh acosh atanh atan asin acos erfc logit"
 FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     **{name: getattr(torch, name) for name in _NAMES.split()},
     "atan2": lambda x: torch.atan2(x[:, None], x[:60].nan_to_num(1, math.inf, -math.inf)),

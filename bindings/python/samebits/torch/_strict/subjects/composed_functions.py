@@ -182,21 +182,6 @@ def _erfc(x: Tensor) -> Tensor:
     return torch.where(x < 0.4, 1 - _in_float32(torch.erf, x), tail * 2)
 
 
-@_serves_in_float64("erfinv.default")
-def _erfinv(y: Tensor) -> Tensor:
-    """Winitzki's estimate, which is good to 0.2%, and two of Halley's steps."""
-    size = y.abs()
-    logarithm = _log1p(-size * size)
-    middle = 2 / (math.pi * 0.147) + logarithm * 0.5
-    x = ((middle * middle - logarithm / 0.147).sqrt() - middle).clamp_min(0).sqrt()
-    for _ in range(2):
-        x = x.float().double()
-        excess = torch.where(size < 0.5, _in_float32(torch.erf, x) - size, 1 - size - _erfc(x))
-        step = excess * _in_float32(torch.exp, x * x) * (math.sqrt(math.pi) / 2)
-        x = x - step / (1 + x * step)
-    return x.masked_fill_(size == 1, math.inf).copysign(y)
-
-
 @_serves_in_float64("xlogy.Tensor")
 def _xlogy(x: Tensor, y: Tensor) -> Tensor:
     return (x * _in_float32(torch.log, y)).masked_fill_((x == 0) & ~y.isnan(), 0)

@@ -17,7 +17,7 @@ COPIES = """
     copy_ _to_copy clone set_ _local_scalar_dense _unsafe_view lift_fresh_copy complex
 """
 MOVES = """
-    cat stack block_diag constant_pad_nd flip roll rot90 repeat
+    cat stack block_diag constant_pad_nd flip roll rot90 repeat repeat_interleave
     reflection_pad1d reflection_pad2d reflection_pad3d
     replication_pad1d replication_pad2d replication_pad3d
     pixel_shuffle pixel_unshuffle channel_shuffle im2col unsafe_split unsafe_split_with_sizes
@@ -25,8 +25,9 @@ MOVES = """
     select_backward slice_backward diagonal_backward select_scatter slice_scatter diagonal_scatter
 """
 SELECTIONS = """
-    where index _unsafe_index index_select gather take index_fill index_fill_
-    masked_fill masked_fill_ masked_scatter_backward nan_to_num nan_to_num_
+    where index _unsafe_index index_select gather take index_fill index_fill_ nonzero nonzero_static
+    masked_fill masked_fill_ masked_select masked_scatter masked_scatter_ masked_scatter_backward
+    nan_to_num nan_to_num_
 """
 COMPARISONS = """
     eq ne lt le gt ge eq_ ne_ lt_ le_ gt_ ge_ equal isnan isinf isposinf isneginf isin
