@@ -92,9 +92,10 @@ def test_the_steps_give_prefill_decoding_and_padding(dtype: torch.dtype) -> None
     with strict():
         prefill = attend(query, key, value, is_causal=True, enable_gqa=True)
         last = attend(query[:, :, -1:], key, value, enable_gqa=True)
+        last_masked = attend(query[:, :, -1:], padded[1], padded[2], mask[-3], enable_gqa=True)
         among_padding = attend(padded[0], padded[1], padded[2], mask, enable_gqa=True)
     assert digest(prefill) == digest(among_padding[:, :, 3:-2]) == digest(wanted)
-    assert digest(last) == digest(wanted[:, :, -1:])
+    assert digest(last) == digest(last_masked) == digest(wanted[:, :, -1:])
     assert not among_padding[:, :, :3].any()
     assert prefill.stride() == query.stride()
 
@@ -136,7 +137,7 @@ def test_second_derivatives_and_tangents() -> None:
     with strict():
         found = torch.autograd.functional.hessian(loss, x)  # type: ignore[no-untyped-call]
         with forward_ad.dual_level():
-            dual = forward_ad.make_dual(x, x)  # type: ignore[no-untyped-call]
+            dual = torch._make_dual(x, x, 0)  # make_dual would first compile for seconds.
             primal, tangent = forward_ad.unpack_dual(attend(x, x, dual))
         assert torch.equal(primal, attend(x, x, x))
     torch.testing.assert_close(tangent, primal)

@@ -46,4 +46,6 @@ TIED = "topk kthvalue mode (nan)?median"
 UNDEFINED_VALUES = "(new_)?empty.* resize_ resize_as_ byte"
 
 # The replacements that no sample reaches, under the file that tests them.
-COVERED_ELSEWHERE: dict[str, str] = {}
+COVERED_ELSEWHERE: dict[str, str] = {
+    "products_test.py": "_convolution conv_tbc _grouped_mm (lstm|gru|rnn_tanh|rnn_relu)(_cell)?",
+}

@@ -287,6 +287,22 @@ def _new_dropout(chance: float, query: Tensor) -> _Dropout:
     return _Dropout(chance, int(torch.empty((), dtype=torch.int64, device="cpu").random_()))
 
 
+def _decoded(query: Tensor, key: Tensor, value: Tensor, scale: float | None, is_gqa: bool) -> Any:
+    """One query a head, which sees all keys: the same steps in the least Python, or None."""
+    (batch, heads, count, width), (key_batch, shared, keys, _) = query.shape, key.shape
+    fits = batch == key_batch and key.shape == value.shape and batch * shared * keys * width > 0
+    if not (count == 1 and fits and (heads == shared or (is_gqa and heads % shared == 0))):
+        return None
+    try:
+        stacked = query.reshape(batch, shared, -1, width)
+        scores = samebits.matmul(stacked, key.mT, dtype="float32")
+        native(scores.mul_, 1 / math.sqrt(width) if scale is None else scale)
+        result = samebits.matmul(samebits.softmax(scores), value, dtype=value.dtype)
+    except (ValueError, TypeError):
+        return None  # A wrong shape, or a tensor that is not plain memory.
+    return result.view(batch, heads, 1, width)
+
+
 @takes_early("scaled_dot_product_attention.default")
 def _attention(
     query: Tensor,
@@ -301,8 +317,14 @@ def _attention(
 ) -> Any:
     dtype = query.dtype
     require(dtype in FLOATS and dtype == key.dtype == value.dtype)
-    require(query.device == key.device == value.device)
     require(not (query.is_nested or key.is_nested or value.is_nested))
+    is_recorded = torch._C._is_tracing() or wants_gradient(query, key, value, mask)
+    is_simple = mask is None and not (dropout_p or is_causal or is_recorded)
+    if is_simple and dtype != torch.float64 and query.ndim == key.ndim == 4:
+        result = _decoded(query, key, value, scale, enable_gqa)
+        if result is not None:
+            return result
+    require(query.device == key.device == value.device)
     q, k, v = tuple(query.shape), tuple(key.shape), tuple(value.shape)
     is_usual = len(q) == len(k) == len(v) > 2 and q[:-3] == k[:-3] and k[:-2] == v[:-2]
     if not (is_usual and (q[-3] == k[-3] or (enable_gqa and k[-3] and q[-3] % k[-3] == 0))):
@@ -317,6 +339,6 @@ def _attention(
     is_dense = is_plain(query) and is_plain(key) and is_plain(value) and not query.is_meta
     if dtype == torch.float64 or 0 in q + k + v or not is_dense or is_transformed():
         return _in_separate_ops(*arguments)
-    if wants_gradient(query, key, value, mask) or torch._C._is_tracing():
+    if is_recorded:
         return _Attention.apply(*arguments)  # type: ignore[no-untyped-call]
     return native(_Blocks(*arguments).result)
