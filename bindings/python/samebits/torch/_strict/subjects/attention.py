@@ -264,7 +264,7 @@ def _with_one_batch(query: Tensor, key: Tensor, value: Tensor, enable_gqa: bool)
         require(all(x.shape[-3] and query.shape[-3] % x.shape[-3] == 0 for x in (key, value)))
     own = 2 + enable_gqa
     try:
-        batch = torch.broadcast_shapes(*(x.shape[:-own] for x in tensors))
+        batch = torch.broadcast_shapes(*(x.shape[:-own] for x in tensors))  # type: ignore[no-untyped-call]
     except RuntimeError:
         raise NotServed from None
     return [x.expand(*batch, *x.shape[-own:]) for x in tensors]
@@ -340,5 +340,5 @@ def _attention(
     if dtype == torch.float64 or 0 in q + k + v or not is_dense or is_transformed():
         return _in_separate_ops(*arguments)
     if is_recorded:
-        return _Attention.apply(*arguments)  # type: ignore[no-untyped-call]
+        return _Attention.apply(*arguments)
     return native(_Blocks(*arguments).result)

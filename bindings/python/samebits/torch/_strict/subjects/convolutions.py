@@ -30,7 +30,7 @@ class _Axis(NamedTuple):
     dilation: int
 
 
-def _pieces(shape: Sequence[int], most: int) -> Iterator[tuple[slice, ...]]:
+def _pieces(shape: Sequence[int], most: int) -> Iterator[tuple[Any, ...]]:
     """Boxes of at most that many elements, or of one, which together fill the shape."""
     cuts = []
     for n in reversed(shape):
@@ -38,6 +38,10 @@ def _pieces(shape: Sequence[int], most: int) -> Iterator[tuple[slice, ...]]:
         cuts.append([slice(start, start + step) for start in range(0, n, step)])
         most //= max(n, 1)
     return itertools.product(*reversed(cuts))
+
+
+def _by_group(x: Tensor, groups: int) -> Tensor:
+    return torch.unflatten(x, 0, (groups, -1))
 
 
 def _windows(
@@ -53,7 +57,7 @@ def _windows(
         padding[:0] = max(before, 0), max(end - n, 0)
     if any(padding):
         x = native(torch.constant_pad_nd, x, padding)
-    x = x[(..., *(slice(max(-before, 0), None) for before, _ in margins))]
+    x = x[(slice(None), slice(None), *(slice(max(-before, 0), None) for before, _ in margins))]
     channels = x.shape[1] // groups
     of_sample, of_channel, *of_place = x.stride()
     return x.as_strided(
@@ -72,7 +76,7 @@ def _convolve(
     x: Tensor, weight: Tensor, bias: Tensor | None, axes: Sequence[_Axis], groups: int, out: Tensor
 ) -> None:
     windows = _windows(x, groups, weight.shape[2:], out.shape[2:], axes)
-    rows = weight.flatten(1).unflatten(0, (groups, -1))
+    rows = _by_group(weight.flatten(1), groups)
     bias = None if bias is None else bias.reshape(groups, -1, 1)
     by_channel, length = out.transpose(0, 1), rows.shape[2]
     most = max(PIECE_ELEMENTS, weight.numel()) // max(groups * length, len(weight))
@@ -106,7 +110,7 @@ def _phases(axis: _Axis, width: int, size: int) -> Iterator[tuple[slice, slice, 
 def _convolve_transposed(
     x: Tensor, weight: Tensor, bias: Tensor | None, axes: Sequence[_Axis], groups: int, out: Tensor
 ) -> None:
-    swapped = weight.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
+    swapped = _by_group(weight, groups).transpose(1, 2).flatten(0, 1)
     reverse = native(torch.flip, swapped, list(range(2, weight.ndim)))
     for phase in itertools.product(*map(_phases, axes, weight.shape[2:], out.shape[2:])):
         places, taps, plain_axes = zip(*phase, strict=True)
@@ -123,8 +127,8 @@ def _weight_gradient(
     x: Tensor, grad: Tensor, axes: Sequence[_Axis], groups: int, out: Tensor
 ) -> None:
     windows = _windows(x, groups, out.shape[2:], grad.shape[2:], axes)
-    rows = grad.transpose(0, 1).flatten(1).unflatten(0, (groups, -1))
-    by_group, length = out.unflatten(0, (groups, -1)), rows.shape[2]
+    rows = _by_group(grad.transpose(0, 1).flatten(1), groups)
+    by_group, length = _by_group(out, groups), rows.shape[2]
     for piece in _pieces(windows.shape[: out.ndim], max(PIECE_ELEMENTS, grad.numel()) // length):
         target = by_group[(piece[0], slice(None), *piece[1:])]
         columns = windows[piece].reshape(len(target), -1, length).mT

@@ -24,7 +24,7 @@ def product_without_waiting(rows: Tensor, experts: Tensor, ends: Tensor) -> Tens
     step = max(_COPIED_ELEMENTS // experts[0].numel(), 1)
     products = [
         samebits.matmul(part[:, None], experts.mT.index_select(0, own).mT)[:, 0]
-        for part, own in zip(rows.split(step), groups.split(step), strict=True)
+        for part, own in zip(torch.split(rows, step), torch.split(groups, step), strict=True)
     ]
     return torch.cat(products).masked_fill_(is_unused[:, None], 0)
 
