@@ -13,8 +13,17 @@ from torch import Tensor
 
 import samebits
 
-from ..pointwise import Operand, Steps, as_tensors, float_type, from_library, serves_steps
-from ..pointwise import common_type, require_float32, working_type
+from ..pointwise import (
+    Operand,
+    Steps,
+    as_tensors,
+    common_type,
+    float_type,
+    from_library,
+    require_float32,
+    serves_steps,
+    working_type,
+)
 from ..register import leaves, require, serves
 
 leaves("deg2rad", "deg2rad_", "rad2deg", "rad2deg_")  # They only multiply by a number.
