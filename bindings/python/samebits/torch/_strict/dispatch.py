@@ -16,7 +16,7 @@ import torch
 
 from . import subjects
 from .autocast import is_autocast_on, register_autocast, with_casts
-from .refusals import UNKNOWN, StrictError, refuse
+from .refusals import UNKNOWN, StrictError, refuse, try_on_copies
 from .register import (
     EARLY,
     EARLY_KEY,
@@ -29,7 +29,7 @@ from .register import (
     Service,
     native,
 )
-from .writing import writing_forms
+from .writing import overlap_test, writing_forms
 
 _C: Any = torch._C
 _Library: Any = torch.library.Library
@@ -55,11 +55,14 @@ def _kernel_of(op: Any, service: Service) -> Callable[..., Any]:
     replacement, unless, theirs = service.replacement, service.unless, op._op
     excluding, set_grad_enabled = _C._ExcludeDispatchKeyGuard, _C._set_grad_enabled
     is_grad_enabled, without_overrides = torch.is_grad_enabled, _C.DisableTorchFunction
+    overlaps = overlap_test(op)
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
         if unless and unless(*args, **kwargs):
             with excluding(OUR_KEYS):
                 return theirs(*args, **kwargs)
+        if overlaps and overlaps(args, kwargs):
+            try_on_copies(op, args, kwargs)
         was_grad_enabled = is_grad_enabled()
         with excluding(_ABOVE_KERNELS), without_overrides():
             set_grad_enabled(False)

@@ -1,5 +1,6 @@
 """What becomes of a call that strict() cannot vouch for."""
 
+import contextlib
 import dataclasses
 import inspect
 import warnings
@@ -13,8 +14,12 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from .register import native
 
 _C: Any = torch._C
-_LIBRARIES = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parents[2]}/")
-_LIBRARIES += (inspect.__file__.replace("inspect", "contextlib"), "<")
+_LIBRARIES = (
+    f"{Path(torch.__file__).parent}/",
+    f"{Path(__file__).parents[2]}/",
+    contextlib.__file__,
+    "<",
+)
 # Autograd takes PyTorch's own thread-local objects to its threads, and not Python's.
 POLICY_NAME = "samebits.strict"
 
@@ -55,10 +60,27 @@ def users_place() -> tuple[str, int] | None:
     return (frame.f_code.co_filename, frame.f_lineno) if frame else None
 
 
-def _try_on_copies(op: Any, args: Any, kwargs: Any) -> Any:
+def _copies(arguments: Any) -> Any:
+    """Those that share memory still do."""
+    storages: dict[int, Any] = {}
+
+    def copy(x: Tensor) -> Tensor:
+        if not _is_dense(x) or x.is_quantized:
+            return x.clone()
+        storage = x.untyped_storage()
+        if storage._cdata not in storages:
+            storages[storage._cdata] = storage.clone()
+        return x.new_empty(0).set_(
+            storages[storage._cdata], x.storage_offset(), x.shape, x.stride()
+        )
+
+    return tree_map_only(Tensor, copy, arguments)
+
+
+def try_on_copies(op: Any, args: Any, kwargs: Any) -> Any:
     """Raises PyTorch's own error for the call, if it has one, and changes no tensor."""
     if op._schema.is_mutable:
-        args, kwargs = native(tree_map_only, Tensor, Tensor.clone, (args, kwargs))
+        args, kwargs = native(_copies, (args, kwargs))
     return native(op, *args, **kwargs)
 
 
@@ -85,7 +107,7 @@ def refuse(op: Any, reason: str, args: Any, kwargs: Any) -> Any:
     reason = reason if is_dense else "sparse, nested and oneDNN tensors are not served"
     # Unless the policy warns, the kernels of those layouts are switched off.
     may_run = is_dense or policy.warns
-    tried = _try_on_copies(op, args, kwargs) if may_run else None
+    tried = try_on_copies(op, args, kwargs) if may_run else None
     if not (may_run and _has_no_floats_to_differ(op, arguments, tried)):
         if node := _C._current_autograd_node():
             reason += f" (in {node.name()})"

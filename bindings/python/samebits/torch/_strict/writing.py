@@ -10,6 +10,8 @@ from torch import Tensor
 from .._writing import repeats_an_element, twins
 from .register import SERVED, Service, aten, native, require
 
+_C: Any = torch._C
+
 
 def _write(targets: list[Tensor], results: Any, may_resize: bool, may_cast: bool) -> Any:
     pairs = list(zip(targets, results if isinstance(results, tuple) else [results], strict=True))
@@ -46,3 +48,40 @@ def writing_forms() -> dict[Any, Service]:
         for twin in twins(op, in_place) if in_place else ():
             forms[twin] = Service(functools.partial(_in_place, service.replacement), service.unless)
     return forms
+
+
+def _extent(x: Tensor) -> tuple[int, int]:
+    first = x.data_ptr()
+    reach = sum((n - 1) * stride for n, stride in zip(x.shape, x.stride(), strict=True))
+    return first, first + (reach + 1) * x.element_size()
+
+
+def _may_overlap(a: Tensor, b: Tensor) -> bool:
+    if not _C._is_alias_of(a, b) or not a.numel() or not b.numel():
+        return False
+    (a_first, a_end), (b_first, b_end) = _extent(a), _extent(b)
+    return a_first < b_end and b_first < a_end
+
+
+def overlap_test(op: Any) -> Callable[[tuple[Any, ...], dict[str, Any]], bool] | None:
+    """Whether a call writes to memory that it also has as another argument. Each op has its own
+    rule for that, and the replacements have none. None for an op that writes no single tensor."""
+    written = [
+        each.name if each.kwarg_only else position
+        for position, each in enumerate(op._schema.arguments)
+        if each.alias_info and each.alias_info.is_write and str(each.type) == "Tensor"
+    ]
+
+    def overlaps(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        given = [
+            (key, x) for key, x in (*enumerate(args), *kwargs.items()) if isinstance(x, Tensor)
+        ]
+        return any(
+            _may_overlap(target, other)
+            for key, target in given
+            if key in written
+            for other_key, other in given
+            if other_key != key
+        )
+
+    return overlaps if written else None
