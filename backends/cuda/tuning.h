@@ -101,9 +101,9 @@ enum {
 /* The blocks that a multiprocessor holds at once; more would spill. */
 #define SKETCH_BLOCKS(is_running_sum) ((is_running_sum) ? 4 : 3)
 #define GROUP_ROW_BLOCKS(pile_bytes) ((pile_bytes) > 32 ? 2 : 3)
-#define RUNNING_BLOCKS(total_bytes) ((total_bytes) > 8 ? 2 : 3)
-#define WINDOW_BLOCKS(total_bytes) ((total_bytes) > 16 ? 1 : (total_bytes) > 8 ? 2 : 3)
-#define RESULT_BLOCKS(total_bytes, is_heavy) ((is_heavy) ? 2 : (total_bytes) > 8 ? 3 : 4)
+#define RUNNING_BLOCKS(is_lean) ((is_lean) ? 3 : 2)
+#define WINDOW_BLOCKS(is_lean, rounds) ((is_lean) ? 3 : (rounds) ? 1 : 2)
+#define RESULT_BLOCKS(is_lean, is_heavy) ((is_lean) ? 4 : (is_heavy) ? 2 : 3)
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */
 #define RESIDENT_BLOCKS(rounds, is_heavy, total_bytes)                                             \

@@ -12,7 +12,7 @@ INLINE Total fold_members(const Track &track, int64_t begin, int64_t end) {
 }
 
 /* An item is a leaf. */
-KERNEL(RESULT_BLOCKS(sizeof(Total), FOLD_IS_HEAVY))
+KERNEL(RESULT_BLOCKS(IS_LEAN, FOLD_IS_HEAVY))
 grow_group_leaves(const __grid_constant__ GpuSlicingJob job) {
     Seat seat = take_seat(job);
     Places leaf = places_of_node(&job.totals, 0, seat.item);
@@ -24,7 +24,7 @@ grow_group_leaves(const __grid_constant__ GpuSlicingJob job) {
 }
 
 /* An item is a group. */
-KERNEL(RESULT_BLOCKS(sizeof(Total), FOLD_IS_HEAVY))
+KERNEL(RESULT_BLOCKS(IS_LEAN, FOLD_IS_HEAVY))
 write_groups(const __grid_constant__ GpuSlicingJob job) {
     Seat seat = take_seat(job);
     if (!seat.is_taken)

@@ -218,18 +218,18 @@ INLINE void write_blocks(const GpuSlicingJob &job) {
     } while (retries && (block += gridDim.x) < blocks);
 }
 
-KERNEL(RUNNING_BLOCKS(sizeof(Total)))
+KERNEL(RUNNING_BLOCKS(IS_LEAN))
 write_running(const __grid_constant__ GpuSlicingJob job) { write_blocks<RUNNING>(job); }
 
-KERNEL(WINDOW_BLOCKS(sizeof(Total)))
+KERNEL(WINDOW_BLOCKS(IS_LEAN, FOLD_ROUNDS))
 write_windows(const __grid_constant__ GpuSlicingJob job) { write_blocks<WINDOWS>(job); }
 
-KERNEL(RUNNING_BLOCKS(sizeof(Total)))
+KERNEL(RUNNING_BLOCKS(IS_LEAN))
 write_short_windows(const __grid_constant__ GpuSlicingJob job) { write_blocks<SHORT_WINDOWS>(job); }
 
 /* An item is a member of the team that folds a leaf. The team need keep no order, so it reads
  * neighbouring quads, and may be smaller than that of a scan. */
-KERNEL(RESULT_BLOCKS(sizeof(Total), FOLD_IS_HEAVY))
+KERNEL(RESULT_BLOCKS(IS_LEAN, FOLD_IS_HEAVY))
 grow_leaves(const __grid_constant__ GpuSlicingJob job) {
     Seat seat = take_seat(job);
     int member = member_of(job, seat), team = 1 << job.team_bits,

@@ -8,6 +8,7 @@
 #endif
 
 constexpr bool IS_HEAVY = FOLD_IS_HEAVY; /* a pragma expands no macro */
+constexpr bool IS_LEAN = FOLD_READS == READS_KEYS && TOTAL_WORDS == 1;
 
 /* With IS_PLAIN, the rule has the commonest type as a constant, and there is no mask, no term and
  * no state to make. */
@@ -17,7 +18,9 @@ struct Track {
     /* The loops of light folds and known types are unrolled. */
     static constexpr bool is_quick = IS_PLAIN || !FOLD_ROUNDS;
     static constexpr int quads_in_flight =
-        IS_PLAIN || (FOLD_READS == READS_KEYS && TOTAL_WORDS == 1) ? 4 : 1;
+        (IS_LEAN && FOLD_LANE_BYTES <= 4) || (IS_PLAIN && FOLD_ROUNDS) ? 4
+        : IS_PLAIN                                                     ? 2
+                                                                       : 1;
 
     const GpuSlicingJob &job;
     const Rule &rule;
