@@ -96,6 +96,9 @@ SamebitsStatus slicing_bind(const SamebitsValue *value, Call *call) {
                     "state, such as sum",
                     kind_name(call), call->op->states ? "two inputs" : "no small exact state");
     TRY(check_fields(call));
+    if (call->rank == 0)
+        return FAIL(SAMEBITS_ERROR_VALUE, call->name, "%s has rank 0; wanted an axis to run along",
+                    call->lead->name);
     TRY(options_bind_axes(&(SamebitsValue){.type = SAMEBITS_VALUE_INT, .as.integer = slicing->axis},
                           call));
     slicing->axis = __builtin_ctzll(call->options.axes);

@@ -1,11 +1,11 @@
-/* Beyond its output, a call with a slicing allocates at most 16 bytes a position and a Total a
+/* Beyond its output, a call with a slicing allocates at most 16 bytes an element and a Total a
  * group, and a fixed amount for each thread. */
 #include "tests/support/calls.h"
 #include "tests/support/oracle.h"
 #include "tests/support/shortage.h"
 #include "tests/support/slicings.h"
 
-enum { ELEMENTS = 1 << 18, BYTES_A_POSITION = 16, TOTAL_BYTES = 64, BYTES_A_THREAD = 256 << 10 };
+enum { ELEMENTS = 1 << 18, BYTES_AN_ELEMENT = 16, TOTAL_BYTES = 64, BYTES_A_THREAD = 256 << 10 };
 
 /* One op for each fold. */
 static const char *const ops[] = {"max", "minmax",  "argmax", "count_nonzero",
@@ -14,7 +14,7 @@ static const char *const ops[] = {"max", "minmax",  "argmax", "count_nonzero",
 static void assert_within_bound(const TestTensor *input, SamebitsSlicing slicing, int threads) {
     const SamebitsContext context = cpu_context(NULL, threads);
     const int64_t lines = ELEMENTS / input->shape.extents[slicing.axis];
-    const int64_t bound = (int64_t)BYTES_A_POSITION * ELEMENTS +
+    const int64_t bound = (int64_t)BYTES_AN_ELEMENT * ELEMENTS +
                           TOTAL_BYTES * lines * slicing.count + (int64_t)BYTES_A_THREAD * threads;
     for (int op = 0; op < COUNT_OF(ops); op++) {
         const Reduction reduction = sliced_reduction(ops[op], input, &slicing);

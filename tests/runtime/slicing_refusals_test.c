@@ -115,6 +115,12 @@ Test(slicing_refusals, a_field_of_another_kind) {
     ASSERT_FIELD_REFUSED(running, window, 2, REFUSAL(VALUE, "window is set; running"));
 }
 
+Test(slicing_refusals, an_input_without_axes) {
+    x = zeros("float32", SCALAR_SHAPE);
+    const SamebitsSlicing slicing = slicing_running(0, false);
+    assert_refused(of("sum", &slicing), REFUSAL(VALUE, "x has rank 0", "wanted an axis"));
+}
+
 Test(slicing_refusals, a_number_out_of_range) {
     ASSERT_FIELD_REFUSED(grouped, count, -1, REFUSAL(VALUE, "count is -1", "0 or more"));
     ASSERT_FIELD_REFUSED(grouped, count, SAMEBITS_MAX_ELEMENTS / 4 + 1,

@@ -43,6 +43,16 @@ def plain(label: str, value: Any) -> Any:
     raise TypeError(f"{label} is a {type(value).__name__}; wanted a bool, an int or a float")
 
 
+def flag(label: str, value: Any) -> bool:
+    """For a flag that the library does not read itself. It takes what those do."""
+    value = plain(label, value)
+    if not isinstance(value, int | None):
+        raise TypeError(f"{label} is a {type(value).__name__}; wanted a bool")
+    if value not in (None, 0, 1):
+        raise ValueError(f"{label} is {value}; wanted a bool, 0 or 1")
+    return bool(value)
+
+
 def _claim_to_lead(value: Any) -> tuple[bool, ...]:
     """The first input with the best claim gives the result its array type and device.
 

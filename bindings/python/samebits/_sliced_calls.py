@@ -160,7 +160,7 @@ def running(
     row = _sliceable_row("running", op)
     name = row["name"]
     slicing = Slicing("running", integer(name, "axis", axis), _min_count(row, min_count))
-    slicing.reverse = reverse
+    slicing.reverse = _general.flag(f"{name}: reverse", reverse)
     if start is not None:
         slicing.start, slicing.start_label = _states.parts_beside(f"{name}: start", x, start)
         slicing.offset = 0 if reverse else start.length

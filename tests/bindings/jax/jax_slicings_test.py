@@ -201,6 +201,23 @@ def test_gradients_have_pytorchs_bits(slicing, dtype):
     assert bits(got) == bits(pytorch_gradients(in_pytorch, [x], seed))
 
 
+@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [0, 2**32, 1 - 2**32, 1],
+        [0, 2**70, np.int64(2**32), np.int8(1)],
+        np.int64([0, 2**32, 1 - 2**32, 1]),
+        np.uint64([0, 2**32, 2**63 + 1, 1]),
+    ],
+)
+def test_labels_past_32_bits_are_in_no_group(labels, x64):
+    with jax.enable_x64(x64):
+        sums, back = jax.vjp(lambda x: sj.grouped("sum", x, labels, 2), np.float32([1, 2, 4, 8]))
+        assert sums.tolist() == [1, 8]
+        assert back(np.float32([3, 5]))[0].tolist() == [3, 0, 0, 5]
+
+
 def test_other_ops_have_no_gradient_but_an_index_may_be_used():
     with pytest.raises(NotImplementedError, match="max: running has no gradient"):
         jax.grad(lambda x: sj.running("max", x)[0])(X[0])
@@ -215,7 +232,9 @@ def test_other_ops_have_no_gradient_but_an_index_may_be_used():
         (lambda: sj.running("vecdot", X), ValueError, "vecdot: running cannot take this op"),
         (lambda: sj.running("sum", X, 2), ValueError, "sum: axis 2 is out of range"),
         (lambda: sj.running("sum", X, None), TypeError, "sum: axis is a NoneType"),
-        (lambda: sj.running("sum", X[0, 0]), ValueError, "sum: axis -1 is out of range"),
+        (lambda: sj.running("sum", X[0, 0]), ValueError, "sum: x has rank 0; wanted an axis"),
+        (lambda: sj.running("sum", X, reverse="no"), TypeError, "sum: reverse is a str"),
+        (lambda: sj.grouped("sum", X[0], [0, 1, 2**31], 2**32), ValueError, "jax_enable_x64"),
         (lambda: sj.running("sum", X, out=X), TypeError, "unexpected keyword argument 'out'"),
         (lambda: sj.running("sum", X, keepdims=True), ValueError, "sum: keepdims is set"),
         (lambda: sj.running("sum", X, min_count=-1), ValueError, "sum: min_count is -1"),

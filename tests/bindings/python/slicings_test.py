@@ -192,6 +192,11 @@ def groups(*arguments, **options):
     return samebits.grouped("sum", X, *arguments, **options)
 
 
+def test_reverse_takes_what_other_flags_do():
+    for given, meant in (np.True_, True), (1, True), (np.int8(0), False), (None, False):
+        assert bits(sums(reverse=given)) == bits(sums(reverse=meant))
+
+
 REFUSALS = [
     (ValueError, "labels has shape .*wanted a vector of 11", lambda: groups(LABELS[1:])),
     (ValueError, "labels has shape", lambda: groups(LABELS[None])),
@@ -213,7 +218,12 @@ REFUSALS = [
     (TypeError, "axis is a NoneType", lambda: sums(axis=None)),
     (TypeError, "axis is a tuple", lambda: samebits.cumsum(X, (0, 1))),
     (ValueError, "axis 2 is out of range", lambda: sums(axis=2)),
-    (ValueError, "rank 0", lambda: samebits.running("sum", 1.0)),
+    (ValueError, "x has rank 0; wanted an axis", lambda: samebits.running("sum", 1.0)),
+    (ValueError, "x has rank 0; wanted an axis", lambda: samebits.cumsum(np.float32(3), axis=0)),
+    (TypeError, "reverse is a str; wanted a bool", lambda: sums(reverse="no")),
+    (TypeError, "reverse is a float; wanted a bool", lambda: sums(reverse=1.0)),
+    (TypeError, "reverse is a list", lambda: sums(reverse=[])),
+    (ValueError, "reverse is 2; wanted a bool", lambda: sums(reverse=2)),
     (TypeError, r"running\(\): sum has no option 'ddof'", lambda: sums(ddof=1)),
     (TypeError, "max has no option 'dtype'", lambda: samebits.running("max", X, dtype="f4")),
     (TypeError, "both", lambda: samebits.running("var", X, ddof=1, correction=1)),

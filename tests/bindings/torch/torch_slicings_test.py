@@ -199,6 +199,32 @@ def test_vmap(kind):
     assert bits(torch.vmap(lambda x: call(kind, "mean", x))(x)) == bits(call(kind, "mean", x))
 
 
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+@pytest.mark.parametrize(
+    ("error", "words", "function"),
+    [
+        (ValueError, "count is -1; wanted 0", lambda x, n: ops.grouped("sum", x, n, -1)),
+        (ValueError, r"\[2\]; wanted a vector of 3", lambda x, n: ops.grouped("sum", x, n[1:], 2)),
+        (ValueError, "labels has shape", lambda x, n: ops.grouped("sum", x, n[:, None], 2)),
+        (TypeError, "labels has type float32", lambda x, n: ops.grouped("sum", x, x, 2)),
+        (ValueError, "window is 0; wanted 1", lambda x, n: ops.rolling("sum", x, 0)),
+        (ValueError, "min_count is -1", lambda x, n: ops.running("sum", x, min_count=-1)),
+    ],
+)
+def test_tracing_refuses_as_the_library_does(error, words, function, device):
+    with pytest.raises(error, match=words):
+        function(torch.ones(3, device=device), torch.arange(3, device=device))
+
+
+@pytest.mark.filterwarnings("ignore:Error detected in")
+def test_compiling_an_op_without_a_gradient_needs_a_detached_input():
+    x = torch.tensor([1.0, 3, 2], requires_grad=True)
+    highest = torch.compile(lambda x: ops.running("max", x), backend="aot_eager", fullgraph=True)
+    with pytest.raises(RuntimeError, match="max: running has no gradient"):
+        highest(x)
+    assert highest(x.detach()).tolist() == [1, 3, 3]
+
+
 def test_refusals():
     x = torch.ones(3, requires_grad=True)
     with pytest.raises(NotImplementedError, match="max: running has no gradient"):

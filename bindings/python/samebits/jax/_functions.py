@@ -66,12 +66,15 @@ def _without_gaps(label: str, value: Any, floats: Any = np.float64) -> Any:
     return array
 
 
-def as_array(label: str, value: Any, floats: Any = np.float64) -> Any:
-    if isinstance(value, jax.Array):
-        return value
+def opened(label: str, value: Any, floats: Any = np.float64) -> Any:
+    """Plain arrays and numbers, or lists of them, which JAX has not yet cut to its own types."""
     if value is None or isinstance(value, str | np.ma.MaskedArray):
         raise TypeError(f"{label} is a {type(value).__name__}; wanted a plain array")
-    return jnp.asarray(jax.tree.map(functools.partial(_without_gaps, label, floats=floats), value))
+    return jax.tree.map(functools.partial(_without_gaps, label, floats=floats), value)
+
+
+def as_array(label: str, value: Any, floats: Any = np.float64) -> Any:
+    return value if isinstance(value, jax.Array) else jnp.asarray(opened(label, value, floats))
 
 
 def _typed_array(label: str, value: Any) -> Any:

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Any, SupportsIndex
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 
-from .. import _aliases
+from .. import _aliases, _general
 from .._adapters import ROWS
 from .._slicing import Slicing, integer, require_sliceable
 from .._table import KeyedRow, row_for
-from ._functions import as_array, bound_arguments, read_call, require_index_fits, static
+from ._functions import as_array, bound_arguments, opened, read_call, require_index_fits, static
 from ._primitives import add_axes
 from ._query import packed
 from ._sliced_primitives import bind_sliced
@@ -25,16 +27,38 @@ def _row_of(kind: str, op: Any) -> KeyedRow:
     return row
 
 
+def _read_labels(label: str, labels: Any, count: int) -> Any:
+    """Those of no group become -1 first: without x64, JAX would cut 2**32 to group 0."""
+    most = np.iinfo(jax.dtypes.canonicalize_dtype(np.int64)).max
+
+    def narrowed(some: Any) -> Any:
+        if type(some) is int:
+            some = some if 0 <= some < count else -1
+        if isinstance(some, jax.Array) or hasattr(some, "__cuda_array_interface__"):
+            return some
+        some = np.asarray(some)
+        if some.dtype.kind not in "iu" or some.itemsize < 8:
+            return some
+        some = np.where((some >= 0) & (some < count), some.astype(np.int64), -1)
+        if some.max(initial=0) > most:
+            raise ValueError(
+                f"{label} has {some.max()}, which JAX would cut; wanted jax_enable_x64"
+            )
+        return some
+
+    return jnp.asarray(jax.tree.map(narrowed, opened(label, labels)))
+
+
 def _call(kind: str, op: _Op, x: Any, options: dict[str, Any], **own: Any) -> Any:
-    """`own` are the fields of the slicing."""
+    """`own` are the fields of the slicing, with `count` before `labels`."""
     row = _row_of(kind, op)
     name, slicing = row["name"], Slicing(kind, 0)
     for field, value in own.items():
         label = f"{name}: {field}"
         if field == "labels":
-            slicing.labels = as_array(label, value)
+            slicing.labels = _read_labels(label, value, slicing.count)
         elif field == "reverse":
-            slicing.reverse = bool(static(label, value))
+            slicing.reverse = _general.flag(label, static(label, value))
         elif value is not None or field != "min_count":
             setattr(slicing, field, integer(name, field, static(label, value)))
     with _aliases.rewording(options):
@@ -60,7 +84,7 @@ def grouped(
     **options: Any,
 ) -> Any:
     """As samebits.grouped, but `count` must be given, since it sets the result's shape."""
-    own = {"labels": labels, "count": count, "axis": axis, "min_count": min_count}
+    own = {"count": count, "labels": labels, "axis": axis, "min_count": min_count}
     return _call("grouped", op, x, options, **own)
 
 

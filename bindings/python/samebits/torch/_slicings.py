@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from .. import _sliced_calls, _sliced_gradients
 from .._adapters import ROWS, lined_up
@@ -51,8 +52,26 @@ def _kernel(kind: str, op: str, x: Tensor, dim: int, **arguments: Any) -> Any:
     return torch.stack(found) if isinstance(found, tuple) else found  # A schema has one form.
 
 
+def _check_traced(op: str, length: Any, axis: int, arguments: dict[str, Any]) -> None:
+    """The library's refusals. It checks for itself what a symbolic number leaves open."""
+    for name, least in ("count", 0), ("window", 1), ("min_count", 0):
+        if arguments.get(name) is not None and guard_or_false(arguments[name] < least):
+            raise ValueError(f"{op}: {name} is {arguments[name]}; wanted {least} or more")
+    if (labels := arguments.get("labels")) is None:
+        return
+    if labels.is_floating_point() or labels.dtype == torch.bool:
+        dtype = str(labels.dtype).removeprefix("torch.")
+        raise TypeError(f"{op}: labels has type {dtype}; wanted integers")
+    if labels.ndim != 1 or guard_or_false(labels.shape[0] != length):
+        raise ValueError(
+            f"{op}: labels has shape {list(labels.shape)}; wanted a vector of {length}, one for "
+            f"each position along axis {axis}"
+        )
+
+
 def _fake(kind: str, op: str, x: Tensor, dim: int, **arguments: Any) -> Tensor:
     row, axis = _row_of(kind, op), _axis_of(op, x, dim)
+    _check_traced(op, x.shape[axis], axis, arguments)
     shape: list[Any] = list(x.shape)
     if kind == "grouped":
         count = arguments["count"]
