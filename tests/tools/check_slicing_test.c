@@ -7,7 +7,11 @@ Test(check_slicing, passes_on_the_cpu_and_on_a_fake_gpu) {
         run_tool(WITH_MUTANT("broken_slicing") "samebits check sum argmin --dtype float32 "
                                                "--named 'running ' --device cpu"),
         run_tool(WITH_MUTANT("fake_gpu") "samebits check minmax nanmean --dtype float16,float32 "
-                                         "--named rows --device cuda")};
+                                         "--named rows --device cuda"),
+        run_tool("samebits check mean --dtype int32 --named 'empty groups of rows' --device cpu"),
+        run_tool("samebits check std --dtype float32 --named 'rolling large mean' --device cpu"),
+        run_tool(WITH_MUTANT("fake_gpu") "samebits check argmax --dtype float32 "
+                                         "--named 'two rounds' --device cuda")};
     for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
         cr_expect_eq(runs[i].status, 0, "%s%s", runs[i].out, runs[i].err);
         expect_contains(runs[i].out, "\npassed: ");

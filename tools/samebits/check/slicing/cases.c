@@ -27,8 +27,8 @@ static int share_of(const Suite *suite, const Layout *layout) {
     return (int)(1 + (count / (suite->type->size == 4 ? 30000 : 12000)));
 }
 
-/* `current` has its layout, its name without the kind, and any of its flags. */
-static void add(Suite *suite, Case current, SlicingCase details) {
+/* The name of `current` is without the kind. */
+static void add_as_given(Suite *suite, Case current, SlicingCase details) {
     static const char *const kinds[] = {[SAMEBITS_GROUPED] = "grouped",
                                         [SAMEBITS_RUNNING] = "running",
                                         [SAMEBITS_ROLLING] = "rolling"};
@@ -37,10 +37,22 @@ static void add(Suite *suite, Case current, SlicingCase details) {
     current.name = name;
     current.details = &details;
     current.data_name = pieces_name(details.pieces);
+    suite_add(suite, current);
+}
+
+/* `current` has its layout, its name, and any of its flags. */
+static void add(Suite *suite, Case current, SlicingCase details) {
     current.is_masked = random_one_in(&suite->random, 3);
     current.share = share_of(suite, &current.layout);
     current.always_for = is_wide_float(suite) ? "sum" : NULL;
-    suite_add(suite, current);
+    add_as_given(suite, current, details);
+}
+
+/* For a path that draws seldom reach: one op, with no mask and the default options. */
+static void add_fixed(Suite *suite, const char *op, Case current, SlicingCase details) {
+    current.always_for = op;
+    current.is_plain = true;
+    add_as_given(suite, current, details);
 }
 
 static int64_t length_of(const Layout *layout) { return layout_count(layout, layout->reduced); }
@@ -180,6 +192,39 @@ static void add_for_gpu(Suite *suite) {
         add(suite, current, draw_details(suite, &current.layout, kind));
 }
 
+/* From a width of 16 on, a GPU's thread takes four columns, and finishes an empty group once for
+ * them all. The mean of no integers is left to the exact path, which must hear of each column. */
+static void add_empty_groups_of_rows(Suite *suite) {
+    static const int64_t widths[] = {16, 19, 132};
+    for (size_t i = 0; i < COUNT(widths); i++)
+        add_fixed(
+            suite, "mean",
+            (Case){.name = "mostly empty groups of rows", .layout = layout_columns(widths[i], 50)},
+            (SlicingCase){SAMEBITS_GROUPED, LABELS_MOSTLY_EMPTY, .count = 101});
+}
+
+/* A GPU sorts in two rounds for more than 2^17 groups, if there are 32 positions for each. */
+static void add_two_rounds(Suite *suite) {
+    const int64_t count = (1 << 17) + 1031;
+    const Case current = {
+        .name = "two rounds", .layout = layout_vector((32 * count) + 5), .is_for_gpu = true};
+    const SlicingCase details = {SAMEBITS_GROUPED, LABELS_MANY, count,
+                                 .pieces = PIECES_RARELY_HARD};
+    add_fixed(suite, "sum", current, details);
+    add_fixed(suite, suite->type->size == 4 ? "argmax" : "nanstd", current, details);
+}
+
+/* The first try at a float32 deviation must allow for measuring the elements from an origin. */
+static void add_large_means(Suite *suite) {
+    static const int64_t windows[] = {7, 100, 1000};
+    const Layout layouts[] = {layout_vector(20011), layout_columns(9, 2503)};
+    for (size_t i = 0; i < COUNT(windows); i++)
+        for (size_t j = 0; j < COUNT(layouts); j++)
+            add_fixed(
+                suite, "std", (Case){.name = "large mean", .layout = layouts[j]},
+                (SlicingCase){SAMEBITS_ROLLING, .window = windows[i], .pieces = PIECES_LARGE_MEAN});
+}
+
 void slicing_add_cases(Suite *suite) {
     suite->kind = &slicing_kind;
     if (suite->size == SUITE_QUICK) {
@@ -197,6 +242,11 @@ void slicing_add_cases(Suite *suite) {
     add_for_states(suite, layout_columns(40, 100));
     add_for_states(suite, layout_vector(100003));
     add_large(suite);
-    if (is_wide_float(suite))
-        add_for_gpu(suite);
+    if (!suite->type->is_float)
+        add_empty_groups_of_rows(suite);
+    if (!is_wide_float(suite))
+        return;
+    add_for_gpu(suite);
+    add_two_rounds(suite);
+    add_large_means(suite);
 }

@@ -6,12 +6,15 @@
 
 /* ---- Labels ---- */
 
-/* Narrow types wrap some of the labels, to other groups or out of range. */
-static Encoding draw_label_type(Random *random) {
+/* Narrow types wrap some of the labels, to other groups or out of range. A plain case has none. */
+static Encoding draw_label_type(const Case *source, Random *random) {
     static const uint8_t widths[] = {8, 16, 32, 32, 64, 64};
+    const int64_t first = source->is_plain ? 2 : 0;
     const uint8_t code = random_one_in(random, 3) ? kDLUInt : kDLInt;
     Encoding type;
-    encoding_init(&type, (DLDataType){code, widths[random_below(random, COUNT(widths))], 1});
+    encoding_init(
+        &type, (DLDataType){
+                   code, widths[first + random_below(random, (int64_t)COUNT(widths) - first)], 1});
     return type;
 }
 
@@ -36,7 +39,7 @@ static int64_t draw_label(const SlicingCase *details, int64_t position, int64_t 
 
 static void add_labels(Input *input, int64_t length, Random *random) {
     const SlicingCase *details = input->source->details;
-    const Encoding type = draw_label_type(random);
+    const Encoding type = draw_label_type(input->source, random);
     Layout layout = layout_vector(length);
     if (random_one_in(random, 3)) {
         layout.margin = random_below(random, 4);
@@ -88,7 +91,8 @@ const char *pieces_name(Pieces pieces) {
                                         [PIECES_HARD] = "hard",
                                         [PIECES_MIXED] = "mixed",
                                         [PIECES_WHOLE_NUMBERS] = "whole-number",
-                                        [PIECES_FAR_FROM_ZERO] = "far"};
+                                        [PIECES_FAR_FROM_ZERO] = "far",
+                                        [PIECES_LARGE_MEAN] = "large-mean"};
     return names[pieces];
 }
 
@@ -100,11 +104,12 @@ static void fill_normal(const Encoding *type, uint64_t *piece, int64_t length, R
         piece[i] = (uint64_t)(random_below(random, 4) - (type->sign != 0)) & type->mask;
 }
 
-static void fill_far(const Encoding *type, uint64_t *piece, int64_t length, Random *random) {
+/* They are drawn from `spread` neighbouring values. */
+static void fill_far(const Encoding *type, int64_t spread, uint64_t *piece, int64_t length,
+                     Random *random) {
     uint64_t top = type->is_float ? encoding_from_double(type, 0x1.8p41) : type->highest;
     if (!encoding_is_finite(type, top))
         top = type->largest;
-    const int64_t spread = type->size == 8 ? 1 << 14 : 2;
     for (int64_t i = 0; i < length; i++)
         piece[i] = top - (uint64_t)random_below(random, spread);
 }
@@ -124,7 +129,9 @@ static void fill_piece(const Input *input, uint64_t *piece, int64_t length, Rand
     if (pieces == PIECES_NORMAL || (pieces == PIECES_RARELY_HARD && !random_one_in(random, 20)))
         fill_normal(type, piece, length, random);
     else if (pieces == PIECES_FAR_FROM_ZERO)
-        fill_far(type, piece, length, random);
+        fill_far(type, type->size == 8 ? 1 << 14 : 2, piece, length, random);
+    else if (pieces == PIECES_LARGE_MEAN)
+        fill_far(type, type->size >= 4 ? 1 << (3 * type->size) : 2, piece, length, random);
     else
         data_fill(type, pattern, random, piece, length, random_below(random, length));
 }

@@ -26,6 +26,7 @@ typedef enum Pieces {
     PIECES_MIXED,
     PIECES_WHOLE_NUMBERS,
     PIECES_FAR_FROM_ZERO, /* above 2^40 if the type allows, and close together */
+    PIECES_LARGE_MEAN,    /* the same, but of thousands of values in the wide types */
     PIECES_COUNT
 } Pieces;
 
