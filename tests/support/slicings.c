@@ -2,6 +2,7 @@
 
 #include "tests/support/calls.h"
 #include "tests/support/oracle.h"
+#include "tests/support/states.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,6 +24,18 @@ SamebitsSlicing slicing_rolling(int axis, int64_t window) {
 Reduction sliced_reduction(const char *op, const TestTensor *input,
                            const SamebitsSlicing *slicing) {
     return (Reduction){.op = op, .input = input, .axes = AXIS(slicing->axis), .slicing = slicing};
+}
+
+const char *op_with_states(uint64_t turn) {
+    int rest = (int)(turn % OPS_WITH_STATES), op = 0;
+    while (!has_states(oracle_op_name(op)) || rest-- > 0)
+        op++;
+    return oracle_op_name(op);
+}
+
+int64_t random_size(int64_t most, Random *random) {
+    const int bits = 64 - __builtin_clzll((uint64_t)most);
+    return 1 + random_below(random, most >> random_below(random, bits));
 }
 
 TestTensor *random_labels(int64_t length, int64_t count, Random *random) {

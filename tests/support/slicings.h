@@ -13,6 +13,14 @@ SamebitsSlicing slicing_rolling(int axis, int64_t window);
 /* The slicing's axis must not be negative. */
 Reduction sliced_reduction(const char *op, const TestTensor *input, const SamebitsSlicing *slicing);
 
+enum { OPS_WITH_STATES = 27 };
+
+/* The ops that take a slicing, in turn. */
+const char *op_with_states(uint64_t turn);
+
+/* From 1 to `most`, spread evenly over the powers of two. */
+int64_t random_size(int64_t most, Random *random);
+
 /* Of any integer type and layout. They are scattered, sorted or nearly all the same, and some may
  * be out of range. */
 TestTensor *random_labels(int64_t length, int64_t count, Random *random);

@@ -7,27 +7,12 @@
 #include "tests/support/slicings.h"
 #include "tests/support/states.h"
 
-enum { OPS_WITH_STATES = 27 };
-
-static const char *op_with_states(uint64_t turn) {
-    int rest = (int)(turn % OPS_WITH_STATES), op = 0;
-    while (!has_states(oracle_op_name(op)) || rest-- > 0)
-        op++;
-    return oracle_op_name(op);
-}
-
 Test(slicing, the_turns_reach_every_reduction_with_states) {
     int count = 0;
     for (int op = 0; op < ORACLE_OP_COUNT; op++)
         if (has_states(oracle_op_name(op)))
             cr_assert_str_eq(op_with_states((uint64_t)count++), oracle_op_name(op));
     cr_assert_eq(count, OPS_WITH_STATES);
-}
-
-/* From 1 to `most`, spread evenly over the powers of two. */
-static int64_t random_size(int64_t most, Random *random) {
-    const int bits = 64 - __builtin_clzll((uint64_t)most);
-    return 1 + random_below(random, most >> random_below(random, bits));
 }
 
 /* The seed also chooses the op and the kind of slicing. */
