@@ -17,7 +17,7 @@ enum { FAKE_SM80, FAKE_SM90, FAKE_DEVICES };
 enum {
     FAKE_MAX_LAUNCHES = 40,
     FAKE_MAX_CONTEXTS = 8,
-    FAKE_MAX_KERNELS = 1024,
+    FAKE_MAX_KERNELS = 8192, /* every module here has every kernel */
     FAKE_MAX_EVENTS = 16
 };
 
@@ -89,6 +89,9 @@ typedef struct FakeDriver {
     pthread_barrier_t *meeting;
     /* The context, if any, to which all GPU memory is another GPU's. */
     const struct CUctx_st *cut_off;
+
+    /* If set, it is shown each kernel's argument, of which the log then has no copy. */
+    void (*watch_launch)(const char *kernel, unsigned blocks, const void *argument);
 
     struct CUctx_st *primary_contexts; /* all threads share them */
     CUcontext context_stack[FAKE_MAX_CONTEXTS];

@@ -57,6 +57,13 @@ static DLDataType query(GpuCall *call) {
     return needs.dtype;
 }
 
+static void make_outputs(GpuCall *call) {
+    DLDataType output_type = query(call);
+    for (int i = 0; i < MOST_OUTPUTS; i++)
+        gpu_tensor(&call->outputs[i], output_type, reduction_output_shape(&call->reduction),
+                   gpu_address(2 * FAKE_MEMORY + i * (FAKE_MEMORY / 2)));
+}
+
 void gpu_call_prepare(GpuCall *call, const char *op, const ElementType *type, Shape shape,
                       uint64_t axes) {
     *call = (GpuCall){.input.type = type,
@@ -66,10 +73,12 @@ void gpu_call_prepare(GpuCall *call, const char *op, const ElementType *type, Sh
     const SamebitsRow *row = samebits_op_row(samebits_op_find(op));
     if (strcmp(row->kind, "binary_reduction") == 0)
         call->reduction.second_input = &call->input;
-    DLDataType output_type = query(call);
-    for (int i = 0; i < MOST_OUTPUTS; i++)
-        gpu_tensor(&call->outputs[i], output_type, reduction_output_shape(&call->reduction),
-                   gpu_address(2 * FAKE_MEMORY + i * (FAKE_MEMORY / 2)));
+    make_outputs(call);
+}
+
+void gpu_call_slice(GpuCall *call, const SamebitsSlicing *slicing) {
+    call->reduction.slicing = slicing;
+    make_outputs(call);
 }
 
 void gpu_call_mask(GpuCall *call, Shape shape) {

@@ -37,6 +37,9 @@ void gpu_call_prepare(GpuCall *call, const char *op, const ElementType *type, Sh
 /* Adds a compact `where`, and the `initial` that the extremes then need. */
 void gpu_call_mask(GpuCall *call, Shape shape);
 
+/* Puts the slicing in the place of the call's one axis, and makes the outputs anew. */
+void gpu_call_slice(GpuCall *call, const SamebitsSlicing *slicing);
+
 /* Moves all of its tensors. */
 void gpu_call_move(GpuCall *call, int device);
 

@@ -299,7 +299,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
             larger(48 << 10, kernel->most_shared_bytes[launch.context->device]))
         return CUDA_ERROR_INVALID_VALUE;
     load_kernel(kernel);
-    if (strcmp(kernel->name, "map") == 0)
+    if (fake.watch_launch)
+        fake.watch_launch(kernel->name, config->gridDimX, arguments[0]);
+    else if (strcmp(kernel->name, "map") == 0)
         launch.map = *(const GpuMap *)arguments[0];
     else if (strcmp(kernel->name, "normalise") == 0)
         launch.normalisation = *(const NormJob *)arguments[0];
