@@ -19,7 +19,7 @@ INLINE Real real_with_sign_of(Real magnitude, Real x) {
     return real_with_bits(bits_of(magnitude) | (bits_of(x) & INT64_MIN));
 }
 
-/* a * b, as single_fma_of_small. */
+/* a * b, rounded once, and as quick as single_fma_of_small. */
 INLINE Single single_product_of_small(Single a, Single b) {
     return single_fma_of_small(a, b, single_of(-0.0f));
 }

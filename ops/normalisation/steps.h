@@ -117,7 +117,7 @@ INLINE Single normalised(NormId op, Single kept, Single level, Single r) {
         return kept / level;
     if (op == NORM_log_softmax)
         return kept - level;
-    return (op == NORM_layer_norm ? kept - level : kept) * r;
+    return single_product_of_small(op == NORM_layer_norm ? kept - level : kept, r);
 }
 
 #endif

@@ -9,7 +9,12 @@
 #ifdef __aarch64__
 INLINE Single native_sqrt(Single x) { return vsqrtq_f32(x); }
 #else
-INLINE Single native_sqrt(Single x) { return X86(sqrt_ps)(x); }
+/* Intel's processors take many times as long over a subnormal, which a Real does not make. */
+INLINE Single native_sqrt(Single x) {
+    if (__builtin_expect(any_small_lane(x, 0x1p-126f), 0))
+        return joined(real_sqrt(lower_reals(x)), real_sqrt(upper_reals(x)));
+    return X86(sqrt_ps)(x);
+}
 #endif
 
 INLINE Single single_cubed(Single x) {

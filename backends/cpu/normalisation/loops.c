@@ -240,7 +240,7 @@ INLINE void normalise_lines(NormId op, Patch patch, const TileFacts *restrict fa
                                   fact_at(facts->level, is_across, line, i),
                                   fact_at(facts->r, is_across, line, i));
             if (weights)
-                y = y * singles_at(weights + i);
+                y = single_product_of_small(y, singles_at(weights + i));
             if (biases)
                 y = y + singles_at(biases + i);
             put_singles(patch.values + i, y);

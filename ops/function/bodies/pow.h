@@ -26,7 +26,7 @@ INLINE bool has_shortcut(float y) { return y == 2 || y == 3 || y == 0.5f || y ==
  * trying them all. Unlike a square root, x^0.5 is +0 at -0, and +inf at -inf. */
 INLINE Single shortcut(Single x, float y) {
     if (y == 2)
-        return x * x;
+        return single_product_of_small(x, x);
     if (y == 3)
         return single_cubed(x);
     if (y == -1)

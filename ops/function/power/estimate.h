@@ -50,6 +50,10 @@ INLINE SinglePower unusual_single_power(Single x, Single y) {
 
 INLINE Bracket estimate(Single x, Single y) {
     const Single one = single_of(1), shifter = single_of(SINGLE_SHIFTER);
+    /* Every tiny y of one sign, but for 0, gives the same results. */
+    Single least =
+        single_with_bits((single_bits(y) & 0x80000000U) | single_bits(single_of(0x1p-30f)));
+    y = unless_tiny(y, y, single_select(y == single_of(0), y, least));
     SingleMask is_usual = (x >= single_of(0x1p-126f)) & (x < single_of(SINGLE_INFINITY)) &
                           (single_abs(y) < single_of(LARGE_EXPONENT));
     SinglePower power =

@@ -40,7 +40,8 @@ INLINE Used digits_of_element(Number x, const Rule *rule) {
 }
 
 /* Drops zeros at both ends of a number. A small leading digit goes into the next one, where it may
- * cancel: digits are signed and have room to spare. */
+ * cancel: digits are signed, and have room for 2^23 such moves, far more than a piece has results.
+ */
 INLINE Used trim_number(int64_t *digits, Used used) {
     SHORT_LOOP
     for (; used.end - 1 > used.begin && (uint64_t)(digits[used.end - 1] + 256) < 512; used.end--) {
