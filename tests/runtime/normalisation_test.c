@@ -140,7 +140,7 @@ Test(normalisation, other_types_are_refused_by_name) {
             assert_refused((NormalisationCall){normalisation_names[op], .x = other}, out,
                            REFUSAL(TYPE, "x of type", name, "float16, bfloat16, float32"));
             assert_refused((NormalisationCall){normalisation_names[op], .x = x}, other,
-                           REFUSAL(TYPE, "out", name, "float16, bfloat16 and float32"));
+                           REFUSAL(TYPE, "out", name, "wanted float16, bfloat16 or float32"));
         }
         assert_refused(CALL(rms_norm, x, .weight = other), out,
                        REFUSAL(TYPE, "weight has type", name));
