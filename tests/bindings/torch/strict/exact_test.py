@@ -86,6 +86,7 @@ MOVES: dict[str, Case] = by_name(
         "take": lambda op, x: op(x, indices(x, *range(59, -1, -1))),
         "index_fill index_fill_": lambda op, x: op(x, 0, indices(x, 3, 1, 3), 0),
         "masked_fill masked_fill_": lambda op, x: op(x, mask(x), 0),
+        "scatter scatter_": lambda op, x: op(x, 0, indices(x, 3, 0, 3, 1, 2).expand(2, 3, 5), 0),
         "masked_select": lambda op, x: op(x, mask(x)),
         "masked_scatter masked_scatter_": lambda op, x: op(x, mask(x), x.flip(0)),
         "masked_scatter_backward": lambda op, x: op(x, mask(x), (60,)),
@@ -160,6 +161,14 @@ def cleared(x: Tensor) -> Tensor:
     return x.zero_()
 
 
+def numbers_in(x: Tensor) -> Tensor:
+    return x[~x.isnan()]
+
+
+def ascending(x: Tensor) -> Tensor:
+    return numbers_in(x).sort().values
+
+
 def finite(x: Tensor) -> Any:
     values = array_of(x)
     top = torch.finfo(x.dtype).max if x.is_floating_point() else 0
@@ -190,6 +199,14 @@ OTHERS: dict[str, tuple[Case, Callable[[Tensor], Any]]] = by_name(
         "isin": (
             lambda op, x: torch.stack([op(x, x[:n]) for n in (3, 40)]),
             lambda x: [np.isin(array_of(x), array_of(x)[:n]) for n in (3, 40)],
+        ),
+        "searchsorted": (
+            lambda op, x: op(ascending(x), numbers_in(x)),
+            lambda x: np.searchsorted(array_of(ascending(x)), array_of(numbers_in(x))),
+        ),
+        "bucketize": (
+            lambda op, x: op(numbers_in(x), ascending(x), right=True),
+            lambda x: np.searchsorted(array_of(ascending(x)), array_of(numbers_in(x)), "right"),
         ),
         "gcd gcd_": (
             lambda op, x: op(x >> 1, x.flip(0) >> 1),

@@ -22,6 +22,7 @@ MUST_WORK = r"""
 
 # The refusals that such ops may still give: the ops, and the reason.
 LIMITS: list[tuple[str, str]] = [
+    ("logspace", "cut to an integer"),
     (".*", "[Cc]omplex"),
 ]
 

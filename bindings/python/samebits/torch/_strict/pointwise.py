@@ -11,7 +11,7 @@ from torch import Tensor
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 
 from .._serving import FLOATS
-from .register import require, serves
+from .register import aten, require, serves
 
 Operand = Tensor | float
 Steps = Callable[..., Tensor]
@@ -26,7 +26,7 @@ def common_type(*operands: Operand) -> torch.dtype:
     if len(types) == 1 and (only := types.pop()):
         return only
     if len(operands) == 2:
-        return torch.result_type(*operands)
+        return torch.result_type(*operands)  # type: ignore[arg-type]
     kind = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
     return elementwise_dtypes(*operands, type_promotion_kind=kind)[1]
 
@@ -102,7 +102,8 @@ def from_library(function: Callable[..., Any], *operands: Any) -> Tensor:
     if all(x.is_contiguous() for x in tensors):
         result = function(*operands)
     else:
-        result = torch.empty_like(max(torch.broadcast_tensors(*tensors), key=_has_no_repeats))
+        broadcast = aten.broadcast_tensors(tensors)
+        result = torch.empty_like(max(broadcast, key=_has_no_repeats))
         function(*operands, out=result)
     return result
 

@@ -205,7 +205,7 @@ def _addcdiv(x: Tensor, a: Tensor, b: Tensor, *, value: float = 1) -> Any:
 
 
 @serves("lerp.Scalar", "lerp.Tensor")
-def _lerp(start: Tensor, end: Tensor, weight: Operand) -> Tensor:
+def _lerp(start: Tensor, end: Tensor, weight: Operand) -> Any:
     """From the nearer end, so that the weights 0 and 1 give the ends themselves."""
     dtype = start.dtype
     is_promoted = not isinstance(weight, Tensor) or weight.ndim == 0

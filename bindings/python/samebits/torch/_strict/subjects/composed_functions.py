@@ -28,11 +28,10 @@ from ..register import leaves, require, serves
 
 leaves("deg2rad", "deg2rad_", "rad2deg", "rad2deg_")  # They only multiply by a number.
 # These only call the forms that take two tensors.
-for _name in ("xlogy", "special_xlog1py"):
-    _forms = ("Scalar_Self", "Scalar_Other", "OutScalar_Self", "OutScalar_Other", "self_scalar")
-    _forms += ("other_scalar", "self_scalar_out", "other_scalar_out")
-    leaves(*(f"{_name}.{form}" for form in _forms))
-leaves("xlogy_.Scalar_Other")
+for _form in ("Scalar_Self", "Scalar_Other", "OutScalar_Self", "OutScalar_Other"):
+    leaves(f"xlogy.{_form}", f"xlogy_.{_form}")
+for _form in ("self_scalar", "other_scalar", "self_scalar_out", "other_scalar_out"):
+    leaves(f"special_xlog1py.{_form}")
 
 _LOG_2, _LOG_10 = 0.6931471805599453, 2.302585092994046
 _SERIES_TERMS = 7  # Enough for 2^-38, at the sizes that the series meet here.
