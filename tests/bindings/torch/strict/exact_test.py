@@ -53,7 +53,9 @@ MOVES: dict[str, Case] = by_name(
         "resize_ _unsafe_view": lambda op, x: op(x, (12, 5)),
         "resize_as_": lambda op, x: op(x, x.new_empty(7)),
         "new_zeros": lambda op, x: op(x, (7,)),
-        "zeros _efficientzerotensor": lambda op, x: op((7,), dtype=x.dtype, device=x.device).clone(),
+        "zeros _efficientzerotensor": lambda op, x: op(
+            (7,), dtype=x.dtype, device=x.device
+        ).clone(),
         "_new_zeros_with_same_feature_meta": lambda op, x: op(x, x),
         "fill fill_": lambda op, x: op(x.clone(), x[0, 0, 1]),
         "cat stack": lambda op, x: op([x, x.flip(0)], 1),
@@ -84,6 +86,7 @@ MOVES: dict[str, Case] = by_name(
         "take": lambda op, x: op(x, indices(x, *range(59, -1, -1))),
         "index_fill index_fill_": lambda op, x: op(x, 0, indices(x, 3, 1, 3), 0),
         "masked_fill masked_fill_": lambda op, x: op(x, mask(x), 0),
+        "scatter scatter_": lambda op, x: op(x, 0, indices(x, 3, 0, 3, 1, 2).expand(2, 3, 5), 0),
         "masked_select": lambda op, x: op(x, mask(x)),
         "masked_scatter masked_scatter_": lambda op, x: op(x, mask(x), x.flip(0)),
         "masked_scatter_backward": lambda op, x: op(x, mask(x), (60,)),
@@ -158,6 +161,14 @@ def cleared(x: Tensor) -> Tensor:
     return x.zero_()
 
 
+def numbers_in(x: Tensor) -> Tensor:
+    return x[~x.isnan()]
+
+
+def ascending(x: Tensor) -> Tensor:
+    return numbers_in(x).sort().values
+
+
 def finite(x: Tensor) -> Any:
     values = array_of(x)
     top = torch.finfo(x.dtype).max if x.is_floating_point() else 0
@@ -188,6 +199,14 @@ OTHERS: dict[str, tuple[Case, Callable[[Tensor], Any]]] = by_name(
         "isin": (
             lambda op, x: torch.stack([op(x, x[:n]) for n in (3, 40)]),
             lambda x: [np.isin(array_of(x), array_of(x)[:n]) for n in (3, 40)],
+        ),
+        "searchsorted": (
+            lambda op, x: op(ascending(x), numbers_in(x)),
+            lambda x: np.searchsorted(array_of(ascending(x)), array_of(numbers_in(x))),
+        ),
+        "bucketize": (
+            lambda op, x: op(numbers_in(x), ascending(x), right=True),
+            lambda x: np.searchsorted(array_of(ascending(x)), array_of(numbers_in(x)), "right"),
         ),
         "gcd gcd_": (
             lambda op, x: op(x >> 1, x.flip(0) >> 1),
@@ -270,10 +289,15 @@ def test_the_other_ops(device: str, dtype: torch.dtype) -> None:
 
 
 def cast_to(values: Any, dtype: torch.dtype) -> Any:
-    """Both devices reach a 16-bit type by way of float32, and so round twice."""
+    """An integer reaches a 16-bit type by way of float32, and so is rounded twice.
+
+    So is a float64 in some releases of PyTorch. One cast on the CPU tells, and all must follow it.
+    """
+    values, past_a_tie = np.asarray(values), torch.tensor(1 + 2**-8 + 2**-40, dtype=torch.float64)
+    if dtype is torch.float64 or (values.dtype == np.float64 and past_a_tie.bfloat16() > 1):
+        return rounded(values, dtype)
     with np.errstate(all="ignore"):
-        wide = np.asarray(values).astype(np.float64 if dtype is torch.float64 else np.float32)
-    return rounded(wide, dtype)
+        return rounded(values.astype(np.float32), dtype)
 
 
 @on_each_device

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 
 from .._serving import FLOATS
-from .register import require, serves
+from .register import aten, require, serves
 
 Operand = Tensor | float
 Steps = Callable[..., Tensor]
@@ -26,7 +26,7 @@ def common_type(*operands: Operand) -> torch.dtype:
     if len(types) == 1 and (only := types.pop()):
         return only
     if len(operands) == 2:
-        return torch.result_type(*operands)
+        return torch.result_type(*operands)  # type: ignore[arg-type]
     kind = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
     return elementwise_dtypes(*operands, type_promotion_kind=kind)[1]
 
@@ -60,6 +60,11 @@ def cast(x: Any, dtype: torch.dtype) -> Any:
     return x.to(dtype) if isinstance(x, Tensor) and x.dtype is not dtype else x
 
 
+def narrowed(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """From float64 to 16 bits, some releases of PyTorch round once and others twice."""
+    return (x.float() if dtype in SHORT_FLOATS else x).to(dtype)
+
+
 def device_of(*operands: Any) -> torch.device:
     """A tensor of rank 0 on the CPU may stand beside those of a GPU."""
     devices = [x.device for x in operands if isinstance(x, Tensor) and (x.ndim or not x.is_cpu)]
@@ -78,7 +83,7 @@ def as_tensor(x: Operand, dtype: torch.dtype, device: torch.device) -> Tensor:
     """A number is filled in, since a copy to a GPU would wait, and a CUDA graph cannot hold it."""
     if isinstance(x, Tensor):
         if x.device == device:
-            return x.to(dtype)
+            return narrowed(x, dtype) if x.dtype is torch.float64 else cast(x, dtype)
         x = x.item()
     if dtype is torch.float64 or is_whole(dtype):
         return torch.full((), x, dtype=dtype, device=device)
@@ -97,7 +102,8 @@ def from_library(function: Callable[..., Any], *operands: Any) -> Tensor:
     if all(x.is_contiguous() for x in tensors):
         result = function(*operands)
     else:
-        result = torch.empty_like(max(torch.broadcast_tensors(*tensors), key=_has_no_repeats))
+        broadcast = aten.broadcast_tensors(tensors)
+        result = torch.empty_like(max(broadcast, key=_has_no_repeats))
         function(*operands, out=result)
     return result
 

@@ -31,7 +31,8 @@ SELECTIONS = """
 """
 COMPARISONS = """
     eq ne lt le gt ge eq_ ne_ lt_ le_ gt_ ge_ equal isnan isinf isposinf isneginf isin
-    logical_and logical_or logical_xor logical_not logical_and_ logical_or_ logical_xor_ logical_not_
+    logical_and logical_or logical_xor logical_not
+    logical_and_ logical_or_ logical_xor_ logical_not_
 """
 INTEGERS = """
     bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift bitwise_right_shift
