@@ -23,6 +23,9 @@ MUST_WORK = r"""
 # The refusals that such ops may still give: the ops, and the reason.
 LIMITS: list[tuple[str, str]] = [
     ("logspace", "cut to an integer"),
+    ("(log_)?softmax.with_dtype", "no float64"),
+    ("nn.functional.interpolate.inter-area", "only for shrinking"),
+    ("norm.nuc", "_linalg_svd"),
     (".*", "[Cc]omplex"),
 ]
 
@@ -41,7 +44,10 @@ RANDOM = r"""
 """
 
 # PyTorch does not say which of several equal elements they choose.
-TIED = "topk kthvalue mode (nan)?median"
+TIED = "topk kthvalue mode (nan)?median m?sort argsort"
+
+# Their second and third results are statistics, which for a 16-bit input are float32, as on CUDA.
+WITH_STATISTICS = "_?native_(batch|group|layer)_norm.* _batch_norm_with_update"
 
 # New memory, and casts to an integer type that cannot hold the value.
 UNDEFINED_VALUES = "(new_)?empty.* resize_ resize_as_ byte"
@@ -49,4 +55,7 @@ UNDEFINED_VALUES = "(new_)?empty.* resize_ resize_as_ byte"
 # The replacements that no sample reaches, under the file that tests them.
 COVERED_ELSEWHERE: dict[str, str] = {
     "products_test.py": "_convolution conv_tbc _grouped_mm (lstm|gru|rnn_tanh|rnn_relu)(_cell)?",
+    "optimisers_test.py": "_fused_(adamw?|sgd) _amp_.*",
+    "layers_test.py": "_weight_norm",
+    "random_test.py": "randperm",
 }

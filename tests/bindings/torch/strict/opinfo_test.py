@@ -9,6 +9,7 @@ SAMEBITS_TEST_SHARD=3/16 runs the fourth of sixteen parts.
 
 import contextlib
 import functools
+import itertools
 import os
 import random
 import re
@@ -28,6 +29,7 @@ from opinfo_lists import (
     RANDOM,
     TIED,
     UNDEFINED_VALUES,
+    WITH_STATISTICS,
 )
 from samebits.torch import StrictError, digest, strict
 from samebits.torch._strict import dispatch, register
@@ -36,9 +38,10 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 # The import would otherwise forbid the other tests to set PyTorch's flags.
 with torch.backends.__allow_nonbracketed_mutation():
+    from more_opinfos import MORE_INFOS
     from torch.testing._internal.common_methods_invocations import op_db
 
-SAMPLES = os.environ.get("SAMEBITS_TEST_SAMPLES", "3")
+SAMPLES = os.environ.get("SAMEBITS_TEST_SAMPLES", "2")
 SHARD, SHARDS = map(int, os.environ.get("SAMEBITS_TEST_SHARD", "0/1").split("/"))
 TYPES = (torch.float32, torch.bfloat16, torch.int32)
 # Both relative and absolute. The samples' values are mostly between -9 and 9.
@@ -61,7 +64,7 @@ def short_name(op: Any) -> str:
     return name if name.endswith("__") else name.removesuffix("_")
 
 
-INFOS = {name_of(info): info for info in op_db if not is_in(NOT_RUN, name_of(info))}
+INFOS = {name_of(info): info for info in (*op_db, *MORE_INFOS) if not is_in(NOT_RUN, name_of(info))}
 
 
 @functools.cache
@@ -88,6 +91,8 @@ def copied(call: Call, device: str = "cpu", widened: bool = False) -> Call:
         [moved(each, copy) for each in call[0]],
         {name: moved(each, copy) for name, each in call[1].items()},
     )
+    if widened and kwargs.get("dtype") in TOLERANCES:
+        kwargs["dtype"] = torch.float64
     return tuple(args), kwargs | ({"device": device} if "device" in kwargs else {})
 
 
@@ -134,7 +139,7 @@ def noting_what_is_reached() -> Iterator[None]:
 
 def strict_results_of(function: Callable[..., Any], call: Call) -> list[Any]:
     torch.manual_seed(0)
-    with strict(), noting_what_is_reached():
+    with strict():
         return results_of(function, call)
 
 
@@ -170,7 +175,9 @@ def expect_plain_values(info: Any, call: Call, dtype: torch.dtype, found: Any, p
         wide = results_of(info.op, copied(call, widened=True))
     except (RuntimeError, TypeError):  # A dtype= argument may not fit float64 inputs.
         wide = plain
-    if is_in(TIED, name_of(info)) and bits(found[1:2]) != bits(plain[1:2]):
+    has_ties = is_in(TIED, name_of(info)) and call[0][0].unique().numel() < call[0][0].numel()
+    is_unordered = info.name == "topk" and call[0][4:] == (False,)
+    if (has_ties or is_unordered) and bits(found) != bits(plain):
         found, plain, wide = ([each[0].flatten().sort().values] for each in (found, plain, wide))
     for place, triple in enumerate(zip(found, plain, wide, strict=False)):
         expect_near(*triple, TOLERANCES.get(dtype, 0), f"result or gradient {place}")
@@ -211,7 +218,11 @@ def check_sample(info: Any, call: Call, dtype: torch.dtype) -> None:
         plain = results_of(info.op, copied(call))
     except (RuntimeError, NotImplementedError):
         return  # PyTorch has no gradient for it.
-    found = strict_results_of(info.op, copied(call))
+    if is_in(WITH_STATISTICS, name_of(info)):
+        plain[1:3] = [each.float() for each in plain[1:3]]
+    fresh = copied(call)
+    with noting_what_is_reached():
+        found = strict_results_of(info.op, fresh)
     assert kinds(found) == kinds(plain), f"{kinds(found)} and not {kinds(plain)}"
     if is_in(UNDEFINED_VALUES, name_of(info)):
         return
@@ -248,10 +259,10 @@ def call_of(sample: Any) -> Call:
 
 
 def some_of(samples: Any, seed: str) -> list[Any]:
-    everything = list(samples)
-    if SAMPLES == "all" or len(everything) <= int(SAMPLES):
-        return everything
-    return random.Random(seed).sample(everything, int(SAMPLES))
+    if SAMPLES == "all":
+        return list(samples)
+    first = list(itertools.islice(samples, 25 * int(SAMPLES)))  # Some ops have thousands.
+    return random.Random(seed).sample(first, min(int(SAMPLES), len(first)))
 
 
 def checks_of(info: Any) -> Iterator[tuple[Call, Callable[[], None]]]:

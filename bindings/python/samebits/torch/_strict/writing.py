@@ -15,6 +15,9 @@ _C: Any = torch._C
 
 def _write(targets: list[Tensor], results: Any, may_resize: bool, may_cast: bool) -> Any:
     pairs = list(zip(targets, results if isinstance(results, tuple) else [results], strict=True))
+    if len(targets) > 1:
+        places = [target.data_ptr() for target in targets if target.data_ptr()]
+        require(len(set(places)) == len(places), "two outputs share their memory")
     for target, result in pairs:
         fits = torch.can_cast(result.dtype, target.dtype) and may_cast
         require(target.dtype == result.dtype or fits, "the output has another type")
