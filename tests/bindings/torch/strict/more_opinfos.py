@@ -32,7 +32,10 @@ def _of_lists(info: Any) -> Any:
     def samples(_: Any, device: str, dtype: Any, requires_grad: bool, **more: Any) -> Any:
         return info.sample_inputs(device, dtype, requires_grad, num_input_tensors=[2])
 
-    op = getattr(torch, info.name, None) or getattr(_aten, info.name)
+    def op(*args: Any, **kwargs: Any) -> Any:
+        numbers = [kwargs.pop(name) for name in ("value", "scalars") if name in kwargs]
+        return getattr(torch, info.name)(*args, *numbers, **kwargs)
+
     return _info(info.name, op, samples, supports_autograd=info.supports_autograd)
 
 
@@ -67,6 +70,6 @@ MORE_INFOS = [
         _of_lists(info)
         for kind in ("unary", "binary", "pointwise", "reduce", "other")
         for info in getattr(theirs, f"foreach_{kind}_op_db")
-        if hasattr(_aten, info.name)
+        if hasattr(torch, info.name)
     ),
 ]

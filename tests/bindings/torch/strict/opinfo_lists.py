@@ -25,6 +25,7 @@ LIMITS: list[tuple[str, str]] = [
     ("logspace", "cut to an integer"),
     ("(log_)?softmax.with_dtype", "no float64"),
     ("nn.functional.interpolate.inter-area", "only for shrinking"),
+    ("_foreach_lgamma", "aten.lgamma"),
     ("norm.nuc", "_linalg_svd"),
     (".*", "[Cc]omplex"),
 ]
@@ -47,7 +48,7 @@ RANDOM = r"""
 TIED = "topk kthvalue mode (nan)?median m?sort argsort"
 
 # Their second and third results are statistics, which for a 16-bit input are float32, as on CUDA.
-WITH_STATISTICS = "_?native_(batch|group|layer)_norm.* _batch_norm_with_update"
+WITH_STATISTICS = "native_(batch|group|layer)_norm _native_batch_norm_legit _batch_norm_with_update"
 
 # New memory, and casts to an integer type that cannot hold the value.
 UNDEFINED_VALUES = "(new_)?empty.* resize_ resize_as_ byte"

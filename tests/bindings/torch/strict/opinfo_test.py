@@ -216,8 +216,8 @@ def expect_the_same_in_place(info: Any, call: Call, found: list[Any]) -> None:
 def check_sample(info: Any, call: Call, dtype: torch.dtype) -> None:
     try:
         plain = results_of(info.op, copied(call))
-    except (RuntimeError, NotImplementedError):
-        return  # PyTorch has no gradient for it.
+    except (RuntimeError, IndexError):
+        return  # PyTorch has no gradient for it, or one that fails.
     if is_in(WITH_STATISTICS, name_of(info)):
         plain[1:3] = [each.float() for each in plain[1:3]]
     fresh = copied(call)
