@@ -56,7 +56,9 @@ def _renormed(x: Any) -> Any:
 MORE_INFOS = [
     _of_one_tensor("_logcumsumexp", (3, 9), lambda x: torch._logcumsumexp(x.detach(), 1)),
     _of_one_tensor("_native_batch_norm_legit_no_training", (5, 3), _normalised),
-    _of_one_tensor("_unique2", (40,), lambda x: torch._unique2(x.detach().ceil() + 0, True, True, True)),
+    _of_one_tensor(
+        "_unique2", (40,), lambda x: torch._unique2(x.detach().ceil() + 0, True, True, True)
+    ),
     _of_one_tensor("embedding_renorm", (4, 6), _renormed),
     _of_one_tensor(
         "replication_pad3d", (2, 3, 2, 4), lambda x: functional.pad(x, (2, 1) * 3, "replicate")

@@ -18,7 +18,8 @@ _LIBRARIES = (
     f"{Path(torch.__file__).parent}/",
     f"{Path(__file__).parents[2]}/",
     contextlib.__file__,
-    "<",
+    "<frozen ",
+    "<eval_with_key>",  # the code of an FX graph
 )
 # Autograd takes PyTorch's own thread-local objects to its threads, and not Python's.
 POLICY_NAME = "samebits.strict"
