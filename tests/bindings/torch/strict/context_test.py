@@ -357,3 +357,12 @@ def test_a_digest_tells_all_bits_apart_but_those_of_nans(dtype):
     others = [x, flipped, x.T, x.flatten(), x.nan_to_num(), x[:0], x[0, 0], x.bool(), x[:0].int()]
     assert len({*map(digest, others), digest(x, x)}) == len(others) + 1
     assert x[1, 0].isnan() and not x[1, 0].signbit()
+
+
+def test_torch_func_gets_our_attention_and_not_one_that_pytorch_picks_by_device():
+    def attend(x):
+        return torch.nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True)
+
+    x = torch.randn(3, 2, 2, 9, 24, generator=torch.Generator().manual_seed(0))
+    with strict():
+        assert torch.equal(torch.vmap(attend)(x), torch.stack([attend(each) for each in x]))

@@ -16,9 +16,9 @@ from .._serving import NotServed, aten, require
 __all__ = ["NotServed", "aten", "leaves", "native", "require", "serves", "takes_early"]
 
 _C: Any = torch._C
-# Two dispatch keys that PyTorch has and does not use. One stands above autocast and autograd, and
-# the other just above the kernels of dense tensors.
-EARLY_KEY_NAME, KERNEL_KEY_NAME = "DeferredInit", "CustomRNGKeyId"
+# Two dispatch keys that PyTorch has and does not use. One stands above torch.func, autocast and
+# autograd, and the other just above the kernels of dense tensors.
+EARLY_KEY_NAME, KERNEL_KEY_NAME = "TESTING_ONLY_GenericMode", "CustomRNGKeyId"
 EARLY_KEY, KERNEL_KEY = map(_C._dispatch_key_parse, (EARLY_KEY_NAME, KERNEL_KEY_NAME))
 OUR_KEYS = _C.DispatchKeySet(EARLY_KEY) | _C.DispatchKeySet(KERNEL_KEY)
 

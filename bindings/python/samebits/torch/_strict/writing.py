@@ -60,7 +60,8 @@ def _extent(x: Tensor) -> tuple[int, int]:
 
 
 def _may_overlap(a: Tensor, b: Tensor) -> bool:
-    if not _C._is_alias_of(a, b) or not a.numel() or not b.numel():
+    are_dense = a.layout == b.layout == torch.strided
+    if not (are_dense and _C._is_alias_of(a, b) and a.numel() and b.numel()):
         return False
     (a_first, a_end), (b_first, b_end) = _extent(a), _extent(b)
     return a_first < b_end and b_first < a_end

@@ -74,7 +74,7 @@ def _add_product(total: Tensor, x: Tensor, y: Tensor) -> None:
 
 def _future(queries: Tensor, first: int, keys: int) -> Tensor:
     """True where a key comes after a query."""
-    return queries.new_ones((queries.shape[-2], keys), dtype=torch.bool).triu_(first + 1)
+    return queries.new_ones((queries.shape[-2], keys), dtype=torch.bool).triu(first + 1)
 
 
 def _with_future_hidden(mask: Tensor, future: Tensor) -> Tensor:
