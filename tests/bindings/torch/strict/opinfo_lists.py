@@ -48,7 +48,7 @@ RANDOM = r"""
 TIED = "topk kthvalue mode (nan)?median m?sort argsort"
 
 # Their second and third results are statistics, which for a 16-bit input are float32, as on CUDA.
-WITH_STATISTICS = "native_(batch|group|layer)_norm _native_batch_norm_legit _batch_norm_with_update"
+WITH_STATISTICS = "native_(batch|group|layer)_norm _(native_batch_norm_legit|batch_norm_with.*)"
 
 # New memory, and casts to an integer type that cannot hold the value.
 UNDEFINED_VALUES = "(new_)?empty.* resize_ resize_as_ byte"

@@ -1,7 +1,9 @@
 """The context itself."""
 
 import contextlib
+import ctypes
 import inspect
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, ParamSpec, Self, TypeVar
@@ -61,14 +63,23 @@ class _Switches:
 _switches = _Switches()
 
 
+def _stash(policy: Policy | None) -> None:
+    """PyTorch 2.11 takes no reference to what it stashes, and still gives one up in the end."""
+    box = [policy]  # No other thread can change the count of a new object.
+    references = sys.getrefcount(box)
+    _C._stash_obj_in_tls(POLICY_NAME, box)
+    if sys.getrefcount(box) == references:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(box))
+
+
 @contextlib.contextmanager
 def _following(policy: Policy) -> Iterator[None]:
-    outer = _C._get_obj_in_tls(POLICY_NAME) if _C._is_key_in_tls(POLICY_NAME) else None
-    _C._stash_obj_in_tls(POLICY_NAME, policy)
+    outer = _C._get_obj_in_tls(POLICY_NAME)[0] if _C._is_key_in_tls(POLICY_NAME) else None
+    _stash(policy)
     try:
         yield
     finally:
-        _C._stash_obj_in_tls(POLICY_NAME, outer)
+        _stash(outer)
 
 
 class _Thread(threading.local):

@@ -102,7 +102,7 @@ def _is_dense(x: Any) -> bool:
 
 def refuse(op: Any, reason: str, args: Any, kwargs: Any) -> Any:
     """Returns PyTorch's result if the policy only warns, or if nothing in it can differ."""
-    policy: Policy = _C._get_obj_in_tls(POLICY_NAME)
+    policy: Policy = _C._get_obj_in_tls(POLICY_NAME)[0]
     arguments = args, kwargs
     is_dense = all(map(_is_dense, tree_leaves(arguments)))
     reason = reason if is_dense else "sparse, nested and oneDNN tensors are not served"
