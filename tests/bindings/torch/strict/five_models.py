@@ -138,7 +138,7 @@ def train(model: Any, autocast: bool = False, **optimiser_options: Any) -> list[
     """Twenty AdamW steps with dropout and clipping. Gives each step's loss."""
     device = model.device.type
     model.train()
-    optimiser = torch.optim.AdamW(model.parameters(), lr=2e-3, **optimiser_options)
+    optimiser = torch.optim.AdamW(model.parameters(), lr=3e-3, **optimiser_options)
     torch.manual_seed(0)
     losses = []
     for step in range(20):

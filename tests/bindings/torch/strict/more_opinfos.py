@@ -30,7 +30,7 @@ def _of_one_tensor(name: str, shape: tuple[int, ...], op: Callable[[Any], Any]) 
 
 def _of_lists(info: Any) -> Any:
     def samples(_: Any, device: str, dtype: Any, requires_grad: bool, **more: Any) -> Any:
-        return info.sample_inputs(device, dtype, requires_grad, num_input_tensors=[2])
+        return info.sample_inputs_func(info, device, dtype, requires_grad, num_input_tensors=[2])
 
     def op(*args: Any, **kwargs: Any) -> Any:
         numbers = [kwargs.pop(name) for name in ("value", "scalars") if name in kwargs]

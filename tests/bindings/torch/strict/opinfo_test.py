@@ -138,7 +138,7 @@ def noting_what_is_reached() -> Iterator[None]:
 
 
 def strict_results_of(function: Callable[..., Any], call: Call) -> list[Any]:
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     with strict():
         return results_of(function, call)
 
@@ -266,16 +266,18 @@ def some_of(samples: Any, seed: str) -> list[Any]:
 
 
 def checks_of(info: Any) -> Iterator[tuple[Call, Callable[[], None]]]:
+    """OpInfo's own methods would inspect the stack for each sample, which takes longer than it."""
     for dtype in TYPES:
+        torch.default_generator.manual_seed(0)
         if info.supports_dtype(dtype, "cpu"):
             has_gradient = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
-            samples = info.sample_inputs(
-                "cpu", dtype, requires_grad=has_gradient and dtype.is_floating_point
+            samples = info.sample_inputs_func(
+                info, "cpu", dtype, requires_grad=has_gradient and dtype.is_floating_point
             )
             for call in map(call_of, some_of(samples, f"{name_of(info)} {dtype}")):
                 yield call, functools.partial(check_sample, info, call, dtype)
     if info.error_inputs_func:
-        for each in some_of(info.error_inputs("cpu"), name_of(info)):
+        for each in some_of(info.error_inputs_func(info, "cpu"), name_of(info)):
             call = call_of(each.sample_input)
             wanted = each.error_type, each.error_regex or ""
             yield call, functools.partial(check_error, info, call, *wanted)
