@@ -128,9 +128,13 @@ ARCHITECTURES = {
 }
 
 
-def small_llama(device: str, attention: str = "sdpa") -> Any:
+def small_llama(device: str, attention: str = "sdpa", dropout: float = 0.1) -> Any:
     return ARCHITECTURES["SmolLM2-135M"].small(
-        torch.float32, device, vocab_size=64, attention_dropout=0.1, attn_implementation=attention
+        torch.float32,
+        device,
+        vocab_size=64,
+        attention_dropout=dropout,
+        attn_implementation=attention,
     )
 
 

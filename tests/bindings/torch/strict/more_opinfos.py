@@ -53,7 +53,23 @@ def _renormed(x: Any) -> Any:
     return functional.embedding(rows, x.detach().clone(), max_norm=1.5)
 
 
+def _overwritten(x: Any) -> Any:
+    rows = list(x.detach().clone())
+    torch._foreach_copy_(rows[:2], rows[2:])
+    torch._foreach_addcdiv_(rows[:1], rows[1:2], rows[2:3], 0.3)
+    torch._foreach_zero_(rows[3:])
+    return rows
+
+
 MORE_INFOS = [
+    _of_one_tensor("_foreach_copy", (4, 9), _overwritten),
+    _of_one_tensor("_foreach_powsum", (2, 9), lambda x: _aten._foreach_powsum(list(x.detach()), 2)),
+    _of_one_tensor("reflection_pad1d", (2, 5), lambda x: functional.pad(x, (3, 4), "reflect")),
+    _of_one_tensor(
+        "_upsample_nearest_exact1d",
+        (1, 2, 5),
+        lambda x: functional.interpolate(x, 13, mode="nearest-exact"),
+    ),
     _of_one_tensor("_logcumsumexp", (3, 9), lambda x: torch._logcumsumexp(x.detach(), 1)),
     _of_one_tensor("_native_batch_norm_legit_no_training", (5, 3), _normalised),
     _of_one_tensor(

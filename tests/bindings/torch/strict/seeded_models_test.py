@@ -32,10 +32,10 @@ def test_each_kind_of_optimiser_trains_to_the_recorded_weights(kind, device):
 
 
 def test_the_loss_falls_as_it_does_without_strict():
-    """The two runs start from the same weights, and differ in their dropout."""
-    model = small_llama("cpu")
+    """The steps are compared without dropout, whose masks are not PyTorch's."""
+    model = small_llama("cpu", dropout=0)
     theirs = train(copy.deepcopy(model))
     with strict():
-        ours = train(model)
-    assert ours[-1] < ours[0] / 10
-    assert ours == pytest.approx(theirs, rel=0.2)
+        ours, with_dropout = train(model), train(small_llama("cpu"))
+    assert ours == pytest.approx(theirs, rel=1e-3)
+    assert all(losses[-1] < losses[0] / 10 for losses in (ours, with_dropout))
