@@ -21,7 +21,7 @@ SMALL = {"num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 96}
 def _decode(model: Any) -> Tensor:
     tokens = torch.tensor([TOKENS], device=model.device)
     cache = transformers.DynamicCache(config=model.config)
-    pieces = tokens.split([len(TOKENS) - 2, 1, 1], 1)
+    pieces = torch.split(tokens, [len(TOKENS) - 2, 1, 1], 1)
     return torch.cat([model(piece, past_key_values=cache).logits[0] for piece in pieces])
 
 

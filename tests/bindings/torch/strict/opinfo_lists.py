@@ -25,16 +25,16 @@ LIMITS: list[tuple[str, str]] = [
     ("logspace", "cut to an integer"),
     ("(log_)?softmax.with_dtype", "no float64"),
     ("nn.functional.interpolate.inter-area", "only for shrinking"),
-    ("_foreach_lgamma", "aten.lgamma"),
+    ("_foreach_(lgamma|powsum)", "aten.(lgamma|linalg__powsum)"),
     ("norm.nuc", "_linalg_svd"),
     (".*", "[Cc]omplex"),
 ]
 
 # They take or give sparse tensors, run on a GPU alone, or are slow to make samples for and refused.
 NOT_RUN = r"""
-    sparse to_sparse jiterator_.* fft signal linalg.(?!vector_norm|vecdot|cross|diagonal|multi_dot).*
-    svd.* pca_lowrank ormqr lu.* cholesky.* torch.ops.aten._(efficient|flash)_attention_forward
-    torch._scaled_mm.*
+    sparse to_sparse jiterator_.* fft signal svd.* pca_lowrank ormqr lu.* cholesky.*
+    linalg.(?!vector_norm|vecdot|cross|diagonal|multi_dot).*
+    torch.ops.aten._(efficient|flash)_attention_forward torch._scaled_mm.*
 """
 
 # Their numbers are not PyTorch's. They must still be the same on a GPU.
