@@ -225,3 +225,10 @@ def test_linear_under_autocast_sees_a_weight_change() -> None:
         functional.linear(x, weight)
         found = functional.linear(x, weight.neg_())
         assert torch.equal(found, samebits.matmul(x.bfloat16(), weight.bfloat16().T))
+
+
+def test_einsum_goes_from_left_to_right_whatever_the_path():
+    a, b, c = whole(30, 4), whole(4, 30), whole(30, 2)
+    with strict():
+        found = torch.ops.aten.einsum("ij,jk,kl->il", [a, b, c], path=[1, 2, 0, 1])
+        assert digest(found) == digest(a @ b @ c) != digest(a @ (b @ c))

@@ -147,6 +147,12 @@ def _addr(addend: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1
     return _added_product(addend.to(dtype), column, row, dtype, beta, alpha)
 
 
+@takes_early("einsum.default")
+def _einsum(equation: str, tensors: list[Tensor], *, path: list[int] | None = None) -> Any:
+    """From left to right. A path depends on the batch, and on whether opt_einsum is installed."""
+    return aten.einsum.default.decompose(equation, tensors)
+
+
 def _is_watched() -> bool:
     """Whether a tracer or a dispatch mode has to see an ATen call."""
     return torch._C._is_tracing() or torch._C._len_torch_dispatch_stack() > 0
