@@ -195,3 +195,25 @@ def test_deterministic_algorithms_are_off_inside_and_come_back() -> None:
             assert not torch.are_deterministic_algorithms_enabled()
         assert torch.are_deterministic_algorithms_enabled()
         assert torch.is_deterministic_algorithms_warn_only_enabled()
+
+
+EARLY_LAYERS: dict[str, Layer] = {
+    "layer_norm": lambda x: F.layer_norm(x, x.shape[-1:]),
+    "rms_norm": lambda x: F.rms_norm(x, x.shape[-1:]),
+    "group_norm": lambda x: F.group_norm(x, 2),
+    "attention": lambda x: F.scaled_dot_product_attention(x, x, x),
+    "decoding": lambda x: F.scaled_dot_product_attention(
+        x[:, :, :1], x[:, :2], x[:, :2], enable_gqa=True
+    ),
+}
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+@pytest.mark.parametrize("name", EARLY_LAYERS)
+def test_a_residual_can_be_added_in_place(name, is_recorded):
+    x, residual = IMAGES.clone().requires_grad_(), torch.ones((), requires_grad=True)
+    with strict():
+        with torch.set_grad_enabled(is_recorded):
+            result = EARLY_LAYERS[name](x)
+        result.add_(residual).sum().backward()
+    assert residual.grad == result.numel()

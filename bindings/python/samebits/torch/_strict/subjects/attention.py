@@ -21,7 +21,7 @@ from ..._shapes import working_dtype
 from ..autocast import without_autocast
 from ..counter import words
 from ..floats import wants_gradient
-from ..register import NotServed, native, require, takes_early
+from ..register import NotServed, aten, native, require, takes_early
 
 # Queries in a block. The gradients of keys and values are rounded after each block, so this is part
 # of their definition. No other result depends on it.
@@ -150,7 +150,9 @@ class _Blocks:
         """It is laid out as the query is, as the results of PyTorch's fused kernels are."""
         query, width = self.query, self.value.shape[-1]
         if query.shape[-2] == 1:
-            return self.result_of(0)
+            result = self.result_of(0)
+            # Autograd forbids some later writes to a view.
+            return result.clone() if result._is_view() else result
         is_alike = width == query.shape[-1] and query.stride(-1) == 1
         out = torch.empty_like(query) if is_alike else query.new_empty(*query.shape[:-1], width)
         for first in range(0, query.shape[-2], BLOCK):
@@ -300,7 +302,7 @@ def _decoded(query: Tensor, key: Tensor, value: Tensor, scale: float | None, is_
         result = samebits.matmul(samebits.softmax(scores), value, dtype=value.dtype)
     except (ValueError, TypeError):
         return None  # A wrong shape, or a tensor that is not plain memory.
-    return result.view(batch, heads, 1, width)
+    return aten._unsafe_view.default(result, (batch, heads, 1, width))
 
 
 @takes_early("scaled_dot_product_attention.default")

@@ -168,8 +168,14 @@ def _rms_norm(
 
 
 def _laid_out_as(x: Tensor, values: Tensor) -> Tensor:
-    """Channels-last if `x` is, and otherwise contiguous."""
-    return values.to(x.dtype).reshape(x.shape).contiguous(memory_format=suggest_memory_format(x))
+    """Channels-last if `x` is, and otherwise contiguous.
+
+    It is no view, since autograd forbids some later writes to one.
+    """
+    values = values.to(x.dtype)
+    if values.shape != x.shape:
+        values = aten._unsafe_view.default(values.contiguous(), x.shape)
+    return values.contiguous(memory_format=suggest_memory_format(x))
 
 
 def _by_group(x: Any, groups: int) -> Any:
