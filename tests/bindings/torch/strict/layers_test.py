@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from samebits.torch import StrictError, digest, override, strict
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import make_fx
 
 Layer = Callable[[Tensor], Tensor]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -217,3 +218,10 @@ def test_a_residual_can_be_added_in_place(name, is_recorded):
             result = EARLY_LAYERS[name](x)
         result.add_(residual).sum().backward()
     assert residual.grad == result.numel()
+
+
+@pytest.mark.parametrize("name", EARLY_LAYERS)
+def test_a_captured_graph_follows_its_input(name):
+    layer, other = EARLY_LAYERS[name], IMAGES.flip(0)
+    with strict():
+        assert digest(make_fx(layer)(IMAGES)(other)) == digest(layer(other))

@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 import samebits
 
@@ -321,7 +322,9 @@ def _attention(
     require(dtype in FLOATS and dtype == key.dtype == value.dtype)
     require(not (query.is_nested or key.is_nested or value.is_nested))
     is_recorded = torch._C._is_tracing() or wants_gradient(query, key, value, mask)
-    is_simple = mask is None and not (dropout_p or is_causal or is_recorded)
+    # make_fx would take the results of the library's calls for constants.
+    is_captured = torch._C._len_torch_dispatch_stack() > 0 and get_proxy_mode() is not None
+    is_simple = mask is None and not (dropout_p or is_causal or is_recorded or is_captured)
     if is_simple and dtype != torch.float64 and query.ndim == key.ndim == 4:
         result = _decoded(query, key, value, scale, enable_gqa)
         if result is not None:
@@ -339,7 +342,7 @@ def _attention(
     dropout = _new_dropout(dropout_p, query) if dropout_p else None
     arguments = query, key, value, mask, scale, is_causal, dropout
     is_dense = is_plain(query) and is_plain(key) and is_plain(value) and not query.is_meta
-    if dtype == torch.float64 or 0 in q + k + v or not is_dense or is_transformed():
+    if dtype == torch.float64 or 0 in q + k + v or not is_dense or is_transformed() or is_captured:
         return _in_separate_ops(*arguments)
     if is_recorded:
         return _Attention.apply(*arguments)

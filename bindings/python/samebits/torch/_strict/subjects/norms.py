@@ -16,6 +16,7 @@ from ..._shapes import working_dtype
 from .. import autocast
 from ..floats import wants_gradient, widened
 from ..register import aten, require, serves, takes_early
+from .products import is_watched
 
 _FUSED_TYPES = (torch.float16, torch.bfloat16, torch.float32)
 
@@ -113,7 +114,7 @@ def _early_layer_norm(
     eps: float = 1e-5,
     cudnn_enabled: bool = True,
 ) -> Any:
-    if wants_gradient(x, weight, bias) or not _are_plain(x, weight, bias):
+    if wants_gradient(x, weight, bias) or is_watched() or not _are_plain(x, weight, bias):
         return aten.native_layer_norm.default(x, shape, weight, bias, eps)[0]
     _check(x, shape, weight, bias)
     return _normalised(x, _last_axes(x, shape), weight, bias, eps)
@@ -160,7 +161,7 @@ def _rms_norm(
         wide = widened(x)
         root = ((wide * wide).mean(list(axes), True) + eps).sqrt()
         return _affine(wide / root, weight).to(x.dtype)
-    if wants_gradient(x, weight):
+    if wants_gradient(x, weight) or is_watched():
         result = ops.rms_norm(x, list(axes), weight, eps=eps)
     else:
         result = samebits.rms_norm(x, axes, weight=weight, eps=eps)
@@ -207,7 +208,7 @@ def _early_group_norm(
     cudnn_enabled: bool = True,
 ) -> Any:
     require(x.numel() and _are_plain(x, weight, bias))
-    if not wants_gradient(x, weight, bias):
+    if not (wants_gradient(x, weight, bias) or is_watched()):
         return _group_normalised(x, groups, weight, bias, eps)
     require(x.ndim > 1 and groups > 0 and x.shape[1] % groups == 0)
     _check(x, x.shape[1:2], weight, bias)

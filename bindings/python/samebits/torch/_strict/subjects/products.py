@@ -153,7 +153,7 @@ def _einsum(equation: str, tensors: list[Tensor], *, path: list[int] | None = No
     return aten.einsum.default.decompose(equation, tensors)
 
 
-def _is_watched() -> bool:
+def is_watched() -> bool:
     """Whether a tracer or a dispatch mode has to see an ATen call."""
     return torch._C._is_tracing() or torch._C._len_torch_dispatch_stack() > 0
 
@@ -164,7 +164,7 @@ def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
     if not (dtype in FLOATS and weight.dtype is dtype and (bias is None or bias.dtype is dtype)):
         raise NotServed
     is_recorded = torch.is_grad_enabled() and wants_gradient(x, weight, bias)
-    if not (is_recorded or _is_watched()):
+    if not (is_recorded or is_watched()):
         try:
             return samebits.matmul(x, weight.t(), bias=bias)
         except (ValueError, TypeError, BufferError):
