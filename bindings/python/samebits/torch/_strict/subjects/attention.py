@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 import samebits
 
@@ -21,7 +22,7 @@ from ..._shapes import working_dtype
 from ..autocast import without_autocast
 from ..counter import words
 from ..floats import wants_gradient
-from ..register import NotServed, native, require, takes_early
+from ..register import NotServed, aten, native, require, takes_early
 
 # Queries in a block. The gradients of keys and values are rounded after each block, so this is part
 # of their definition. No other result depends on it.
@@ -150,7 +151,9 @@ class _Blocks:
         """It is laid out as the query is, as the results of PyTorch's fused kernels are."""
         query, width = self.query, self.value.shape[-1]
         if query.shape[-2] == 1:
-            return self.result_of(0)
+            result = self.result_of(0)
+            # Autograd forbids some later writes to a view.
+            return result.clone() if result._is_view() else result
         is_alike = width == query.shape[-1] and query.stride(-1) == 1
         out = torch.empty_like(query) if is_alike else query.new_empty(*query.shape[:-1], width)
         for first in range(0, query.shape[-2], BLOCK):
@@ -300,7 +303,7 @@ def _decoded(query: Tensor, key: Tensor, value: Tensor, scale: float | None, is_
         result = samebits.matmul(samebits.softmax(scores), value, dtype=value.dtype)
     except (ValueError, TypeError):
         return None  # A wrong shape, or a tensor that is not plain memory.
-    return result.view(batch, heads, 1, width)
+    return aten._unsafe_view.default(result, (batch, heads, 1, width))
 
 
 @takes_early("scaled_dot_product_attention.default")
@@ -319,7 +322,9 @@ def _attention(
     require(dtype in FLOATS and dtype == key.dtype == value.dtype)
     require(not (query.is_nested or key.is_nested or value.is_nested))
     is_recorded = torch._C._is_tracing() or wants_gradient(query, key, value, mask)
-    is_simple = mask is None and not (dropout_p or is_causal or is_recorded)
+    # make_fx would take the results of the library's calls for constants.
+    is_captured = torch._C._len_torch_dispatch_stack() > 0 and get_proxy_mode() is not None
+    is_simple = mask is None and not (dropout_p or is_causal or is_recorded or is_captured)
     if is_simple and dtype != torch.float64 and query.ndim == key.ndim == 4:
         result = _decoded(query, key, value, scale, enable_gqa)
         if result is not None:
@@ -337,7 +342,7 @@ def _attention(
     dropout = _new_dropout(dropout_p, query) if dropout_p else None
     arguments = query, key, value, mask, scale, is_causal, dropout
     is_dense = is_plain(query) and is_plain(key) and is_plain(value) and not query.is_meta
-    if dtype == torch.float64 or 0 in q + k + v or not is_dense or is_transformed():
+    if dtype == torch.float64 or 0 in q + k + v or not is_dense or is_transformed() or is_captured:
         return _in_separate_ops(*arguments)
     if is_recorded:
         return _Attention.apply(*arguments)
