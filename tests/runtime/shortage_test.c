@@ -120,6 +120,7 @@ Test(shortage, finish, .init = many_columns) { fail_each_request(call_finish, ou
 static void fail_each_request_with(SamebitsSlicing slicing) {
     slicing.min_count = 2;
     sum = sliced_reduction("nansum", input, &slicing);
+    test_tensor_free(output);
     output = test_tensor(input->type, reduction_output_shape(&sum));
     fail_each_request(call_whole, output, 1);
 }

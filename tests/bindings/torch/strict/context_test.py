@@ -366,3 +366,27 @@ def test_torch_func_gets_our_attention_and_not_one_that_pytorch_picks_by_device(
     x = torch.randn(3, 2, 2, 9, 24, generator=torch.Generator().manual_seed(0))
     with strict():
         assert torch.equal(torch.vmap(attend)(x), torch.stack([attend(each) for each in x]))
+
+
+def test_a_thread_that_flushes_subnormals_is_refused():
+    torch.set_flush_denormal(True)
+    try:
+        with pytest.raises(StrictError, match="set_flush_denormal"), strict():
+            pass
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def test_a_block_that_warns_runs_sparse_tensors_inside_one_that_raises():
+    x = torch.eye(2).to_sparse()
+    with strict():
+        with warnings.catch_warnings(action="ignore"), strict(unknown="warn"):
+            assert (x + x).to_dense().tolist() == [[2, 0], [0, 2]]
+        with pytest.raises(RuntimeError, match="Sparse"):
+            x + x
+
+
+def test_meta_tensors_get_their_shapes():
+    with strict():
+        x = torch.empty(2, 3, device="meta")
+        assert torch.cat([x, x]).triu().shape == (4, 3)

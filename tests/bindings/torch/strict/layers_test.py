@@ -15,6 +15,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 Layer = Callable[[Tensor], Tensor]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
 def normal(*shape: int) -> Tensor:
@@ -225,3 +226,44 @@ def test_a_captured_graph_follows_its_input(name):
     layer, other = EARLY_LAYERS[name], IMAGES.flip(0)
     with strict():
         assert digest(make_fx(layer)(IMAGES)(other)) == digest(layer(other))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("rank", [2, 3])
+def test_fractional_pooling_has_pytorchs_windows_for_the_same_samples(rank, device):
+    generator = torch.Generator().manual_seed(rank)
+    x = torch.randn(2, 3, *(11, 9, 13)[:rank], generator=generator)
+    samples = torch.rand(2, 3, rank, generator=generator)
+    pool = getattr(torch.ops.aten, f"fractional_max_pool{rank}d")
+    settings = (2, 3, 4)[:rank], (6, 1, 5)[:rank]
+    with strict():
+        found = pool(x.to(device), *settings, samples.to(device))
+    assert digest(*found) == digest(*pool(x, *settings, samples))
+
+
+@pytest.mark.parametrize("zero_infinity", [False, True])
+def test_ctc_of_joined_targets_with_repeats_an_empty_one_and_an_impossible_one(zero_infinity):
+    x = torch.randn(5, 3, 4, generator=torch.Generator().manual_seed(0)).log_softmax(2)
+    arguments = x, torch.tensor([1, 1, 2, 3, 3]), [5, 4, 2], [3, 0, 2], 0, "none", zero_infinity
+    with strict():
+        found = torch.nn.functional.ctc_loss(*arguments)
+    assert found[2] == (0 if zero_infinity else torch.inf)
+    torch.testing.assert_close(found, torch.nn.functional.ctc_loss(*arguments))
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda x: F.layer_norm(x, (16,)),
+        lambda x: F.group_norm(x, 1),
+        lambda x: F.batch_norm(x, None, None, training=True),
+    ],
+)
+def test_a_large_mean_does_not_spoil_a_norms_gradient(layer):
+    generator = torch.Generator().manual_seed(0)
+    x, grad = torch.randn(2, 4, 3, 16, generator=generator)
+    x = (x + 1e5).requires_grad_()
+    (wanted,) = torch.autograd.grad(layer(x.double()), x, grad.double())
+    with strict():
+        (found,) = torch.autograd.grad(layer(x), x, grad)
+    torch.testing.assert_close(found, wanted, rtol=0, atol=2e-6)

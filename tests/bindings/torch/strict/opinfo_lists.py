@@ -18,6 +18,7 @@ MUST_WORK = r"""
     nn.functional.(relu6?|gelu|silu|elu|leaky_relu|softplus|mish|glu|hardswish|hardsigmoid)
     nn.functional.((mse|l1|nll|smooth_l1|huber)_loss|kl_div)
     nn.functional.(cross_entropy|binary_cross_entropy(_with_logits)?)
+    nn.functional.((ctc|multi_margin|multilabel_margin)_loss|fractional_max_pool.d)
 """
 
 # The refusals that such ops may still give: the ops, and the reason.

@@ -193,6 +193,7 @@ def expect_the_same_on_a_gpu(info: Any, call: Call, on_cpu: list[Any]) -> None:
         except (RuntimeError, TypeError, ValueError):
             return
         raise
+    torch.cuda.synchronize()  # A sample may ask for a copy that does not wait.
     assert kinds(on_gpu) == kinds(on_cpu), "the GPU's types or shapes"
     for place, (x, y) in enumerate(zip(on_gpu, on_cpu, strict=True)):
         if bits([x]) != bits([y]):

@@ -10,7 +10,7 @@ from typing import Any, Literal, ParamSpec, Self, TypeVar
 
 import torch
 
-from .dispatch import install, key_set
+from .dispatch import install
 from .refusals import POLICY_NAME, Escape, Policy, StrictError, users_place
 from .register import EARLY_KEY, KERNEL_KEY
 
@@ -21,7 +21,9 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 # Their kernels stand above ours. Without these keys, such a tensor's calls raise.
-_OTHER_LAYOUTS = key_set("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU")
+_OTHER_LAYOUTS = [
+    _C._dispatch_key_parse(name) for name in ("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU")
+]
 
 
 class _Switches:
@@ -90,7 +92,7 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
-class strict:  # noqa: N801 (named as torch.no_grad is)
+class strict:
     """Inside it, each ATen call of this thread has the same bits on every device, or raises.
 
     Also a decorator. The error is a StrictError, which names the op, your line and the reason. With
@@ -110,6 +112,11 @@ class strict:  # noqa: N801 (named as torch.no_grad is)
         return list(self._escapes)
 
     def __enter__(self) -> Self:
+        if not sys.float_info.min / 2:
+            raise StrictError(
+                "strict: this thread flushes subnormal numbers to zero, and a GPU does not; "
+                "wanted torch.set_flush_denormal(False)"
+            )
         install()
         with contextlib.ExitStack() as block:
             block.enter_context(_switches.held())
@@ -117,8 +124,8 @@ class strict:  # noqa: N801 (named as torch.no_grad is)
             block.enter_context(_following(Policy(self._warns, self._escapes, place)))
             for key in (EARLY_KEY, KERNEL_KEY):
                 block.enter_context(_C._IncludeDispatchKeyGuard(key))
-            if not self._warns:
-                block.enter_context(_C._ExcludeDispatchKeyGuard(_OTHER_LAYOUTS))
+            for key in _OTHER_LAYOUTS:
+                block.enter_context(_C._SetExcludeDispatchKeyGuard(key, not self._warns))
             _thread.blocks.append(block.pop_all())
         return self
 

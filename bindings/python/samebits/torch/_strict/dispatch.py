@@ -37,14 +37,14 @@ _FALL_THROUGH = torch.library.fallthrough_kernel
 _AFTER_EARLY = _C._dispatch_keyset_full_after(EARLY_KEY)
 
 
-def key_set(*names: str) -> Any:
+def _key_set(*names: str) -> Any:
     """Of those that this release of PyTorch has."""
     keys = [_C.DispatchKeySet(key) for name in names if (key := _C._parse_dispatch_key(name))]
     return functools.reduce(lambda a, b: a | b, keys)
 
 
 # These have had their turn when a kernel runs.
-_ABOVE_KERNELS = key_set(
+_ABOVE_KERNELS = _key_set(
     "AutocastCPU", "AutocastCUDA", "AutogradFunctionality", "AutogradOther", "ADInplaceOrView"
 )
 _libraries: list[Any] = []  # An entry lasts as long as its library.
@@ -136,12 +136,16 @@ def _kernel_entries() -> dict[Any, Any]:
 def _register() -> None:
     for subject in pkgutil.iter_modules(subjects.__path__):
         importlib.import_module(f"{subjects.__name__}.{subject.name}")
-    others, aten, ours = (_Library(name, "IMPL") for name in ("_", "aten", "samebits"))
-    _libraries.extend((others, aten, ours))
+    _libraries.extend(_Library(name, "IMPL") for name in ("_", "aten", "prims", "samebits"))
+    others, aten, prims, ours = _libraries
     others.fallback(_FALL_THROUGH, EARLY_KEY_NAME)
     others.fallback(_refuse_unknown, KERNEL_KEY_NAME)
     for op in _ops_in("samebits"):
         ours.impl(op, _FALL_THROUGH, KERNEL_KEY_NAME)
+    for op in _ops_in("prims"):
+        # Meta tensors get their shapes through these. On real ones, they only call ATen's ops.
+        if _has_kernel(op, "CompositeExplicitAutograd") and not _has_kernel(op, "BackendSelect"):
+            prims.impl(op, _FALL_THROUGH, KERNEL_KEY_NAME)
     for op, entry in _kernel_entries().items():
         aten.impl(op, entry, KERNEL_KEY_NAME)
     for op, replacement in EARLY.items():

@@ -16,18 +16,18 @@ from ..floats import in_float32, widened
 from ..register import aten, native, require, serves, takes_early
 
 # ATen's values for the argument `reduction`.
-_NONE, _MEAN, _SUM = range(3)
+NONE, MEAN, SUM = range(3)
 
 
 def _reduced(losses: Tensor, reduction: int, dtype: torch.dtype) -> Any:
     require(dtype in FLOATS, "the input is not of real floats")
-    if reduction == _NONE:
+    if reduction == NONE:
         return losses.to(dtype)
-    return (samebits.mean if reduction == _MEAN else samebits.sum)(losses, dtype=dtype)
+    return (samebits.mean if reduction == MEAN else samebits.sum)(losses, dtype=dtype)
 
 
 def _gradient(grad: Tensor, slopes: Tensor, x: Tensor, reduction: int) -> Tensor:
-    share = widened(grad) / x.numel() if reduction == _MEAN else widened(grad)
+    share = widened(grad) / x.numel() if reduction == MEAN else widened(grad)
     return (slopes * share).to(x.dtype)
 
 
@@ -58,7 +58,7 @@ def _huber(error: Tensor, delta: float = 1) -> Tensor:
 
 
 def _of_error(
-    loss: Callable[..., Tensor], x: Tensor, target: Tensor, reduction: int = _MEAN, *width: float
+    loss: Callable[..., Tensor], x: Tensor, target: Tensor, reduction: int = MEAN, *width: float
 ) -> Any:
     return _reduced(loss(_difference(x, target), *width), reduction, torch.result_type(x, target))
 
@@ -95,7 +95,7 @@ def _softplus(x: Tensor) -> Any:
 
 @serves("binary_cross_entropy.default")
 def _binary_cross_entropy(
-    x: Tensor, target: Tensor, weight: Tensor | None = None, reduction: int = _MEAN
+    x: Tensor, target: Tensor, weight: Tensor | None = None, reduction: int = MEAN
 ) -> Any:
     require(x.dtype == target.dtype, "the target has another type")
     p, q = in_float32(x), in_float32(target).reshape(x.shape)
@@ -107,7 +107,7 @@ def _binary_cross_entropy(
 
 @serves("binary_cross_entropy_backward.default")
 def _binary_cross_entropy_backward(
-    grad: Tensor, x: Tensor, target: Tensor, weight: Tensor | None = None, reduction: int = _MEAN
+    grad: Tensor, x: Tensor, target: Tensor, weight: Tensor | None = None, reduction: int = MEAN
 ) -> Tensor:
     p = widened(x)
     slopes = (p - widened(target).reshape(x.shape)) / ((1 - p) * p).clamp_min(1e-12)
@@ -120,7 +120,7 @@ def _binary_cross_entropy_with_logits(
     target: Tensor,
     weight: Tensor | None = None,
     positive_weight: Tensor | None = None,
-    reduction: int = _MEAN,
+    reduction: int = MEAN,
 ) -> Any:
     logits, q = in_float32(x), widened(target)
     if_true = _softplus(-logits)
@@ -130,7 +130,7 @@ def _binary_cross_entropy_with_logits(
 
 
 @serves("soft_margin_loss.default")
-def _soft_margin(x: Tensor, target: Tensor, reduction: int = _MEAN) -> Any:
+def _soft_margin(x: Tensor, target: Tensor, reduction: int = MEAN) -> Any:
     return _reduced(_softplus(_weighted(-in_float32(x), target)), reduction, x.dtype)
 
 
@@ -172,10 +172,10 @@ def _nll(
     classes, counted, weights = _targets(x, target, weight, ignored)
     axis = min(x.ndim - 1, 1)
     losses = torch.where(counted, -widened(x.gather(axis, classes)) * weights, 0)
-    if reduction == _NONE and axis:
+    if reduction == NONE and axis:
         return losses.squeeze(axis).to(x.dtype), x.new_zeros(())
     total, total_weight = samebits.sum(losses), samebits.sum(weights)
-    result = total / total_weight if reduction == _MEAN else total
+    result = total / total_weight if reduction == MEAN else total
     return result.to(x.dtype), total_weight.to(x.dtype)
 
 
@@ -196,9 +196,9 @@ def _nll_backward(
     """The total weight is found again, since the saved one was rounded to the input's type."""
     classes, counted, weights = _targets(x, target, weight, ignored)
     axis, share = min(x.ndim - 1, 1), widened(grad)
-    if reduction == _MEAN:
+    if reduction == MEAN:
         share = share / samebits.sum(weights)
-    elif reduction == _NONE and axis:
+    elif reduction == NONE and axis:
         share = share.unsqueeze(axis)
     slopes = torch.where(counted, -weights * share, 0).to(x.dtype)
     # A sample has one class, so no element is written twice.
@@ -223,12 +223,12 @@ def _soft_cross_entropy(
     else:
         _, counted, weights = _targets(x, target, weight, ignored)
         weight = None if weight is None else widened(weight)
-        of_target = aten.nll_loss_nd(logarithms, target, weight, _NONE, ignored)
+        of_target = aten.nll_loss_nd(logarithms, target, weight, NONE, ignored)
         of_all = torch.where(counted.squeeze(axis), weighted.sum(axis), 0)
         losses = of_target * (1 - smoothing) - of_all * (smoothing / count)
         dtype, total_weight = x.dtype, weights.sum()
-    if reduction != _NONE:
-        losses = losses.sum() / total_weight if reduction == _MEAN else losses.sum()
+    if reduction != NONE:
+        losses = losses.sum() / total_weight if reduction == MEAN else losses.sum()
     return losses.to(dtype)
 
 
@@ -237,7 +237,7 @@ def _cross_entropy(
     x: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    reduction: int = _MEAN,
+    reduction: int = MEAN,
     ignored: int = -100,
     smoothing: float = 0,
 ) -> Any:

@@ -80,6 +80,12 @@ def _normalised(
     return _affine((x - mean) * rstd, weight, bias).to(x.dtype).contiguous()
 
 
+def _standardised(x: Tensor, mean: Tensor, rstd: Tensor, axes: Sequence[int]) -> Tensor:
+    """The saved mean is rounded. Its error is taken out again, since `rstd` would magnify it."""
+    centred = x - mean
+    return centred.sub_(samebits.mean(centred, axes, keepdims=True)).mul_(rstd)
+
+
 def _input_gradient(grad: Tensor, normal: Tensor, rstd: Tensor, axes: Sequence[int]) -> Any:
     """`grad` is that of `normal`, which is (x - mean) * rstd."""
     count = math.prod(grad.shape[axis] for axis in axes)
@@ -141,7 +147,7 @@ def _layer_norm_backward(
     wanted: Sequence[bool],
 ) -> Any:
     axes, grad = _last_axes(x, shape), widened(grad)
-    normal, of_x = (widened(x) - mean).mul_(rstd), None
+    normal, of_x = _standardised(widened(x), mean, rstd, axes), None
     if wanted[0]:
         of_x = _input_gradient(_affine(grad, weight), normal, rstd, axes).to(x.dtype).contiguous()
     dtype = _type_of(weight, bias, x)
@@ -247,7 +253,7 @@ def _group_norm_backward(
 ) -> Any:
     grad, wide = (_in_groups(widened(each), groups) for each in (grad, x))
     mean, rstd = (each.reshape(batch, groups, 1, 1) for each in (mean, rstd))
-    normal, of_x = (wide - mean).mul_(rstd), None
+    normal, of_x = _standardised(wide, mean, rstd, (2, 3)), None
     if wanted[0]:
         scaled = _affine(grad, _by_group(weight, groups))
         of_x = _laid_out_as(x, _input_gradient(scaled, normal, rstd, (2, 3)))
@@ -341,7 +347,8 @@ def _batch_norm_backward(
     axes, grad = [0, *range(2, x.ndim)], widened(grad)
     if not training:
         mean, rstd = running_mean, _inverse_root(running_variance, eps).to(grad.dtype)
-    normal, of_x = (widened(x) - _by_channel(mean, x)).mul_(_by_channel(rstd, x)), None
+    wide, centre, scale, of_x = widened(x), _by_channel(mean, x), _by_channel(rstd, x), None
+    normal = _standardised(wide, centre, scale, axes) if training else (wide - centre).mul_(scale)
     if wanted[0]:
         scale = _by_channel(_affine(rstd, weight), x)
         wide = _input_gradient(grad, normal, scale, axes) if training else grad * scale
@@ -358,11 +365,20 @@ def _weight_norm(direction: Tensor, length: Tensor, dim: int = 0) -> Tensor:
     return (wide * scale).to(torch.result_type(direction, length))
 
 
+@takes_early("renorm.default")
 @serves("renorm.default")
 def _renorm(x: Tensor, order: float, dim: int, most: float) -> Tensor:
+    """Taken early too, since PyTorch's gradient is in float64 on the CPU alone."""
+    require(not isinstance(order * most, complex), "a setting is complex")
+    require(-x.ndim <= dim < x.ndim, "the axis is out of range")
     require(x.ndim > 1 and order > 0 and most >= 0, "a setting is out of range")
     wide, axes = widened(x), list(range(x.ndim))
     del axes[dim]
     norms = torch.linalg.vector_norm(wide, order, axes, True)
     scale = torch.where(norms > most, torch.full_like(norms, most) / (norms + 1e-7), 1)
     return (wide * scale).to(x.dtype)
+
+
+@takes_early("renorm_.default")
+def _renorm_in_place(x: Tensor, *settings: Any) -> Tensor:
+    return x.copy_(_renorm(x.clone(), *settings))

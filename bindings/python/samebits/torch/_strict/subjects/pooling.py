@@ -110,6 +110,35 @@ def _adaptive_max_pool(op: Any, rank: int, x: Tensor, extents: Sequence[int]) ->
     return _largest(x, _adaptive(x, output_extents(op, x, rank, extents)))
 
 
+def _fractional_starts(samples: Tensor, length: int, size: int, count: int) -> Tensor:
+    """PyTorch's places for the windows along one axis, from a random number for each plane."""
+    step = torch.full_like(samples, length - size) / max(count - 1, 1)
+    numbers = torch.arange(count, device=samples.device)
+    starts = ((numbers + samples) * step).long() - (samples * step).long()
+    return torch.where(numbers == count - 1, length - size, starts)
+
+
+def _fractional_max_pool(
+    rank: int, x: Tensor, size: Sequence[int], extents: Sequence[int], samples: Tensor
+) -> Any:
+    require(x.ndim - rank in (1, 2) and len(size) == len(extents) == rank, "a rank is wrong")
+    planes, lengths = x.shape[:-rank], x.shape[-rank:]
+    fits = (0 < k <= n + 1 - m and m > 0 for k, n, m in zip(size, lengths, extents, strict=True))
+    require(all(fits), "the windows do not fit")
+    shape = (*(1, *planes)[-2:], rank)
+    require(samples.shape == shape and samples.dtype == x.dtype, "the samples do not fit")
+    samples = widened(samples).reshape(*planes, rank)
+    samples = samples.flip(-1) if rank == 2 else samples
+    places = x.new_zeros((*planes, 1, 1), dtype=torch.int64)  # of (window, tap), within a plane
+    for axis, (length, taps, count) in enumerate(zip(lengths, size, extents, strict=True)):
+        starts = _fractional_starts(samples[..., axis, None], length, taps, count)
+        offsets = starts[..., None, :, None, None] + torch.arange(taps, device=x.device)
+        places = (places[..., None, :, None] * length + offsets).flatten(-4, -3).flatten(-2)
+    candidates = x.flatten(-rank).gather(-1, places.flatten(-2)).view(places.shape)
+    winners = _winning_taps(candidates, -1)
+    return tuple(each.gather(-1, winners).view(*planes, *extents) for each in (candidates, places))
+
+
 def _max_pool_backward(rank: int, grad: Tensor, x: Tensor, *settings_and_indices: Any) -> Tensor:
     indices = settings_and_indices[-1]
     require(indices.shape == grad.shape and grad.dtype == x.dtype, "the gradient does not fit")
@@ -205,6 +234,8 @@ def _register(rank: int) -> None:
     serve("max_pool{}d_with_indices_backward", _max_pool_backward, rank)
     serve("adaptive_max_pool{}d", _adaptive_max_pool, op("adaptive_max_pool{}d"), rank)
     serve("adaptive_max_pool{}d_backward", _max_pool_backward, rank)
+    serve("fractional_max_pool{}d", _fractional_max_pool, rank)
+    serve("fractional_max_pool{}d_backward", _max_pool_backward, rank)
     serve("max_unpool{}d", _max_unpool, rank)
     sliding = functools.partial(_of_sliding, op("avg_pool{}d"), rank)
     serve("avg_pool{}d", _average, sliding)

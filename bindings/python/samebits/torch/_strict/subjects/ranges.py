@@ -68,8 +68,6 @@ def _logspace(start: float, end: float, count: int, base: float = 10, *, out: Te
     require(out.is_floating_point(), "a float32 power is too coarse to be cut to an integer")
     near_base = nearest_float32(base)
     require(0 < near_base < math.inf, "the base is not a positive float32")
-    # PyTorch, too, first rounds the ends to the result's type.
-    start, end = torch.tensor([start, end], dtype=torch.float32).to(out.dtype).tolist()
     exponents = _spaced(start, end, count, out)
     near = exponents.float()
     logarithm = float(decimal.Decimal(base).ln(decimal.Context()))
