@@ -123,7 +123,12 @@ def graph_decoding(model: Any, size: Size) -> Step:
         step()
     with torch.cuda.graph(graph, stream=stream):
         step()
-    return lambda: (graph.replay(), step)  # The graph uses the tensors that `step` keeps alive.
+
+    def replay(_step: Step = step) -> None:
+        """The graph uses the tensors that `_step` keeps alive."""
+        graph.replay()
+
+    return replay
 
 
 # For each device, the goals for float32 and for bfloat16. A failed capture may spoil the work after

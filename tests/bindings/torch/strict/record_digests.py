@@ -26,7 +26,7 @@ def digests_of_model(name: str, type_name: str, attention: str, device: str) -> 
     assert len(results) == 1, "the batch or the cache changes the result"
     torch.manual_seed(0)
     *_, way = (way for title, way in architecture.ways.items() if title != "by decoding")
-    way(model.train()).float().square().mean().backward()
+    torch.autograd.backward(way(model.train()).float().square().mean())
     gradients = [weight.grad for _, weight in sorted(model.named_parameters())]
     return {"results": results.pop(), "gradients": digest(*(g for g in gradients if g is not None))}
 

@@ -100,6 +100,8 @@ class strict:
     Call backward() inside the block too.
     """
 
+    __module__ = "samebits.torch"
+
     def __init__(self, *, unknown: Literal["raise", "warn"] = "raise") -> None:
         if unknown not in ("raise", "warn"):
             raise ValueError(f"strict: unknown is {unknown!r}; wanted 'raise' or 'warn'")

@@ -37,6 +37,8 @@ class StrictError(RuntimeError):
 class Escape:
     """Such a call, which strict(unknown="warn") let run."""
 
+    __module__ = "samebits.torch"
+
     op: str
     file: str
     line: int
@@ -68,7 +70,7 @@ def _copies(arguments: Any) -> Any:
     def copy(x: Tensor) -> Tensor:
         if not _is_dense(x) or x.is_quantized:
             return x.clone()
-        storage = x.untyped_storage()
+        storage: Any = x.untyped_storage()
         if storage._cdata not in storages:
             storages[storage._cdata] = storage.clone()
         return x.new_empty(0).set_(

@@ -22,7 +22,7 @@ def _reduced(losses: Tensor, reduction: int, dtype: torch.dtype) -> Tensor:
 
 
 def _as_rows(x: Tensor) -> Tensor:
-    rows = torch.atleast_2d(widened(x))
+    rows = x.reshape(1, x.numel()) if x.ndim < 2 else x
     require(rows.ndim == 2 and rows.shape[1])
     return rows
 
@@ -36,7 +36,7 @@ def _multi_margin(
     weight: Tensor | None = None,
     reduction: int = MEAN,
 ) -> Tensor:
-    rows = _as_rows(x)
+    rows = _as_rows(widened(x))
     require(power in (1, 2) and target.dtype == torch.int64)
     require(target.ndim <= 1 and target.numel() == len(rows))
     require(weight is None or (weight.shape == rows.shape[1:] and weight.dtype == x.dtype))
@@ -50,7 +50,7 @@ def _multi_margin(
 @takes_early("multilabel_margin_loss.default")
 def _multilabel_margin(x: Tensor, target: Tensor, reduction: int = MEAN) -> Tensor:
     """A sample's classes end at its first negative number."""
-    rows, labels = _as_rows(x), torch.atleast_2d(target)
+    rows, labels = _as_rows(widened(x)), _as_rows(target)
     require(labels.shape == rows.shape and target.dtype == torch.int64)
     require((x.ndim == 2) == (target.ndim == 2))
     is_listed = (labels < 0).cumsum(1) == 0
