@@ -68,8 +68,8 @@ static SamebitsStatus call_on_constants(const SamebitsOp *op, Dtype dtype,
     SamebitsNeeds needs = {.size = sizeof needs};
     TRY(samebits_query(op, packed, used, &needs));
     if (needs.rank > 0 && needs.shape[0] != 1)
-        return FAIL(SAMEBITS_ERROR_VALUE, row->name,
-                    "the result has an axis of %d; to fold, wanted one value", (int)length);
+        return FAIL(SAMEBITS_ERROR_VALUE, row->name, "axis leaves %d results; to fold, wanted one",
+                    (int)length);
     int accumulate = options_find(row, "accumulate");
     if (accumulate >= 0 && accumulate < count - operand_count - row->output_count &&
         arguments[operand_count + accumulate].type != SAMEBITS_VALUE_NONE &&
