@@ -32,6 +32,8 @@ enum {
 
     /* ---- Loops ---- */
     CHAINED_STEPS = 64,          /* rows: a shorter one does not repay merging its chains */
+    EARLY_ANSWER_ROW = 1 << 15,  /* rows: a shorter one is read whole, even by `any` */
+    EARLY_ANSWER_PIECE = 512,    /* what is read of a longer one before the first look */
     PASS_ROWS = 8,               /* columns: more distant rows than this evict each other */
     WEIGHTED_PASS_ROWS = 6,      /* vector-matrix: the same, where one element serves each row */
     PREFETCH_BYTES = 2048,       /* rows from memory: how far ahead */

@@ -39,6 +39,11 @@ INLINE Wide order_term(Wide bits, const Rule *rule) {
     return wide_add(bits ^ rule->order.flip, wide_of(rule->order.rotate));
 }
 
+/* Of bools: the lanes whose key is that of the winning value. */
+INLINE Mask order_has_winning_bool(Wide key, const Rule *rule) {
+    return rule->flags & SMALLEST ? key >= KEY_HIGHEST : key > INT64_MIN;
+}
+
 /* The output that has this key: any NaN becomes the canonical one, and a bool 0 or 1. */
 INLINE Wide order_element(Wide key, const Rule *rule) {
     const Order *order = &rule->order;

@@ -19,6 +19,11 @@
  * faster than Lanes would. If it defines HEEDS_MIN_COUNT, it takes the flag COUNTED for float
  * inputs. It may also have a cheaper first try: ops/math/sketch.h.
  *
+ * One whose answer may be known before the end of a slice defines HAS_EARLY_ANSWER, and provides:
+ *
+ *   rule_may_answer_early
+ *   total_is_final     for such a rule: the lanes whose answer no later step can change
+ *
  * Its last line includes its class, a header in classes/ that lists what else it must provide. A
  * class calls all that its folds need, and itself defines whatever they must not have. So a fold
  * that mixes two classes does not compile. The back ends see only what every class defines:

@@ -395,3 +395,12 @@ def test_an_unknown_filter_value_is_refused_with_the_choices():
     done = bench("--shape", "row")
     assert done.returncode == 2
     assert "short-rows" in done.stderr
+
+
+def test_everyday_bools_have_right_answers_and_a_goal(tmp_path):
+    path = tmp_path / "run.json"
+    done = bench(*SMALL, "--part", "everyday", "--peer", "numpy", "--json", path)
+    assert done.returncode == 0, done.stderr
+    cells = json.loads(path.read_text())["cells"]
+    assert cells and all(cell["right"] and "NumPy" in cell["peers"] for cell in cells)
+    assert "an answer known early" in done.stdout

@@ -72,7 +72,7 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     shapes = [shape.name for shape in matrix.ALL_SHAPES]
     data = [*matrix.HARD_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA, *slicing_cells.DATA]
     for name, known in {
-        "dtype": [*matrix.FLOATS, *matrix.INTEGERS],
+        "dtype": [*matrix.FLOATS, *matrix.INTEGERS, "bool"],
         "shape": shapes + product_cells.SHAPE_NAMES + slicing_cells.SHAPE_NAMES,
         "part": list(matrix.PARTS),
         "data": list(dict.fromkeys(data)),

@@ -7,7 +7,6 @@ from statistics import geometric_mean
 from matrix import (
     ELEMENTWISE_OPS,
     FLOATS,
-    LAYER_PARTS,
     MAIN_BINARY_REDUCTIONS,
     SHAPES,
     TINY_CALL_PEER,
@@ -119,6 +118,11 @@ def binary_reduction_goals(run: Record) -> Iterator[Goal]:
         yield Goal(f"share of a plain read: float32 `{op}`", shares, limit, True, "{:.1%}".format)
 
 
+def everyday_goals(run: Record) -> Iterator[Goal]:
+    speeds = {cell.name: cell.ratio for cell in comparisons(run, "everyday")}
+    yield Goal("speed over the best peer's: an answer known early", speeds, 0.5, True)
+
+
 def layer_goals(run: Record) -> Iterator[Goal]:
     mean_floor, cell_floor = LAYER_FLOORS[run["section"], run["device"]]
     cells = [cell for cell in run["cells"] if cell["has_goal"]]
@@ -168,7 +172,8 @@ def goal_rows(run: Record) -> list[list[str]]:
     if run["section"] == "slicings":  # Its goals are in its tables.
         return []
     if run["section"]:
-        goals_of = layer_goals if run["section"] in LAYER_PARTS else binary_reduction_goals
+        others = {"binary-reductions": binary_reduction_goals, "everyday": everyday_goals}
+        goals_of = others.get(run["section"], layer_goals)
         return [goal.row() for goal in goals_of(run) if goal.values]
     cells, on_gpu = comparisons(run), run["device"] == "cuda"
     goals = [*peer_goals(cells, on_gpu), *share_goals(cells, on_gpu)]

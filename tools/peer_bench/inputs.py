@@ -102,6 +102,8 @@ class Inputs:
         if dtype in INTEGERS:
             limits = torch.iinfo(memory.dtype)
             return memory.random_(limits.min, limits.max + 1, generator=self._generator)
+        if dtype == "bool":
+            return self._float32 > 0
         if dtype == "float64":
             return memory.normal_(generator=self._generator)
         return memory.copy_(self._float32)

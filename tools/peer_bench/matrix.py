@@ -25,12 +25,13 @@ PARTS = {
     "functions": "functions such as exp, beside the peers, and on hard data",
     "normalisations": "softmax and the like, beside the peers, and on hard data",
     "binary-reductions": "reductions of two inputs such as vecdot, beside the peers",
+    "everyday": "ordinary inputs that the other parts lack, beside the peers",
     "products": "matmul beside PyTorch's, and on unusual data; product_cells.py has its cells",
     "slicings": "grouped, running and rolling; slicing_cells.py has its cells",
 }
 # These stand apart from "peers", so that its geometric mean can be compared between versions.
 LAYER_PARTS = ("functions", "normalisations")  # a model's layers, whose goals are set by PyTorch
-LATER_PARTS = (*LAYER_PARTS, "binary-reductions")
+LATER_PARTS = (*LAYER_PARTS, "binary-reductions", "everyday")
 PARTS_WITH_OWN_SECTION = (*LATER_PARTS, "products", "slicings")
 PARTS_WITH_ALL_PEERS = ("peers", *LATER_PARTS)
 
@@ -168,10 +169,13 @@ BINARY_REDUCTION_SHAPES = (
     *(shape for shape in SHAPES if shape.name in ("all", "rows", "columns", "odd-rows")),
     MATRIX_VECTOR,
 )
+# Random bools, whose first few elements give each of these ops its answer.
+EARLY_ANSWER_OPS = ("any", "all", "max", "argmax", "argmin")
+IMAGE = Shape("image", (5760, 1280, 3), (0, 1, 2))
 ALL_LAYER_SHAPES = tuple(
     dict.fromkeys(itertools.chain(*LAYER_SHAPES.values(), EVERYDAY_LAYER_SHAPES))
 )
-ALL_SHAPES = (*SHAPES, *ALL_LAYER_SHAPES, MATRIX_VECTOR)
+ALL_SHAPES = (*SHAPES, *ALL_LAYER_SHAPES, MATRIX_VECTOR, IMAGE)
 
 
 @dataclass(frozen=True)
@@ -263,6 +267,9 @@ def all_cells(forms: dict[str, Form], divisor: int) -> Iterator[Cell]:
     for part, among in ("functions", FUNCTION_FORMS), ("normalisations", [Form.NORMALISATION]):
         yield from layer_cells(part, {op: forms[op] for op in ops_of(*among)}, divisor)
     yield from binary_reduction_cells(ops_of(Form.BINARY_REDUCTION), divisor)
+    for op in EARLY_ANSWER_OPS:
+        if op in ops:
+            yield Cell("everyday", op, "bool", IMAGE.shrunk(divisor), "normal")
     for op in ops_of(*Form):
         if op not in MAIN_OPS:
             yield Cell("calls", op, "float32", shapes[-1], USUAL_DATA.get(op, "normal"), forms[op])

@@ -174,7 +174,7 @@ class Bench:
         peers, left_out = self.enter_peers(cell, memories, reference)
         record: Record = {"left_out": left_out}
         plain: list[Contender] = []
-        if cell.shape.large and cell.part not in LAYER_PARTS:
+        if cell.shape.large and cell.part not in (*LAYER_PARTS, "everyday"):
             operand_bytes = cell.shape.size * memories[0].element_size()
             output_bytes = sum(output.nbytes for output in as_tuple(result))
             read = memories[:1] if cell.shape.by_vector else memories  # the vector is in cache

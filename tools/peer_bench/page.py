@@ -29,6 +29,7 @@ SECTION_TITLES = {
     "functions": "Functions on ",
     "normalisations": "Normalisations on ",
     "binary-reductions": "Reductions of two inputs on ",
+    "everyday": "Everyday inputs on ",
     "products": "Products on ",
     "slicings": "Groups, running totals and windows on ",
 }
@@ -154,7 +155,7 @@ def section(run: Record, slug: str) -> str:
         ]
     if run["section"] in LAYER_PARTS:
         parts += [layer_results.CAPTION, table(layer_results.HEADER, layer_results.layer_rows(run))]
-    if cells := comparisons(run, "binary-reductions"):
+    if cells := comparisons(run, "binary-reductions") + comparisons(run, "everyday"):
         parts.append(detail_table(cells, on_gpu=False))
     if run["section"] == "products":
         parts += product_tables(run["cells"])

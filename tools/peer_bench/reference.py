@@ -35,7 +35,7 @@ class Slice:
     """One slice, with the sums that several ops share."""
 
     def __init__(self, elements: Any) -> None:
-        self.x = elements
+        self.x = elements.byte() if elements.dtype == torch.bool else elements  # for argmax
 
     @cached_property
     def numbers(self) -> "Slice":

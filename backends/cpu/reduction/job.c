@@ -120,6 +120,7 @@ void job_prepare(const Call *call, const CpuIsa *isa, int most_threads, Job *job
     reduction_prepare(call, &job->reduction);
     job->context = &call->context;
     job->isa = isa;
+    job->makes_states = call->stage == STAGE_PARTIAL;
     job->fold = isa->folds[job->reduction.id];
     choose_shape(job);
     choose_tiles(job, most_threads);

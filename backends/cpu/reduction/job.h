@@ -14,6 +14,7 @@ typedef struct Job {
     const CpuFold *fold;
     bool along;         /* vectors run along one slice; otherwise across neighbouring slices */
     bool in_place;      /* the vectors can be read where they are, not from a gathered copy */
+    bool makes_states;  /* so every element must be read, even once the answers are known */
     int64_t tile_width; /* the most slices in a tile */
     int64_t capacity;   /* the lanes that a Scratch has room for */
     int64_t tile_count;

@@ -253,9 +253,39 @@ static void along_masked_row(const Rule *rule, const Block *block, int64_t row, 
     }
 }
 
+#ifdef HAS_EARLY_ANSWER
+/* Only fresh totals: an earlier block may hold a winner whose index is higher than this block's. */
+INLINE bool seeks_early_answers(const Rule *rule, const Block *block) {
+    return block->width >= EARLY_ANSWER_ROW && block->may_stop_early && block->fresh &&
+           !block->mask && rule_may_answer_early(rule);
+}
+
+/* Each piece of the row is twice as long as the last, so at most half of the reading is wasted. */
+static void along_row_until_final(const Rule *rule, const Block *block, int64_t row, Total *total) {
+    Block piece = *block;
+    int64_t left = block->width, most = EARLY_ANSWER_PIECE;
+    do {
+        piece.width = smaller(most, left);
+        along_row(rule, &piece, row, total);
+        piece.data[0] += piece.width * rule->input.bytes;
+        piece.first_index += piece.width * block->index_stride;
+        piece.fresh = false;
+        left -= piece.width;
+        most *= 2;
+    } while (left > 0 && !any_lane(total_is_final(*total, rule)));
+}
+#endif
+
 /* A chain takes neighbouring rows in turn, so that its stream goes on. */
 static void along(const Rule *rule, const Block *block, void *storage) {
     Total *totals = storage;
+#ifdef HAS_EARLY_ANSWER
+    if (seeks_early_answers(rule, block)) {
+        for (int64_t row = 0; row < block->rows; row++)
+            along_row_until_final(rule, block, row, totals + row);
+        return;
+    }
+#endif
     int64_t each = block->mask ? 0 : block->rows / CHAINS;
     for (int64_t row = 0; row < each; row++)
         fold_streams(rule, block,

@@ -23,6 +23,7 @@ typedef struct Block {
     int64_t first_index, index_stride;
     const int64_t *column_index; /* NULL, or what each column adds to its indices */
     bool fresh;                  /* the totals hold nothing yet, and are to be overwritten */
+    bool may_stop_early;         /* only the answers are wanted, and not the Totals as states */
 } Block;
 
 typedef struct CpuFold {

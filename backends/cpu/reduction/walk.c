@@ -90,7 +90,8 @@ static Block block_in_place(const Job *job, const Area *area, bool fresh) {
                    .width = area->width,
                    .first_index = area->first_index,
                    .index_stride = job->reduction.plan.axes[0].stride.of[INDEX],
-                   .fresh = fresh};
+                   .fresh = fresh,
+                   .may_stop_early = !job->makes_states};
 }
 
 static void walk_along(const Job *job, const Area *area, bool fresh, const Scratch *scratch) {

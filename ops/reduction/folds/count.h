@@ -52,6 +52,13 @@ INLINE Wide total_finish(Total total, const Rule *rule) {
     return rule->flags & ANY ? wide_min(total.count, wide_of(1)) : total.count;
 }
 
+#define HAS_EARLY_ANSWER
+INLINE bool rule_may_answer_early(const Rule *rule) { return rule->flags & (ANY | ALL); }
+
+INLINE Mask total_is_final(Total total, const Rule *rule) {
+    return total.count >= rule->counted.too_many;
+}
+
 #ifdef ONE_LANE
 INLINE bool total_is_sound(Total total, int64_t length, const Rule *rule) {
     return total.count >= 0 && total.count <= length;

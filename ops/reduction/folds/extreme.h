@@ -49,4 +49,13 @@ INLINE Wide total_finish(Total total, int output, const Rule *rule) {
     return order_element(total.best, rule);
 }
 
+#define HAS_EARLY_ANSWER
+INLINE bool rule_may_answer_early(const Rule *rule) {
+    return rule->input.category == CATEGORY_BOOL;
+}
+
+INLINE Mask total_is_final(Total total, const Rule *rule) {
+    return order_has_winning_bool(total.best, rule);
+}
+
 #include "ops/reduction/classes/exact.h"

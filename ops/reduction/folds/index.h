@@ -98,6 +98,15 @@ INLINE Wide total_finish(Total total, const Rule *rule) {
     return wide_select(none, wide_of(-1), index_rank(total.rank, rule));
 }
 
+#define HAS_EARLY_ANSWER
+INLINE bool rule_may_answer_early(const Rule *rule) {
+    return rule->input.category == CATEGORY_BOOL && !(rule->variant & LATER_WINS);
+}
+
+INLINE Mask total_is_final(Total total, const Rule *rule) {
+    return order_has_winning_bool(total.best, rule);
+}
+
 #ifdef ONE_LANE
 /* An offset may put an index past `length`. */
 INLINE bool total_is_sound(Total total, int64_t length, const Rule *rule) {
