@@ -140,6 +140,7 @@ void scatter(Strided to, const char *from, int64_t from_stride, int64_t rows, in
         copy_into_rows((char *)to.data, to.row_stride, (Strided){from, from_stride, bytes, bytes},
                        rows, width);
     else if (to.row_stride == bytes && rows > 1)
+        // NOLINTNEXTLINE(readability-suspicious-call-argument): columns are copied as rows
         copy_into_rows((char *)to.data, to.column_stride,
                        (Strided){from, bytes, from_stride, bytes}, width, rows);
     else if (bytes == 4)

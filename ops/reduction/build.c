@@ -140,14 +140,14 @@ static void start_total(int64_t *into, int64_t gap, const int64_t *state, const 
 
 static void grow(const Lines *lines, const Tree *tree, int64_t line, int64_t in_tree, int level,
                  int64_t number) {
-    int64_t state[MAX_STATE_WORDS];
+    int64_t state[MAX_STATE_WORDS] = {0};
     grow_state(&(Walker){lines, &lines->rule, tree, locate_line(lines, line), in_tree, state, NULL},
                level, number);
 }
 
 static void settle(const Lines *lines, const Tree *tree, int64_t line, int64_t in_tree,
                    Places results) {
-    int64_t state[MAX_STATE_WORDS], spare[MAX_EXACT_WORDS];
+    int64_t state[MAX_STATE_WORDS] = {0}, spare[MAX_EXACT_WORDS] = {0};
     Rule rule = lines->rule;
     Walker walker = {lines, &rule, tree, locate_line(lines, line), in_tree, state, spare};
     Dtype commonest = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;

@@ -131,15 +131,20 @@ Test(shortage, running, .init = one_long_slice) {
 Test(shortage, rolling, .init = many_columns) { fail_each_request_with(slicing_rolling(0, 5)); }
 
 Test(shortage, grouped, .init = one_long_slice) {
-    fail_each_request_with(slicing_grouped(0, random_labels(1 << 17, 9, &(Random){1}), 9));
+    TestTensor *labels = random_labels(1 << 17, 9, &(Random){1});
+    fail_each_request_with(slicing_grouped(0, labels, 9));
+    test_tensor_free(labels);
 }
 
 Test(shortage, grouped_states, .init = many_columns) {
-    const SamebitsSlicing slicing = slicing_grouped(0, random_labels(32, 3, &(Random){1}), 3);
+    TestTensor *labels = random_labels(32, 3, &(Random){1});
+    const SamebitsSlicing slicing = slicing_grouped(0, labels, 3);
     sum = sliced_reduction("sum", input, &slicing);
+    state_free(state);
     state = state_of(&sum, &context, 0, NULL);
     test_tensor_wipe(state.words);
     fail_each_request(call_partial, state.words, 1);
+    test_tensor_free(labels);
 }
 
 Test(shortage, elementwise, .init = one_long_slice) {

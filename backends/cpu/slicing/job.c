@@ -158,6 +158,7 @@ int64_t slicing_job_lay_out(SlicingJob *job, char *memory) {
         memset(job->doubts.flags, 0, (size_t)doubts_bytes(&job->doubts, lines));
     for (int thread = 0; thread < job->threads; thread++) { /* lanes without a track read these */
         TrackScratch scratch = track_scratch(job, thread);
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): it is laid out in `memory`
         memset(scratch.elements, 0, (size_t)(scratch.totals - scratch.elements));
     }
     return layout.used;
