@@ -169,7 +169,7 @@ def size_goals(run: Record) -> Iterator[Goal]:
 
 def goal_rows(run: Record) -> list[list[str]]:
     """The columns of HEADER, for each goal that one section's run has cells for."""
-    if run["section"] == "slicings":  # Its goals are in its tables.
+    if run["section"] in ("products", "slicings"):  # Their goals are in their tables.
         return []
     if run["section"]:
         others = {"binary-reductions": binary_reduction_goals, "everyday": everyday_goals}
