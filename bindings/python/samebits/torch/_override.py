@@ -22,7 +22,7 @@ from ._serving import (
     serve,
     tensors_in,
 )
-from ._strict.register import EARLY_KEY, KERNEL_KEY, is_strict
+from ._strict.register import EARLY_KEY, is_strict
 from ._writing import writing_forms
 
 REPLACEMENTS.update(writing_forms())
@@ -35,11 +35,6 @@ _COMPOSITE_KEYS = (
     DispatchKey.Negative,
     DispatchKey.ZeroTensor,
 )
-
-
-def _is_strict() -> bool:
-    """strict() serves all that override() does, so inside both its steps are the ones taken."""
-    return torch._C._dispatch_tls_is_dispatch_key_included(KERNEL_KEY)
 
 
 @functools.cache
@@ -71,11 +66,9 @@ class _Kernels(TorchDispatchMode):  # type: ignore[no-untyped-call]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if _is_strict():
+        if is_strict():  # It serves all that override() does, so its steps are the ones taken.
             with torch._C._SetExcludeDispatchKeyGuard(EARLY_KEY, False):
                 return op(*args, **kwargs)
-        if is_strict():
-            return op(*args, **kwargs)
         if op in REPLACEMENTS and all(map(is_plain, tensors_in(args, kwargs))):
             result = serve(REPLACEMENTS[op], args, kwargs)
             if result is not NotImplemented:
@@ -148,9 +141,7 @@ def _wrap_engine() -> None:
 
 def _is_inside() -> bool:
     """Autograd's threads have only the mode, and a thread that is compiling has only the count."""
-    if is_strict():  # which has its own replacements
-        return False
-    return not _is_strict() and (
+    return not is_strict() and (
         _compiling.is_overriding()
         or any(isinstance(mode, _Kernels) for mode in _get_current_dispatch_mode_stack())
     )

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .register import EARLY, EARLY_KEY, EARLY_KEY_NAME, KERNEL_KEY, aten, overloads_of
+from .register import EARLY, EARLY_KEY, EARLY_KEY_NAME, aten, has_kernel, is_strict, overloads_of
 
 _C: Any = torch._C
 _ON_CPU, _ON_CUDA = _C.DispatchKey.AutocastCPU, _C.DispatchKey.AutocastCUDA
@@ -72,10 +72,6 @@ _LISTS: dict[_Rule, str] = {
 }
 
 
-def is_listed(op: Any, key: str) -> bool:
-    return bool(_C._dispatch_has_kernel_for_dispatch_key(op.name(), key))
-
-
 @functools.cache
 def rules() -> dict[Any, _Rule]:
     """A name stands for the overloads that CUDA lists, since autocast skips out= forms."""
@@ -83,7 +79,7 @@ def rules() -> dict[Any, _Rule]:
         op: rule
         for rule, names in _LISTS.items()
         for op in overloads_of(*names.split())
-        if is_listed(op, "AutocastCUDA")
+        if has_kernel(op, "AutocastCUDA")
     }
     # CUDA's lists have these under the name of cuDNN's kernel.
     recurrent = dict.fromkeys(overloads_of("lstm", "gru", "rnn_tanh", "rnn_relu"), _lower)
@@ -147,11 +143,11 @@ def in_given_types(function: _Call) -> _Call:
 
 def _cpu_kernel_of(op: Any) -> _Call:
     """Outside strict() it does what the kernel before it did."""
-    theirs = torch.library.get_kernel(op, "AutocastCPU") if is_listed(op, "AutocastCPU") else None
+    theirs = torch.library.get_kernel(op, "AutocastCPU") if has_kernel(op, "AutocastCPU") else None
     ours = with_casts(op, op) if op in rules() else None
 
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
-        is_inside = _C._dispatch_tls_is_dispatch_key_included(KERNEL_KEY)
+        is_inside = is_strict()
         if is_inside and ours:
             return ours(*args, **kwargs)
         if theirs and not is_inside:
@@ -177,7 +173,7 @@ def _early_kernel_of(op: Any) -> _Call:
 def register_autocast(library: Any, ops: list[Any]) -> None:
     """Most of these kernels are under autocast's own key, and cost nothing while it is off."""
     for op in ops:
-        rule, is_on_cpu = rules().get(op), is_listed(op, "AutocastCPU")
+        rule, is_on_cpu = rules().get(op), has_kernel(op, "AutocastCPU")
         if rule is _lower:
             if not is_on_cpu and op not in EARLY:
                 library.impl(op, _early_kernel_of(op), EARLY_KEY_NAME, with_keyset=True)

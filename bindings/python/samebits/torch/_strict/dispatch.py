@@ -27,6 +27,7 @@ from .register import (
     SERVED,
     NotServed,
     Service,
+    has_kernel,
     native,
 )
 from .writing import overlap_test, writing_forms
@@ -96,10 +97,6 @@ def _refuse_unknown(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     return refuse(op, UNKNOWN, args, kwargs)
 
 
-def _has_kernel(op: Any, key: str) -> bool:
-    return bool(_C._dispatch_has_kernel_for_dispatch_key(op.name(), key))
-
-
 def _ops_in(namespace: str) -> list[Any]:
     prefix = f"{namespace}::"
     names = [
@@ -117,17 +114,17 @@ def _kernel_entries() -> dict[Any, Any]:
     services = writing_forms() | SERVED
     entries = {}
     for op in _ops_in("aten"):
-        if _has_kernel(op, "CompositeImplicitAutograd") and not (
-            op in services and _has_kernel(op, "CPU")
+        if has_kernel(op, "CompositeImplicitAutograd") and not (
+            op in services and has_kernel(op, "CPU")
         ):
             continue  # It only calls other ops, which is also what it does under this key.
         if op in services:
             entries[op] = _kernel_of(op, services[op])
         elif not (op in LEFT or op.is_view or torch.Tag.inplace_view in op.tags):
             entries[op] = functools.partial(_refuse_unknown, op)
-        elif not _has_kernel(op, "BackendSelect"):
+        elif not has_kernel(op, "BackendSelect"):
             entries[op] = _FALL_THROUGH
-        elif not _has_kernel(op, "CompositeExplicitAutograd"):
+        elif not has_kernel(op, "CompositeExplicitAutograd"):
             # BackendSelect calls the next key's entry, even one that says to fall through.
             entries[op] = functools.partial(native, op)
     return entries
@@ -144,7 +141,7 @@ def _register() -> None:
         ours.impl(op, _FALL_THROUGH, KERNEL_KEY_NAME)
     for op in _ops_in("prims"):
         # Meta tensors get their shapes through these. On real ones, they only call ATen's ops.
-        if _has_kernel(op, "CompositeExplicitAutograd") and not _has_kernel(op, "BackendSelect"):
+        if has_kernel(op, "CompositeExplicitAutograd") and not has_kernel(op, "BackendSelect"):
             prims.impl(op, _FALL_THROUGH, KERNEL_KEY_NAME)
     for op, entry in _kernel_entries().items():
         aten.impl(op, entry, KERNEL_KEY_NAME)

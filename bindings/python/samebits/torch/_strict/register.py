@@ -51,6 +51,10 @@ def overloads_of(*names: str) -> list[Any]:
     return [op for op in found if _C._dispatch_has_kernel(op.name())]
 
 
+def has_kernel(op: Any, key: str) -> bool:
+    return bool(_C._dispatch_has_kernel_for_dispatch_key(op.name(), key))
+
+
 def leaves(*names: str) -> None:
     """PyTorch runs these without a call to Python. Any ATen calls that they make are still ours."""
     LEFT.update(overloads_of(*names))
