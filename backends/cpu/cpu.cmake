@@ -21,6 +21,8 @@ foreach(isa IN LISTS isas)
     target_compile_definitions(samebits_${symbol} PRIVATE MAP_SYMBOL=${symbol}
       "FUNCTION_HEADER=\"ops/function/bodies/${function}.h\"")
   endforeach()
+  samebits_compile_variant(cpu_${isa}_copy backends/cpu/copy/loops.c
+    -DCOPY_SYMBOL=cpu_${isa}_copy ${${isa}_options})
   samebits_compile_variant(cpu_${isa}_product backends/cpu/product/loops.c
     -DPRODUCT_SYMBOL=cpu_${isa}_product ${${isa}_options})
   samebits_compile_variant(cpu_${isa}_normalisation backends/cpu/normalisation/loops.c

@@ -4,19 +4,24 @@
 
 #include <stdint.h>
 
+struct CpuIsa;
+
 typedef struct Strided {
     const char *data;
     int64_t row_stride, column_stride;
     int bytes; /* of an element */
 } Strided;
 
-/* The rows of `to` lie `to_stride` bytes apart, which may be negative. */
-void copy_into_rows(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width);
+/* Copies into rows of adjacent elements. They lie `to_stride` bytes apart, which may be negative.
+ */
+typedef void CpuCopy(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width);
 
 /* Each row of `to` has `padded` elements: `width` copied ones, then zeros. */
-void gather(char *to, int64_t padded, Strided from, int64_t rows, int64_t width);
+void gather(const struct CpuIsa *isa, char *to, int64_t padded, Strided from, int64_t rows,
+            int64_t width);
 
 /* The other way: `from` has rows of adjacent elements, `from_stride` bytes apart. */
-void scatter(Strided to, const char *from, int64_t from_stride, int64_t rows, int64_t width);
+void scatter(const struct CpuIsa *isa, Strided to, const char *from, int64_t from_stride,
+             int64_t rows, int64_t width);
 
 #endif

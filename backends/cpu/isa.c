@@ -65,6 +65,7 @@ CpuMap ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8);
 #include "ops/function/rows.def"
 #undef OP
 
+CpuCopy NAME(ISA_SYMBOL, _copy);
 extern const ProductLoops NAME(ISA_SYMBOL, _product);
 extern const NormLoops NAME(ISA_SYMBOL, _normalisation);
 
@@ -76,6 +77,7 @@ const CpuIsa ISA_SYMBOL = {
 #include "ops/function/rows.def"
 #undef OP
         },
+    .copy_into_rows = NAME(ISA_SYMBOL, _copy),
     .product = &NAME(ISA_SYMBOL, _product),
     .normalisation = &NAME(ISA_SYMBOL, _normalisation),
     .wide_lanes = WIDE_LANES,

@@ -2,6 +2,7 @@
 #ifndef SAMEBITS_BACKENDS_CPU_ISA_H
 #define SAMEBITS_BACKENDS_CPU_ISA_H
 
+#include "backends/cpu/gather.h"
 #include "backends/cpu/product/loops.h"
 #include "backends/cpu/reduction/loops.h"
 #include "ops/function/kind.h"
@@ -20,6 +21,7 @@ typedef struct CpuIsa {
     const GroupLoops *groups[BUILD_COUNT]; /* of the sliced folds */
     CpuMap *elementwise[4];                /* for elements of 1, 2, 4 and 8 bytes */
     CpuMap *functions[FUNCTION_COUNT];     /* these need rounding to nearest */
+    CpuCopy *copy_into_rows;
     const ProductLoops *product;
     const struct NormLoops *normalisation;
     /* Needs rounding to nearest. Returns whether any of the bits may be UNDECIDED. */

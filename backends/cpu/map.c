@@ -12,6 +12,7 @@ enum { MAP_TILE_BYTES = 8192, SHORT_MAP_ROW_BYTES = 256 };
 
 typedef struct MapJob {
     const Map *map;
+    const CpuIsa *isa;
     CpuMap *loop;
     bool rounds;
     int threads;
@@ -46,12 +47,12 @@ static void map_piece(const MapJob *job, Offsets at, int64_t rows, int64_t width
         moves[i] = from.row_stride != 0 || from.column_stride != 0;
         inputs[i] = buffers[operand];
         if (!moves[i]) {
-            gather(buffers[operand], lanes, from, 1, lanes);
+            gather(job->isa, buffers[operand], lanes, from, 1, lanes);
         } else if (is_in_place(from, rows, width)) {
             inputs[i] = from.data;
         } else {
             memset(buffers[operand] + padded - MAP_STEP_BYTES, 0, MAP_STEP_BYTES);
-            gather(buffers[operand], width, from, rows, width);
+            gather(job->isa, buffers[operand], width, from, rows, width);
         }
     }
     Strided to = piece_of(map, MAP_OUTPUT, &at, rows);
@@ -59,7 +60,7 @@ static void map_piece(const MapJob *job, Offsets at, int64_t rows, int64_t width
     char *output = writes_in_place ? (char *)to.data : buffers[MAP_OUTPUT];
     job->loop(&map->rule, output, inputs, moves, map->input_count, padded);
     if (!writes_in_place)
-        scatter(to, output, width * to.bytes, rows, width);
+        scatter(job->isa, to, output, width * to.bytes, rows, width);
 }
 
 static bool is_adjacent(const Map *map, int operand) {
@@ -133,12 +134,13 @@ static void choose_tiles(Map *map, MapJob *job) {
     }
 }
 
-void cpu_map(const Call *call, Map *map, CpuMap *loop, bool rounds, int threads) {
+void cpu_map(const Call *call, const CpuIsa *isa, Map *map, CpuMap *loop, bool rounds,
+             int threads) {
     Plan *plan = &map->plan;
     if (plan->axes[0].extent < SHORT_MAP_AXIS)
         plan_put_longest_first(plan->axes, plan->kept_rank);
     int64_t work = plan->slice_count * map->rule.input.bytes * (rounds ? FUNCTION_COST : 1);
-    MapJob job = {map, loop, rounds, .threads = threads_for(work, threads)};
+    MapJob job = {map, isa, loop, rounds, .threads = threads_for(work, threads)};
     choose_tiles(map, &job);
     threads_run(&call->context, job.threads, map_share, &job);
 }

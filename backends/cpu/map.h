@@ -6,6 +6,6 @@
 #include "ops/map.h"
 
 /* `loop` runs with rounding to nearest if it `rounds`, and otherwise in the caller's mode. */
-void cpu_map(const Call *call, Map *map, CpuMap *loop, bool rounds, int threads);
+void cpu_map(const Call *call, const CpuIsa *isa, Map *map, CpuMap *loop, bool rounds, int threads);
 
 #endif

@@ -39,6 +39,7 @@ enum {
     PREFETCH_BYTES = 2048,       /* rows from memory: how far ahead */
     COLUMN_PREFETCH_BYTES = 768, /* columns from memory: of each row in a pass */
     GATHER_PREFETCH_BYTES = 4096, /* short rows from memory */
+    SHORT_COPY_BYTES = 512,      /* narrow views: a longer row repays a call of memcpy */
     MAP_PIECE_BYTES = 2048,      /* strided maps: the copies of all operands stay in L1 */
     SHORT_MAP_AXIS = 16,         /* maps over short rows: below this, a longer axis goes first */
 

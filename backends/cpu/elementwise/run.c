@@ -6,7 +6,7 @@ SamebitsStatus cpu_run_elementwise(const Call *call, const CpuIsa *isa, int thre
     Map map;
     map_prepare(call, &map);
     order_set(&map.rule);
-    cpu_map(call, &map, isa->elementwise[__builtin_ctz((unsigned)map.rule.input.bytes)], false,
+    cpu_map(call, isa, &map, isa->elementwise[__builtin_ctz((unsigned)map.rule.input.bytes)], false,
             threads);
     return SAMEBITS_OK;
 }

@@ -243,7 +243,7 @@ SamebitsStatus cpu_run_normalisation(const Call *call, const CpuIsa *isa, int th
     normalisation_prepare(call, &normalisation);
     threads = threads_for(call->slice_count * call->slice_length * NORM_COST, threads);
     Job job;
-    tiling_choose(&normalisation, isa->normalisation, threads, &job.tiling);
+    tiling_choose(&normalisation, isa, threads, &job.tiling);
     job.threads = (int)smaller(threads, job.tiling.tile_count);
     int64_t floats = (FIRST_KEPT_PATCH + job.tiling.kept_pieces) * job.tiling.patch_floats;
     job.scratch_bytes = sizeof(TileFacts) + (size_t)floats * sizeof(float);

@@ -19,14 +19,17 @@ static int64_t even_stretch(int64_t extent, int64_t most) {
     return divide_up(extent, divide_up(extent, most));
 }
 
-void tiling_choose(Normalisation *call, const NormLoops *loops, int threads, Tiling *tiling) {
+void tiling_choose(Normalisation *call, const CpuIsa *isa, int threads, Tiling *tiling) {
     Plan *plan = &call->plan;
     Axis *along = plan->axes, *across = plan->axes + plan->reduced_rank;
     if (along->extent < SHORT_NORM_ROW && across->extent < SHORT_NORM_ROW) {
         plan_put_longest_first(along, plan->reduced_rank);
         plan_put_longest_first(across, plan->kept_rank);
     }
-    *tiling = (Tiling){.call = call, .loops = loops, .is_across = should_run_across(along, across)};
+    *tiling = (Tiling){.call = call,
+                       .isa = isa,
+                       .loops = isa->normalisation,
+                       .is_across = should_run_across(along, across)};
     int64_t most_slices = smaller(MAX_TILE_SLICES, divide_up(plan->slice_count, threads));
     if (tiling->is_across) {
         int64_t fitting = larger(NORM_KEPT_FLOATS / plan->slice_length, LEAST_NORM_COLUMNS);
@@ -91,7 +94,7 @@ void piece_read(const Tiling *tiling, const Piece *piece, int operand, char *sta
     Strided from = {call->plan.data[operand] + piece->at.of[operand], line_stride(tiling, operand),
                     element_stride(tiling, operand), DTYPE_BYTES(dtype)};
     if (from.column_stride != from.bytes) {
-        gather(staging, patch->pitch, from, patch->lines, patch->width);
+        gather(tiling->isa, staging, patch->pitch, from, patch->lines, patch->width);
         from.data = staging;
         from.row_stride = patch->pitch * from.bytes;
     }
@@ -109,6 +112,6 @@ void piece_write(const Tiling *tiling, const Piece *piece, char *staging) {
         return;
     }
     tiling->loops->narrow(patch, staging, patch->pitch * bytes, dtype);
-    scatter((Strided){to, to_lines, to_elements, (int)bytes}, staging, patch->pitch * bytes,
-            patch->lines, patch->width);
+    scatter(tiling->isa, (Strided){to, to_lines, to_elements, (int)bytes}, staging,
+            patch->pitch * bytes, patch->lines, patch->width);
 }

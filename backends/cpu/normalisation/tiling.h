@@ -3,10 +3,12 @@
 #ifndef SAMEBITS_BACKENDS_CPU_NORMALISATION_TILING_H
 #define SAMEBITS_BACKENDS_CPU_NORMALISATION_TILING_H
 
+#include "backends/cpu/isa.h"
 #include "backends/cpu/normalisation/loops.h"
 
 typedef struct Tiling {
     const Normalisation *call;
+    const CpuIsa *isa;
     const NormLoops *loops;
     bool is_across;            /* as a Patch's */
     int64_t slices, positions; /* the most in a tile, and in a piece */
@@ -29,7 +31,7 @@ typedef struct Piece {
 } Piece;
 
 /* It may put the plan's axes in another order. */
-void tiling_choose(Normalisation *call, const NormLoops *loops, int threads, Tiling *tiling);
+void tiling_choose(Normalisation *call, const CpuIsa *isa, int threads, Tiling *tiling);
 
 Tile tile_at(const Tiling *tiling, int64_t number);
 Piece piece_at(const Tiling *tiling, const Tile *tile, int64_t number);

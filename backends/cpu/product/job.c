@@ -79,7 +79,7 @@ Runs workspace_read(const Workspace *workspace, double *to, int operand, Strided
                  vectors_for(job, width)};
     if (view.column_stride != view.bytes || length != width) {
         char *gathered = (char *)workspace->room[ROOM_GATHERED];
-        gather(gathered, length, view, rows, width);
+        gather(job->isa, gathered, length, view, rows, width);
         runs.data = gathered;
         runs.stride = length * view.bytes;
     }

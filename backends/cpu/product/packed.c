@@ -61,7 +61,7 @@ static void pack_lines(const Workspace *workspace, const Strips *strips, int fac
         int64_t width = smaller(GATHERED_LINES, strips->count * lanes - done);
         Strided group = view;
         group.data += done * view.column_stride;
-        gather(gathered, width, group, depth, smaller(width, count - done));
+        gather(job->isa, gathered, width, group, depth, smaller(width, count - done));
         prefetch_lines(view, done + width, smaller(done + 2 * width, count), depth);
         Strips some = some_strips(job, *strips, done / lanes, width / lanes);
         loops->pack(&some, &(Runs){gathered, format, width * view.bytes, depth, some.count});

@@ -45,7 +45,8 @@ static void add_stretch(const Backlog *backlog, Stretch stretch, char *transpose
     Strided from = {plan->data[INPUT] + stretch.at.of[INPUT] + first * kept[INPUT], kept[INPUT],
                     reduced[INPUT], bytes};
     if (transposed) {
-        gather(transposed, stretch.length, from, span_of(backlog), stretch.length);
+        gather(backlog->job->isa, transposed, stretch.length, from, span_of(backlog),
+               stretch.length);
         from = (Strided){transposed, stretch.length * bytes, bytes, bytes};
     }
     for (int64_t i = 0; i < backlog->count; i++) {

@@ -49,20 +49,21 @@ static int buffer_positions(const Area *area) {
 }
 
 /* Points the block, whose size is set, at a copy of the area from (row, column) on. */
-static void gather_block(Block *block, const Area *area, int64_t row, int64_t column,
-                         int64_t padded, char *buffer) {
-    gather(buffer, padded, moved(area->input, row, column), block->rows, block->width);
+static void gather_block(const Job *job, Block *block, const Area *area, int64_t row,
+                         int64_t column, int64_t padded, char *buffer) {
+    gather(job->isa, buffer, padded, moved(area->input, row, column), block->rows, block->width);
     block->data[0] = buffer;
     block->row_strides[0] = padded * area->input.bytes;
     if (area->second.data) {
         char *second = buffer + BUFFER_BYTES / 2;
-        gather(second, padded, moved(area->second, row, column), block->rows, block->width);
+        gather(job->isa, second, padded, moved(area->second, row, column), block->rows,
+               block->width);
         block->data[1] = second;
         block->row_strides[1] = padded * area->second.bytes;
     }
     if (area->mask.data) {
         char *mask = buffer + BUFFER_BYTES;
-        gather(mask, padded, moved(area->mask, row, column), block->rows, block->width);
+        gather(job->isa, mask, padded, moved(area->mask, row, column), block->rows, block->width);
         block->mask = (const uint8_t *)mask;
         block->mask_stride = padded;
     }
@@ -77,7 +78,7 @@ static bool second_repeats(const Area *area) {
 static void repeat_second(const Job *job, Block *block, const Area *area, int64_t row,
                           char *buffer) {
     int lanes = job->fold->key_lanes;
-    gather(buffer, lanes, moved(area->second, row, 0), block->rows, lanes);
+    gather(job->isa, buffer, lanes, moved(area->second, row, 0), block->rows, lanes);
     block->data[1] = buffer;
     block->row_strides[1] = (int64_t)lanes * area->second.bytes;
     block->second_repeats = true;
@@ -112,7 +113,8 @@ static void walk_along(const Job *job, const Area *area, bool fresh, const Scrat
             block.rows = 1;
             block.width = smaller(most, area->width - column);
             block.first_index += column * block.index_stride;
-            gather_block(&block, area, row, column, round_up(block.width, lanes), scratch->buffer);
+            gather_block(job, &block, area, row, column, round_up(block.width, lanes),
+                         scratch->buffer);
             job->fold->along(rule, &block, scratch->totals + row * row_bytes);
         }
 }
@@ -151,7 +153,7 @@ static void walk_down(const Job *job, const Area *area, bool fresh, const Scratc
         block.rows = smaller(most, area->rows - row);
         block.width = area->width - done;
         block.first_index += row * block.index_stride;
-        gather_block(&block, area, row, done, padded, scratch->buffer);
+        gather_block(job, &block, area, row, done, padded, scratch->buffer);
         job->fold->down(rule, &block, totals, scratch->spare);
     }
 }

@@ -99,7 +99,7 @@ static void read_patch(const SlicingJob *job, Strided from, const Patch *patch, 
         to += (rows - 1) * to_stride;
         to_stride = -to_stride;
     }
-    copy_into_rows(to, to_stride, from, rows, patch->count);
+    job->isa->copy_into_rows(to, to_stride, from, rows, patch->count);
 }
 
 static Scan scan_of(const SlicingJob *job, const Tracks *tracks, int64_t first_row, int64_t rows,
@@ -184,8 +184,8 @@ static Results results_in(const SlicingJob *job, Strided output, const Patch *pa
 /* `from` has the patch's first element. */
 static void copy_results(const SlicingJob *job, Results to, const char *from) {
     int bytes = job->lines->rule.output.bytes;
-    scatter((Strided){to.data, to.row_stride, to.track_stride, bytes}, from, job->lanes * bytes,
-            to.rows, to.tracks);
+    scatter(job->isa, (Strided){to.data, to.row_stride, to.track_stride, bytes}, from,
+            job->lanes * bytes, to.rows, to.tracks);
 }
 
 void tracks_store(const SlicingJob *job, const Tracks *tracks, Places rows, const char *from) {
