@@ -8,6 +8,7 @@ import runpy
 import statistics
 import subprocess
 import sys
+from fractions import Fraction
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,7 +79,7 @@ def measured(tmp_path_factory):
 
 def test_every_op_has_peers_that_compute_the_same_thing(measured, tmp_path):
     elementwise = tmp_path / "elementwise.json"
-    filters = ("--op", "maximum,minimum,fmax,fmin,clip", "--dtype", "float32")
+    filters = ("--op", "maximum,minimum,fmax,fmin,clip", "--dtype", "float32", "--part", "peers")
     done = bench(*SMALL, *filters, "--json", elementwise)
     assert done.returncode == 0, done.stderr
     runs = [json.loads(path.read_text()) for path in (measured, elementwise)]
@@ -287,6 +288,7 @@ def test_report_rewrites_one_machine_and_keeps_the_rest(measured, tmp_path):
 
 def test_every_op_has_a_tiny_call_from_python_and_from_c(measured):
     cells = [cell for cell in json.loads(measured.read_text())["cells"] if cell["shape"] == "tiny"]
+    cells = [cell for cell in cells if cell["part"] != "everyday"]
     assert sorted(cell["op"] for cell in cells) == sorted(ops_beside_all_peers())
     for cell in cells:
         row = sys.modules["samebits"].describe(cell["op"])
@@ -317,7 +319,7 @@ def test_goals_are_shown_met_or_not(measured, tmp_path):
     growth = rows["time for ten times the data"]
     assert growth == ["20.0x", "at most 11.0x", "**no**", "6 of 7", "var, float32, columns"]
     assert rows["share of a plain read: float32 `var`"][1] == "at least 50.0%"
-    assert rows["tiny packed call from C"][1] == "at most 100 ns"
+    assert rows["worst tiny call from C"][1] == "at most 250 ns"
 
 
 @pytest.mark.parametrize(
@@ -386,9 +388,13 @@ def test_like_for_like_pairs_each_peer_with_our_call_in_its_language(
         "PyTorch": {"seconds": pytorch_seconds, "ulps": 0, "in_c": False},
     }
     rows = reported_rows(run | {"device": "cuda", "cells": [cell]}, tmp_path)
-    assert rows["worst cell"][:3] == ["0.40x", "at least 0.97x", "**no**"]
-    assert rows["worst cell, like for like"][:3] == [wanted, "at least 0.97x", "yes"]
-    assert rows["launches of a tiny packed call from C"][:3] == ["1", "at most 1", "yes"]
+    assert rows["geometric mean of 1 cells, like for like"][:3] == [wanted, "at least 1.50x", "yes"]
+    assert rows["worst tiny call from Python, like for like"][:3] == [
+        wanted,
+        "at least 0.80x",
+        "yes",
+    ]
+    assert rows["launches of a tiny call from C"][:3] == ["1", "at most 1", "yes"]
 
 
 def test_an_unknown_filter_value_is_refused_with_the_choices():
@@ -397,10 +403,116 @@ def test_an_unknown_filter_value_is_refused_with_the_choices():
     assert "short-rows" in done.stderr
 
 
-def test_everyday_bools_have_right_answers_and_a_goal(tmp_path):
-    path = tmp_path / "run.json"
-    done = bench(*SMALL, "--part", "everyday", "--peer", "numpy", "--json", path)
-    assert done.returncode == 0, done.stderr
-    cells = json.loads(path.read_text())["cells"]
-    assert cells and all(cell["right"] and "NumPy" in cell["peers"] for cell in cells)
-    assert "an answer known early" in done.stdout
+@pytest.mark.parametrize(
+    ("device", "op", "dtype", "shape", "goal"),
+    [
+        ("cpu", "sum", "float32", "in-l2", "0.80x"),
+        ("cpu", "sum", "float64", "rows", "0.80x"),
+        ("cpu", "max", "float64", "in-l2", "0.50x"),
+        ("cuda", "nanprod", "float32", "rows", "0.50x"),
+        ("cpu", "logsumexp", "float16", "rows", "0.80x"),
+        ("cuda", "logsumexp", "float16", "rows", "0.90x"),
+        ("cuda", "logsumexp", "float64", "columns", "0.70x"),
+        ("cuda", "logsumexp", "float32", "short-rows", "0.80x"),
+    ],
+)
+def test_each_of_the_first_cells_has_its_goal(monkeypatch, device, op, dtype, shape, goal):
+    monkeypatch.syspath_prepend(TOOL)
+    cell = import_module("results").Comparison(op, dtype, shape, 1, 0.6, "JAX", None, 0, 0, 0.6)
+    mean, worst = (
+        each.row() for each in import_module("goals").peer_goals([cell], device != "cpu")
+    )
+    assert mean[1:4] == ["0.60x", f"at least {'3.50x' if device == 'cpu' else '1.50x'}", "**no**"]
+    assert worst[1:4] == ["0.60x", f"at least {goal}", "yes" if goal == "0.50x" else "**no**"]
+
+
+@pytest.fixture(scope="module")
+def everyday(tmp_path_factory):
+    path = tmp_path_factory.mktemp("everyday") / "run.json"
+    done = bench(*SMALL, "--part", "everyday", "--sample-ms", "1", "--json", path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(path.read_text())
+
+
+def test_everyday_cells_have_peers_that_compute_the_same_thing(everyday):
+    cells = everyday["cells"]
+    assert len({(c["op"], c["dtype"], c["shape"], c["data"]) for c in cells}) == len(cells)
+    for cell in cells:
+        wanted = {"single call"} if cell["kind"] == "states" else {"PyTorch", "JAX"}
+        assert wanted <= set(cell["peers"]), cell
+        assert set(cell["left_out"].values()) <= {"far slower in a trial"}, cell
+        if cell["kind"] not in (
+            "cancelling",
+            "large-integers",
+            "tiny-tails",
+        ):  # which they get wrong
+            assert all(peer["ulps"] < 1e4 for peer in cell["peers"].values()), cell
+
+
+@pytest.mark.parametrize(("device", "goal"), [("cpu", "0.80x"), ("cuda", "0.90x")])
+def test_everyday_kinds_are_held_to_their_goals(everyday, tmp_path, device, goal):
+    cells = [dict(cell) for cell in everyday["cells"]]
+    for cell in cells:
+        seconds = 0.25 if cell["shape"] == "N-whole" else 1
+        cell |= {"seconds": 1, "peers": {"JAX": {"seconds": seconds, "ulps": 0, "in_c": False}}}
+    rows = reported_rows(everyday | {"device": device, "cells": cells}, tmp_path)
+    worst = "logsumexp, bfloat16, N-whole, logits"
+    assert rows["16-bit `logsumexp`"] == [f"at least {goal}", "**0.25x**", "0.50x", "2 of 4", worst]
+    assert rows["masks"][:4] == ["at least 0.80x", "1.00x", "1.00x", "8 of 8"]
+    assert ("a tiny call from C" in rows) == (device == "cpu")
+    (listing,) = (tmp_path / "performance").glob("everyday*.csv")
+    assert len(listing.read_text().splitlines()) == 1 + len(cells)
+
+
+def test_an_everyday_cell_that_is_wrong_or_raises_fails_the_run_but_does_not_end_it(tmp_path):
+    script = ONE_ULP_OFF.replace('("sum", ', '("finish", "sum", ')
+    script = script.replace("sys.path.insert", "samebits.max = None\nsys.path.insert")
+    cells = ("--kind", "masks,states", "--dtype", "float32", "--op", "sum,max,mean")
+    cells += ("--peer", "numpy", "--json", tmp_path / "run.json")
+    done = bench(*SMALL, *cells, launcher=("-c", script))
+    assert done.returncode == 1
+    measured = json.loads((tmp_path / "run.json").read_text())["cells"]
+    assert {cell["kind"] for cell in measured} == {"masks", "states"}
+    assert [cell["op"] for cell in measured if cell["right"]] == ["mean"]
+    assert "FAILED: TypeError" in done.stdout
+    assert done.stdout.rpartition("  masks ")[2].split()[:4] == ["at", "least", "0.80x", "0x"]
+
+
+def test_the_everyday_cells_of_a_gpu_run_with_numpy_standing_for_cupy(monkeypatch):
+    monkeypatch.syspath_prepend(TOOL.parent)
+    monkeypatch.syspath_prepend(TOOL)
+    monkeypatch.setitem(sys.modules, "cupy", sys.modules["numpy"])
+    matrix, samebits = import_module("matrix"), sys.modules["samebits"]
+    forms = {op: matrix.form_of(samebits.describe(op)) for op in samebits.ops()}
+    cells = list(import_module("everyday_cells").everyday_cells(forms, "cuda", 1))
+    assert all(2**24 < cell.shape.count <= 2**26 for cell in cells if cell.shape.large)
+    packed = import_module("packed_call")
+    with sys.modules["numpy"].errstate():
+        measurer = import_module("measure").Bench("cpu", 1, 1, [], 1e-5)
+        measurer.peers = [import_module("peers").CuPy("cpu")]
+        for cell in (cell.shrunk(2**16) for cell in cells if cell.dtype != "bfloat16"):
+            measurer.peers[0].compile(cell)
+            record = measurer.measure(cell)
+            assert record["right"] and not record["left_out"], record
+            assert record["peers"] or cell.op == "rms_norm", record
+            operands = import_module("inputs").views(measurer.inputs.operands(cell), cell)
+            from_c = packed.PackedCall(packed.our_library(), cell, operands)()
+            assert measurer.references.of(cell, operands).ulps(from_c) == record["ulps"], record
+    assert sum(cell.on_cupy for cell in cells) == 4
+
+
+@pytest.mark.parametrize(
+    ("dtype", "numbers"),
+    [
+        ("int64", [2**63 - 1, -(2**63), 1_700_000_000_123_456_789, -3]),
+        ("float64", [1.1e-300, 5e-324, -3.3e-290]),
+    ],
+)
+def test_the_references_sums_are_exact_for_large_integers_and_tiny_floats(
+    monkeypatch, dtype, numbers
+):
+    monkeypatch.syspath_prepend(TOOL)
+    sums, torch = import_module("exact_sum"), sys.modules["torch"]
+    x = torch.tensor(numbers, dtype=getattr(torch, dtype))
+    assert sums.exact_total(x) == sum(map(Fraction, numbers))
+    assert sums.exact_squares(x) == sum(Fraction(number) ** 2 for number in numbers)

@@ -22,6 +22,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # for ctypes_abi
+import everyday_cells
+import everyday_results
 import goals
 import matrix
 import native
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
     from slicings import SlicingBench
 
 ROOT = Path(__file__).resolve().parents[2]
-FILTERS = ("part", "op", "dtype", "shape", "data")
+FILTERS = ("part", "op", "dtype", "shape", "data", "kind")
 PEER_NAMES = ["numpy", "pytorch", "jax", "bottleneck", "pandas", "numbagg", "cupy", "cub"]
 LAYERS = ROOT / "build" / "smollm2_layers.npz"
 CPU_DIVISOR = 8
@@ -68,14 +70,19 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("--device", choices=("cpu", "cuda"), default="cpu")
     add("--threads", type=positive, help="for every side on the CPU (default: all cores)")
-    add("--op", type=lambda text: text.split(","), help="this and the next five take a,b,c")
+    add("--op", type=lambda text: text.split(","), help="this and the next six take a,b,c")
     shapes = [shape.name for shape in matrix.ALL_SHAPES]
     data = [*matrix.HARD_DATA, *matrix.OPS_BY_DATA, *product_cells.DATA, *slicing_cells.DATA]
+    data += everyday_cells.DATA
     for name, known in {
-        "dtype": [*matrix.FLOATS, *matrix.INTEGERS, "bool"],
-        "shape": shapes + product_cells.SHAPE_NAMES + slicing_cells.SHAPE_NAMES,
+        "dtype": [*matrix.FLOATS, *matrix.INTEGERS, "int64", "uint8", "bool"],
+        "shape": shapes
+        + product_cells.SHAPE_NAMES
+        + slicing_cells.SHAPE_NAMES
+        + everyday_cells.SHAPE_NAMES,
         "part": list(matrix.PARTS),
         "data": list(dict.fromkeys(data)),
+        "kind": list(everyday_cells.KINDS),
         "peer": PEER_NAMES,
     }.items():
         add(f"--{name}", type=names_among(known), help=", ".join(known).replace("%", "%%"))
@@ -120,9 +127,9 @@ def divisor_for(options: argparse.Namespace) -> int:
     return int(options.shrink) * (CPU_DIVISOR if options.device == "cpu" else 1)
 
 
-def passes_filters(options: argparse.Namespace, *values: str) -> bool:
-    filters = (getattr(options, name) for name in FILTERS)
-    return all(not among or value in among for value, among in zip(values, filters, strict=True))
+def passes_filters(options: argparse.Namespace, *values: str, kind: str = "") -> bool:
+    pairs = zip((*values, kind), (getattr(options, name) for name in FILTERS), strict=True)
+    return all(not among or value in among for value, among in pairs)
 
 
 def select_products(options: argparse.Namespace) -> list[product_cells.ProductCell]:
@@ -160,9 +167,13 @@ def select_cells(options: argparse.Namespace) -> list[matrix.Cell]:
     def is_wanted(cell: matrix.Cell) -> bool:
         # Beside the peers each op has its usual data, which is its normal case.
         data = "normal" if cell.part in ("peers", "calls") else cell.data
-        return passes_filters(options, cell.part, cell.op, cell.dtype, cell.shape.name, data)
+        if cell.on_cupy and "cupy" not in (options.peer or PEER_NAMES):
+            return False
+        values = (cell.part, cell.op, cell.dtype, cell.shape.name, data)
+        return passes_filters(options, *values, kind=cell.kind)
 
-    cells = filter(is_wanted, matrix.all_cells(forms, divisor_for(options)))
+    everyday = everyday_cells.everyday_cells(forms, options.device, options.shrink)
+    cells = filter(is_wanted, (*matrix.all_cells(forms, divisor_for(options)), *everyday))
     by_input = [list(g) for _, g in itertools.groupby(cells, lambda c: (c.dtype, c.shape, c.data))]
     portion, portions = options.shard or (1, 1)
     return [cell for group in by_input[portion - 1 :: portions] for cell in group]
@@ -185,7 +196,13 @@ def command_for(options: argparse.Namespace) -> str:
 
 def print_summaries(runs: list[results.Record]) -> None:
     for run in runs:
-        lines = (*page.section_summary(run), *goals.goal_lines(run))
+        if run["section"] == "everyday":
+            lines = everyday_results.kind_lines(run)
+        elif run["section"] == "slicings":
+            lines = page.section_summary(run)
+        else:
+            timed = run | {"cells": [cell for cell in run["cells"] if "error" not in cell]}
+            lines = [*page.section_summary(timed), *goals.goal_lines(timed)]
         print(page.section_title(run), *lines, sep="\n  ")
 
 
@@ -195,7 +212,7 @@ def prepare_bench(options: argparse.Namespace, cells: list[matrix.Cell], start: 
     peer_names = options.peer or PEER_NAMES
     if all(cell.part in matrix.LAYER_PARTS for cell in cells):  # CUB has none, and takes nvcc.
         peer_names = [name for name in peer_names if name != "cub"]
-    if cells[0].part not in matrix.PARTS_WITH_ALL_PEERS:
+    if not any(cell.part in matrix.PARTS_WITH_ALL_PEERS for cell in cells):
         peer_names = [matrix.TINY_CALL_PEER[options.device].lower()]
     if options.device == "cuda" and not options.tune_peers:
         shorten_gpu_compilation(peer_names)
@@ -274,7 +291,7 @@ def against(build: Path, arguments: list[str]) -> int:
     configure_frameworks(options.device, options.threads)
     from other_build import compare_builds
 
-    if not (cells := select_cells(options)):
+    if not (cells := [c for c in select_cells(options) if not c.is_partial and not c.on_cupy]):
         raise ValueError("the filters leave no cell")
     return compare_builds(build, cells, divisor_for(options), options)
 

@@ -37,7 +37,8 @@ class Cub(Peer):
     def calls(self, cell: Cell, memories: list[Any]) -> list[Call]:
         x = view(memories[0], cell.shape)
         function: Any = getattr(cuda_library(), f"cub_{cell.op}_{cell.dtype}", None)
-        if not function or not x.is_contiguous() or cell.shape.axes != (x.ndim - 1,):
+        is_rows = x.is_contiguous() and cell.shape.axes == (x.ndim - 1,)
+        if not function or not is_rows or cell.shape.mask:
             return []
         count = cell.shape.size // cell.shape.slice_length
         gives_int64 = cell.op == "argmax" or (cell.op == "sum" and cell.dtype in INTEGERS)

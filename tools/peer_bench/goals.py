@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from matrix import (
-    ELEMENTWISE_OPS,
-    FLOATS,
-    MAIN_BINARY_REDUCTIONS,
-    SHAPES,
-    TINY_CALL_PEER,
+from matrix import ELEMENTWISE_OPS, MAIN_BINARY_REDUCTIONS, SHAPES
+from results import (
+    Comparison,
+    Record,
+    comparisons,
+    data_cells,
+    figure,
+    over_pytorch,
+    slowdown,
+    speed_over_peers,
 )
-from results import Comparison, Record, comparisons, data_cells, figure, over_pytorch, slowdown
 
 SUMS = ("sum", "nansum", "mean", "nanmean", "sum_abs", "sum_squares", "norm")
 FAMILIES = {
@@ -31,6 +34,7 @@ LAYER_FLOORS = {
     ("normalisations", "cpu"): (0.5, 0.5),
 }
 MOST_LAYER_SLOWDOWN = 3.0  # on hard data
+LIKE_FOR_LIKE = ", like for like"
 HEADER = ("figure", "measured", "goal", "met", "cells that meet it", "worst cell")
 
 
@@ -71,29 +75,29 @@ def by_cell(cells: list[Record], value: Callable[[Record], float | None]) -> dic
     return values
 
 
-def cpu_floor(cell: Comparison) -> tuple[str, float]:
-    if cell.op not in SUMS or cell.dtype not in FLOATS:
-        return "worst cell, rounded sums aside", 0.9
-    if cell.dtype == "float64" and cell.shape in SMALL_SHAPES:
-        return "worst float64 rounded sum in cache", 0.5
-    return "worst other rounded sum", 0.8
+def floor_of(cell: Comparison, on_gpu: bool) -> tuple[str, float]:
+    """The label of the goal that a cell falls under, and its least speed over the best peer's."""
+    if on_gpu and cell.op == "logsumexp" and cell.shape in LONG_SHAPES:
+        if cell.dtype in ("float16", "bfloat16"):
+            return "worst 16-bit `logsumexp` of all, rows or columns", 0.9
+        return "worst wider `logsumexp` of all, rows or columns", 0.7
+    if cell.op in ("prod", "nanprod") or (cell.dtype == "float64" and cell.shape in SMALL_SHAPES):
+        return "worst `prod`, or float64 cell in cache", 0.5
+    return "worst other cell", 0.8
 
 
 def peer_goals(cells: list[Comparison], on_gpu: bool) -> Iterator[Goal]:
     if not cells:
         return
-    mean = f"geometric mean of {len(cells)} cells"
-    ratios = {cell.name: cell.ratio for cell in cells}
-    if on_gpu:
-        alike = {cell.name: cell.like_for_like for cell in cells}
-        for suffix, values in (("", ratios), (", like for like", alike)):
-            yield Goal(mean + suffix, {"": geometric_mean(values.values())}, 1.3, True)
-            yield Goal("worst cell" + suffix, values, 0.97, True)
-        return
-    yield Goal(mean, {"": geometric_mean(ratios.values())}, 3, True)
-    for floor in sorted(set(map(cpu_floor, cells))):
-        values = {cell.name: cell.ratio for cell in cells if cpu_floor(cell) == floor}
-        yield Goal(floor[0], values, floor[1], True)
+    suffix = LIKE_FOR_LIKE * on_gpu
+    mean = {"": geometric_mean(cell.like_for_like for cell in cells)}
+    yield Goal(f"geometric mean of {len(cells)} cells{suffix}", mean, 1.5 if on_gpu else 3.5, True)
+    speeds: dict[tuple[str, float], dict[str, float]] = {}
+    for cell in cells:
+        if cell.shape != "tiny":  # That has a goal of its own.
+            speeds.setdefault(floor_of(cell, on_gpu), {})[cell.name] = cell.like_for_like
+    for (label, floor), values in sorted(speeds.items()):
+        yield Goal(label + suffix, values, floor, True)
 
 
 def share_goals(cells: list[Comparison], on_gpu: bool) -> Iterator[Goal]:
@@ -118,11 +122,6 @@ def binary_reduction_goals(run: Record) -> Iterator[Goal]:
         yield Goal(f"share of a plain read: float32 `{op}`", shares, limit, True, "{:.1%}".format)
 
 
-def everyday_goals(run: Record) -> Iterator[Goal]:
-    speeds = {cell.name: cell.ratio for cell in comparisons(run, "everyday")}
-    yield Goal("speed over the best peer's: an answer known early", speeds, 0.5, True)
-
-
 def layer_goals(run: Record) -> Iterator[Goal]:
     mean_floor, cell_floor = LAYER_FLOORS[run["section"], run["device"]]
     cells = [cell for cell in run["cells"] if cell["has_goal"]]
@@ -134,20 +133,23 @@ def layer_goals(run: Record) -> Iterator[Goal]:
     yield Goal("time on hard data, over normal data's", slowdowns, MOST_LAYER_SLOWDOWN, False)
 
 
+def packed_call_goal(label: str, tiny_cells: list[Record]) -> Goal:
+    """On a CPU."""
+    timed = [cell for cell in tiny_cells if "error" not in cell]
+    nanoseconds = by_cell(timed, lambda cell: cell["packed_seconds"] * 1e9)
+    return Goal(label, nanoseconds, 250, False, "{:.0f} ns".format)
+
+
 def tiny_goals(run: Record) -> Iterator[Goal]:
     cells = [cell for cell in run["cells"] if cell["shape"] == "tiny"]
-    peer = TINY_CALL_PEER[run["device"]]
-
-    def over_peer(cell: Record) -> float | None:
-        return cell["seconds"] / cell["peers"][peer]["seconds"] if peer in cell["peers"] else None
-
-    yield Goal(f"tiny call from Python, over {peer}'s time", by_cell(cells, over_peer), 0.5, False)
-    if run["device"] == "cuda":
+    on_gpu = run["device"] == "cuda"
+    label = "worst tiny call from Python" + LIKE_FOR_LIKE * on_gpu
+    yield Goal(label, by_cell(cells, speed_over_peers), 0.8, True)
+    if on_gpu:
         launches = by_cell(cells, lambda cell: cell["launches"])
-        yield Goal("launches of a tiny packed call from C", launches, 1, False, "{:.0f}".format)
+        yield Goal("launches of a tiny call from C", launches, 1, False, "{:.0f}".format)
     else:
-        nanoseconds = by_cell(cells, lambda cell: cell["packed_seconds"] * 1e9)
-        yield Goal("tiny packed call from C", nanoseconds, 100, False, "{:.0f} ns".format)
+        yield packed_call_goal("worst tiny call from C", cells)
 
 
 def cliff_goals(run: Record) -> Iterator[Goal]:
@@ -169,11 +171,10 @@ def size_goals(run: Record) -> Iterator[Goal]:
 
 def goal_rows(run: Record) -> list[list[str]]:
     """The columns of HEADER, for each goal that one section's run has cells for."""
-    if run["section"] in ("products", "slicings"):  # Their goals are in their tables.
+    if run["section"] in ("everyday", "products", "slicings"):  # Their tables have their goals.
         return []
     if run["section"]:
-        others = {"binary-reductions": binary_reduction_goals, "everyday": everyday_goals}
-        goals_of = others.get(run["section"], layer_goals)
+        goals_of = binary_reduction_goals if run["section"] == "binary-reductions" else layer_goals
         return [goal.row() for goal in goals_of(run) if goal.values]
     cells, on_gpu = comparisons(run), run["device"] == "cuda"
     goals = [*peer_goals(cells, on_gpu), *share_goals(cells, on_gpu)]
@@ -183,6 +184,6 @@ def goal_rows(run: Record) -> list[list[str]]:
 
 def goal_lines(run: Record) -> list[str]:
     return [
-        f"{label:52} {measured:>9}  goal {goal:17} {met.strip('*'):4} {count:>10}  {worst}".rstrip()
+        f"{label:64} {measured:>9}  goal {goal:17} {met.strip('*'):4} {count:>10}  {worst}".rstrip()
         for label, measured, goal, met, count, worst in goal_rows(run)
     ]

@@ -4,6 +4,7 @@ import functools
 import math
 from typing import Any
 
+from everyday_inputs import everyday_operands
 from frameworks import counterpart, torch
 from matrix import ALL_SHAPES, FUNCTION_FORMS, INTEGERS, Cell, Form, Shape
 
@@ -11,9 +12,21 @@ ALIGNMENT = 64  # elements
 PADDING = 10 * ALIGNMENT  # the plain read rounds its length up, and so does each tenth
 
 
+def stored_array(memory: Any, shape: Shape) -> Any:
+    return memory[shape.offset : shape.offset + shape.size].view(shape.stored)
+
+
 def view(memory: Any, shape: Shape) -> Any:
-    stored = memory[shape.offset : shape.offset + shape.size].view(shape.stored)
-    return stored.T if shape.transposed else stored
+    x = stored_array(memory, shape)
+    if shape.order:
+        x = x.permute(shape.order)
+    if columns := shape.columns:
+        x = x[:, columns.start : columns.stop : columns.step]
+    if shape.window:
+        x = x.unfold(0, shape.window, 1)
+    if shape.repeats:
+        x = x.expand(-1, shape.repeats)
+    return x.T if shape.transposed else x
 
 
 def views(memories: list[Any], cell: Cell) -> list[Any]:
@@ -87,10 +100,13 @@ class Inputs:
 
     def __init__(self, device: str, divisor: int) -> None:
         self.device = device
-        length = max(shape.shrunk(divisor).size for shape in ALL_SHAPES) + PADDING
+        self._length = max(shape.shrunk(divisor).size for shape in ALL_SHAPES) + PADDING
         self._generator = torch.Generator(device).manual_seed(0)
-        self._float32 = torch.randn(length, device=device, generator=self._generator)
         self._latest: dict[str, tuple[object, Any]] = {}
+
+    @functools.cached_property
+    def _float32(self) -> Any:
+        return torch.randn(self._length, device=self.device, generator=self._generator)
 
     def _kept(self, role: str, key: object, make: Any) -> Any:
         if role not in self._latest or self._latest[role][0] != key:
@@ -102,8 +118,6 @@ class Inputs:
         if dtype in INTEGERS:
             limits = torch.iinfo(memory.dtype)
             return memory.random_(limits.min, limits.max + 1, generator=self._generator)
-        if dtype == "bool":
-            return self._float32 > 0
         if dtype == "float64":
             return memory.normal_(generator=self._generator)
         return memory.copy_(self._float32)
@@ -139,6 +153,9 @@ class Inputs:
         return pieces
 
     def operands(self, cell: Cell) -> list[Any]:
+        if cell.kind:
+            key = (cell.dtype, cell.operand_shapes, cell.data)
+            return list(self._kept("everyday", key, lambda: everyday_operands(cell, self.device)))
         first, normal = self._first_operand(cell), self.normal(cell.dtype)
         if cell.op.endswith("average"):
             return [first, self._kept("weights", cell.dtype, lambda: normal.flip(0).abs_())]

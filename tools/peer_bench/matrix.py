@@ -14,7 +14,7 @@ MAIN_OPS = ("max", "nanmax", "argmax", "sum", "nanmean", "var", "logsumexp")
 INTEGER_OPS = ("max", "argmax", "sum")
 BINARY_OPS = ("maximum", "minimum", "fmax", "fmin")
 ELEMENTWISE_OPS = (*BINARY_OPS, "clip")
-CLIP_BOUNDS = (-1.0, 1.0)
+CLIP_BOUNDS, PIXEL_CLIP_BOUNDS = (-1.0, 1.0), (16, 235)
 TINY_CALL_PEER = {"cpu": "NumPy", "cuda": "PyTorch"}
 
 PARTS = {
@@ -25,7 +25,7 @@ PARTS = {
     "functions": "functions such as exp, beside the peers, and on hard data",
     "normalisations": "softmax and the like, beside the peers, and on hard data",
     "binary-reductions": "reductions of two inputs such as vecdot, beside the peers",
-    "everyday": "ordinary inputs that the other parts lack, beside the peers",
+    "everyday": "ordinary inputs that the other parts lack; everyday_cells.py has its cells",
     "products": "matmul beside PyTorch's, and on unusual data; product_cells.py has its cells",
     "slicings": "grouped, running and rolling; slicing_cells.py has its cells",
 }
@@ -98,14 +98,33 @@ class Shape:
     offset: int = 0  # elements past an aligned address
     by_vector: bool = False  # the second input is one slice, which every slice of the first meets
     number: float | None = None  # the second input is this plain number
+    second: str = ""  # the second input is a "column", or has the first's extents in "c-order"
+    mask: str = ""  # a reduction's `where` leaves out whole "rows", or each row's "padding"
+    long_axis: int = 0  # the stored axis that shrinks
+    # These make a view of the stored array, before any transposing.
+    order: tuple[int, ...] = ()  # the axes, permuted
+    columns: range | None = None  # the only columns of a matrix that are seen
+    window: int = 0  # a row for each place of a window on a vector
+    repeats: int = 0  # a matrix of one column, broadcast to this many
 
     @property
     def extents(self) -> tuple[int, ...]:
-        return self.stored[::-1] if self.transposed else self.stored
+        extents = tuple(self.stored[axis] for axis in self.order) or self.stored
+        if self.window:
+            extents = (extents[0] - self.window + 1, self.window)
+        elif self.columns or self.repeats:
+            extents = (extents[0], len(self.columns) if self.columns else self.repeats)
+        return extents[::-1] if self.transposed else extents
 
     @property
     def size(self) -> int:
+        """The elements in memory."""
         return math.prod(self.stored)
+
+    @property
+    def count(self) -> int:
+        """The elements that an op sees."""
+        return math.prod(self.extents)
 
     @property
     def slice_length(self) -> int:
@@ -114,14 +133,19 @@ class Shape:
     @property
     def axis(self) -> int | tuple[int, ...] | None:
         """The axes as a user would write them."""
-        if len(self.axes) == len(self.stored):
+        if len(self.axes) == len(self.extents):
             return None
         return self.axes[0] if len(self.axes) == 1 else self.axes
+
+    def lengthened(self, length: int) -> "Shape":
+        """With this extent on its long axis."""
+        before, after = self.stored[: self.long_axis], self.stored[self.long_axis + 1 :]
+        return replace(self, stored=(*before, length, *after))
 
     def shrunk(self, divisor: int) -> "Shape":
         if not self.large:
             return self
-        return replace(self, stored=(max(self.stored[0] // divisor, 2), *self.stored[1:]))
+        return self.lengthened(max(self.stored[self.long_axis] // divisor, self.window + 2))
 
 
 SHAPES = (
@@ -169,13 +193,10 @@ BINARY_REDUCTION_SHAPES = (
     *(shape for shape in SHAPES if shape.name in ("all", "rows", "columns", "odd-rows")),
     MATRIX_VECTOR,
 )
-# Random bools, whose first few elements give each of these ops its answer.
-EARLY_ANSWER_OPS = ("any", "all", "max", "argmax", "argmin")
-IMAGE = Shape("image", (5760, 1280, 3), (0, 1, 2))
 ALL_LAYER_SHAPES = tuple(
     dict.fromkeys(itertools.chain(*LAYER_SHAPES.values(), EVERYDAY_LAYER_SHAPES))
 )
-ALL_SHAPES = (*SHAPES, *ALL_LAYER_SHAPES, MATRIX_VECTOR, IMAGE)
+ALL_SHAPES = (*SHAPES, *ALL_LAYER_SHAPES, MATRIX_VECTOR)
 
 
 @dataclass(frozen=True)
@@ -187,6 +208,9 @@ class Cell:
     data: str
     form: Form = Form.REDUCTION
     has_goal: bool = False  # in LAYER_PARTS
+    kind: str = ""  # in the part "everyday"
+    is_partial: bool = False  # it makes a state, and its only peer is our single call
+    on_cupy: bool = False  # we get CuPy's arrays, and its only peer is CuPy
 
     @property
     def name(self) -> str:
@@ -197,6 +221,10 @@ class Cell:
         vector = Shape("vector", (self.shape.slice_length,), (0,))
         if self.shape.by_vector:
             return self.shape, vector
+        if self.shape.second == "column" or self.shape.mask == "rows":
+            return self.shape, Shape("column", (self.shape.extents[0], 1), (1,))
+        if self.shape.second or self.shape.mask:
+            return self.shape, Shape("c-order", self.shape.extents, self.shape.axes)
         if self.op in PARAMETERS:
             return self.shape, *[vector] * len(PARAMETERS[self.op])
         has_two = self.op in BINARY_OPS or self.form in (
@@ -206,10 +234,18 @@ class Cell:
         return (self.shape,) * (2 if has_two and not self.numbers else 1)
 
     @property
+    def operand_dtypes(self) -> tuple[str, ...]:
+        return (self.dtype, "bool") if self.shape.mask else (self.dtype,) * len(self.operand_shapes)
+
+    def mask_options(self, mask: Any) -> dict[str, Any]:
+        """As NumPy, JAX and we spell them."""
+        return {"where": mask} | ({"initial": -math.inf} if self.op == "max" else {})
+
+    @property
     def numbers(self) -> tuple[float, ...]:
         """The inputs that are plain numbers, which follow the arrays."""
         if self.op == "clip":
-            return CLIP_BOUNDS
+            return PIXEL_CLIP_BOUNDS if self.dtype == "uint8" else CLIP_BOUNDS
         return () if self.shape.number is None else (self.shape.number,)
 
     @property
@@ -267,9 +303,6 @@ def all_cells(forms: dict[str, Form], divisor: int) -> Iterator[Cell]:
     for part, among in ("functions", FUNCTION_FORMS), ("normalisations", [Form.NORMALISATION]):
         yield from layer_cells(part, {op: forms[op] for op in ops_of(*among)}, divisor)
     yield from binary_reduction_cells(ops_of(Form.BINARY_REDUCTION), divisor)
-    for op in EARLY_ANSWER_OPS:
-        if op in ops:
-            yield Cell("everyday", op, "bool", IMAGE.shrunk(divisor), "normal")
     for op in ops_of(*Form):
         if op not in MAIN_OPS:
             yield Cell("calls", op, "float32", shapes[-1], USUAL_DATA.get(op, "normal"), forms[op])

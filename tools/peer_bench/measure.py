@@ -63,6 +63,12 @@ def fastest(contenders: list[Contender], side: str) -> float:
     return min((c.seconds for c in contenders if c.side == side), default=0.0)
 
 
+def takes_part(peer: Peer, cell: Cell) -> bool:
+    if cell.part == "calls":
+        return peer.name == TINY_CALL_PEER[peer.device]
+    return isinstance(peer, CuPy) if cell.on_cupy else not cell.is_partial
+
+
 def compile_ahead(peer: Peer, cells: list[Cell]) -> None:
     def compile_one(cell: Cell) -> None:
         # A peer that cannot do a cell then has no call for it, or fails again when measured.
@@ -73,7 +79,9 @@ def compile_ahead(peer: Peer, cells: list[Cell]) -> None:
     wanted = [
         cell
         for cell in cells
-        if cell.part in PARTS_WITH_ALL_PEERS and not cell.is_beside_normal_data
+        if cell.part in PARTS_WITH_ALL_PEERS
+        and not cell.is_beside_normal_data
+        and takes_part(peer, cell)
     ]
     wanted.sort(key=lambda cell: cell.shape.name)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -95,9 +103,15 @@ class Bench:
     def our_call(self, cell: Cell, memories: list[Any]) -> Call:
         """On the arrays that most users have: NumPy's on the CPU, PyTorch's on a GPU."""
         operands = views(memories, cell)
-        if self.device == "cpu":
+        if cell.on_cupy:
+            operands = list(map(CuPy(self.device).adopt, operands))
+        elif self.device == "cpu":
             operands = [as_numpy(operand) for operand in operands]
         function, axis, numbers = getattr(samebits, cell.op), cell.shape.axis, cell.numbers
+        if cell.is_partial:
+            return partial(samebits.partial, cell.op, *operands, axis)
+        if cell.shape.mask:
+            return partial(function, operands[0], axis, **cell.mask_options(operands[1]))
         # Wrapped as the peers' calls are, which shows on the tiny shape.
         if numbers:
             return partial(lambda x: function(x, *numbers), *operands)
@@ -130,8 +144,12 @@ class Bench:
         entered: list[Contender] = []
         left_out: dict[str, str] = {}
         to_beat = float("inf")
+        if cell.is_partial:
+            call = self.our_call(replace(cell, is_partial=False), memories)
+            entered.append(Contender("single call", "peer", call, self.wait))
+            entered[0].ulps = reference.ulps(entered[0].time_once()[1])
         for peer in self.peers:
-            if cell.part == "calls" and peer.name != TINY_CALL_PEER[self.device]:
+            if not takes_part(peer, cell):
                 continue
             kind, side = (LoopInC, "peer in C") if peer.loops_in_c else (Contender, "peer")
             if cell.part in LAYER_PARTS and isinstance(peer, PyTorch):
@@ -181,7 +199,8 @@ class Bench:
             plain += plain_reads(read, operand_bytes, self.threads)
             plain += plain_writes(self.device, operand_bytes * len(read), output_bytes)
         packed: list[Contender] = []
-        is_tiny, on_gpu = cell.shape.name == "tiny", self.device == "cuda"
+        is_tiny = "tiny" in (cell.shape.name, cell.kind) and not cell.on_cupy
+        on_gpu = self.device == "cuda"
         if on_gpu or is_tiny:
             call = PackedCall(our_library(), cell, views(memories, cell))
             if is_tiny or any(isinstance(peer, LoopInC) for peer in peers):
@@ -202,12 +221,12 @@ class Bench:
             },
         }
 
-    def measure(self, cell: Cell) -> Record:
+    def check_and_race(self, cell: Cell) -> Record:
         memories = self.inputs.operands(cell)
         reference = self.references.of(cell, views(memories, cell))
         ours = Contender("samebits", "ours", self.our_call(cell, memories), self.wait)
         result = ours.time_once()[1]
-        ulps = reference.ulps(result)
+        ulps = reference.ulps(samebits.finish(result) if cell.is_partial else result)
         if cell.is_beside_normal_data:
             record = self.beside_normal_data(cell, ours)
         elif cell.part == "scale":
@@ -215,15 +234,27 @@ class Bench:
         else:
             record = self.beside_peers(cell, memories, reference, ours, result)
         ulps = max(ulps, record.pop("packed_ulps", 0.0))
+        operands = zip(cell.operand_shapes, memories, strict=True)
         return record | {
-            "part": cell.part,
-            "op": cell.op,
-            "dtype": cell.dtype,
-            "shape": cell.shape.name,
-            "data": cell.data,
-            "has_goal": cell.has_goal,
-            "bytes": sum(shape.size for shape in cell.operand_shapes) * memories[0].element_size(),
+            "bytes": sum(shape.count * memory.element_size() for shape, memory in operands),
             "seconds": ours.seconds,
             "ulps": ulps,
             "right": ulps <= reference.allowed_ulps,
+        }
+
+    def measure(self, cell: Cell) -> Record:
+        """A cell that raises an error counts as wrong, and the run goes on."""
+        try:
+            record = self.check_and_race(cell)
+        except Exception as error:
+            record = {"error": first_line(error), "right": False}
+        return record | {
+            "part": cell.part,
+            "kind": cell.kind,
+            "op": cell.op,
+            "dtype": cell.dtype,
+            "shape": cell.shape.name,
+            "extents": cell.shape.extents,
+            "data": cell.data,
+            "has_goal": cell.has_goal,
         }

@@ -46,6 +46,10 @@ class PackedCall:
         arguments = (*operands, *cell.numbers, *axes)
         if cell.form is Form.NORMALISATION:  # Its weight and bias are options, after the axis.
             arguments = (operands[0], cell.shape.axis, *operands[1:])
+        if cell.shape.mask:
+            given = cell.mask_options(operands[1]) | {"axis": cell.shape.axis}
+            names = [option["name"] for option in samebits.describe(cell.op)["options"]]
+            arguments = (operands[0], *map(given.get, names))
         values = [self.pack(each) for each in arguments]
         output_count = library.rows[cell.op].output_count
         self.arguments = (Value * (len(values) + output_count))(*values)

@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Iterable
 from pathlib import Path
 
+import everyday_results
 import layer_results
 import slicing_results
 from chart import draw_chart
@@ -130,7 +131,7 @@ def section_summary(run: Record) -> list[str]:
         return product_summary(run["cells"], run["device"] == "cuda")
     if run["section"] == "slicings":
         return slicing_results.slicing_summary(run["cells"])
-    return summary(run)
+    return [] if run["section"] == "everyday" else summary(run)
 
 
 def section(run: Record, slug: str) -> str:
@@ -155,8 +156,14 @@ def section(run: Record, slug: str) -> str:
         ]
     if run["section"] in LAYER_PARTS:
         parts += [layer_results.CAPTION, table(layer_results.HEADER, layer_results.layer_rows(run))]
-    if cells := comparisons(run, "binary-reductions") + comparisons(run, "everyday"):
+    if cells := comparisons(run, "binary-reductions"):
         parts.append(detail_table(cells, on_gpu=False))
+    if run["section"] == "everyday":
+        parts += [
+            everyday_results.CAPTION,
+            table(everyday_results.KIND_HEADER, everyday_results.kind_rows(run)),
+            f"[Every cell](performance/{slug}.csv) is in a file.",
+        ]
     if run["section"] == "products":
         parts += product_tables(run["cells"])
     if run["section"] == "slicings":
@@ -167,11 +174,11 @@ def section(run: Record, slug: str) -> str:
     return f"<!-- measured: {slug} -->\n{body}\n\n<!-- end: {slug} -->\n\n"
 
 
-def write_cells(path: Path, cells: list[Comparison]) -> None:
+def write_cells(path: Path, header: Iterable[str], rows: Iterable[list[str]]) -> None:
     with path.open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(field.name for field in dataclasses.fields(Comparison))
-        writer.writerows(map(detail, cells))
+        writer.writerow(header)
+        writer.writerows(rows)
 
 
 def rewrite_page(page: Path, runs: list[Record], keep_others: bool) -> None:
@@ -191,10 +198,18 @@ def rewrite_page(page: Path, runs: list[Record], keep_others: bool) -> None:
         slug = re.sub(r"[^a-z0-9]+", "-", section_title(run).lower()).strip("-")
         sections[slug] = section(run, slug)
         if not run["section"]:
-            write_cells(folder / f"{slug}.csv", comparisons(run))
+            header = (field.name for field in dataclasses.fields(Comparison))
+            write_cells(folder / f"{slug}.csv", header, map(detail, comparisons(run)))
+        if run["section"] == "everyday":
+            rows = everyday_results.cell_rows(run)
+            write_cells(folder / f"{slug}.csv", everyday_results.CELL_HEADER, rows)
     before, _, after = SECTION.sub("", text).partition(END_OF_SECTIONS)
     text = before + "".join(sections.values()) + END_OF_SECTIONS + after
     page.write_text(text)
-    files = {found[2]: folder / f"{found[1]}.csv" for found in SECTION.finditer(text)}
+    files = {
+        found[2]: folder / f"{found[1]}.csv"
+        for found in SECTION.finditer(text)
+        if not found[2].startswith(SECTION_TITLES["everyday"])
+    }
     if any(not run["section"] for run in runs) or not keep_others:
         draw_chart({title: f for title, f in files.items() if f.exists()}, folder / "peers.png")

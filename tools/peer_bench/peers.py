@@ -7,8 +7,8 @@ from typing import Any
 
 import recipes
 from frameworks import as_numpy, dtype_name, ml_dtypes, np, torch
-from inputs import views
-from matrix import Cell
+from inputs import stored_array, views
+from matrix import Cell, Shape
 
 Call = Callable[[], Any]
 
@@ -94,9 +94,11 @@ class CuPy(Peer):
 
     def compile(self, cell: Cell) -> None:
         small = cell.shrunk(256)
-        dtype = getattr(torch, cell.dtype)
-        memory = torch.ones(small.shape.size + small.shape.offset, dtype=dtype, device=self.device)
-        for call in self.calls(small, [memory] * len(cell.operand_shapes)):
+        memories = [
+            torch.ones(shape.size + shape.offset, dtype=getattr(torch, dtype), device=self.device)
+            for shape, dtype in zip(small.operand_shapes, small.operand_dtypes, strict=True)
+        ]
+        for call in self.calls(small, memories):
             self.wait(call())
 
     def calls(self, cell: Cell, memories: list[Any]) -> list[Call]:
@@ -105,7 +107,7 @@ class CuPy(Peer):
 
 
 class Jax(Peer):
-    """Jitted. JAX has no views, so it gets the stored array, aligned, and transposes in the jit."""
+    """Jitted. JAX has no views, so it gets the stored array, aligned, and indexes in the jit."""
 
     name = "JAX"
 
@@ -120,13 +122,26 @@ class Jax(Peer):
         self.compiled: dict[Cell, list[Any]] = {}
         self.aligned: tuple[object, list[Any]] = (None, [])
 
+    def view(self, x: Any, shape: Shape) -> Any:
+        """What `inputs.view` makes of a stored array."""
+        jnp = self.jax.numpy
+        if shape.order:
+            x = x.transpose(shape.order)
+        if columns := shape.columns:
+            x = x[:, columns.start : columns.stop : columns.step]
+        if shape.window:
+            x = x[jnp.arange(len(x) - shape.window + 1)[:, None] + jnp.arange(shape.window)]
+        if shape.repeats:
+            x = jnp.broadcast_to(x, (len(x), shape.repeats))
+        return x.T if shape.transposed else x
+
     def compile(self, cell: Cell) -> None:
         def on_stored(way: recipes.Way) -> recipes.Way:
-            return (lambda x: way(x.T)) if cell.shape.transposed else (lambda *xs: way(*xs))
+            return lambda *xs: way(*map(self.view, xs, cell.operand_shapes))
 
         operands = [
-            self.jax.ShapeDtypeStruct(shape.stored, cell.dtype, sharding=self.sharding)
-            for shape in cell.operand_shapes
+            self.jax.ShapeDtypeStruct(shape.stored, dtype, sharding=self.sharding)
+            for shape, dtype in zip(cell.operand_shapes, cell.operand_dtypes, strict=True)
         ]
         self.compiled[cell] = [
             self.jax.jit(on_stored(way)).lower(*operands).compile()
@@ -134,13 +149,10 @@ class Jax(Peer):
         ]
 
     def calls(self, cell: Cell, memories: list[Any]) -> list[Call]:
-        tensors = views(memories, cell)
+        tensors = list(map(stored_array, memories, cell.operand_shapes))
         if cell.shape.offset:
             if self.aligned[0] != (key := (cell.dtype, cell.operand_shapes, cell.data)):
                 self.aligned = (key, [tensor.clone() for tensor in tensors])
             tensors = self.aligned[1]
-        operands = [
-            self.jax.dlpack.from_dlpack(tensor.T if cell.shape.transposed else tensor)
-            for tensor in tensors
-        ]
+        operands = [self.jax.dlpack.from_dlpack(tensor) for tensor in tensors]
         return [partial(function, *operands) for function in self.compiled.pop(cell, [])]

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from frameworks import counterpart, np, torch
-from matrix import BINARY_OPS, CLIP_BOUNDS, EPS, FUNCTION_FORMS, INTEGERS, Cell, Form
+from matrix import BINARY_OPS, EPS, FLOATS, FUNCTION_FORMS, INTEGERS, Cell, Form
 
 Way = Callable[..., Any]
 INDEX_OPS = ("argmax", "argmin", "nanargmax", "nanargmin")
@@ -77,6 +77,25 @@ def row_ways(xp: Any, cell: Cell) -> list[Way]:
     return ways
 
 
+def masked_ways(xp: Any, cell: Cell) -> list[Way]:
+    """Of sum, mean and max. Only NumPy and JAX take a `where`."""
+    op, axis, axes = cell.op, cell.shape.axis, cell.shape.axes
+    ways: list[Way]
+    if op == "max":
+        ways = [lambda x, mask: xp.amax(xp.where(mask, x, -math.inf), axis)]
+    else:
+        ways = [
+            lambda x, mask: xp.where(mask, x, 0).sum(axes),
+            lambda x, mask: (x * mask).sum(axes),
+        ]
+    if op == "mean":
+        ways = [lambda x, mask, total=total: total(x, mask) / mask.sum(axes) for total in ways]
+    if xp.__name__ in ("numpy", "jax.numpy"):
+        function = getattr(xp, op)
+        ways.append(lambda x, mask: function(x, axis, **cell.mask_options(mask)))
+    return ways
+
+
 def channels_as_rows(x: Any) -> Any:
     return x.swapaxes(0, 1).reshape(x.shape[1], -1)
 
@@ -105,7 +124,7 @@ def einsum_squares(xp: Any, x: Any, axis: Any) -> Any:
 
 def array_api_way(xp: Any, cell: Cell) -> Way:
     """What NumPy, CuPy and jax.numpy spell alike."""
-    op, axis = cell.op, cell.shape.axis
+    op, axis, bounds = cell.op, cell.shape.axis, cell.numbers
     if op in BINARY_OPS:
         binary: Way = getattr(xp, op)
         return binary
@@ -120,7 +139,7 @@ def array_api_way(xp: Any, cell: Cell) -> Way:
         "sum_squares": lambda x: (x * x).sum(axis),
         "norm": lambda x: xp.linalg.norm(x, axis=axis),
         "logsumexp": lambda x: shifted_logsumexp(xp, x, axis),
-        "clip": lambda x: x.clip(*CLIP_BOUNDS),
+        "clip": lambda x: x.clip(*bounds),
     }
     if op in composed:
         return composed[op]
@@ -133,6 +152,8 @@ def array_api_way(xp: Any, cell: Cell) -> Way:
 
 
 def cupy_ways(cupy: Any, cell: Cell) -> list[Way]:
+    if cell.shape.mask:
+        return masked_ways(cupy, cell)
     if cell.form in FORMS_FROM_THE_ROW:
         return row_ways(cupy, cell)
     if cell.form is Form.NORMALISATION:  # It has none, and several passes cannot win.
@@ -143,6 +164,8 @@ def cupy_ways(cupy: Any, cell: Cell) -> list[Way]:
 
 
 def numpy_ways(cell: Cell) -> list[Way]:
+    if cell.shape.mask:
+        return masked_ways(np, cell)
     axis = cell.shape.axis
     ufuncs = {"max": np.maximum, "min": np.minimum, "nanmax": np.fmax, "nanmin": np.fmin}
     if cell.op in ufuncs or cell.op == "sum":
@@ -189,6 +212,8 @@ def jax_normalisation(jax: Any, cell: Cell, x: Any, *parameters: Any) -> Any:
 
 
 def jax_ways(jax: Any, cell: Cell) -> list[Way]:
+    if cell.shape.mask:  # XLA fuses all of them alike.
+        return masked_ways(import_module("jax.numpy"), cell)[-1:]
     if cell.form in FORMS_FROM_THE_ROW:
         ways = row_ways(import_module("jax.numpy"), cell)
         return ways or function_ways(jax_function_outside_numpy(jax, cell.op), cell)
@@ -201,7 +226,7 @@ def jax_ways(jax: Any, cell: Cell) -> list[Way]:
         index_of = getattr(jax.lax, cell.op)
         if isinstance(axis, tuple):
             return [lambda x: index_of(channels_as_rows(x), 1, "int32")]
-        return [lambda x: index_of(x, axis or 0, "int32")]
+        return [lambda x: index_of(x.ravel() if axis is None else x, axis or 0, "int32")]
     return [array_api_way(import_module("jax.numpy"), cell)]
 
 
@@ -218,11 +243,20 @@ def torch_normalisation(cell: Cell) -> Way:
 
 
 def torch_ways(cell: Cell) -> list[Way]:
+    if cell.shape.mask:
+        return masked_ways(torch, cell)
     if cell.form is Form.NORMALISATION:
         return [torch_normalisation(cell)]
     if cell.form in FORMS_FROM_THE_ROW:
         return row_ways(torch, cell)
-    op, dim, inf = cell.op, cell.shape.axis, math.inf
+    op, dim, bounds, inf = cell.op, cell.shape.axis, cell.numbers, math.inf
+    if op == "mean" and cell.dtype not in FLOATS:
+        return [lambda x: x.mean(dim, dtype=torch.float64)]
+    if op == "var" and cell.dtype not in FLOATS:
+        return [lambda x: x.double().var(dim, correction=0)]
+    if op in ("argmax", "argmin") and cell.dtype == "bool":
+        index_of = getattr(torch.Tensor, op)
+        return [lambda x: index_of(x.view(torch.uint8), dim)]
     if op in BINARY_OPS:
         return [getattr(torch, op)]
     if op == "argmax" and isinstance(dim, tuple):
@@ -255,7 +289,7 @@ def torch_ways(cell: Cell) -> list[Way]:
         "nanstd": [lambda x: torch_nanvar(x, dim).sqrt_()],
         "nanprod": [lambda x: x.nan_to_num(1, inf, -inf).prod(dim)],
         "logsumexp": [lambda x: x.logsumexp(axes)],
-        "clip": [lambda x: x.clamp(*CLIP_BOUNDS)],
+        "clip": [lambda x: x.clamp(*bounds)],
     }
     if op in composed:
         return composed[op]

@@ -12,7 +12,7 @@ from typing import Any
 from exact_sum import chunks, exact_dot, exact_squares, exact_total
 from frameworks import np, numbers_at, torch
 from layer_answers import function_in_float64, normalisation_by_steps
-from matrix import CLIP_BOUNDS, FUNCTION_FORMS, Cell, Form, Shape
+from matrix import FLOATS, FUNCTION_FORMS, Cell, Form, Shape
 
 MOST_SLICES = 16
 MOST_ELEMENTS = 2**21  # in all sampled slices together, unless one alone has more
@@ -123,12 +123,20 @@ def sample_positions(count: int, wanted: int) -> list[int]:
     return list(dict.fromkeys([count - 1, 0, *others]))[:wanted]
 
 
-def sample_slices(x: Any, shape: Shape) -> dict[int, Slice]:
-    """By position in the result. Every shape keeps at most one axis."""
+def sample_slices(x: Any, shape: Shape, mask: Any = None) -> dict[int, Slice]:
+    """By position in the result."""
     kept = [axis for axis in range(x.ndim) if axis not in shape.axes]
-    slices = x.movedim(kept[0], 0) if kept else x[None]
+    extents = [x.shape[axis] for axis in kept]
+
+    def slice_at(position: int) -> Slice:
+        index = tuple(map(int, np.unravel_index(position, extents))) if kept else ()
+        elements = x.permute(*kept, *shape.axes)[index].flatten()
+        if mask is not None:
+            elements = elements[mask.expand_as(x).permute(*kept, *shape.axes)[index].flatten()]
+        return Slice(elements)
+
     wanted = max(1, min(MOST_SLICES, MOST_ELEMENTS // shape.slice_length))
-    return {i: Slice(slices[i].flatten()) for i in sample_positions(len(slices), wanted)}
+    return {i: slice_at(i) for i in sample_positions(math.prod(extents), wanted)}
 
 
 def ulps_between(got: float, wanted: Answer, scale: float, dtype: str) -> float:
@@ -171,11 +179,11 @@ class Reference:
 
 
 def elementwise_reference(cell: Cell, operands: list[Any]) -> Reference:
-    positions = sample_positions(cell.shape.size, ELEMENTWISE_SAMPLES)
-    columns = [numbers_at(operand, positions) for operand in operands]
+    positions = sample_positions(cell.shape.count, ELEMENTWISE_SAMPLES)
+    columns = [numbers_at(operand, positions) for operand in torch.broadcast_tensors(*operands)]
     answers: list[Answer]
     if cell.op == "clip":
-        answers = [min(max(x, CLIP_BOUNDS[0]), CLIP_BOUNDS[1]) for x in columns[0]]
+        answers = [min(max(x, cell.numbers[0]), cell.numbers[1]) for x in columns[0]]
     else:
         answers = [(max if "max" in cell.op else min)(pair) for pair in zip(*columns, strict=True)]
     return Reference(cell.dtype, positions, [answers], [0.0] * len(positions), 0.0)
@@ -231,7 +239,7 @@ class References:
             return binary_reduction_reference(cell, operands)
         if self._input != (cell.dtype, cell.shape, cell.data):
             self._input = (cell.dtype, cell.shape, cell.data)
-            self._slices = sample_slices(operands[0], cell.shape)
+            self._slices = sample_slices(operands[0], cell.shape, *operands[1:])
         slices = self._slices.values()
         ops = ("min", "max") if cell.op == "minmax" else (cell.op,)
         outputs = [[reduce_slice(op, elements) for elements in slices] for op in ops]
@@ -241,4 +249,5 @@ class References:
             allowed = 3.0 if cell.dtype == "float64" else 2.0
         else:
             scales, allowed = [0.0] * len(slices), 0.5
-        return Reference(cell.dtype, list(self._slices), outputs, scales, allowed)
+        dtype = cell.dtype if cell.dtype in FLOATS else "float64"  # that of a mean of integers
+        return Reference(dtype, list(self._slices), outputs, scales, allowed)

@@ -88,6 +88,11 @@ def comparisons(run: Record, part: str = "peers") -> list[Comparison]:
     return [compare(cell) for cell in run["cells"] if cell["part"] == part and cell.get("peers")]
 
 
+def speed_over_peers(cell: Record) -> float | None:
+    """Like for like, which is the plain ratio where no peer is called from C."""
+    return compare(cell).like_for_like if cell.get("peers") else None
+
+
 def data_cells(run: Record) -> list[Record]:
     return [cell for cell in run["cells"] if cell["part"] == "data"]
 
@@ -110,6 +115,8 @@ def figure(x: float) -> str:
 
 
 def progress_line(cell: Record) -> str:
+    if "error" in cell:
+        return f"{cell_name(cell):52} FAILED: {cell['error']}"
     line = f"{cell_name(cell):52} {figure(cell['bytes'] / cell['seconds'] / 1e9):>6} GB/s"
     if "normal_seconds" in cell:
         line += f" {figure(slowdown(cell)):>6}x the time of normal data"
@@ -140,6 +147,8 @@ def summary(run: Record) -> list[str]:
         )
         if run["device"] == "cuda":
             line += f", and like for like in {sum(c.like_for_like < 1 for c in cells)}"
+            mean = statistics.geometric_mean(cell.ratio for cell in cells)
+            line += f". The geometric mean of the plain ratios is {figure(mean)}x"
         lines.append(f"{line}.")
     if shares := [cell.share for cell in cells if cell.share]:
         lines.append(
