@@ -6,6 +6,7 @@
 #include "runtime/arguments/outputs.h"
 #include "runtime/arguments/slicing.h"
 #include "runtime/error.h"
+#include "runtime/remembered/recent_calls.h"
 #include "runtime/sized.h"
 
 #include <inttypes.h>
@@ -37,6 +38,7 @@ SamebitsStatus call_begin(const SamebitsOp *op, const SamebitsContext *context, 
     call->name = op->row->name;
     call->stage = stage;
     call->input_count = op->row->input_count;
+    call->ties = NULL;
     call->offset = 0;
     call->whole_shape = NULL;
     return read_context(context, call);
@@ -83,9 +85,9 @@ void needs_fill(const Call *call, const Runner *runner, Dtype dtype, SamebitsNee
         needs->shape[axis] = call->output_shape[axis];
 }
 
-static SamebitsStatus bind(const SamebitsOp *op, const SamebitsContext *context,
-                           const SamebitsValue *arguments, int32_t count, Call *call,
-                           const Runner **runner) {
+SamebitsStatus call_bind(const SamebitsOp *op, const SamebitsContext *context,
+                         const SamebitsValue *arguments, int32_t count, Call *call,
+                         const Runner **runner) {
     TRY(call_begin(op, context, STAGE_WHOLE, call));
     const SamebitsRow *row = op->row;
     int least = row->input_count + row->output_count;
@@ -99,14 +101,24 @@ static SamebitsStatus bind(const SamebitsOp *op, const SamebitsContext *context,
     return call_read_initial(call);
 }
 
-SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *context,
-                             const SamebitsValue *arguments, int32_t count, SamebitsValue *result) {
+/* Not inlined: a remembered call would pay for its frame. */
+__attribute__((noinline)) SamebitsStatus call_afresh(const SamebitsOp *op,
+                                                     const SamebitsContext *context,
+                                                     const SamebitsValue *arguments,
+                                                     int32_t count) {
     Call call;
     const Runner *runner = NULL;
     call.is_query = false;
-    TRY(bind(op, context, arguments, count, &call, &runner));
-    if (call.slice_count > 0)
-        TRY(runner->run(runner, &call));
+    TRY(call_bind(op, context, arguments, count, &call, &runner));
+    return call_run(&call, runner);
+}
+
+SamebitsStatus samebits_call(const SamebitsOp *op, const SamebitsContext *context,
+                             const SamebitsValue *arguments, int32_t count, SamebitsValue *result) {
+    static const SamebitsContext no_context = {.size = sizeof no_context};
+    Request request = {op, context ? context : &no_context, arguments, count};
+    bool is_whole = op && arguments && request.context->size >= sizeof *context;
+    TRY(is_whole ? recent_calls_run(&request) : call_afresh(op, context, arguments, count));
     if (result)
         *result = (SamebitsValue){0};
     return SAMEBITS_OK;
@@ -118,7 +130,7 @@ SamebitsStatus samebits_query(const SamebitsOp *op, const SamebitsValue *argumen
     Call call;
     const Runner *runner = NULL;
     call.is_query = true;
-    TRY(bind(op, NULL, arguments, count, &call, &runner));
+    TRY(call_bind(op, NULL, arguments, count, &call, &runner));
     needs_fill(&call, runner, call.output_dtype, needs);
     return SAMEBITS_OK;
 }

@@ -33,6 +33,7 @@ struct Call {
     bool is_query;    /* then there are no outputs, and no data may be read */
     Stage stage;
     SamebitsContext context;
+    struct Ties *ties; /* for plan_make to fill, while a job is prepared to run again; else NULL */
     Options options;
     SamebitsSlicing slicing;           /* if the options have one; its axis counts from the front */
     int64_t slice_count, slice_length; /* without slices: the outputs, and 1 */
@@ -65,6 +66,19 @@ SamebitsStatus call_begin(const SamebitsOp *op, const SamebitsContext *context, 
 /* `signature` lists the arguments for the message, or is NULL for those of the op's row. */
 SamebitsStatus call_check_count(const Call *call, const SamebitsValue *arguments, int32_t count,
                                 int least, int optional, const char *signature);
+
+/* Binds and checks the arguments of a whole call, whose `is_query` is set. */
+SamebitsStatus call_bind(const SamebitsOp *op, const SamebitsContext *context,
+                         const SamebitsValue *arguments, int32_t count, Call *call,
+                         const Runner **runner);
+
+static inline SamebitsStatus call_run(const Call *call, const Runner *runner) {
+    return call->slice_count > 0 ? runner->run(runner, call) : SAMEBITS_OK;
+}
+
+/* As samebits_call, but it neither uses nor changes what is remembered of other calls. */
+SamebitsStatus call_afresh(const SamebitsOp *op, const SamebitsContext *context,
+                           const SamebitsValue *arguments, int32_t count);
 
 /* Sets options.initial_bits, once the output type is known. */
 SamebitsStatus call_read_initial(Call *call);

@@ -1,6 +1,7 @@
 #include "runtime/plan.h"
 
 #include "runtime/call.h"
+#include "runtime/remembered/ties.h"
 
 void plan_put_longest_first(Axis *axes, int rank) {
     int which = 0;
@@ -122,9 +123,14 @@ void plan_make(const Call *call, const PlanRequest *request, Plan *plan) {
     plan->kept_rank = plan_join(kept, rank);
     plan->slice_count = call->slice_count;
     plan->slice_length = call->slice_length;
+    Ties *ties = call->ties;
+    if (ties)
+        ties->count = 0;
     for (int place = 0; place < MAX_OPERANDS; place++) {
         const Tensor *operand = request->operands[place];
         bool has_memory = operand && operand->data && !operand->is_constant;
         plan->data[place] = has_memory ? operand->data + start.of[place] : NULL;
+        if (ties && has_memory)
+            ties->of[ties->count++] = (Tie){&plan->data[place], operand, start.of[place]};
     }
 }

@@ -12,6 +12,14 @@
 
 enum { MAX_KINDS = 16, MAX_BACKENDS = 8, MAX_NAME = 64, MAX_STATE_WORDS = 576 };
 
+/* Room for a job, which stays where it was prepared. */
+typedef struct JobRoom {
+    _Alignas(64) char bytes[4 << 10];
+} JobRoom;
+
+/* Runs a prepared job, and leaves it fit to run again. */
+typedef SamebitsStatus JobRun(const Call *call, JobRoom *room);
+
 /* How to run the kernels of one kind, or one kernel of a plugin, on one back end. */
 typedef struct Runner {
     /* Gets a call that passed every check and has at least one output element. */
@@ -19,6 +27,12 @@ typedef struct Runner {
     /* NULL if it never needs any. Reads no data and asks no driver. */
     size_t (*workspace_bytes)(const Call *call);
     bool has_states; /* `run` takes calls of every Stage */
+    /* Does the part of `run` that later calls can share if they differ only in their tensors'
+     * addresses and data, and in the context's fields other than `isa` and `threads`. So it judges
+     * none of those, and keeps addresses only as plan_make leaves them in the job's one Plan. It
+     * may keep pointers to the call. Returns the rest of `run`, or NULL to leave it all to `run`.
+     * May itself be NULL. */
+    JobRun *(*prepare)(const struct Runner *runner, const Call *call, JobRoom *room);
 } Runner;
 
 /* What the runtime must know of an op's states. Of the call, these read only the op, the types and

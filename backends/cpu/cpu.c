@@ -11,10 +11,22 @@
 #include <string.h>
 #include <strings.h>
 
-static CpuKind *const kinds[KIND_COUNT] = {
-    [KIND_reduction] = cpu_run_reduction, [KIND_elementwise] = cpu_run_elementwise,
-    [KIND_function] = cpu_run_function,   [KIND_binary_reduction] = cpu_run_reduction,
-    [KIND_product] = cpu_run_product,     [KIND_normalisation] = cpu_run_normalisation};
+static CpuKind prepare_and_run;
+
+static const struct {
+    CpuKind *run;
+    CpuPrepare *prepare; /* or NULL */
+} kinds[KIND_COUNT] = {[KIND_reduction] = {cpu_run_reduction, cpu_prepare_reduction},
+                       [KIND_binary_reduction] = {cpu_run_reduction, cpu_prepare_reduction},
+                       [KIND_elementwise] = {prepare_and_run, cpu_prepare_elementwise},
+                       [KIND_function] = {prepare_and_run, cpu_prepare_function},
+                       [KIND_normalisation] = {prepare_and_run, cpu_prepare_normalisation},
+                       [KIND_product] = {cpu_run_product, NULL}};
+
+static SamebitsStatus prepare_and_run(const Call *call, const CpuIsa *isa, int threads) {
+    JobRoom room;
+    return kinds[kind_id_of(call->op)].prepare(call, isa, threads, &room)(call, &room);
+}
 
 typedef struct CpuBackend {
     Runner runner; /* first, so that a pointer to it leads back here */
@@ -62,6 +74,11 @@ static CpuBackend backends[ISA_COUNT];
 /* A bad setting cannot be reported while the library loads, so each call reports it. */
 static char bad_setting[256];
 
+static int most_threads(const CpuBackend *cpu, const Call *call) {
+    int64_t threads = call->context.threads ? call->context.threads : cpu->description.threads;
+    return (int)smaller(threads, MAX_THREADS);
+}
+
 static SamebitsStatus run(const Runner *runner, const Call *call) {
     const CpuBackend *cpu = (const CpuBackend *)runner;
     if (*bad_setting)
@@ -69,9 +86,17 @@ static SamebitsStatus run(const Runner *runner, const Call *call) {
     if (!cpu->description.device_count)
         return FAIL(SAMEBITS_ERROR_UNSUPPORTED, call->name, "the isa %s cannot run here: %s",
                     cpu->backend.name, cpu->description.detail);
-    int64_t threads = call->context.threads ? call->context.threads : cpu->description.threads;
-    CpuKind *kind = call->options.has_slicing ? cpu_run_slicing : kinds[kind_id_of(call->op)];
-    return kind(call, isas[cpu - backends].isa, (int)smaller(threads, MAX_THREADS));
+    CpuKind *kind = call->options.has_slicing ? cpu_run_slicing : kinds[kind_id_of(call->op)].run;
+    return kind(call, isas[cpu - backends].isa, most_threads(cpu, call));
+}
+
+/* A back end that cannot run, also for a bad setting, has no devices. `run` says why. */
+static JobRun *prepare(const Runner *runner, const Call *call, JobRoom *room) {
+    const CpuBackend *cpu = (const CpuBackend *)runner;
+    CpuPrepare *kind = kinds[kind_id_of(call->op)].prepare;
+    if (!kind || !cpu->description.device_count || call->options.has_slicing)
+        return NULL;
+    return kind(call, isas[cpu - backends].isa, most_threads(cpu, call), room);
 }
 
 static const SamebitsBackend *describe(const Backend *backend) {
@@ -120,12 +145,12 @@ void cpu_register(void) {
             present = false;
         }
         backends[i] = (CpuBackend){
-            {run, NULL, true},
+            {run, NULL, true, prepare},
             {isas[i].name, kDLCPU, i == chosen, describe, NULL},
             {sizeof(SamebitsBackend), isas[i].name, "cpu", detail, present, i == chosen, threads}};
         (void)registry_add_backend(&backends[i].backend);
         for (KindId kind = 0; kind < KIND_COUNT; kind++)
-            if (kinds[kind])
+            if (kinds[kind].run)
                 table_register_runner(&backends[i].backend, kind, &backends[i].runner);
     }
 }

@@ -134,13 +134,25 @@ static void choose_tiles(Map *map, MapJob *job) {
     }
 }
 
-void cpu_map(const Call *call, const CpuIsa *isa, Map *map, CpuMap *loop, bool rounds,
-             int threads) {
+typedef struct PreparedMap {
+    Map map;
+    MapJob job;
+} PreparedMap;
+_Static_assert(sizeof(PreparedMap) <= sizeof(JobRoom), "a job fits in its room");
+
+static SamebitsStatus run_job(const Call *call, JobRoom *room) {
+    MapJob *job = &((PreparedMap *)room)->job;
+    threads_run(&call->context, job->threads, map_share, job);
+    return SAMEBITS_OK;
+}
+
+JobRun *cpu_prepare_map(const CpuIsa *isa, Map *map, CpuMap *loop, bool rounds, int threads) {
     Plan *plan = &map->plan;
     if (plan->axes[0].extent < SHORT_MAP_AXIS)
         plan_put_longest_first(plan->axes, plan->kept_rank);
     int64_t work = plan->slice_count * map->rule.input.bytes * (rounds ? FUNCTION_COST : 1);
     MapJob job = {map, isa, loop, rounds, .threads = threads_for(work, threads)};
     choose_tiles(map, &job);
-    threads_run(&call->context, job.threads, map_share, &job);
+    ((PreparedMap *)map)->job = job;
+    return run_job;
 }

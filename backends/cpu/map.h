@@ -4,8 +4,10 @@
 
 #include "backends/cpu/isa.h"
 #include "ops/map.h"
+#include "runtime/call.h"
 
-/* `loop` runs with rounding to nearest if it `rounds`, and otherwise in the caller's mode. */
-void cpu_map(const Call *call, const CpuIsa *isa, Map *map, CpuMap *loop, bool rounds, int threads);
+/* Completes a job whose room starts with `map`. `loop` runs with rounding to nearest if it
+ * `rounds`, and otherwise in the caller's mode. */
+JobRun *cpu_prepare_map(const CpuIsa *isa, Map *map, CpuMap *loop, bool rounds, int threads);
 
 #endif

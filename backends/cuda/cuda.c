@@ -74,7 +74,7 @@ static const SamebitsBackend *describe(const Backend *backend) {
 
 void cuda_register(void) {
     static const Backend backend = {"cuda", kDLCUDA, true, describe, preload};
-    static const Runner runner = {run, workspace_bytes, true};
+    static const Runner runner = {run, workspace_bytes, true, NULL};
     (void)registry_add_backend(&backend);
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         if (kinds[kind])

@@ -92,6 +92,10 @@ SamebitsStatus output_check(const Call *call, const Tensor *output) {
         return FAIL(SAMEBITS_ERROR_VALUE, call->name, "%s is read-only; wanted a writable tensor",
                     output->name);
     TRY(refuse_overlap(call, output, "itself", overlap_within(output)));
+    return output_check_apart(call, output);
+}
+
+SamebitsStatus output_check_apart(const Call *call, const Tensor *output) {
     for (int i = 0; i < call->input_count; i++) {
         const Tensor *input = &call->inputs[i];
         if (!input->is_constant && !is_in_place(call, output, input))

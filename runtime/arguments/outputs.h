@@ -18,6 +18,10 @@ SamebitsStatus output_bind_dtype(Call *call, DLDataType type);
 /* Checks the device, shape and memory of one of call->outputs. */
 SamebitsStatus output_check(const Call *call, const Tensor *output);
 
+/* The part of that which depends on addresses: whether it overlaps another of the call's tensors.
+ */
+SamebitsStatus output_check_apart(const Call *call, const Tensor *output);
+
 /* Sets call->outputs, and call->output_dtype if they choose another than the default. */
 SamebitsStatus outputs_bind(const SamebitsValue *values, Call *call);
 

@@ -108,19 +108,15 @@ static Overlap lattice_meets(Lattice *lattice, Offset low, Offset high, int *bud
     return search(terms, low, high, budget);
 }
 
-Overlap overlap_between(const Tensor *a, const Tensor *b) {
+Overlap overlap_in_shared_span(const Tensor *a, const Tensor *b) {
     if (a->data != b->data && device_has_handles(a->device.device_type))
-        return OVERLAP_NO;
-    Offset a_low = (Offset)(uintptr_t)a->data + a->lowest, a_end = a_low - a->lowest + a->end;
-    Offset b_low = (Offset)(uintptr_t)b->data + b->lowest, b_end = b_low - b->lowest + b->end;
-    if (a->count == 0 || b->count == 0 || a_end <= b_low || b_end <= a_low)
         return OVERLAP_NO;
     /* Walk up from a's first byte and down from b's last, and see whether they can meet. */
     Lattice lattice;
     lattice.count = 0;
     add_axes(&lattice, a);
     add_axes(&lattice, b);
-    Offset gap = b_end - 1 - a_low;
+    Offset gap = (Offset)tensor_address(b, b->end) - 1 - tensor_address(a, a->lowest);
     int slack = dtype_format(a->dtype)->bytes - 1 + dtype_format(b->dtype)->bytes - 1;
     int budget = SEARCH_BUDGET;
     return lattice_meets(&lattice, gap - slack, gap, &budget);

@@ -130,7 +130,9 @@ static SamebitsStatus read_strides(const char *op, const DLTensor *source, Tenso
     return SAMEBITS_OK;
 }
 
-static SamebitsStatus read_data(const char *op, const DLTensor *source, Tensor *tensor) {
+SamebitsStatus tensor_read_data(const char *op, const DLTensor *source, Tensor *tensor) {
+    if (tensor->count == 0)
+        return SAMEBITS_OK;
     if (!source->data)
         return FAIL(SAMEBITS_ERROR_VALUE, op,
                     "%s has null data; wanted the address of its %" PRId64 " elements",
@@ -166,11 +168,12 @@ SamebitsStatus tensor_read(const char *op, const char *name, const SamebitsValue
     tensor->data = NULL;
     tensor->is_constant = false;
     TRY(unwrap(op, value, tensor, &source));
+    tensor->source = source;
     tensor->device = source->device;
     TRY(dtype_read(op, name, source->dtype, &tensor->dtype));
     TRY(read_shape(op, source, tensor));
     TRY(read_strides(op, source, tensor));
-    return needs_data && tensor->count ? read_data(op, source, tensor) : SAMEBITS_OK;
+    return needs_data ? tensor_read_data(op, source, tensor) : SAMEBITS_OK;
 }
 
 SamebitsStatus tensor_read_on_cpu(const char *op, const char *name, const SamebitsValue *value,

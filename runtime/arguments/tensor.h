@@ -5,9 +5,10 @@
 #include "runtime/numbers/dtype.h"
 
 typedef struct Tensor {
-    const char *name; /* of the argument, for messages */
-    char *data;       /* the first element: byte_offset is included */
-    DLDevice device;  /* as the caller gave it */
+    const char *name;       /* of the argument, for messages */
+    const DLTensor *source; /* which it was first read from, unless it is a constant */
+    char *data;             /* the first element: byte_offset is included */
+    DLDevice device;        /* as the caller gave it */
     Dtype dtype;
     bool read_only;
     bool is_constant; /* a plain number: `data` points to `constant`, whatever the device */
@@ -29,6 +30,9 @@ const char *value_kind_name(const SamebitsValue *value);
 /* Reads `op`'s argument `name`. Without `needs_data`, its data pointer is not judged. */
 SamebitsStatus tensor_read(const char *op, const char *name, const SamebitsValue *value,
                            bool needs_data, Tensor *tensor);
+
+/* The part of that which judges the data pointer, for a `source` that is otherwise the tensor's. */
+SamebitsStatus tensor_read_data(const char *op, const DLTensor *source, Tensor *tensor);
 
 /* For an argument whose elements are read during the call. */
 SamebitsStatus tensor_read_on_cpu(const char *op, const char *name, const SamebitsValue *value,

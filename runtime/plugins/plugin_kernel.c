@@ -119,5 +119,5 @@ static SamebitsStatus run(const Runner *base, const Call *call) {
 }
 
 PluginRunner plugin_runner(const SamebitsPluginApi *api, const SamebitsKernel *given) {
-    return (PluginRunner){{run, NULL, false}, api, given->run, given->data};
+    return (PluginRunner){{.run = run}, api, given->run, given->data};
 }

@@ -2,9 +2,8 @@
 #include "backends/cpu/map.h"
 #include "ops/table.h"
 
-SamebitsStatus cpu_run_function(const Call *call, const CpuIsa *isa, int threads) {
-    Map map;
-    map_prepare(call, &map);
-    cpu_map(call, isa, &map, isa->functions[definition_of(call->op)->body], true, threads);
-    return SAMEBITS_OK;
+JobRun *cpu_prepare_function(const Call *call, const CpuIsa *isa, int threads, JobRoom *room) {
+    Map *map = (Map *)room;
+    map_prepare(call, map);
+    return cpu_prepare_map(isa, map, isa->functions[definition_of(call->op)->body], true, threads);
 }

@@ -212,7 +212,11 @@ static void normalise_tile(Worker *worker) {
     write_tile(worker);
 }
 
+/* Enough for a tiny call. The exact path has its sums on the stack too. */
+enum { STACK_BYTES = 16 << 10 };
+
 typedef struct Job {
+    Normalisation normalisation;
     Tiling tiling;
     int threads;
     char *scratch;
@@ -238,20 +242,28 @@ static void run_share(void *closure, int32_t thread) {
     float_mode_set(found);
 }
 
-SamebitsStatus cpu_run_normalisation(const Call *call, const CpuIsa *isa, int threads) {
-    Normalisation normalisation;
-    normalisation_prepare(call, &normalisation);
-    threads = threads_for(call->slice_count * call->slice_length * NORM_COST, threads);
-    Job job;
-    tiling_choose(&normalisation, isa, threads, &job.tiling);
-    job.threads = (int)smaller(threads, job.tiling.tile_count);
-    int64_t floats = (FIRST_KEPT_PATCH + job.tiling.kept_pieces) * job.tiling.patch_floats;
-    job.scratch_bytes = sizeof(TileFacts) + (size_t)floats * sizeof(float);
-    size_t bytes = (size_t)job.threads * job.scratch_bytes;
-    job.scratch = aligned_alloc(_Alignof(TileFacts), bytes);
-    if (!job.scratch)
+static SamebitsStatus run_job(const Call *call, JobRoom *room) {
+    Job *job = (Job *)room;
+    size_t bytes = (size_t)job->threads * job->scratch_bytes;
+    bool on_stack = bytes <= STACK_BYTES;
+    _Alignas(TileFacts) char stack[on_stack ? bytes : 1];
+    char *heap = on_stack ? NULL : aligned_alloc(_Alignof(TileFacts), bytes);
+    if (!on_stack && !heap)
         return FAIL(SAMEBITS_ERROR_MEMORY, call->name, "could not allocate %zu bytes", bytes);
-    threads_run(&call->context, job.threads, run_share, &job);
-    free(job.scratch);
+    job->scratch = heap ? heap : stack;
+    threads_run(&call->context, job->threads, run_share, job);
+    free(heap);
     return SAMEBITS_OK;
+}
+
+JobRun *cpu_prepare_normalisation(const Call *call, const CpuIsa *isa, int threads, JobRoom *room) {
+    _Static_assert(sizeof(Job) <= sizeof *room, "a job fits in its room");
+    Job *job = (Job *)room;
+    normalisation_prepare(call, &job->normalisation);
+    threads = threads_for(call->slice_count * call->slice_length * NORM_COST, threads);
+    tiling_choose(&job->normalisation, isa, threads, &job->tiling);
+    job->threads = (int)smaller(threads, job->tiling.tile_count);
+    int64_t floats = (FIRST_KEPT_PATCH + job->tiling.kept_pieces) * job->tiling.patch_floats;
+    job->scratch_bytes = sizeof(TileFacts) + (size_t)floats * sizeof(float);
+    return run_job;
 }

@@ -81,15 +81,10 @@ static void run_shared_tiles(const Job *job) {
     }
 }
 
-SamebitsStatus cpu_run_reduction(const Call *call, const CpuIsa *isa, int threads) {
-    if (call->stage == STAGE_MERGE || call->stage == STAGE_FINISH) {
-        cpu_use_states(call, threads);
-        return SAMEBITS_OK;
-    }
-    Job job;
-    job_prepare(call, isa, threads, &job);
-
-    size_t bytes = (size_t)(job.threads * job.scratch_bytes);
+/* The job may run again for other addresses, so this changes nothing in it but `scratch`. */
+static SamebitsStatus run_job(const Call *call, JobRoom *room) {
+    Job *job = (Job *)room;
+    size_t bytes = (size_t)(job->threads * job->scratch_bytes);
     bool on_stack = bytes <= STACK_BYTES;
     /* No larger than it must be: each page of a frame is probed, and more than eight such probes
      * evict each other from L1. A tiny call would take a quarter longer. */
@@ -98,13 +93,28 @@ SamebitsStatus cpu_run_reduction(const Call *call, const CpuIsa *isa, int thread
     if (!on_stack && !heap)
         return FAIL(SAMEBITS_ERROR_MEMORY, call->name, "could not allocate %zu bytes of scratch",
                     bytes);
-    job.scratch = heap ? heap : stack;
+    job->scratch = heap ? heap : stack;
     if (call->stage == STAGE_PARTIAL)
-        cpu_make_states(&job);
-    else if (job.parts > 1)
-        run_shared_tiles(&job);
+        cpu_make_states(job);
+    else if (job->parts > 1)
+        run_shared_tiles(job);
     else
-        threads_run(job.context, job.threads, run_whole_tiles, &job);
+        threads_run(job->context, job->threads, run_whole_tiles, job);
     free(heap);
     return SAMEBITS_OK;
+}
+
+JobRun *cpu_prepare_reduction(const Call *call, const CpuIsa *isa, int threads, JobRoom *room) {
+    _Static_assert(sizeof(Job) <= sizeof *room, "a job fits in its room");
+    job_prepare(call, isa, threads, (Job *)room);
+    return run_job;
+}
+
+SamebitsStatus cpu_run_reduction(const Call *call, const CpuIsa *isa, int threads) {
+    if (call->stage == STAGE_MERGE || call->stage == STAGE_FINISH) {
+        cpu_use_states(call, threads);
+        return SAMEBITS_OK;
+    }
+    JobRoom room;
+    return cpu_prepare_reduction(call, isa, threads, &room)(call, &room);
 }
