@@ -36,7 +36,8 @@ function(add_instrumented_tests suffix)
 endfunction()
 
 set(with_threads ${test_sources})
-list(FILTER with_threads INCLUDE REGEX "^support/|/(threads_test|plugin_test|driver_test|gpu_call)")
+list(FILTER with_threads INCLUDE REGEX
+     "^support/|/(threads_test|remembered_test|plugin_test|driver_test|gpu_call)")
 list(TRANSFORM with_threads REPLACE "^support/report.c$" support/programs/plain_runner.c)
 set(thread_options -fsanitize=thread -O1 -g1)
 add_copy(tests_with_threads samebits_tests SOURCES ${with_threads} OPTIONS ${thread_options})

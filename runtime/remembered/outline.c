@@ -32,7 +32,7 @@ uint32_t outline_digest(const Request *request) {
     if (request->count < 0 || request->count > MAX_ARGUMENTS ||
         (isa && strlen(isa) >= sizeof((Outline *)NULL)->isa))
         return 0;
-    uint64_t digest = (uintptr_t)request->op;
+    uint64_t digest = mixed((uintptr_t)request->op, request->context->threads);
     for (int i = 0; i < request->count; i++) {
         const SamebitsValue *value = &request->arguments[i];
         if (value->type == SAMEBITS_VALUE_NONE)
