@@ -320,6 +320,8 @@ def test_goals_are_shown_met_or_not(measured, tmp_path):
     assert growth == ["20.0x", "at most 11.0x", "**no**", "6 of 7", "var, float32, columns"]
     assert rows["share of a plain read: float32 `var`"][1] == "at least 50.0%"
     assert rows["worst tiny call from C"][1] == "at most 250 ns"
+    memory = rows["memory of a reduction beyond its output, for each thread"]
+    assert memory[1:4] == ["at most 1024 KiB", "yes", "9 of 9"]
 
 
 @pytest.mark.parametrize(

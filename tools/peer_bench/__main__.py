@@ -7,6 +7,8 @@
   peer_bench compile ARCH       build the native parts ahead, say for ARCH 90
   peer_bench states [OPTION...] time states and ranks, and rewrite docs/distributed.md
   peer_bench strict [OPTION...] time a Llama under strict(), beside plain PyTorch
+  peer_bench files [OPTION...]  time `samebits run` on a file, and on one ten times as large
+  peer_bench float64 FILE...    count the float64 instructions in a cubin's 16-bit loops
 
 Native parts are kept in $PEER_BENCH_CACHE, or else in build/peer_bench.
 """
@@ -24,6 +26,8 @@ from typing import TYPE_CHECKING
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # for ctypes_abi
 import everyday_cells
 import everyday_results
+import files
+import float64_count
 import goals
 import matrix
 import native
@@ -173,7 +177,9 @@ def select_cells(options: argparse.Namespace) -> list[matrix.Cell]:
         return passes_filters(options, *values, kind=cell.kind)
 
     everyday = everyday_cells.everyday_cells(forms, options.device, options.shrink)
-    cells = filter(is_wanted, (*matrix.all_cells(forms, divisor_for(options)), *everyday))
+    # These come last, since each forks the process, which slows its next writes to memory.
+    memory = matrix.memory_cells(divisor_for(options)) if options.device == "cpu" else ()
+    cells = filter(is_wanted, (*matrix.all_cells(forms, divisor_for(options)), *everyday, *memory))
     by_input = [list(g) for _, g in itertools.groupby(cells, lambda c: (c.dtype, c.shape, c.data))]
     portion, portions = options.shard or (1, 1)
     return [cell for group in by_input[portion - 1 :: portions] for cell in group]
@@ -319,12 +325,17 @@ def main(arguments: list[str]) -> int:
                 return against(Path(build), rest)
             case ["states", *rest]:
                 return states.main(rest)
+            case ["files", *rest]:
+                return files.main(rest)
+            case ["float64", *rest]:
+                return float64_count.main(rest)
             case ["strict", *rest]:
                 return strict_llama.main(rest)
             case ["compile", architecture]:
                 print(
                     native.build_cpu(),
                     native.build_repeat(),
+                    native.build_written_memory(),
                     *(native.build_cuda(part, architecture) for part in native.CUDA_PARTS),
                     sep="\n",
                 )

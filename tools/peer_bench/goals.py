@@ -165,6 +165,9 @@ def cliff_goals(run: Record) -> Iterator[Goal]:
 def size_goals(run: Record) -> Iterator[Goal]:
     workspaces = by_cell(run["cells"], lambda cell: cell.get("workspace_bytes"))
     yield Goal("workspace", workspaces, 2**25, False, lambda x: f"{figure(x / 2**20)} MiB")
+    memories = by_cell(run["cells"], lambda cell: cell.get("memory_a_thread"))
+    label = "memory of a reduction beyond its output, for each thread"
+    yield Goal(label, memories, 2**20, False, lambda x: f"{x / 1024:.0f} KiB")
     library = {"": run["library_bytes"]}
     yield Goal("size of the library", library, 40e6, False, lambda x: f"{figure(x / 1e6)} MB")
 

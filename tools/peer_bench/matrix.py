@@ -12,6 +12,7 @@ INTEGERS = ("int32", "int8")
 # These get every type and shape. The rest get float32 and bfloat16 rows and columns.
 MAIN_OPS = ("max", "nanmax", "argmax", "sum", "nanmean", "var", "logsumexp")
 INTEGER_OPS = ("max", "argmax", "sum")
+MEMORY_OPS = ("argmax", "sum", "var", "logsumexp")
 BINARY_OPS = ("maximum", "minimum", "fmax", "fmin")
 ELEMENTWISE_OPS = (*BINARY_OPS, "clip")
 CLIP_BOUNDS, PIXEL_CLIP_BOUNDS = (-1.0, 1.0), (16, 235)
@@ -22,6 +23,7 @@ PARTS = {
     "calls": "the tiny shape for the ops that lack it there, beside TINY_CALL_PEER alone",
     "scale": "beside ourselves on a tenth of the data",
     "data": "beside ourselves on normal data",
+    "memory": "not timed: what a reduction on a CPU uses beyond its output",
     "functions": "functions such as exp, beside the peers, and on hard data",
     "normalisations": "softmax and the like, beside the peers, and on hard data",
     "binary-reductions": "reductions of two inputs such as vecdot, beside the peers",
@@ -286,6 +288,16 @@ def binary_reduction_cells(ops: list[str], divisor: int) -> Iterator[Cell]:
         is_basic = dtype == "float32" and shape.name in ("rows", "columns")
         if is_basic or op in MAIN_BINARY_REDUCTIONS:
             yield Cell("binary-reductions", op, dtype, shape, "normal", Form.BINARY_REDUCTION)
+
+
+def memory_cells(divisor: int) -> Iterator[Cell]:
+    for dtype, shape in itertools.product(("float32", "float64", "bfloat16", "int8"), SHAPES):
+        if shape.large:
+            cell = Cell("memory", "sum", dtype, shape.shrunk(divisor), "normal")
+            ops = MEMORY_OPS if dtype in FLOATS else INTEGER_OPS
+            yield from (replace(cell, op=op) for op in ops)
+            if dtype in ("float32", "float64") and shape.name in ("all", "rows", "columns"):
+                yield replace(cell, data="exact-path")
 
 
 def all_cells(forms: dict[str, Form], divisor: int) -> Iterator[Cell]:

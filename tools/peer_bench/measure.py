@@ -225,10 +225,14 @@ class Bench:
         memories = self.inputs.operands(cell)
         reference = self.references.of(cell, views(memories, cell))
         ours = Contender("samebits", "ours", self.our_call(cell, memories), self.wait)
-        result = ours.time_once()[1]
+        seconds, result = ours.time_once()
         ulps = reference.ulps(samebits.finish(result) if cell.is_partial else result)
         if cell.is_beside_normal_data:
             record = self.beside_normal_data(cell, ours)
+        elif cell.part == "memory":
+            ours.samples.append(seconds)
+            used = PackedCall(our_library(), cell, views(memories, cell)).count_memory()
+            record = {"memory_a_thread": used / self.threads}
         elif cell.part == "scale":
             record = self.beside_a_tenth(cell, ours)
         else:

@@ -35,6 +35,11 @@ def build_repeat() -> Path:
     return compile_once(["cc", "-O2", "-shared", "-fPIC"], [TOOLS / "peer_bench" / "repeat.c"])
 
 
+def build_written_memory() -> Path:
+    source = TOOLS / "peer_bench" / "written_memory.c"
+    return compile_once(["cc", "-O2", "-shared", "-fPIC"], [source])
+
+
 def build_cuda(part: str, architecture: str) -> Path:
     sources = [TOOLS / "peer_bench" / f"{part}.cu"]
     sources += [TOOLS / "samebits" / name for name in CUDA_PARTS[part]]
@@ -56,6 +61,16 @@ def repeat(function: Any, closure: Any, count: int) -> int:
     """Calls the C function `int function(void *closure)` from a C loop. Gives its last status."""
     status: int = repeat_library().repeat(function, closure, ctypes.c_int64(count))
     return status
+
+
+def written_memory(function: Any, closure: Any, output: int, output_bytes: int) -> int:
+    """The bytes that such a C function uses, beyond its output at that address."""
+    measure = ctypes.CDLL(str(build_written_memory())).written_memory
+    measure.restype = ctypes.c_int64
+    address, size = ctypes.c_void_p(output), ctypes.c_size_t(output_bytes)
+    if (used := int(measure(function, closure, address, size))) < 0:
+        raise OSError("the memory of a call cannot be measured here")
+    return used
 
 
 @functools.cache

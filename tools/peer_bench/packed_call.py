@@ -8,7 +8,7 @@ from typing import Any
 from ctypes_abi import TENSOR, Context, SharedLibrary, Value, plain_value, sized, struct
 from frameworks import samebits, torch
 from matrix import Cell, Form
-from native import repeat, repeat_library
+from native import repeat, repeat_library, written_memory
 
 STREAM_NON_BLOCKING, CAPTURE_RELAXED = 1, 2
 
@@ -80,6 +80,11 @@ class PackedCall:
     def __call__(self, count: int = 1) -> tuple[Any, ...]:
         self.library.check(repeat(repeat_library().call_packed, byref(self.closure), count))
         return self.outputs
+
+    def count_memory(self) -> int:
+        """The bytes that a call on the CPU uses beyond its one output."""
+        function, (output,) = repeat_library().call_packed, self.outputs
+        return written_memory(function, byref(self.closure), output.data_ptr(), output.nbytes)
 
     def count_launches(self) -> int | None:
         """The nodes of a CUDA graph that captures one call. None if the driver will not say."""

@@ -120,6 +120,8 @@ def progress_line(cell: Record) -> str:
     line = f"{cell_name(cell):52} {figure(cell['bytes'] / cell['seconds'] / 1e9):>6} GB/s"
     if "normal_seconds" in cell:
         line += f" {figure(slowdown(cell)):>6}x the time of normal data"
+    elif cell["part"] == "memory":
+        line += f" {cell['memory_a_thread'] / 1024:6.0f} KiB a thread beyond the output"
     elif cell["part"] == "scale":
         line += f" {figure(cell['seconds'] / cell['tenth_seconds']):>6}x the time of a tenth"
     elif cell["peers"]:

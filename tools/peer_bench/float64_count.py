@@ -1,0 +1,146 @@
+"""Counts the float64 instructions an element in the GPU's inner loops over 16-bit floats.
+
+Most GPUs run float64 at 1/32 or 1/64 of float32's rate, so there this count sets the speed.
+The exit status is 1 if an inner loop misses the goal, or if there is none.
+"""
+
+import argparse
+import re
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sass import Instruction, Loop, find_loops, read_kernels
+from states import rewrite, table
+
+GOAL = 0.5  # An inner loop must stay under it.
+KERNELS = ("fold_rows", "fold_columns")
+FLOAT64 = re.compile(r"D(ADD|MUL|FMA|SETP?|MNMX|MMA)\b|.*\.F64|MUFU\.\w+64H")
+LOAD_BYTES = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "64": 8, "128": 16, "256": 32}
+# A load does not say what it reads. These do: arithmetic on 16-bit floats, and the shifts and
+# byte permutations that move a bfloat16 to the top of a float32.
+FLOAT16_STEP = re.compile(r"H(ADD2|MUL2|FMA2|MNMX2|SETP?2|MMA)(?!\S*BF16)(?!.* -RZ, RZ,)")
+BFLOAT16_STEP = re.compile(
+    r"H\S*BF16|IMAD\.(SHL\.)?U32 .* 0x10000, RZ|SH(F\.L|L)\S* .* 0x10\b|PRMT .* 0x(1044|5410), "
+)
+INNER, OUTER, SINGLE = "inner", "around other loops", "an element a load"
+
+
+@dataclass
+class Count:
+    """Of one pass through a loop. It leaves out calls, and the loops inside it."""
+
+    fold: str
+    architecture: str
+    kernel: str
+    start: int
+    dtype: str
+    role: str
+    elements: int
+    instructions: int
+    float64: int
+    float64_inside: int
+    calls: int
+
+    @property
+    def per_element(self) -> float:
+        return self.float64 / self.elements
+
+    def line(self) -> str:
+        line = f"{self.fold} {self.architecture} {self.kernel:12} {self.start:#8x} {self.dtype:8}"
+        line += f" {self.instructions:5} instructions, {self.float64:4} in float64"
+        if self.role != INNER:
+            return f"{line}  ({self.role}; no goal)"
+        line += f", {self.elements:3} elements: {self.per_element:.2f} an element"
+        line += " MISSED" * (self.per_element >= GOAL)
+        if self.float64_inside or self.calls:
+            line += f"; besides {self.calls} calls, and {self.float64_inside} in loops inside it"
+        return line
+
+
+def load_widths(loop: Loop) -> list[int]:
+    loads = (each.opcode.split(".") for each in loop.own if each.name in ("LDG", "LDGSTS"))
+    return [next((LOAD_BYTES[word] for word in words if word in LOAD_BYTES), 4) for words in loads]
+
+
+def reads_batches(loop: Loop) -> bool:
+    """Not so a loop for any type and stride, which has a load of each width for one element."""
+    widths = load_widths(loop)
+    return bool(widths) and (min(widths) >= 4 or max(widths) >= 16)
+
+
+def dtype_of(loop: Loop) -> str | None:
+    texts = [f"{each.opcode} {each.operands}" for each in loop.own]
+    for dtype, step in ("float16", FLOAT16_STEP), ("bfloat16", BFLOAT16_STEP):
+        if any(map(step.match, texts)):
+            return dtype
+    return None
+
+
+def count_float64(code: list[Instruction]) -> int:
+    return sum(bool(FLOAT64.match(each.opcode)) for each in code)
+
+
+def count_loops(fold: str, listing: str) -> Iterator[Count]:
+    for kernel in (each for each in read_kernels(listing) if each.name in KERNELS):
+        for loop in find_loops(kernel.code):
+            if not (widths := load_widths(loop)) or not (dtype := dtype_of(loop)):
+                continue
+            role = INNER if reads_batches(loop) else SINGLE
+            yield Count(
+                fold,
+                kernel.architecture,
+                kernel.name,
+                loop.start,
+                dtype,
+                OUTER if any(map(reads_batches, loop.inside)) else role,
+                elements=sum(widths) // 2,
+                instructions=len(loop.own),
+                float64=count_float64(loop.own),
+                float64_inside=sum(count_float64(each.own) for each in loop.inside),
+                calls=sum(each.name == "CALL" for each in loop.own),
+            )
+
+
+def summary(inner: list[Count]) -> str:
+    groups: dict[tuple[str, str, str], list[float]] = {}
+    for count in inner:
+        key = (f"`{count.fold}`", count.architecture, f"`{count.kernel}`")
+        groups.setdefault(key, []).append(count.per_element)
+    rows = [["fold", "code for", "kernel", "loops", "best", "worst", "goal", "met"]]
+    for key, values in groups.items():
+        figures = [str(len(values)), f"{min(values):.2f}", f"{max(values):.2f}"]
+        rows.append([*key, *figures, f"under {GOAL}", "yes" if max(values) < GOAL else "**no**"])
+    return table(rows)
+
+
+def disassemble(path: Path) -> str:
+    command = ["cuobjdump", "-sass", "-fun", ",".join(KERNELS), str(path)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise ValueError(f"cuobjdump cannot read {path}: {done.stderr.strip()}")
+    return done.stdout
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser("peer_bench float64", description=__doc__)
+    add = parser.add_argument
+    add("files", type=Path, nargs="+", help="cubins or fatbins, or their listings as .sass")
+    add("--all", action="store_true", help="also list the loops that have no goal")
+    add("--page", type=Path, help="a page whose table to rewrite: docs/performance.md")
+    options = parser.parse_args(arguments)
+    inner = []
+    for path in options.files:
+        listing = path.read_text() if path.suffix == ".sass" else disassemble(path)
+        for count in count_loops(path.stem, listing):
+            inner += [count] * (count.role == INNER)
+            if options.all or count.role == INNER:
+                print(count.line(), flush=True)
+    if not inner:
+        print("No inner loop reads 16-bit floats. Do the files have machine code, or only PTX?")
+        return 1
+    print(f"\n{summary(inner)}")
+    if options.page:
+        rewrite(options.page, "float64 count", summary(inner))
+    return int(any(count.per_element >= GOAL for count in inner))
