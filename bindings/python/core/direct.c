@@ -13,7 +13,7 @@ typedef struct Direct {
 } Direct;
 
 static Reading read_array(Direct *call, PyObject *object, int position) {
-    static const Host *const hosts[] = {&numpy_host, &torch_host, NULL};
+    static const Host *const hosts[] = {&numpy_host, &torch_host, &cupy_host, NULL};
     Operand *operand = &call->packed.operands[position];
     SamebitsValue *value = &call->packed.values[position];
     if (call->host) {
@@ -62,24 +62,6 @@ static Reading add_argument(Direct *call, PyObject *object) {
     return operand_read_plain(object, operand, value);
 }
 
-static Reading add_new_output(Direct *call, const SamebitsNeeds *needs, PyObject **output) {
-    int position = packed_add(&call->packed);
-    return call->host->allocate(call->like, call->like_tensor->device, needs, output,
-                                &call->packed.operands[position], &call->packed.values[position]);
-}
-
-static Reading call_into(Direct *call, PyObject *out, PyObject **result) {
-    if (!call->host->takes_out || call->packed.row->output_count != 1)
-        return READ_DECLINED;
-    Reading reading = read_array(call, out, packed_add(&call->packed));
-    if (reading != READ_DONE)
-        return reading;
-    if (!packed_call(&call->packed, NULL))
-        return READ_FAILED;
-    *result = Py_NewRef(out);
-    return READ_DONE;
-}
-
 /* The workspace comes from the host's allocator, which keeps it safe for the current stream and
  * for a graph under capture. */
 static Reading run(Direct *call, size_t workspace_bytes) {
@@ -92,7 +74,8 @@ static Reading run(Direct *call, size_t workspace_bytes) {
     SamebitsNeeds bytes = {
         .dtype = {kDLUInt, 8, 1}, .rank = 1, .shape = {(int64_t)workspace_bytes}};
     PyObject *workspace;
-    Operand operand = {0};
+    Operand operand;
+    operand.owner = NULL;
     SamebitsValue value;
     Reading reading =
         call->host->allocate(call->like, device, &bytes, &workspace, &operand, &value);
@@ -107,13 +90,57 @@ static Reading run(Direct *call, size_t workspace_bytes) {
     return reading;
 }
 
+/* A GPU's workspace may depend on the output's type. Python sees to any but the default type, and
+ * to a query that is refused, since the call with another type may not be. */
+static Reading call_into(Direct *call, PyObject *out, PyObject **result) {
+    if (!call->host->takes_out || call->packed.row->output_count != 1)
+        return READ_DECLINED;
+    bool is_on_gpu = call->like_tensor->device.device_type != kDLCPU;
+    SamebitsNeeds needs;
+    needs.workspace_bytes = 0;
+    if (is_on_gpu && !needs_of(&call->packed, Py_None, &needs)) {
+        PyErr_Clear();
+        return READ_DECLINED;
+    }
+    int position = packed_add(&call->packed);
+    Reading reading = read_array(call, out, position);
+    if (reading != READ_DONE)
+        return reading;
+    const DLDataType *dtype = &packed_tensor(&call->packed, position)->dtype;
+    if (is_on_gpu && memcmp(dtype, &needs.dtype, sizeof *dtype) != 0)
+        return READ_DECLINED;
+    reading = run(call, needs.workspace_bytes);
+    if (reading == READ_DONE)
+        *result = Py_NewRef(out);
+    return reading;
+}
+
+/* Leaves `*output` NULL for a result that becomes a scalar. Its operand's strides hold it. */
+static Reading add_new_output(Direct *call, const SamebitsNeeds *needs, PyObject **output) {
+    int position = packed_add(&call->packed);
+    Operand *operand = &call->packed.operands[position];
+    SamebitsValue *value = &call->packed.values[position];
+    DLDevice device = call->like_tensor->device;
+    *output = NULL;
+    if (needs->rank == 0 && call->host->scalar)
+        return operand_set_compact(operand, needs, operand->strides, device, value);
+    return call->host->allocate(call->like, device, needs, output, operand, value);
+}
+
+static PyObject *finish_output(const Direct *call, PyObject *const *outputs, int index) {
+    const Packed *packed = &call->packed;
+    if (outputs[index])
+        return Py_NewRef(outputs[index]);
+    const DLTensor *tensor =
+        packed_tensor(packed, packed->count - packed->row->output_count + index);
+    return call->host->scalar(tensor->dtype, tensor->data);
+}
+
 /* One output, or a tuple of several. */
 static PyObject *finish(const Direct *call, PyObject *const *outputs, int count) {
     PyObject *tuple = count == 1 ? NULL : PyTuple_New(count);
     for (int i = 0; i < count && (tuple || count == 1); i++) {
-        PyObject *item = Py_NewRef(outputs[i]);
-        if (call->host->finish)
-            item = call->host->finish(item);
+        PyObject *item = finish_output(call, outputs, i);
         if (count == 1)
             return item;
         if (!item || PyTuple_SetItem(tuple, i, item) < 0)
@@ -140,12 +167,11 @@ static Reading call_allocating(Direct *call, PyObject *dtype, PyObject **result)
     return reading == READ_DONE && !*result ? READ_FAILED : reading;
 }
 
-Reading direct_call(const SamebitsOp *op, PyObject *const *arguments, PyObject *dtype,
+Reading direct_call(const SamebitsOp *op, PyObject *const *arguments, int count, PyObject *dtype,
                     PyObject *out, PyObject **result) {
     Direct call;
     call.host = NULL;
     packed_start(&call.packed, op);
-    int count = call.packed.row->input_count + call.packed.row->option_count;
     Reading reading = READ_DONE;
     for (int i = 0; reading == READ_DONE && i < count; i++)
         reading = add_argument(&call, arguments[i]);

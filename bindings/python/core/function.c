@@ -9,6 +9,12 @@
 /* A call's slots are the inputs and options, then `dtype` and `out`. */
 enum { MAX_SLOTS = MAX_ARGUMENTS + 2 };
 
+/* A keyword in source code is an interned string, so its address tells which it is. */
+typedef struct Keyword {
+    PyObject *name;
+    int slot;
+} Keyword;
+
 /* It is the state of a module object: a built-in bound to one prints and pickles as a plain
  * function. */
 typedef struct Function {
@@ -24,6 +30,8 @@ typedef struct Function {
     PyObject *defaults;            /* owns left_out */
     PyObject *left_out[MAX_SLOTS]; /* what each slot gets if the call does not fill it */
     PyObject *slots;               /* keyword -> slot */
+    int keyword_count;
+    Keyword keywords[2 * MAX_SLOTS]; /* the first items of `slots`, which owns them */
     PyObject *name_of_dtype;
     PyObject *general_call;
     PyObject *reword;
@@ -43,9 +51,19 @@ static void free_function(void *holder) {
 static PyModuleDef holder_definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits",
                                         .m_size = sizeof(Function), .m_free = free_function};
 
-/* Fills each slot with a borrowed reference. */
+/* -1 if there is none. */
+static long slot_named(const Function *function, PyObject *keyword) {
+    for (int i = 0; i < function->keyword_count; i++)
+        if (function->keywords[i].name == keyword)
+            return function->keywords[i].slot;
+    PyObject *found = PyDict_GetItem(function->slots, keyword);
+    return found ? PyLong_AsLong(found) : -1;
+}
+
+/* Fills each slot with a borrowed reference. Bit i of `given_slots` says that the caller filled
+ * slot i. */
 static bool bind(const Function *function, PyObject *const *given, Py_ssize_t positional_count,
-                 PyObject *keywords, PyObject **slots) {
+                 PyObject *keywords, PyObject **slots, unsigned *given_slots) {
     const char *name = function->definition.ml_name;
     if (positional_count > function->positional_count) {
         PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional arguments (%zd given)",
@@ -60,8 +78,7 @@ static bool bind(const Function *function, PyObject *const *given, Py_ssize_t po
     }
     for (Py_ssize_t i = 0, count = keywords ? PyTuple_Size(keywords) : 0; i < count; i++) {
         PyObject *keyword = PyTuple_GetItem(keywords, i);
-        PyObject *found = PyDict_GetItem(function->slots, keyword);
-        long slot = found ? PyLong_AsLong(found) : -1;
+        long slot = slot_named(function, keyword);
         if (slot < 0 || filled >> slot & 1) {
             PyErr_Format(PyExc_TypeError, "%s() got %s argument %R", name,
                          slot < 0 ? "an unexpected keyword" : "multiple values for", keyword);
@@ -77,12 +94,21 @@ static bool bind(const Function *function, PyObject *const *given, Py_ssize_t po
             return false;
         }
     }
+    *given_slots = filled;
     return true;
 }
 
-static bool allows_new_output(const Function *function, PyObject *const *slots) {
+/* The options after the last one that was given are left out. The library has the same defaults. */
+static int count_to_pack(const SamebitsRow *row, unsigned given_slots) {
+    unsigned inputs = (1U << row->input_count) - 1;
+    unsigned packable = (1U << (row->input_count + row->option_count)) - 1;
+    return 32 - __builtin_clz((given_slots | inputs) & packable);
+}
+
+static bool allows_new_output(const Function *function, PyObject *const *slots,
+                              unsigned given_slots) {
     int slot = function->needs_out_slot;
-    int reads_output = slot < 0 || slots[slot] == Py_None ? 0 : PyObject_IsTrue(slots[slot]);
+    int reads_output = slot >= 0 && given_slots >> slot & 1 ? PyObject_IsTrue(slots[slot]) : 0;
     if (reads_output > 0)
         PyErr_Format(PyExc_ValueError, "%s: accumulate is set and out is None; wanted an array",
                      function->definition.ml_name);
@@ -117,15 +143,17 @@ static PyObject *call(PyObject *holder, PyObject *const *given, Py_ssize_t posit
     const Function *function = PyModule_GetState(holder);
     const SamebitsRow *row = function->row;
     PyObject *slots[MAX_SLOTS];
-    if (!bind(function, given, positional_count, keywords, slots))
+    unsigned given_slots;
+    if (!bind(function, given, positional_count, keywords, slots, &given_slots))
         return NULL;
     int count = row->input_count + row->option_count;
     PyObject *dtype = slots[count], *out = slots[count + 1], *result = NULL;
-    if (out == Py_None && !allows_new_output(function, slots))
+    if (out == Py_None && !allows_new_output(function, slots, given_slots))
         return NULL;
     dtype = dtype == Py_None ? Py_NewRef(dtype)
                              : PyObject_CallFunctionObjArgs(function->name_of_dtype, dtype, NULL);
-    if (dtype && direct_call(function->op, slots, dtype, out, &result) == READ_DECLINED)
+    if (dtype && direct_call(function->op, slots, count_to_pack(row, given_slots), dtype, out,
+                             &result) == READ_DECLINED)
         result = call_in_python(function, slots, count, dtype, out);
     Py_XDECREF(dtype);
     if (!result && keywords)
@@ -142,6 +170,10 @@ static void read_slots(Function *function) {
     for (int i = 0; i < MAX_SLOTS; i++)
         function->left_out[i] =
             i < PyTuple_Size(function->defaults) ? PyTuple_GetItem(function->defaults, i) : Py_None;
+    PyObject *name, *slot;
+    for (Py_ssize_t at = 0; function->keyword_count < 2 * MAX_SLOTS &&
+                            PyDict_Next(function->slots, &at, &name, &slot);)
+        function->keywords[function->keyword_count++] = (Keyword){name, (int)PyLong_AsLong(slot)};
 }
 
 /* A converter for PyArg_ParseTuple, from a tuple of slots to a Function's positional arguments. */

@@ -9,20 +9,22 @@ typedef struct Host {
     /* Declines anything whose memory is not simply its values, and leaves that to Python. */
     Reading (*read)(PyObject *object, Operand *operand, SamebitsValue *value);
     /* Makes an array on the device of `like`, and reads it. Whatever comes of that, `*array` is
-     * NULL or a new reference. */
+     * NULL or a new reference. The operand may point into `needs`. */
     Reading (*allocate)(PyObject *like, DLDevice device, const SamebitsNeeds *needs,
                         PyObject **array, Operand *operand, SamebitsValue *value);
-    /* Steals a filled output, and gives what the caller is to see. NULL if that is the same. */
-    PyObject *(*finish)(PyObject *output);
+    /* What the caller gets for a result of rank 0, which is then not allocated: `element` is its
+     * value, in host memory. NULL for a host that gives an array. */
+    PyObject *(*scalar)(DLDataType dtype, void *element);
     /* The current stream of a GPU. NULL for a host without any. */
     bool (*stream)(DLDevice device, void **stream);
     /* Whether writing to a caller's array needs no more than its address. */
     bool takes_out;
 } Host;
 
-extern const Host numpy_host, torch_host;
+extern const Host numpy_host, torch_host, cupy_host;
 
 PyObject *adopt_numpy(PyObject *module, PyObject *arguments);
+PyObject *adopt_cupy(PyObject *module, PyObject *arguments);
 PyObject *adopt_torch(PyObject *module, PyObject *arguments);
 
 #endif

@@ -191,6 +191,7 @@ static PyMethodDef functions[] = {
     {"preload", preload, METH_VARARGS, NULL},
     {"make_function", make_function, METH_VARARGS, NULL},
     {"adopt_numpy", adopt_numpy, METH_VARARGS, NULL},
+    {"adopt_cupy", adopt_cupy, METH_VARARGS, NULL},
     {"adopt_torch", adopt_torch, METH_VARARGS, NULL},
     {"query", exported_query, METH_VARARGS, NULL},
     {"call", exported_call, METH_VARARGS, NULL},

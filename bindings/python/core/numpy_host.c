@@ -1,4 +1,5 @@
 /* NumPy arrays, through NumPy's C API: unlike DLPack, it passes ml_dtypes arrays. */
+#include "numpy_host.h"
 #include "convert.h"
 #include "host.h"
 
@@ -22,69 +23,79 @@ PyObject *adopt_numpy(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return Py_NewRef(Py_None);
 }
 
-static bool find_dlpack_type(PyArray_Descr *descr, DLDataType *dtype) {
-    bool cacheable = descr->type_num >= 0 && descr->type_num < CACHED_TYPE_NUMBERS;
-    if (cacheable && dlpack_types[descr->type_num].bits) {
-        *dtype = dlpack_types[descr->type_num];
-        return true;
-    }
+static Reading learn_dtype(PyArray_Descr *descr, DLDataType *dtype) {
     PyObject *name = PyObject_CallFunctionObjArgs(name_of_dtype, descr, NULL);
     bool found = name && dtype_from_name(name, dtype);
     Py_XDECREF(name);
-    if (found && cacheable)
-        dlpack_types[descr->type_num] = *dtype;
-    return found;
+    if (found)
+        return READ_DONE;
+    if (!PyErr_ExceptionMatches(PyExc_TypeError))
+        return READ_FAILED;
+    PyErr_Clear();
+    return READ_DECLINED;
+}
+
+static inline Reading read_descr(PyArray_Descr *descr, DLDataType *dtype) {
+    bool cacheable = descr->type_num >= 0 && descr->type_num < CACHED_TYPE_NUMBERS;
+    if (cacheable && dlpack_types[descr->type_num].bits) {
+        *dtype = dlpack_types[descr->type_num];
+    } else {
+        Reading reading = learn_dtype(descr, dtype);
+        if (reading != READ_DONE)
+            return reading;
+        if (cacheable)
+            dlpack_types[descr->type_num] = *dtype;
+    }
+    return dtype->bits > 8 && !PyArray_ISNBO(descr->byteorder) ? READ_DECLINED : READ_DONE;
+}
+
+Reading numpy_read_dtype(PyObject *object, DLDataType *dtype) {
+    return array_type && PyArray_DescrCheck(object) ? read_descr((PyArray_Descr *)object, dtype)
+                                                    : READ_DECLINED;
 }
 
 static Reading read_array(PyObject *object, Operand *operand, SamebitsValue *value) {
-    if (Py_TYPE(object) != array_type)
-        return READ_DECLINED;
     PyArrayObject *array = (PyArrayObject *)object;
+    if (Py_TYPE(object) != array_type || PyArray_NDIM(array) > SAMEBITS_MAX_RANK)
+        return READ_DECLINED;
     DLDataType dtype;
-    if (!find_dlpack_type(PyArray_DESCR(array), &dtype)) {
-        if (!PyErr_ExceptionMatches(PyExc_TypeError))
-            return READ_FAILED;
-        PyErr_Clear();
-        return READ_DECLINED;
-    }
-    /* Sizes are powers of two, and a division would be a large part of a small call. */
-    int bytes = dtype.bits / 8, shift = __builtin_ctz((unsigned)bytes), rank = PyArray_NDIM(array);
-    if (rank > SAMEBITS_MAX_RANK || (bytes > 1 && PyArray_ISBYTESWAPPED(array)))
-        return READ_DECLINED;
-    for (int axis = 0; axis < rank; axis++) {
-        int64_t extent = PyArray_DIM(array, axis), stride = PyArray_STRIDE(array, axis);
-        if (extent > 1 && (stride & (bytes - 1)) != 0)
+    Reading reading = read_descr(PyArray_DESCR(array), &dtype);
+    if (reading != READ_DONE)
+        return reading;
+    int rank = PyArray_NDIM(array);
+    for (int axis = 0; axis < rank; axis++)
+        if (!operand_set_axis(operand, axis, PyArray_DIM(array, axis), PyArray_STRIDE(array, axis),
+                              dtype))
             return READ_DECLINED;
-        operand->shape[axis] = extent;
-        operand->strides[axis] = stride >> shift;
-    }
     DLTensor tensor = {PyArray_DATA(array), {kDLCPU, 0},      rank, dtype,
                        operand->shape,      operand->strides, 0};
     return operand_keep_tensor(operand, tensor, !PyArray_ISWRITEABLE(array), value);
 }
 
-static PyObject *empty(const SamebitsNeeds *needs) {
-    int index = dtype_index(needs->dtype);
+PyObject *numpy_dtype_of(DLDataType dtype) {
+    int index = dtype_index(dtype);
     if (!numpy_types[index])
         numpy_types[index] =
             PyObject_CallFunction(dtype_of_name, "s", samebits_dtype_at(index)->name);
-    if (!numpy_types[index])
-        return NULL;
-    return PyArray_NewFromDescr(array_type, (PyArray_Descr *)Py_NewRef(numpy_types[index]),
-                                needs->rank, needs->shape, NULL, NULL, 0, NULL);
+    return numpy_types[index];
 }
 
-static Reading allocate(PyObject *Py_UNUSED(like), DLDevice Py_UNUSED(device),
-                        const SamebitsNeeds *needs, PyObject **array, Operand *operand,
-                        SamebitsValue *value) {
-    *array = empty(needs);
-    return *array ? read_array(*array, operand, value) : READ_FAILED;
+static Reading allocate(PyObject *Py_UNUSED(like), DLDevice device, const SamebitsNeeds *needs,
+                        PyObject **array, Operand *operand, SamebitsValue *value) {
+    PyObject *descr = numpy_dtype_of(needs->dtype);
+    *array = descr ? PyArray_NewFromDescr(array_type, (PyArray_Descr *)Py_NewRef(descr),
+                                          needs->rank, needs->shape, NULL, NULL, 0, NULL)
+                   : NULL;
+    if (!*array)
+        return READ_FAILED;
+    return operand_set_compact(operand, needs, PyArray_DATA((PyArrayObject *)*array), device,
+                               value);
 }
 
-static PyObject *scalar_if_rank_0(PyObject *output) {
-    PyArrayObject *array = (PyArrayObject *)output;
-    return PyArray_NDIM(array) ? output : PyArray_Return(array);
+static PyObject *scalar(DLDataType dtype, void *element) {
+    PyObject *descr = numpy_dtype_of(dtype);
+    return descr ? PyArray_Scalar(element, (PyArray_Descr *)descr, NULL) : NULL;
 }
 
 const Host numpy_host = {
-    .read = read_array, .allocate = allocate, .finish = scalar_if_rank_0, .takes_out = true};
+    .read = read_array, .allocate = allocate, .scalar = scalar, .takes_out = true};

@@ -37,6 +37,23 @@ static inline Reading operand_keep_tensor(Operand *operand, DLTensor tensor, boo
     return READ_DONE;
 }
 
+/* For new memory with the shape and type in `needs`, which must last as long as the operand. */
+static inline Reading operand_set_compact(Operand *operand, const SamebitsNeeds *needs, void *data,
+                                          DLDevice device, SamebitsValue *value) {
+    DLTensor tensor = {data, device, needs->rank, needs->dtype, (int64_t *)needs->shape, NULL, 0};
+    return operand_keep_tensor(operand, tensor, false, value);
+}
+
+/* Sets an axis from a stride in bytes. False if that splits elements, which DLPack cannot say. */
+static inline bool operand_set_axis(Operand *operand, int axis, int64_t extent, int64_t stride,
+                                    DLDataType dtype) {
+    /* Sizes are powers of two, and a division would be a large part of a small call. */
+    int bytes = dtype.bits / 8;
+    operand->shape[axis] = extent;
+    operand->strides[axis] = stride >> __builtin_ctz((unsigned)bytes);
+    return extent <= 1 || (stride & (bytes - 1)) == 0;
+}
+
 /* Reads None, a bool, an int, a float or a str. */
 Reading operand_read_plain(PyObject *object, Operand *operand, SamebitsValue *value);
 

@@ -47,6 +47,11 @@ def adopt_numpy(
 ) -> None:
     """From now on, calls on plain NumPy arrays stay in C."""
 
+def adopt_cupy(
+    array_type: type, current_gpu: Callable[[], int], current_stream: Callable[[int], Any], /
+) -> None:
+    """From now on, calls on plain CuPy arrays stay in C. NumPy must have been adopted."""
+
 def adopt_torch(
     tensor_type: type,
     parameter_type: type,

@@ -32,7 +32,7 @@ def _make(key: str, name: str) -> Callable[..., Any]:
         key,
         name,
         f"{name}{_signature.signature(row, annotated=False)}\n--\n\n{_signature.docstring(row)}",
-        {parameter.name: parameter.slot for parameter in parameters},
+        {sys.intern(parameter.name): parameter.slot for parameter in parameters},
         (*[None] * count, *map(default_of, row["options"])),
         sum(not parameter.default for parameter in parameters),
         tuple(parameter.slot for parameter in parameters if parameter.is_positional),

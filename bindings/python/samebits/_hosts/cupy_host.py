@@ -3,15 +3,21 @@
 import sys
 from typing import Any
 
-from .. import _dtypes
+from .. import _core, _dtypes
 from .base import LEGACY_DEFAULT_STREAM, Host
+from .numpy_host import numpy_host
 
 _NO_ORDERING = -1
 
 
 class CupyHost(Host):
     def __init__(self) -> None:
-        self.cupy = sys.modules["cupy"]
+        self.cupy = cupy = sys.modules["cupy"]
+        if not cupy.cuda.runtime.is_hip:  # C takes every array to be in CUDA's memory.
+            numpy_host()
+            _core.adopt_cupy(
+                cupy.ndarray, cupy.cuda.runtime.getDevice, cupy.cuda.get_current_stream
+            )
 
     def stream(self, like: Any) -> int | None:
         return int(self.cupy.cuda.get_current_stream(like.device.id).ptr)
