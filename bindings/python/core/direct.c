@@ -10,6 +10,7 @@ typedef struct Direct {
     PyObject *like;
     const DLTensor *like_tensor;
     Packed packed;
+    SamebitsNeeds needs; /* of new outputs, whose tensors point into it */
 } Direct;
 
 static Reading read_array(Direct *call, PyObject *object, int position) {
@@ -150,16 +151,16 @@ static PyObject *finish(const Direct *call, PyObject *const *outputs, int count)
 }
 
 static Reading call_allocating(Direct *call, PyObject *dtype, PyObject **result) {
-    SamebitsNeeds needs;
-    if (!needs_of(&call->packed, dtype, &needs))
+    const SamebitsNeeds *needs = &call->needs;
+    if (!needs_of(&call->packed, dtype, &call->needs))
         return READ_FAILED;
     PyObject *outputs[MAX_ARGUMENTS];
     int count = 0;
     Reading reading = READ_DONE;
     for (; reading == READ_DONE && count < call->packed.row->output_count; count++)
-        reading = add_new_output(call, &needs, &outputs[count]);
+        reading = add_new_output(call, needs, &outputs[count]);
     if (reading == READ_DONE)
-        reading = run(call, needs.workspace_bytes);
+        reading = run(call, needs->workspace_bytes);
     if (reading == READ_DONE)
         *result = finish(call, outputs, count);
     while (count > 0)
@@ -167,19 +168,21 @@ static Reading call_allocating(Direct *call, PyObject *dtype, PyObject **result)
     return reading == READ_DONE && !*result ? READ_FAILED : reading;
 }
 
-Reading direct_call(const SamebitsOp *op, PyObject *const *arguments, int count, PyObject *dtype,
-                    PyObject *out, PyObject **result) {
+Reading direct_call(const Bound *bound, Repeats *repeats, PyObject **result) {
     Direct call;
     call.host = NULL;
-    packed_start(&call.packed, op);
+    packed_start(&call.packed, bound->op);
+    PyObject *dtype = bound->dtype, *out = bound->out;
     Reading reading = READ_DONE;
-    for (int i = 0; reading == READ_DONE && i < count; i++)
-        reading = add_argument(&call, arguments[i]);
+    for (int i = 0; reading == READ_DONE && i < bound->count; i++)
+        reading = add_argument(&call, bound->arguments[i]);
     if (reading == READ_DONE && (!call.host || (out != Py_None && dtype != Py_None)))
         reading = READ_DECLINED;
     if (reading == READ_DONE)
         reading =
             out == Py_None ? call_allocating(&call, dtype, result) : call_into(&call, out, result);
+    if (reading == READ_DONE && call.host == &numpy_host && out == Py_None && dtype == Py_None)
+        repeats_keep(repeats, bound->spelling, &call.packed);
     packed_release(&call.packed);
     return reading;
 }

@@ -2,11 +2,19 @@
 #ifndef SAMEBITS_PYTHON_DIRECT_H
 #define SAMEBITS_PYTHON_DIRECT_H
 
-#include "operand.h"
+#include "repeats.h"
 
-/* `arguments` are the inputs and any first options, `dtype` is a type's name, and any may be None.
- * Having declined, it has written nothing. */
-Reading direct_call(const SamebitsOp *op, PyObject *const *arguments, int count, PyObject *dtype,
-                    PyObject *out, PyObject **result);
+/* A call whose arguments are in their places. Any object may be None. */
+typedef struct Bound {
+    const SamebitsOp *op;
+    PyObject *const *arguments; /* the inputs, and any first options */
+    int count;
+    PyObject *dtype; /* a type's name */
+    PyObject *out;
+    const Spelling *spelling;
+} Bound;
+
+/* Offers the call to `repeats`. Having declined, it has written nothing. */
+Reading direct_call(const Bound *bound, Repeats *repeats, PyObject **result);
 
 #endif

@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-/* A call's slots are the inputs and options, then `dtype` and `out`. */
-enum { MAX_SLOTS = MAX_ARGUMENTS + 2 };
-
 /* A keyword in source code is an interned string, so its address tells which it is. */
 typedef struct Keyword {
     PyObject *name;
@@ -35,6 +32,7 @@ typedef struct Function {
     PyObject *name_of_dtype;
     PyObject *general_call;
     PyObject *reword;
+    Repeats repeats;
 } Function;
 
 static void free_function(void *holder) {
@@ -46,6 +44,7 @@ static void free_function(void *holder) {
     Py_XDECREF(function->name_of_dtype);
     Py_XDECREF(function->general_call);
     Py_XDECREF(function->reword);
+    repeats_free(&function->repeats);
 }
 
 static PyModuleDef holder_definition = {PyModuleDef_HEAD_INIT, .m_name = "samebits",
@@ -62,8 +61,10 @@ static long slot_named(const Function *function, PyObject *keyword) {
 
 /* Fills each slot with a borrowed reference. Bit i of `given_slots` says that the caller filled
  * slot i. */
-static bool bind(const Function *function, PyObject *const *given, Py_ssize_t positional_count,
-                 PyObject *keywords, PyObject **slots, unsigned *given_slots) {
+static bool bind(const Function *function, Spelling *spelling, PyObject **slots,
+                 unsigned *given_slots) {
+    PyObject *const *given = spelling->given, *keywords = spelling->keywords;
+    Py_ssize_t positional_count = spelling->positional_count;
     const char *name = function->definition.ml_name;
     if (positional_count > function->positional_count) {
         PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional arguments (%zd given)",
@@ -72,9 +73,11 @@ static bool bind(const Function *function, PyObject *const *given, Py_ssize_t po
     }
     memcpy(slots, function->left_out, sizeof function->left_out);
     unsigned filled = 0;
+    spelling->count = 0;
     for (int i = 0; i < positional_count; i++) {
         slots[function->positional_slots[i]] = given[i];
         filled |= 1U << function->positional_slots[i];
+        spelling->slots[spelling->count++] = function->positional_slots[i];
     }
     for (Py_ssize_t i = 0, count = keywords ? PyTuple_Size(keywords) : 0; i < count; i++) {
         PyObject *keyword = PyTuple_GetItem(keywords, i);
@@ -85,6 +88,7 @@ static bool bind(const Function *function, PyObject *const *given, Py_ssize_t po
             return false;
         }
         filled |= 1U << slot;
+        spelling->slots[spelling->count++] = (int)slot;
         slots[slot] = given[positional_count + i];
     }
     for (int i = 0; i < function->required_count; i++) {
@@ -138,13 +142,12 @@ static void reword_exception(const Function *function, PyObject *keywords) {
     PyErr_Restore(type, error, traceback);
 }
 
-static PyObject *call(PyObject *holder, PyObject *const *given, Py_ssize_t positional_count,
-                      PyObject *keywords) {
-    const Function *function = PyModule_GetState(holder);
+/* Not inlined: a repeated call would pay for its frame. */
+__attribute__((noinline)) static PyObject *bind_and_call(Function *function, Spelling *spelling) {
     const SamebitsRow *row = function->row;
     PyObject *slots[MAX_SLOTS];
     unsigned given_slots;
-    if (!bind(function, given, positional_count, keywords, slots, &given_slots))
+    if (!bind(function, spelling, slots, &given_slots))
         return NULL;
     int count = row->input_count + row->option_count;
     PyObject *dtype = slots[count], *out = slots[count + 1], *result = NULL;
@@ -152,13 +155,26 @@ static PyObject *call(PyObject *holder, PyObject *const *given, Py_ssize_t posit
         return NULL;
     dtype = dtype == Py_None ? Py_NewRef(dtype)
                              : PyObject_CallFunctionObjArgs(function->name_of_dtype, dtype, NULL);
-    if (dtype && direct_call(function->op, slots, count_to_pack(row, given_slots), dtype, out,
-                             &result) == READ_DECLINED)
+    Bound bound = {function->op, slots, count_to_pack(row, given_slots), dtype, out, spelling};
+    if (dtype && direct_call(&bound, &function->repeats, &result) == READ_DECLINED)
         result = call_in_python(function, slots, count, dtype, out);
     Py_XDECREF(dtype);
-    if (!result && keywords)
-        reword_exception(function, keywords);
+    if (!result && spelling->keywords)
+        reword_exception(function, spelling->keywords);
     return result;
+}
+
+static PyObject *call(PyObject *holder, PyObject *const *given, Py_ssize_t positional_count,
+                      PyObject *keywords) {
+    Function *function = PyModule_GetState(holder);
+    Spelling spelling;
+    spelling.given = given;
+    spelling.positional_count = positional_count;
+    spelling.keywords = keywords;
+    PyObject *result;
+    if (repeats_call(&function->repeats, &spelling, &result) != READ_DECLINED)
+        return result;
+    return bind_and_call(function, &spelling);
 }
 
 static void read_slots(Function *function) {

@@ -5,6 +5,7 @@
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
+#include <string.h>
 
 enum { CACHED_TYPE_NUMBERS = 512 };
 
@@ -35,8 +36,12 @@ static Reading learn_dtype(PyArray_Descr *descr, DLDataType *dtype) {
     return READ_DECLINED;
 }
 
+static bool is_cacheable(const PyArray_Descr *descr) {
+    return descr->type_num >= 0 && descr->type_num < CACHED_TYPE_NUMBERS;
+}
+
 static inline Reading read_descr(PyArray_Descr *descr, DLDataType *dtype) {
-    bool cacheable = descr->type_num >= 0 && descr->type_num < CACHED_TYPE_NUMBERS;
+    bool cacheable = is_cacheable(descr);
     if (cacheable && dlpack_types[descr->type_num].bits) {
         *dtype = dlpack_types[descr->type_num];
     } else {
@@ -80,22 +85,43 @@ PyObject *numpy_dtype_of(DLDataType dtype) {
     return numpy_types[index];
 }
 
-static Reading allocate(PyObject *Py_UNUSED(like), DLDevice device, const SamebitsNeeds *needs,
-                        PyObject **array, Operand *operand, SamebitsValue *value) {
-    PyObject *descr = numpy_dtype_of(needs->dtype);
-    *array = descr ? PyArray_NewFromDescr(array_type, (PyArray_Descr *)Py_NewRef(descr),
-                                          needs->rank, needs->shape, NULL, NULL, 0, NULL)
-                   : NULL;
-    if (!*array)
-        return READ_FAILED;
-    return operand_set_compact(operand, needs, PyArray_DATA((PyArrayObject *)*array), device,
-                               value);
+bool numpy_follow(PyObject *object, DLTensor *tensor) {
+    PyArrayObject *array = (PyArrayObject *)object;
+    if (Py_TYPE(object) != array_type || PyArray_NDIM(array) != tensor->ndim)
+        return false;
+    const PyArray_Descr *descr = PyArray_DESCR(array);
+    if (!is_cacheable(descr) || !PyArray_ISNBO(descr->byteorder) ||
+        memcmp(&dlpack_types[descr->type_num], &tensor->dtype, sizeof tensor->dtype) != 0)
+        return false;
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        if (PyArray_DIM(array, axis) != tensor->shape[axis] ||
+            PyArray_STRIDE(array, axis) != tensor->strides[axis] * (tensor->dtype.bits / 8))
+            return false;
+    tensor->data = PyArray_DATA(array);
+    return true;
 }
 
-static PyObject *scalar(DLDataType dtype, void *element) {
+PyObject *numpy_empty(DLTensor *tensor) {
+    PyObject *descr = numpy_dtype_of(tensor->dtype);
+    PyObject *array = descr ? PyArray_NewFromDescr(array_type, (PyArray_Descr *)Py_NewRef(descr),
+                                                   tensor->ndim, tensor->shape, NULL, NULL, 0, NULL)
+                            : NULL;
+    if (array)
+        tensor->data = PyArray_DATA((PyArrayObject *)array);
+    return array;
+}
+
+static Reading allocate(PyObject *Py_UNUSED(like), DLDevice device, const SamebitsNeeds *needs,
+                        PyObject **array, Operand *operand, SamebitsValue *value) {
+    operand_set_compact(operand, needs, NULL, device, value);
+    *array = numpy_empty(&operand->versioned.dl_tensor);
+    return *array ? READ_DONE : READ_FAILED;
+}
+
+PyObject *numpy_scalar(DLDataType dtype, void *element) {
     PyObject *descr = numpy_dtype_of(dtype);
     return descr ? PyArray_Scalar(element, (PyArray_Descr *)descr, NULL) : NULL;
 }
 
 const Host numpy_host = {
-    .read = read_array, .allocate = allocate, .scalar = scalar, .takes_out = true};
+    .read = read_array, .allocate = allocate, .scalar = numpy_scalar, .takes_out = true};

@@ -34,7 +34,7 @@ bool packed_query(Packed *packed, PyObject *dtype, SamebitsNeeds *needs) {
 }
 
 /* A launch waits while the GPU's queue is full, so that too may take long. */
-static bool may_take_long(const Packed *packed) {
+bool packed_may_take_long(const Packed *packed) {
     for (int i = 0; i < packed->count; i++) {
         const SamebitsValue *value = &packed->values[i];
         const DLTensor *tensor = value->type == SAMEBITS_VALUE_STATE ? value->as.state->tensor
@@ -51,7 +51,7 @@ static bool may_take_long(const Packed *packed) {
 }
 
 PyThreadState *packed_leave_gil(const Packed *packed) {
-    return may_take_long(packed) ? PyEval_SaveThread() : NULL;
+    return packed_may_take_long(packed) ? PyEval_SaveThread() : NULL;
 }
 
 bool packed_return(PyThreadState *thread, SamebitsStatus status) {

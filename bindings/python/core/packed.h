@@ -64,6 +64,8 @@ static inline const DLTensor *packed_tensor(const Packed *packed, int position) 
 /* With inputs and options added, asks what the outputs need. `dtype` is a type's name or None. */
 bool packed_query(Packed *packed, PyObject *dtype, SamebitsNeeds *needs);
 
+bool packed_may_take_long(const Packed *packed);
+
 /* Releases the GIL if a call on these arguments may take long, and else gives NULL. */
 PyThreadState *packed_leave_gil(const Packed *packed);
 
