@@ -15,13 +15,18 @@
 /* A thread's scratch has its TileFacts, then these patches, and then the kept ones. */
 enum { SPARE_PATCH, TERMS_PATCH, WEIGHT_PATCH, BIAS_PATCH, STAGING_PATCH, FIRST_KEPT_PATCH };
 
+/* What the patch of the weight or the bias now holds. It has no lines at first. */
+typedef struct HeldFactor {
+    int64_t at, lines, width;
+} HeldFactor;
+
 typedef struct Worker {
     const Tiling *tiling;
     NormId op;
     TileFacts *facts;
     float *patches;
     Tile tile, next_tile;
-    Piece factors[2]; /* what the patches of the weight and the bias now hold */
+    HeldFactor factors[2];
 } Worker;
 
 static float *patch_values(const Worker *worker, int64_t which) {
@@ -37,7 +42,7 @@ static bool is_kept(const Worker *worker, int64_t number) {
 }
 
 /* The piece, with its input read unless an earlier pass has left it in its patch. */
-static Piece take_piece(const Worker *worker, int64_t number, bool is_first_pass) {
+INLINE Piece take_piece(const Worker *worker, int64_t number, bool is_first_pass) {
     Piece piece = piece_at(worker->tiling, &worker->tile, number);
     piece.patch.values =
         patch_values(worker, is_kept(worker, number) ? FIRST_KEPT_PATCH + number : SPARE_PATCH);
@@ -46,7 +51,7 @@ static Piece take_piece(const Worker *worker, int64_t number, bool is_first_pass
     return piece;
 }
 
-static Upcoming upcoming(const Worker *worker, const Tile *tile, int64_t number, int operand) {
+INLINE Upcoming upcoming(const Worker *worker, const Tile *tile, int64_t number, int operand) {
     const Tiling *tiling = worker->tiling;
     const char *data = tiling->call->plan.data[operand];
     return (Upcoming){data + piece_at(tiling, tile, number).at.of[operand],
@@ -54,7 +59,7 @@ static Upcoming upcoming(const Worker *worker, const Tile *tile, int64_t number,
 }
 
 /* The input that is read soonest after that piece has been summed. */
-static Upcoming upcoming_input(const Worker *worker, int64_t number) {
+INLINE Upcoming upcoming_input(const Worker *worker, int64_t number) {
     bool is_next_read = number + 1 < worker->tiling->piece_count &&
                         (!is_softmax(worker->op) || !is_kept(worker, number + 1));
     return is_next_read ? upcoming(worker, &worker->tile, number + 1, NORM_INPUT)
@@ -63,7 +68,7 @@ static Upcoming upcoming_input(const Worker *worker, int64_t number) {
 }
 
 /* Leaves in the patch what the last pass needs, and returns a patch of the terms. */
-static Patch make_terms(const Worker *worker, Patch patch, Upcoming later) {
+INLINE Patch make_terms(const Worker *worker, Patch patch, Upcoming later) {
     if (!is_softmax(worker->op))
         return patch;
     Patch terms = patch;
@@ -76,12 +81,14 @@ static Patch make_terms(const Worker *worker, Patch patch, Upcoming later) {
 
 static void start_facts(const Worker *worker) {
     TileFacts *facts = worker->facts;
-    int64_t lanes = divide_up(worker->tile.slices, PATCH_UNIT) * PATCH_UNIT;
-    for (int64_t i = 0; i < lanes; i++) {
-        facts->origin[i] = is_softmax(worker->op) ? -INFINITY : 0;
-        facts->upper[i] = facts->negated_lower[i] = facts->squares[i] = 0;
-        facts->level[i] = facts->r[i] = 0;
-    }
+    float origin = is_softmax(worker->op) ? -INFINITY : 0;
+    /* A unit at a time, which becomes a few stores and no call of memset. */
+    for (int64_t first = 0; first < worker->tile.slices; first += PATCH_UNIT)
+        for (int64_t i = first; i < first + PATCH_UNIT; i++) {
+            facts->origin[i] = origin;
+            facts->upper[i] = facts->negated_lower[i] = facts->squares[i] = 0;
+            facts->level[i] = facts->r[i] = 0;
+        }
 }
 
 static void take_origins(const Worker *worker, const Patch *first) {
@@ -169,18 +176,18 @@ static void settle_tile(const Worker *worker) {
 /* ---- The last pass ---- */
 
 /* The patch of the weight or the bias for that piece. Most calls have one for all tiles. */
-static Patch take_factor(Worker *worker, Piece piece, int operand) {
+INLINE Patch take_factor(Worker *worker, Piece piece, int operand) {
     const Tiling *tiling = worker->tiling;
     if (!tiling->call->plan.data[operand])
         return (Patch){0};
     if (line_stride(tiling, operand) == 0)
         piece.patch.lines = 1;
     piece.patch.values = patch_values(worker, operand == NORM_WEIGHT ? WEIGHT_PATCH : BIAS_PATCH);
-    Piece *held = &worker->factors[operand - NORM_WEIGHT];
-    if (held->at.of[operand] != piece.at.of[operand] || held->patch.lines != piece.patch.lines ||
-        held->patch.width != piece.patch.width) {
+    HeldFactor *held = &worker->factors[operand - NORM_WEIGHT];
+    if (held->at != piece.at.of[operand] || held->lines != piece.patch.lines ||
+        held->width != piece.patch.width) {
         piece_read(tiling, &piece, operand, staging_of(worker));
-        *held = piece;
+        *held = (HeldFactor){piece.at.of[operand], piece.patch.lines, piece.patch.width};
     }
     return piece.patch;
 }
@@ -227,16 +234,21 @@ static void run_share(void *closure, int32_t thread) {
     const Job *job = closure;
     const Tiling *tiling = &job->tiling;
     TileFacts *facts = (TileFacts *)(job->scratch + (size_t)thread * job->scratch_bytes);
-    Worker worker = {
-        .tiling = tiling, .op = tiling->call->op, .facts = facts, .patches = (float *)(facts + 1)};
+    Worker worker; /* Clearing all of it would take a tenth of a tiny call. */
+    worker.tiling = tiling;
+    worker.op = tiling->call->op;
+    worker.facts = facts;
+    worker.patches = (float *)(facts + 1);
+    worker.factors[0] = worker.factors[1] = (HeldFactor){0};
     FloatMode found = float_mode_swap(ROUND_NEAREST);
-    int64_t first = tiling->tile_count * thread / job->threads;
-    int64_t end = tiling->tile_count * (thread + 1) / job->threads;
-    worker.next_tile = tile_at(tiling, first);
+    int64_t first = 0, end = tiling->tile_count;
+    if (job->threads > 1) {
+        first = tiling->tile_count * thread / job->threads;
+        end = tiling->tile_count * (thread + 1) / job->threads;
+    }
     for (int64_t number = first; number < end; number++) {
-        worker.tile = worker.next_tile;
-        if (number + 1 < end)
-            worker.next_tile = tile_at(tiling, number + 1);
+        worker.tile = number == first ? tile_at(tiling, first) : worker.next_tile;
+        worker.next_tile = tile_at(tiling, smaller(number + 1, end - 1));
         normalise_tile(&worker);
     }
     float_mode_set(found);

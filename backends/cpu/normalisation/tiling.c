@@ -5,8 +5,6 @@
 
 #include <stddef.h>
 
-static int64_t padded(int64_t floats) { return divide_up(floats, PATCH_UNIT) * PATCH_UNIT; }
-
 /* Vectors follow the axis whose elements are nearer in the input, if it is long enough. */
 static bool should_run_across(const Axis *along, const Axis *across) {
     if (along->extent < SHORT_NORM_ROW || across->extent < FEW_NORM_COLUMNS)
@@ -33,58 +31,25 @@ void tiling_choose(Normalisation *call, const CpuIsa *isa, int threads, Tiling *
     int64_t most_slices = smaller(MAX_TILE_SLICES, divide_up(plan->slice_count, threads));
     if (tiling->is_across) {
         int64_t fitting = larger(NORM_KEPT_FLOATS / plan->slice_length, LEAST_NORM_COLUMNS);
-        most_slices = smaller(padded(most_slices), fitting & -PATCH_UNIT);
-        tiling->slices = smaller(padded(even_stretch(across->extent, most_slices)), across->extent);
-        tiling->positions = even_stretch(along->extent, NORM_PATCH_FLOATS / padded(tiling->slices));
-        tiling->patch_floats = padded(tiling->slices) * tiling->positions;
+        most_slices = smaller(padded_floats(most_slices), fitting & -PATCH_UNIT);
+        tiling->slices =
+            smaller(padded_floats(even_stretch(across->extent, most_slices)), across->extent);
+        tiling->positions =
+            even_stretch(along->extent, NORM_PATCH_FLOATS / padded_floats(tiling->slices));
+        tiling->patch_floats = padded_floats(tiling->slices) * tiling->positions;
     } else {
         tiling->positions =
-            smaller(padded(even_stretch(along->extent, NORM_PATCH_FLOATS)), along->extent);
+            smaller(padded_floats(even_stretch(along->extent, NORM_PATCH_FLOATS)), along->extent);
         tiling->slices = even_stretch(
-            across->extent, smaller(most_slices, NORM_PATCH_FLOATS / padded(tiling->positions)));
-        tiling->patch_floats = padded(tiling->positions) * tiling->slices;
+            across->extent,
+            smaller(most_slices, NORM_PATCH_FLOATS / padded_floats(tiling->positions)));
+        tiling->patch_floats = padded_floats(tiling->positions) * tiling->slices;
     }
     tiling->tile_count =
         plan->slice_count / across->extent * divide_up(across->extent, tiling->slices);
     tiling->piece_count =
         plan->slice_length / along->extent * divide_up(along->extent, tiling->positions);
     tiling->kept_pieces = smaller(tiling->piece_count, NORM_KEPT_FLOATS / tiling->patch_floats);
-}
-
-/* Finds a stretch of a loop nest whose first axis is cut into stretches of `most`. Returns its
- * length. */
-static int64_t locate_stretch(const Axis *axes, int rank, int64_t most, int64_t number,
-                              Offsets *at) {
-    int64_t start = number * most, run = 0;
-    if (rank > 1) {
-        int64_t per_run = divide_up(axes->extent, most);
-        start = number % per_run * most;
-        run = number / per_run;
-    }
-    *at = locate(axes, rank, run * axes->extent + start);
-    return smaller(most, axes->extent - start);
-}
-
-Tile tile_at(const Tiling *tiling, int64_t number) {
-    const Plan *plan = &tiling->call->plan;
-    Tile tile;
-    tile.slices =
-        locate_stretch(kept_axes(plan), plan->kept_rank, tiling->slices, number, &tile.at);
-    return tile;
-}
-
-Piece piece_at(const Tiling *tiling, const Tile *tile, int64_t number) {
-    const Plan *plan = &tiling->call->plan;
-    Piece piece;
-    int64_t positions =
-        locate_stretch(plan->axes, plan->reduced_rank, tiling->positions, number, &piece.at);
-    for (int operand = 0; operand < NORM_OPERANDS; operand++)
-        piece.at.of[operand] += tile->at.of[operand];
-    bool is_across = tiling->is_across;
-    int64_t width = is_across ? tile->slices : positions;
-    piece.patch =
-        (Patch){NULL, is_across ? positions : tile->slices, width, padded(width), is_across};
-    return piece;
 }
 
 void piece_read(const Tiling *tiling, const Piece *piece, int operand, char *staging) {

@@ -33,8 +33,47 @@ typedef struct Piece {
 /* It may put the plan's axes in another order. */
 void tiling_choose(Normalisation *call, const CpuIsa *isa, int threads, Tiling *tiling);
 
-Tile tile_at(const Tiling *tiling, int64_t number);
-Piece piece_at(const Tiling *tiling, const Tile *tile, int64_t number);
+INLINE int64_t padded_floats(int64_t floats) { return (floats + PATCH_UNIT - 1) & -PATCH_UNIT; }
+
+/* Finds a stretch of a loop nest whose first axis is cut into stretches of `most`. Returns its
+ * length. */
+INLINE int64_t locate_stretch(const Axis *axes, int rank, int64_t most, int64_t number,
+                              Offsets *at) {
+    if (number == 0) {
+        *at = (Offsets){{0}};
+        return smaller(most, axes->extent);
+    }
+    int64_t start = number * most, run = 0;
+    if (rank > 1) {
+        int64_t per_run = divide_up(axes->extent, most);
+        start = number % per_run * most;
+        run = number / per_run;
+    }
+    *at = locate(axes, rank, run * axes->extent + start);
+    return smaller(most, axes->extent - start);
+}
+
+INLINE Tile tile_at(const Tiling *tiling, int64_t number) {
+    const Plan *plan = &tiling->call->plan;
+    Tile tile;
+    tile.slices =
+        locate_stretch(kept_axes(plan), plan->kept_rank, tiling->slices, number, &tile.at);
+    return tile;
+}
+
+INLINE Piece piece_at(const Tiling *tiling, const Tile *tile, int64_t number) {
+    const Plan *plan = &tiling->call->plan;
+    Piece piece;
+    int64_t positions =
+        locate_stretch(plan->axes, plan->reduced_rank, tiling->positions, number, &piece.at);
+    for (int operand = 0; operand < NORM_OPERANDS; operand++)
+        piece.at.of[operand] += tile->at.of[operand];
+    bool is_across = tiling->is_across;
+    int64_t width = is_across ? tile->slices : positions;
+    piece.patch =
+        (Patch){NULL, is_across ? positions : tile->slices, width, padded_floats(width), is_across};
+    return piece;
+}
 
 /* These two copy between a piece of an operand and the values of its patch. `staging` has room for
  * a patch too. */
