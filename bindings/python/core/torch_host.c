@@ -4,6 +4,8 @@
 #include "exchange.h"
 #include "host.h"
 
+#include <string.h>
+
 static PyObject *tensor_type, *parameter_type, *is_grad_enabled;
 static PyObject *to_dlpack, *raw_stream, *dtype_of_name, *forward_ad_globals;
 static PyObject *quick_cpu_empty, *quick_cuda_empty, *current_gpu; /* each may be None */
@@ -129,6 +131,29 @@ static PyObject *compact_strides(const SamebitsNeeds *needs) {
     return shape_to_tuple(strides, needs->rank);
 }
 
+/* A tuple of the shape and the compact strides, which the quick allocators take. The latest is
+ * kept, since calls in a row often have results of one shape. */
+static PyObject *layout_of(const SamebitsNeeds *needs) {
+    static PyObject *latest;
+    static int64_t latest_shape[SAMEBITS_MAX_RANK];
+    static int32_t latest_rank;
+    size_t bytes = (size_t)needs->rank * sizeof *needs->shape;
+    if (latest && needs->rank == latest_rank && memcmp(needs->shape, latest_shape, bytes) == 0)
+        return Py_NewRef(latest);
+    PyObject *shape = shape_to_tuple(needs->shape, needs->rank);
+    PyObject *strides = shape ? compact_strides(needs) : NULL;
+    PyObject *layout = strides ? PyTuple_Pack(2, shape, strides) : NULL;
+    Py_XDECREF(shape);
+    Py_XDECREF(strides);
+    if (!layout)
+        return NULL;
+    Py_XDECREF(latest);
+    latest = Py_NewRef(layout);
+    latest_rank = needs->rank;
+    memcpy(latest_shape, needs->shape, bytes);
+    return layout;
+}
+
 static PyObject *call_new_empty(PyObject *like, PyObject *shape, PyObject *dtype) {
     PyObject *arguments = PyTuple_Pack(2, like, shape);
     PyObject *keywords = arguments ? Py_BuildValue("{sO}", "dtype", dtype) : NULL;
@@ -144,20 +169,18 @@ static Reading allocate(PyObject *like, DLDevice device, const SamebitsNeeds *ne
                         PyObject **tensor, Operand *operand, SamebitsValue *value) {
     *tensor = NULL;
     PyObject *quick_empty = quick_empty_for(device), *dtype = torch_type(needs->dtype);
-    PyObject *shape = dtype ? shape_to_tuple(needs->shape, needs->rank) : NULL;
-    if (!shape)
+    PyObject *layout = dtype ? layout_of(needs) : NULL;
+    if (!layout)
         return READ_FAILED;
+    PyObject *shape = PyTuple_GetItem(layout, 0), *strides = PyTuple_GetItem(layout, 1);
     if (quick_empty == Py_None) {
         *tensor = call_new_empty(like, shape, dtype);
-        Py_DECREF(shape);
+        Py_DECREF(layout);
         /* Under one of PyTorch's modes, that may be any kind of tensor. */
         return *tensor ? read_tensor(*tensor, operand, value) : READ_FAILED;
     }
-    PyObject *strides = compact_strides(needs);
-    if (strides)
-        *tensor = PyObject_CallFunctionObjArgs(quick_empty, shape, strides, dtype, NULL);
-    Py_XDECREF(strides);
-    Py_DECREF(shape);
+    *tensor = PyObject_CallFunctionObjArgs(quick_empty, shape, strides, dtype, NULL);
+    Py_DECREF(layout);
     return *tensor ? export_tensor(*tensor, operand, value) : READ_FAILED;
 }
 
