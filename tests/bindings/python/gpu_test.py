@@ -208,6 +208,20 @@ def test_cupy_reversed_view(cupy):
     np.testing.assert_array_equal(got.get(), DATA[::-1, ::-2].argmax(1))
 
 
+def test_cupy_calls_stay_in_c(cupy, monkeypatch):
+    wide = np.random.default_rng(0).standard_normal(
+        (2, 1 << 22), np.float32
+    )  # It needs a workspace.
+    x, out = cupy.asarray(wide), cupy.empty(2, "float32")
+    assert samebits.sum(x, 1, out=cupy.empty(2, "float64")).tolist() == (
+        samebits.sum(wide, 1, dtype="float64").tolist()
+    )
+    wanted = samebits.sum(wide, 1).tolist()
+    monkeypatch.delattr("samebits._general.call")
+    assert samebits.sum(x, 1).tolist() == samebits.sum(x, 1, out=out).tolist() == wanted
+    assert samebits.argmax(x[:, ::-3]).item() == wide[:, ::-3].argmax()
+
+
 def test_cupy_side_stream_and_graph(cupy):
     with cupy.cuda.Stream(non_blocking=True) as side:
         x = cupy.zeros(1 << 22, "float32")

@@ -25,6 +25,7 @@ def folder(tmp_path_factory):
     build("tests/runtime/programs/test_plugin.c", path / "test.so")
     build("tests/runtime/programs/test_plugin.c", path / "future.so", "-DPLUGIN_ABI_VERSION=999")
     build("tests/bindings/python/programs/named_plugin.c", path / "named.so")
+    build("tests/bindings/python/programs/stream_plugin.c", path / "stream.so")
     return path
 
 
@@ -176,3 +177,68 @@ def test_the_manuals_example(folder):
         assert attempted and not failed
     """
     run(folder, code)
+
+
+# The attributes of CuPy 13 and 14 that the extension reads, on host memory. Python's path to an
+# array begins with its `device`.
+CUPY_STAND_IN = """
+        from types import SimpleNamespace as Object
+        class LeftToPython(Exception): pass
+        class ndarray:
+            def __init__(self, shape, dtype):
+                self.hold(np.empty(shape, dtype), current.gpu)
+            def hold(self, host, gpu):
+                self.host, self.data = host, Object(ptr=host.ctypes.data, device_id=gpu)
+                self.shape, self.strides, self.dtype = host.shape, host.strides, host.dtype
+                return self
+            @property
+            def device(self): raise LeftToPython
+        def on_gpu(host, gpu=0, kind=ndarray):
+            return kind.__new__(kind).hold(host, gpu)
+        current = Object(gpu=0, streams=[0, 20])
+        runtime = Object(is_hip=False, getDevice=lambda: current.gpu)
+        cuda = Object(runtime=runtime, get_current_stream=lambda i: Object(ptr=current.streams[i]))
+        sys.modules["cupy"] = Object(ndarray=ndarray, cuda=cuda)
+        samebits.load_plugin("stream.so")
+        call, x = samebits.plus_stream, np.arange(24, dtype="f4").reshape(4, 6)
+"""
+
+
+def test_cupy_arrays_stay_in_c_on_the_current_stream_of_their_gpu(folder):
+    code = """
+        pytest.raises(LeftToPython, call, on_gpu(x))  # The first call hands CuPy to C.
+        for current.gpu, current.streams[0], added in (0, 0, 0), (0, 7, 7), (1, 7, 1020):
+            for view in x, x.T, x[::-1, 1::2], x[1, 1, ...], x[:0], np.broadcast_to(x, (2, 4, 6)):
+                got = call(on_gpu(view, current.gpu))
+                assert type(got) is ndarray and got.data.device_id == current.gpu
+                assert got.dtype == x.dtype and np.array_equal(got.host, view + added)
+        out = on_gpu(np.zeros((6, 4), "f4").T)
+        assert call(on_gpu(x), out=out) is out and np.array_equal(out.host, x + 7)
+        pytest.raises(ValueError, call, on_gpu(x), out=on_gpu(x.copy(), 1)).match("out is on cuda:1")
+
+        current.gpu = 0
+        class Subclass(ndarray): pass
+        split = np.lib.stride_tricks.as_strided(x, (3,), (6,))
+        for other in on_gpu(x, 1), on_gpu(x, 0, Subclass), on_gpu(split), on_gpu(x.astype("c8")):
+            pytest.raises(LeftToPython, call, other)
+        for other in x.copy(), on_gpu(x.astype("f8")):
+            pytest.raises(LeftToPython, call, on_gpu(x), out=other)
+        broken = on_gpu(x)
+        del broken.data.ptr
+        pytest.raises(AttributeError, call, broken)
+
+        array = on_gpu(x)
+        parts = array, array.data, array.shape, array.strides, array.dtype, ndarray
+        counts = [[call(array) and 0, *map(sys.getrefcount, parts)] for _ in range(3)]
+        assert counts[0] == counts[2]
+    """
+    run(folder, CUPY_STAND_IN + code)
+
+
+def test_cupy_for_rocm_is_not_taken_for_cuda(folder):
+    code = """
+        runtime.is_hip = True
+        for _ in range(2):
+            pytest.raises(LeftToPython, call, on_gpu(x))
+    """
+    run(folder, CUPY_STAND_IN + code)
