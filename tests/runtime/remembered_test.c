@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 /* ---- Calls that change in one thing at a time ---- */
 
@@ -380,4 +381,33 @@ Test(remembered, a_call_runs_without_memory_to_remember_it, .init = add_watched_
     cr_skip_test("a sanitizer needs address space of its own");
 #endif
     cr_assert_eq(count_trials_in_children(runs_without_address_space), 1);
+}
+
+static long mapped_pages(void) {
+    char line[256] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    cr_assert(file && fgets(line, sizeof line, file) && fclose(file) == 0);
+    return strtol(line, NULL, 10);
+}
+
+Test(remembered, dlclose_gives_the_memory_back) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    cr_skip_test("a sanitizer maps memory of its own");
+#endif
+    enum { ROUNDS = 10 };
+    TestTensor *input = test_tensor(type_named("float32"), SHAPE(8));
+    TestTensor *output = test_tensor(input->type, SCALAR_SHAPE);
+    long pages[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        void *library = dlopen(SAMEBITS_LIBRARY_PATH, RTLD_NOW);
+        cr_assert_not_null(library, "%s", dlerror());
+        cr_assert_eq(loaded_call(library, "max", NULL, input, output), SAMEBITS_OK);
+        cr_assert_eq(dlclose(library), 0);
+        pages[round] = mapped_pages();
+    }
+    /* Each round's jobs alone would be more. */
+    cr_assert_lt((pages[ROUNDS - 1] - pages[0]) * sysconf(_SC_PAGESIZE),
+                 (long)sizeof(JobRoom) * RECENT_CALL_COUNT * (ROUNDS - 1));
+    test_tensor_free(output);
+    test_tensor_free(input);
 }

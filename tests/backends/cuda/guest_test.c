@@ -28,6 +28,17 @@ static char *run_on(int stream) {
     return fake->log.launches[0].job.totals;
 }
 
+Test(cuda_guest, checks_the_addresses_of_a_call_that_it_has_seen) {
+    prepare("sum", CLUSTERED_LENGTH);
+    assert_gpu_call_succeeds(&call);
+    call.input.dl.byte_offset = 2;
+    cr_assert_eq(gpu_call_run(&call), SAMEBITS_ERROR_VALUE);
+    ASSERT_MENTIONS(samebits_last_error(), "misaligned");
+    call.input.dl.byte_offset = 16;
+    assert_gpu_call_succeeds(&call);
+    cr_assert_eq(fake->log.launches[0].job.plan.data[0], (char *)call.input.dl.data + 16);
+}
+
 static void assert_spares_another_threads_capture(void) {
     fake->another_captures = true;
     prepare("sum", SPLIT_LENGTH);

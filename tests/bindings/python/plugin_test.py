@@ -214,7 +214,7 @@ def test_cupy_arrays_stay_in_c_on_the_current_stream_of_their_gpu(folder):
                 assert got.dtype == x.dtype and np.array_equal(got.host, view + added)
         out = on_gpu(np.zeros((6, 4), "f4").T)
         assert call(on_gpu(x), out=out) is out and np.array_equal(out.host, x + 7)
-        pytest.raises(ValueError, call, on_gpu(x), out=on_gpu(x.copy(), 1)).match("out is on cuda:1")
+        pytest.raises(ValueError, call, on_gpu(x), out=on_gpu(x + 0, 1)).match("out is on cuda:1")
 
         current.gpu = 0
         class Subclass(ndarray): pass
