@@ -180,6 +180,15 @@ static ToolRun sum_in_256_mib(const char *hole) {
     return run_tool("truncate -s +%s x.npy; " IN_256_MIB "samebits run sum x.npy", hole);
 }
 
+/* A block has a long run of each row, so it spans nearly all 512 MiB. */
+Test(tool_npy, runs_that_span_too_many_addresses_are_copied) {
+    write_npy("x.npy", "<f8", "(16, 4194304)", "", 0);
+    expect_output(
+        run_tool("truncate -s +512M x.npy; " IN_256_MIB
+                 "SAMEBITS_THREADS=1 samebits run sum x.npy --axis 0 --memory 9M | head -n 1"),
+        "[0.0, 0.0, 0.0, ..., 0.0, 0.0, 0.0]\n");
+}
+
 Test(tool_npy, a_header_is_judged_in_little_memory_whatever_the_files_size) {
     const char *const files[][3] = {
         {"(1000000000000,)", "0", "needs 1000000000000 bytes of data, but the file has 1"},

@@ -177,6 +177,25 @@ static void write_counting(const char *name, const char *header) {
     write_npy_with_header(name, header, values, sizeof values);
 }
 
+/* A block has runs of over 256 KiB from each row, which are mapped with the gaps between them. */
+Test(tool_blocks, mapped_runs_give_the_single_calls_files) {
+    enum { COUNT = 6 * 100003 };
+    static double values[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = i % 1001 * 0.1;
+    write_npy("c.npy", "<f8", "(2, 3, 100003)", values, sizeof values);
+    write_npy_with_header("f.npy", "{'descr': '<f8', 'fortran_order': True, 'shape': (100003, 6)}",
+                          values, sizeof values);
+    write_sample("old.npy", "old", 3);
+    const char *const calls[] = {"var c.npy --axis 0,1", "sum c.npy --axis 1",
+                                 "mean f.npy --axis 1", "prod c.npy --axis 0,1"};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+        char call[TEXT_SIZE] = "";
+        append(call, "%s -o /dev/fd/3", calls[i]);
+        cr_expect_not(compare_with_single_call(call, "", "cpu", 3 << 20), "%s", call);
+    }
+}
+
 /* Blocks of 64 KiB are mapped and not copied, and those of prod are then not dense. */
 Test(tool_blocks, mapped_blocks_and_shortened_text_are_the_same) {
     write_counting("c.npy", "{'descr': '<i4', 'fortran_order': False, 'shape': (8192, 2, 4)}");

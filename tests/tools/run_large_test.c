@@ -42,6 +42,18 @@ Test(tool_large, resident_memory_is_bounded) {
     expect_only_the_old_file();
 }
 
+/* Each block has a long run of every row, and the rest of the file lies between them. */
+Test(tool_large, long_runs_are_mapped_without_their_gaps) {
+    enum { ROWS = 32, COLUMNS = 1 << 19, FILE_KIB = ROWS * COLUMNS / 128 };
+    /* Pages that were written at once are cached in large pieces, which a fault maps whole. */
+    write_npy("x.npy", "<f8", "(32, 524288)", "", 0);
+    expect_output(run_tool("dd if=/dev/zero bs=4M count=32 status=none >>x.npy"), "");
+    expect_output(run_tool("samebits run norm x.npy --axis 0 --memory 9M -o /dev/null"), "");
+    struct rusage usage;
+    cr_assert_eq(getrusage(RUSAGE_CHILDREN, &usage), 0);
+    cr_assert_lt(usage.ru_maxrss, FILE_KIB / 2, "it took %ld KiB", usage.ru_maxrss);
+}
+
 Test(tool_large, an_output_that_no_disk_holds_is_printed_but_not_written) {
     write_zeros(1LL << 42, 0);
     expect_output(run_tool("samebits run sum x.npy --axis 1 | head -n 1"),

@@ -14,8 +14,10 @@
 #include <unistd.h>
 
 /* Below these, a mapping or another thread costs more than it saves. */
-enum { LEAST_MAPPED_BYTES = 64 << 10, LEAST_SHARE_BYTES = 1 << 20 };
+enum { LEAST_MAPPED_BYTES = 64 << 10, LEAST_MAPPED_RUN = 256 << 10, LEAST_SHARE_BYTES = 1 << 20 };
 enum { MAX_SHARES = 16 };
+/* The system allows a process about 65,000 mappings, and each run of each file takes two. */
+enum { MOST_MAPPED_RUNS = 4096 };
 
 static const char shrunk[] = "was truncated while it was being read";
 
@@ -208,13 +210,23 @@ static bool copy_box(NpyFile *file, const Box *box, Array *part) {
     return !error || refuse(file, error == EOF ? shrunk : strerror(error));
 }
 
-static bool map_box(NpyFile *file, const Box *box, Array *part) {
-    const size_t size = dtype_size(part->dtype);
-    part->data =
-        open_window(file, file->data_offset + box_offset(box, &file->array, 0),
-                    file->data_offset + box_offset(box, &file->array, part->bytes - size) + size);
-    memcpy(part->strides, file->array.strides, sizeof part->strides);
-    return part->data || refuse(file, strerror(errno));
+bool npy_runs_are_long(Runs runs) {
+    return runs.count > 1 && runs.count <= MOST_MAPPED_RUNS && runs.bytes_each >= LEAST_MAPPED_RUN;
+}
+
+/* A page fault also maps the cached pages around it, up to 2 MiB, but only those that share its
+ * advice. So other advice on the gaps keeps them from becoming resident. */
+static void fence_runs(const NpyFile *file, const Box *box, char *first) {
+    const Runs runs = box_runs(box, &file->array);
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = (size_t)(first - file->window);
+    const size_t origin = box_offset(box, &file->array, 0);
+    for (size_t run = 1, end = lead + runs.bytes_each; run < runs.count; run++) {
+        const size_t start = lead + box_offset(box, &file->array, run * runs.bytes_each) - origin;
+        const size_t gap_start = (end + page - 1) / page * page, gap_end = start / page * page;
+        if (gap_start < gap_end)
+            (void)madvise(file->window + gap_start, gap_end - gap_start, MADV_RANDOM);
+        end = start + runs.bytes_each;
+    }
 }
 
 bool npy_read(NpyFile *file, const Box *box, bool may_scatter, Array *part) {
@@ -224,7 +236,17 @@ bool npy_read(NpyFile *file, const Box *box, bool may_scatter, Array *part) {
     if (file->big_endian || part->bytes < LEAST_MAPPED_BYTES || (runs.count > 1 && !may_scatter))
         return copy_box(file, box, part);
     (void)buffer_release(&file->copy);
-    return map_box(file, box, part);
+    const size_t size = dtype_size(part->dtype);
+    part->data =
+        open_window(file, file->data_offset + box_offset(box, &file->array, 0),
+                    file->data_offset + box_offset(box, &file->array, part->bytes - size) + size);
+    /* The gaps take addresses too, of which `ulimit -v` may leave too few. */
+    if (!part->data)
+        return npy_runs_are_long(runs) ? copy_box(file, box, part) : refuse(file, strerror(errno));
+    if (npy_runs_are_long(runs))
+        fence_runs(file, box, part->data);
+    memcpy(part->strides, file->array.strides, sizeof part->strides);
+    return true;
 }
 
 /* The page in which a truncated file ends does not fault. */

@@ -30,8 +30,11 @@ bool npy_open(const char *path, const DLDataType *named_dtype, NpyFile *file);
 void npy_close(NpyFile *file);
 
 /* Makes `part` the elements in the box, until the next read. It is dense, unless `may_scatter`:
- * that saves a copy, but all of the file between the elements may become resident. */
+ * that saves a copy. Unless its runs are long, the file between them may then become resident. */
 bool npy_read(NpyFile *file, const Box *box, bool may_scatter, Array *part);
+
+/* Whether such runs are mapped more quickly than copied, and without what lies between them. */
+bool npy_runs_are_long(Runs runs);
 
 /* Call after using a part. False if the file has shrunk or failed, so that the part had zeros. */
 bool npy_confirm(const NpyFile *file);

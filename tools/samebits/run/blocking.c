@@ -1,9 +1,12 @@
 #include "blocking.h"
 
+#include "../npy_file.h"
+
 #include <math.h>
 
 /* In nanoseconds, as BLOCK_TIME is. */
-static const double byte_time = 0.1, copied_byte_time = 0.3, state_byte_time = 1;
+static const double byte_time = 0.1, mapped_run_byte_time = 0.2, copied_byte_time = 0.3;
+static const double state_byte_time = 1;
 
 static double count_elements(const int64_t *extents, int32_t rank, uint64_t axes) {
     double count = 1;
@@ -63,13 +66,19 @@ bool block_fits(const Workload *work, const Box *block) {
     return bytes <= (double)work->memory;
 }
 
+static double time_per_byte(const Workload *work, const Traffic *file, Runs runs) {
+    if (runs.count <= 1)
+        return byte_time;
+    const bool is_mapped = !file->is_result && work->maps_long_runs && npy_runs_are_long(runs);
+    return is_mapped ? mapped_run_byte_time : copied_byte_time;
+}
+
 double block_time_per_element(const Workload *work, const Box *block) {
     double time = BLOCK_TIME + state_bytes(work, block) * state_byte_time;
     for (int32_t i = 0; i < work->file_count; i++) {
         const Traffic *file = &work->files[i];
         const Runs runs = runs_in(work, file, block);
-        const double for_bytes =
-            (double)runs.bytes_each * (runs.count > 1 ? copied_byte_time : byte_time);
+        const double for_bytes = (double)runs.bytes_each * time_per_byte(work, file, runs);
         time += (double)runs.count *
                 (file->is_result ? (WRITE_TIME + for_bytes) * writes_per_block(work, file, block)
                                  : READ_TIME + for_bytes);

@@ -16,10 +16,11 @@ typedef struct Traffic {
 } Traffic;
 
 typedef struct Workload {
-    const Array *whole; /* the shape of the inputs, once they are broadcast or multiplied */
-    uint64_t reduced;   /* a bit for each axis */
-    size_t state_bytes; /* for each slice; 0 if slices cannot be cut */
-    size_t memory;      /* for a block of each file, and two states */
+    const Array *whole;  /* the shape of the inputs, once they are broadcast or multiplied */
+    uint64_t reduced;    /* a bit for each axis */
+    size_t state_bytes;  /* for each slice; 0 if slices cannot be cut */
+    size_t memory;       /* for a block of each file, and two states */
+    bool maps_long_runs; /* a block of an input need not be dense */
     int32_t file_count;
     Traffic files[2 * INVOCATION_MAX_ARGUMENTS];
 

@@ -53,12 +53,15 @@ bool blocks_put_on_device(const Stream *stream, Piece *piece, bool with_values, 
 
 bool blocks_load_inputs(Stream *stream) {
     FileCall *file_call = stream->file_call;
-    const bool may_scatter = stream->blocking.is_oversized && file_call->device == kDLCPU;
+    const bool is_oversized = stream->blocking.is_oversized && file_call->device == kDLCPU;
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++) {
         if (!file_call->files[i].path)
             continue;
         const Box part =
             box_project(&stream->block, stream->absent_from_files[i], &file_call->files[i].array);
+        const Runs runs = box_runs(&part, &file_call->files[i].array);
+        const bool may_scatter =
+            is_oversized || (stream->work.maps_long_runs && npy_runs_are_long(runs));
         if (!npy_read(&file_call->files[i], &part, may_scatter, &stream->inputs[i].array) ||
             !blocks_put_on_device(stream, &stream->inputs[i], true, &file_call->tensors[i]))
             return false;

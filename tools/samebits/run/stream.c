@@ -89,6 +89,7 @@ static void cut_into_blocks(Stream *stream, size_t memory) {
     work->whole = &stream->whole;
     work->state_bytes = state_bytes_per_slice(file_call, work);
     work->memory = memory;
+    work->maps_long_runs = file_call->device == kDLCPU;
     const uint64_t absent = result->rank == work->whole->rank ? 0 : work->reduced;
     stream->absent_from_results = absent;
     for (int32_t i = 0; i < INVOCATION_MAX_ARGUMENTS; i++)
