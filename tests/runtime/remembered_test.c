@@ -262,7 +262,11 @@ static void assert_walk_passed(Walk *walk) {
 }
 
 Test(remembered, calls_that_differ_in_one_thing_do_what_they_would_afresh) {
+#ifdef __SANITIZE_THREAD__
+    assert_walk_passed(take_walk(1, 20)); /* it has nothing to find on one thread, and is slow */
+#else
     assert_walk_passed(take_walk(1, 1000));
+#endif
 }
 
 static void *walk_briefly(void *seed) { return take_walk(*(uint64_t *)seed, 20); }
@@ -378,7 +382,7 @@ static bool runs_without_address_space(int number) {
 
 Test(remembered, a_call_runs_without_memory_to_remember_it, .init = add_watched_backend) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    cr_skip_test("a sanitizer needs address space of its own");
+    cr_skip_test("a sanitizer needs more");
 #endif
     cr_assert_eq(count_trials_in_children(runs_without_address_space), 1);
 }
@@ -392,7 +396,7 @@ static long mapped_pages(void) {
 
 Test(remembered, dlclose_gives_the_memory_back) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    cr_skip_test("a sanitizer maps memory of its own");
+    cr_skip_test("a sanitizer needs more");
 #endif
     enum { ROUNDS = 10 };
     TestTensor *input = test_tensor(type_named("float32"), SHAPE(8));

@@ -237,8 +237,9 @@ static void *sum_on_the_exact_path(void *total) {
     TestTensor *hard =
         test_vector(type_named("float32"), 5, (long double[]){1e30, 1, -1e30, 0x1p-99, -1});
     TestTensor *output = test_tensor(hard->type, SCALAR_SHAPE);
-    if (call_reduction(&(Reduction){.op = "sum", .input = hard, .axes = ALL_AXES}, NULL, output) ==
-        SAMEBITS_OK)
+    /* With text the call is not remembered, so its binding and its job are on the stack too. */
+    Reduction reduction = {.op = "sum", .input = hard, .axes = ALL_AXES, .initial = "0"};
+    if (call_reduction(&reduction, NULL, output) == SAMEBITS_OK)
         *(long double *)total = test_tensor_value(output, 0);
     test_tensor_free(output);
     test_tensor_free(hard);
