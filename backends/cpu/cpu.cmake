@@ -22,7 +22,8 @@ foreach(isa IN LISTS isas)
       "FUNCTION_HEADER=\"ops/function/bodies/${function}.h\"")
   endforeach()
   samebits_compile_variant(cpu_${isa}_copy backends/cpu/copy/loops.c
-    -DCOPY_SYMBOL=cpu_${isa}_copy ${${isa}_options})
+    -DCOPY_IN_SYMBOL=cpu_${isa}_copy_into_rows -DCOPY_OUT_SYMBOL=cpu_${isa}_copy_out
+    ${${isa}_options})
   samebits_compile_variant(cpu_${isa}_product backends/cpu/product/loops.c
     -DPRODUCT_SYMBOL=cpu_${isa}_product ${${isa}_options})
   samebits_compile_variant(cpu_${isa}_normalisation backends/cpu/normalisation/loops.c

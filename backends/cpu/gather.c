@@ -29,12 +29,12 @@ void scatter(const CpuIsa *isa, Strided to, const char *from, int64_t from_strid
         from_stride = -from_stride;
     }
     if (to.column_stride == bytes)
-        isa->copy_into_rows((char *)to.data, to.row_stride,
-                            (Strided){from, from_stride, bytes, bytes}, rows, width);
+        isa->copy_out((char *)to.data, to.row_stride, (Strided){from, from_stride, bytes, bytes},
+                      rows, width);
     else if (to.row_stride == bytes && rows > 1)
         // NOLINTNEXTLINE(readability-suspicious-call-argument): columns are copied as rows
-        isa->copy_into_rows((char *)to.data, to.column_stride,
-                            (Strided){from, bytes, from_stride, bytes}, width, rows);
+        isa->copy_out((char *)to.data, to.column_stride, (Strided){from, bytes, from_stride, bytes},
+                      width, rows);
     else if (bytes == 4)
         scatter_sized(to, from, from_stride, rows, width, 4);
     else if (bytes == 2)

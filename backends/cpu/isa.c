@@ -65,7 +65,7 @@ CpuMap ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8);
 #include "ops/function/rows.def"
 #undef OP
 
-CpuCopy NAME(ISA_SYMBOL, _copy);
+CpuCopy NAME(ISA_SYMBOL, _copy_into_rows), NAME(ISA_SYMBOL, _copy_out);
 extern const ProductLoops NAME(ISA_SYMBOL, _product);
 extern const NormLoops NAME(ISA_SYMBOL, _normalisation);
 
@@ -77,7 +77,8 @@ const CpuIsa ISA_SYMBOL = {
 #include "ops/function/rows.def"
 #undef OP
         },
-    .copy_into_rows = NAME(ISA_SYMBOL, _copy),
+    .copy_into_rows = NAME(ISA_SYMBOL, _copy_into_rows),
+    .copy_out = NAME(ISA_SYMBOL, _copy_out),
     .product = &NAME(ISA_SYMBOL, _product),
     .normalisation = &NAME(ISA_SYMBOL, _normalisation),
     .wide_lanes = WIDE_LANES,

@@ -6,14 +6,21 @@
 #include "backends/cpu/product/loops.h"
 #include "backends/cpu/reduction/loops.h"
 #include "ops/function/kind.h"
+#include "ops/map.h"
 
 /* The most bytes that one step of a CpuMap reads or writes. */
 enum { MAP_STEP_BYTES = 64 };
 
-/* A map on `bytes` of adjacent outputs, a multiple of MAP_STEP_BYTES. Input i is either
- * adjacent too, or if moves[i] is false, one step's worth of the same element. */
-typedef void CpuMap(const Rule *rule, char *output, const char *const *inputs, const bool *moves,
-                    int input_count, int64_t bytes);
+/* Where a CpuMap finds its operands, in a Map's order. */
+typedef struct MapRuns {
+    char *data[MAP_OPERANDS];
+    /* An operand that moves has adjacent elements. Another has one step's worth of one element. */
+    bool moves[MAP_OPERANDS];
+    int64_t ahead[MAP_OPERANDS]; /* in bytes: what is worth prefetching beside each step */
+} MapRuns;
+
+/* A map on `bytes` of outputs, a multiple of MAP_STEP_BYTES. */
+typedef void CpuMap(const Rule *rule, const MapRuns *runs, int input_count, int64_t bytes);
 
 typedef struct CpuIsa {
     int wide_lanes;
@@ -21,7 +28,8 @@ typedef struct CpuIsa {
     const GroupLoops *groups[BUILD_COUNT]; /* of the sliced folds */
     CpuMap *elementwise[4];                /* for elements of 1, 2, 4 and 8 bytes */
     CpuMap *functions[FUNCTION_COUNT];     /* these need rounding to nearest */
-    CpuCopy *copy_into_rows;
+    /* These do the same. The first expects `to` to be in the cache, and the second `from`. */
+    CpuCopy *copy_into_rows, *copy_out;
     const ProductLoops *product;
     const struct NormLoops *normalisation;
     /* Needs rounding to nearest. Returns whether any of the bits may be UNDECIDED. */

@@ -39,9 +39,9 @@ enum {
     PREFETCH_BYTES = 2048,       /* rows from memory: how far ahead */
     COLUMN_PREFETCH_BYTES = 768, /* columns from memory: of each row in a pass */
     GATHER_PREFETCH_BYTES = 4096, /* short rows from memory */
+    OUTWARD_COLUMNS = 128,       /* transposed outputs: a cache line of each stays in L1 */
+    COPY_ROWS_AHEAD = 16,        /* the same, and narrow views: how far down it prefetches */
     SHORT_COPY_BYTES = 512,      /* narrow views: a longer row repays a call of memcpy */
-    MAP_PIECE_BYTES = 2048,      /* strided maps: the copies of all operands stay in L1 */
-    SHORT_MAP_AXIS = 16,         /* maps over short rows: below this, a longer axis goes first */
 
     /* ---- The exact path and states ---- */
     TRANSPOSED_BYTES = 32 << 10,   /* hard columns: their transposed copy stays in L1 */
@@ -50,6 +50,27 @@ enum {
     TILE_STATES_BYTES = 384 << 10, /* `partial`: enough for a group_lanes of the largest states */
     ROW_PIECE = 32 << 10,          /* `partial`: a longer piece costs less to start, */
     COLUMN_PIECE = 4 << 10         /* and is rounded more often */
+};
+
+/* Maps, on an AMD EPYC (Zen 3). */
+enum {
+    MAP_PIECE_BYTES = 2048,        /* strided rows: the copies of all operands stay in L1 */
+    MAP_TILE_BYTES = 8192,         /* broadcasts over short rows, channels-last: likewise */
+    SHORT_MAP_ROW_BYTES = 2048,    /* broadcasts: a longer row repays being a piece of its own */
+    ALIGNED_MAP_ROW_BYTES = 16384, /* long rows: these repay a piece that aligns the output */
+    SMALL_MAP_TILE_BYTES = 1024,   /* many short axes: below this, a longer one goes third */
+    SMALL_MAP_LAYER_BYTES = 256,   /* batches of matrices: below this, copies run across them */
+
+    /* ---- Large tiles, for Fortran arrays ---- */
+    LARGE_MAP_BYTES = 16 << 10,       /* an output above this repays allocating their buffers */
+    NARROW_MAP_ROW_BYTES = 128,       /* up to here, a small tile has enough whole rows */
+    LARGE_MAP_TILE_BYTES = 512 << 10, /* all of a tile's copies stay in L2 */
+    SHARED_MAP_TILE_BYTES = 64 << 10, /* they shrink down to this, for TILES_PER_THREAD */
+    LARGE_MAP_ROW_BYTES = 8192,       /* a longer row gains nothing */
+    LARGE_MAP_RUN_BYTES = 512,        /* of adjacent elements of a transposed operand, */
+    LARGE_MAP_ROWS = 128,             /* if that is no more elements than this */
+    LONG_MAP_ROW_BYTES = 1024,        /* such a row repays a call of the loop */
+    CROWDED_BYTES = 32 << 10          /* rows times the power of two in their pitch: L1's size */
 };
 
 /* Products, on two AMD EPYCs: Zen 4 with AVX-512, and Zen 3 with AVX2. */

@@ -1,4 +1,4 @@
-/* Compiled once for each instruction set: its CpuCopy, named COPY_SYMBOL. */
+/* Compiled once for each instruction set: its two CpuCopy, COPY_IN_SYMBOL and COPY_OUT_SYMBOL. */
 #include "backends/cpu/copy/transfer.h"
 #include "backends/cpu/isa.h"
 
@@ -21,15 +21,20 @@ INLINE void copy_elements(Transfer piece, int bytes) {
  * whole vector, two of them cover a row. */
 INLINE void copy_chunks(Transfer piece, int chunk, bool repeats, int bytes) {
     const int64_t last = piece.width * bytes - chunk;
+    const int64_t ahead = COPY_ROWS_AHEAD * (piece.is_outward ? piece.to_stride : piece.row_stride);
     for (int64_t row = 0; row < piece.rows; row++) {
         char *to = piece.to + row * piece.to_stride;
         const char *from = piece.from + row * piece.row_stride;
         const Bytes copies = repeats ? repeated(from, bytes) : (Bytes){0};
         for (int64_t done = 0; done < last; done += chunk) {
+            if (!repeats && chunk == VECTOR_BYTES)
+                prefetch(piece.is_outward ? to : from, ahead + done);
             memcpy(to + done, repeats ? (const char *)&copies : from + done, (size_t)chunk);
             if (chunk < VECTOR_BYTES)
                 break;
         }
+        if (!repeats && chunk == VECTOR_BYTES)
+            prefetch(piece.is_outward ? to : from, ahead + last + chunk - 1);
         memcpy(to + last, repeats ? (const char *)&copies : from + last, (size_t)chunk);
     }
 }
@@ -66,6 +71,7 @@ INLINE void copy_spaced(Transfer piece, int step, int bytes) {
     for (int64_t row = 0; row < piece.rows; row++)
         for (int64_t next = 0; next < piece.width; next += lanes) {
             Transfer part = transfer_from(piece, row, smaller(next, piece.width - lanes), bytes);
+            prefetch(part.from, step < 0 ? -PREFETCH_BYTES : PREFETCH_BYTES);
             Bytes picked = {0};
 #pragma GCC unroll 4
             for (int done = 0; done < span; done += SECTOR_BYTES) {
@@ -121,11 +127,11 @@ static void copy_adjacent(Transfer piece, int bytes) {
 }
 #endif
 
-CpuCopy COPY_SYMBOL;
-
 // NOLINTNEXTLINE(readability-non-const-parameter): it is written through the Transfer
-void COPY_SYMBOL(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width) {
-    Transfer piece = {to, from.data, to_stride, from.row_stride, from.column_stride, rows, width};
+static void copy(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width,
+                 bool is_outward) {
+    Transfer piece = {to,   from.data, to_stride, from.row_stride, from.column_stride,
+                      rows, width,     is_outward};
     if (rows <= 0 || width <= 0)
         return;
     if (from.column_stride == from.bytes || width == 1)
@@ -138,4 +144,14 @@ void COPY_SYMBOL(char *to, int64_t to_stride, Strided from, int64_t rows, int64_
         copy_sized(piece, 4);
     else
         copy_sized(piece, 8);
+}
+
+CpuCopy COPY_IN_SYMBOL, COPY_OUT_SYMBOL;
+
+void COPY_IN_SYMBOL(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width) {
+    copy(to, to_stride, from, rows, width, false);
+}
+
+void COPY_OUT_SYMBOL(char *to, int64_t to_stride, Strided from, int64_t rows, int64_t width) {
+    copy(to, to_stride, from, rows, width, true);
 }

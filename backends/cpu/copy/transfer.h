@@ -4,6 +4,7 @@
 
 #include "runtime/inline.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct Transfer {
@@ -11,6 +12,7 @@ typedef struct Transfer {
     const char *from;
     int64_t to_stride, row_stride, column_stride; /* the last two are those of `from` */
     int64_t rows, width;
+    bool is_outward; /* `from` is in the cache, and `to` may not be; else the reverse */
 } Transfer;
 
 /* Moves both pointers to that element, and leaves the extents as they are. */

@@ -67,14 +67,40 @@ INLINE void prefetch_stream(const char *at, int64_t offset, int length) {
         prefetch(at, GATHER_PREFETCH_BYTES + offset + done);
 }
 
+INLINE void prefetch_rows(Transfer tile, int first, int count, int64_t ahead) {
+#pragma GCC unroll 16
+    for (int row = first; row < first + count; row++)
+        prefetch(tile.to, row * tile.to_stride + ahead);
+}
+
 INLINE void transpose_packed_wide(Transfer piece, int rows, int bytes) {
     const int lanes = VECTOR_BYTES / bytes;
     piece.column_stride = (int64_t)rows * bytes;
     for (int64_t next = 0; next < piece.width; next += lanes) {
         Transfer tile = transfer_from(piece, 0, smaller(next, piece.width - lanes), bytes);
-        prefetch_stream(tile.from, 0, rows * VECTOR_BYTES);
+        if (piece.is_outward)
+            prefetch_rows(tile, 0, rows, COLUMN_PREFETCH_BYTES);
+        else
+            prefetch_stream(tile.from, 0, rows * VECTOR_BYTES);
         packed_wide_tile(tile, rows, bytes);
     }
+}
+
+/* It writes a few cache lines of each row before it moves down. Rows that lie a power of two apart
+ * would evict each other if it wrote one vector of them all. */
+INLINE void transpose_wide_outward(Transfer piece, int rows, int bytes) {
+    const int lanes = VECTOR_BYTES / bytes;
+    for (int64_t first = 0; first < piece.width; first += OUTWARD_COLUMNS)
+        for (int64_t row = 0; row < piece.rows; row += rows) {
+            Transfer left = transfer_from(piece, smaller(row, piece.rows - rows), 0, bytes);
+            for (int64_t next = first; next < smaller(first + OUTWARD_COLUMNS, piece.width);
+                 next += lanes) {
+                Transfer tile = transfer_from(left, 0, smaller(next, piece.width - lanes), bytes);
+                if (next * bytes % CACHE_LINE_BYTES == 0)
+                    prefetch_rows(tile, COPY_ROWS_AHEAD, rows, CACHE_LINE_BYTES - 1);
+                wide_tile(tile, rows, bytes);
+            }
+        }
 }
 
 /* Tiles have `rows` rows, which the piece has too. Only the last may be lower. */
@@ -117,10 +143,13 @@ INLINE void transpose_tall(Transfer piece, int columns, int bytes) {
     const int64_t sectors = piece.rows * bytes >= VECTOR_BYTES ? SECTORS : 1;
     const int64_t rows = sectors * SECTOR_BYTES / bytes;
     for (int64_t row = 0; row < piece.rows; row += rows)
-        for (int64_t column = 0; column < piece.width; column += columns)
-            tall_tile(transfer_from(piece, smaller(row, piece.rows - rows),
-                                    smaller(column, piece.width - columns), bytes),
-                      columns, sectors, bytes);
+        for (int64_t column = 0; column < piece.width; column += columns) {
+            Transfer tile = transfer_from(piece, smaller(row, piece.rows - rows),
+                                          smaller(column, piece.width - columns), bytes);
+            if (piece.is_outward)
+                prefetch_stream(tile.to, column * VECTOR_BYTES, columns * VECTOR_BYTES);
+            tall_tile(tile, columns, sectors, bytes);
+        }
 }
 
 /* Sector `number` of the interleaved elements of three sectors. */
@@ -138,6 +167,8 @@ INLINE void transpose_packed_tall(Transfer piece, int columns, int bytes) {
     const int lanes = VECTOR_BYTES / bytes;
     for (int64_t row = 0; row < piece.rows; row += lanes) {
         Transfer tile = transfer_from(piece, smaller(row, piece.rows - lanes), 0, bytes);
+        if (piece.is_outward)
+            prefetch_stream(tile.to, 0, columns * VECTOR_BYTES);
         Bytes vectors[SECTOR_BYTES];
 #pragma GCC unroll 8
         for (int i = 0; i < columns; i++)
@@ -171,7 +202,9 @@ INLINE bool is_packed(int64_t count, int64_t stride, int bytes) {
 INLINE bool transpose(Transfer piece, int bytes) {
     piece.row_stride = bytes;
     if (piece.width * bytes >= VECTOR_BYTES) {
-        if (!is_packed(piece.rows, piece.column_stride, bytes))
+        if (piece.is_outward && piece.rows > SECTOR_BYTES)
+            transpose_wide_outward(piece, SECTOR_BYTES / bytes, bytes);
+        else if (!is_packed(piece.rows, piece.column_stride, bytes))
             WITH_POWER_OF_TWO(transpose_wide, piece, piece.rows, bytes);
         else if (piece.rows == 3)
             transpose_packed_wide(piece, 3, bytes);

@@ -122,8 +122,10 @@ INLINE void map_all(char *to, const char *const *inputs, const bool *moves, int6
 
 CpuMap MAP_SYMBOL;
 
-void MAP_SYMBOL(const Rule *rule, char *output, const char *const *inputs, const bool *moves,
-                int input_count, int64_t bytes) {
+void MAP_SYMBOL(const Rule *rule, const MapRuns *runs, int input_count, int64_t bytes) {
+    char *output = runs->data[MAP_OUTPUT];
+    const char *const *inputs = (const char *const *)runs->data + MAP_INPUT;
+    const bool *moves = runs->moves + MAP_INPUT;
     if (rule->input.dtype == DTYPE_FLOAT32)
         map_all(output, inputs, moves, bytes, DTYPE_FLOAT32);
     else if (rule->input.dtype == DTYPE_BFLOAT16)

@@ -1,5 +1,5 @@
+#include "backends/cpu/map/run.h"
 #include "backends/cpu/kinds.h"
-#include "backends/cpu/map.h"
 #include "ops/table.h"
 
 JobRun *cpu_prepare_function(const Call *call, const CpuIsa *isa, int threads, JobRoom *room) {

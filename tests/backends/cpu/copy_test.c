@@ -64,11 +64,13 @@ static void check_copy(int bytes, int64_t rows, int64_t width, int64_t row_strid
                     wanted + start + (row * to_stride + column) * bytes, bytes,
                     load_bits(from.data + row * from.row_stride + column * from.column_stride,
                               bytes));
-        for (size_t i = 0; i < sizeof isas / sizeof *isas; i++) {
+        for (size_t turn = 0; turn < 2 * (sizeof isas / sizeof *isas); turn++) {
+            const size_t i = turn / 2;
             if (!can_run(isas[i].name))
                 continue;
+            CpuCopy *copy = turn % 2 ? isas[i].isa->copy_out : isas[i].isa->copy_into_rows;
             memset(found, UNWRITTEN, length);
-            isas[i].isa->copy_into_rows(found + start, to_stride * bytes, from, rows, width);
+            copy(found + start, to_stride * bytes, from, rows, width);
             if (memcmp(found, wanted, length) != 0)
                 cr_assert_fail("%s: %jd x %jd of %d bytes, strides %jd and %jd, to %jd",
                                isas[i].name, rows, width, bytes, row_stride, column_stride,

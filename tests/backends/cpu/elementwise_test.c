@@ -4,6 +4,7 @@
 #include "tests/support/draws.h"
 #include "tests/support/oracle.h"
 #include "tests/support/setting.h"
+#include "tests/support/shortage.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -130,6 +131,97 @@ Test(elementwise, large_tensors) {
         check_drawn_case(type, large_shape(patterns[seed % COUNT_OF(patterns)], type), seed);
     }
 }
+
+/* ---- The layouts that are cut into tiles ---- */
+
+/* Compact, with the axes in the order of these digits from the outermost. A '-' in a digit's place
+ * gives the axis of that place an extent of 1. */
+static TestTensor *tensor_in_order(const ElementType *type, Shape shape, const char *order,
+                                   Random *random) {
+    for (int i = 0; i < shape.rank; i++)
+        shape.extents[i] = order[i] == '-' ? 1 : shape.extents[i];
+    TestTensor *tensor = test_tensor(type, shape);
+    int64_t stride = 1;
+    for (int i = shape.rank - 1; i >= 0; i--) {
+        int axis = order[i] == '-' ? i : order[i] - '0';
+        tensor->strides[axis] = stride;
+        stride *= shape.extents[axis];
+    }
+    fill_slices(tensor, ALL_AXES, DATA_NORMAL, random);
+    return tensor;
+}
+
+typedef struct Tiled {
+    Shape shape;
+    const char *orders[MOST_INPUTS];
+} Tiled;
+
+/* The output is in C order. In place, it is the first input too. */
+static Case tiled_case(const char *op, const ElementType *type, const Tiled *tiled, bool in_place,
+                       uint64_t seed) {
+    Case drawn = {.seed = seed, .op = op, .count = oracle_input_count(op)};
+    for (int i = 0; i < drawn.count; i++) {
+        const char *order = in_place && i == 0 ? "0123" : tiled->orders[i];
+        drawn.inputs[i] = tensor_in_order(type, tiled->shape, order, &(Random){3 * seed + i});
+        drawn.arguments[i] = TENSOR_VALUE(&drawn.inputs[i]->dl);
+    }
+    drawn.output = test_tensor(type, tiled->shape);
+    drawn.before = test_tensor_like(drawn.output);
+    drawn.after = test_tensor_like(drawn.output);
+    drawn.arguments[drawn.count] = TENSOR_VALUE(&drawn.output->dl);
+    if (in_place) {
+        test_tensor_copy(drawn.before, drawn.inputs[0]);
+        drawn.arguments[0] = drawn.arguments[drawn.count];
+    }
+    return drawn;
+}
+
+Test(elementwise, transposed_and_broadcast_inputs_of_several_tiles) {
+    const Tiled all[] = {{SHAPE(150, 137), {"10", "10", "10"}},
+                         {SHAPE(512, 131), {"10", "10", "--"}},
+                         {SHAPE(8300, 19), {"10", "10", "-1"}},
+                         {SHAPE(131, 2801), {"01", "10", "0-"}},
+                         {SHAPE(3, 70, 90), {"120", "120", "0--"}},
+                         {SHAPE(2, 40, 9, 31), {"0231", "0231", "0123"}},
+                         {SHAPE(701, 4, 5), {"021", "021", "-12"}},
+                         {SHAPE(2001, 16), {"01", "-1", "0-"}},
+                         {SHAPE(9001, 3), {"01", "0-", "-1"}},
+                         {SHAPE(301, 100), {"01", "-1", "--"}},
+                         {SHAPE(900, 2, 3, 2), {"0123", "0-2-", "-1-3"}},
+                         {SHAPE(3, 17001), {"01", "0-", "-1"}}};
+    const char *types[] = {"uint8", "float16", "float32", "int64"};
+    uint64_t seed = 0;
+    for (int i = 0; i < COUNT_OF(all); i++)
+        for (int type = 0; type < COUNT_OF(types); type++)
+            for (int turn = 0; turn < 2; turn++, seed++) {
+                Case drawn = tiled_case(turn ? "clip" : "maximum", type_named(types[type]), &all[i],
+                                        seed % 3 == 0, seed);
+                check_and_free(&drawn);
+            }
+}
+
+/* A step that overlapped the one before it would take the function of a result. */
+Test(function, in_place_beside_a_transposed_input) {
+    const Tiled tiled = {SHAPE(70, 301), {"01", "10"}};
+    Case drawn = tiled_case("pow", type_named("float32"), &tiled, true, 0);
+    check_and_free(&drawn);
+}
+
+Test(elementwise, transposed_inputs_need_no_memory) {
+    const Tiled tiled = {SHAPE(150, 137), {"10", "10"}};
+    Case drawn = tiled_case("minimum", type_named("float32"), &tiled, false, 0);
+    ask_oracle(&drawn);
+    shortage_begin(ALLOCATION, 1);
+    SamebitsContext context = cpu_context(NULL, 1);
+    SamebitsStatus status =
+        samebits_call(samebits_op_find(drawn.op), &context, drawn.arguments, 3, NULL);
+    cr_assert(shortage_end());
+    cr_assert_eq(status, SAMEBITS_OK);
+    cr_assert_arr_eq(drawn.output->memory, drawn.after->memory, drawn.output->memory_bytes);
+    check_and_free(&drawn);
+}
+
+/* ---- Functions ---- */
 
 static void check_function(const ElementType *type, Shape shape, uint64_t seed) {
     int64_t which = random_below(&(Random){seed + 1}, oracle_function_count());

@@ -1,6 +1,6 @@
 /* Runs a map: cuts it into pieces of adjacent elements, and shares those among threads. */
-#ifndef SAMEBITS_BACKENDS_CPU_MAP_H
-#define SAMEBITS_BACKENDS_CPU_MAP_H
+#ifndef SAMEBITS_BACKENDS_CPU_MAP_RUN_H
+#define SAMEBITS_BACKENDS_CPU_MAP_RUN_H
 
 #include "backends/cpu/isa.h"
 #include "ops/map.h"
