@@ -17,6 +17,7 @@ typedef enum GpuKernel {
     MERGE_STATES,
     FINISH_STATES,
     MAP,
+    MAP_STAGED,
     MULTIPLY_SMALL,
     MULTIPLY_FEW_LINES,
     MULTIPLY_TILES,

@@ -53,6 +53,7 @@ static const char *const kernel_names[GPU_KERNEL_COUNT] = {
     [MERGE_STATES] = "merge_states",
     [FINISH_STATES] = "finish_states",
     [MAP] = "map",
+    [MAP_STAGED] = "map_staged",
     [MULTIPLY_SMALL] = "multiply_small",
     [MULTIPLY_FEW_LINES] = "multiply_few_lines",
     [MULTIPLY_TILES] = "multiply_tiles",

@@ -11,9 +11,12 @@ enum {
     /* ---- Kernels ---- */
     LOADS_IN_FLIGHT = 4, /* rows, columns: of 16 bytes, by each thread; more would spill */
     MAP_LOADS = 4,       /* elementwise ops: of each input, by each thread, all at once */
+    STAGED_MAP_LOADS = 2,  /* the same, where they are staged: the most; three inputs must fit */
+    STAGED_MAP_BLOCKS = 5, /* the same: on a multiprocessor at once */
     FUNCTION_LOADS = 4,  /* functions: the most of each input, by each thread, all at once */
     FUNCTION_BLOCKS = 5, /* the same: on a multiprocessor at once; more would spill */
     POWER_BLOCKS = 3,    /* pow: likewise */
+    EMPTIEST_MAP_TILE = 4, /* transposed maps: tiles are used if 1 in this many of their places is */
 
     /* ---- Teams ---- */
     SHORT_ROW_BYTES = 128, /* short rows: up to here a thread takes a whole one */

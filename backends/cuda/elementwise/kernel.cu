@@ -1,16 +1,57 @@
 /* Compiled once for each element size: the elementwise ops on a GPU. */
-#include "ops/math/lane.h"
+#include "backends/cuda/elementwise/words.cuh"
 
-#include "backends/cuda/map.cuh"
-#include "backends/cuda/map_job.h"
-#include "ops/elementwise/body.h"
+#define STAGED_INPUTS 3
+#define STAGED_PACKETS STAGED_MAP_LOADS
+#include "backends/cuda/elementwise/job.h"
+#include "backends/cuda/map/staging.cuh"
 
-enum { BYTES = FOLD_LANE_BYTES, ELEMENTS = LOAD_BYTES / BYTES };
+enum { BYTES = FOLD_LANE_BYTES, WORD_BYTES = sizeof(words::Word) };
 
+INLINE Whole computed_packet(const Whole *inputs, int count, int variant, const Rule &rule) {
+    Whole result = {};
+#pragma unroll
+    for (int word = 0; word < LOAD_BYTES / WORD_BYTES; word++) {
+        words::Key keys[STAGED_INPUTS] = {};
+#pragma unroll
+        for (int i = 0; i < count; i++)
+            keys[i] = words::key_in(inputs[i].bits<WORD_BYTES>(word));
+        result.set<WORD_BYTES>(word,
+                               words::word_of(words::elementwise(keys, count, variant, &rule)));
+    }
+    return result;
+}
+
+template <int VALUE>
+struct Constant {
+    static constexpr int value = VALUE;
+};
+
+/* Calls run(count, variant) with the map's number of inputs and its variant, as Constants. */
+template <class Run>
+INLINE void specialise(const Map &map, Run run) {
+    if (map.input_count == 2)
+        map.rule.variant ? run(Constant<2>(), Constant<ORDER_FLOATS>())
+                         : run(Constant<2>(), Constant<0>());
+    else
+        map.rule.variant ? run(Constant<3>(), Constant<ORDER_FLOATS>())
+                         : run(Constant<3>(), Constant<0>());
+}
+
+/* ---- Aligned operands, which go straight to registers ---- */
+
+INLINE bool moves_in_packet(const Map &map, int operand) {
+    return map.plan.axes[0].stride.of[operand] != 0;
+}
+
+/* Of an input that does not move, it has only the first element. Copying that here would wait for
+ * the load, and hold up the loads after it. */
 INLINE Whole operand_packet(const Map &map, int operand, int64_t offset) {
-    if (map.plan.axes[0].stride.of[operand])
+    if (moves_in_packet(map, operand))
         return *(const Whole *)(map.plan.data[operand] + offset);
-    return repeated<BYTES>(map, operand, offset);
+    Whole packet = {};
+    packet.set<BYTES>(0, operand_bits<BYTES>(map, operand, offset));
+    return packet;
 }
 
 INLINE bool is_partial(const GpuMap &job, int64_t packet) {
@@ -19,27 +60,32 @@ INLINE bool is_partial(const GpuMap &job, int64_t packet) {
            (job.map.plan.kept_rank == 1 ? packet : packet % extent) == extent - 1;
 }
 
-/* Does this thread's elements that are in no whole packet, one at a time. result(bits_of) gives the
- * bits of one, from bits_of(operand). */
-template <class Result>
-INLINE void map_leftovers(const GpuMap &job, Result result) {
+/* Does this thread's elements that are in no whole packet, one at a time. */
+INLINE void map_leftovers(const GpuMap &job) {
     const Plan &plan = job.map.plan;
-    if (job.packets && job.last_packet_elements == LOAD_BYTES / BYTES)
+    const int count = job.map.input_count;
+    if (job.last_packet_elements == LOAD_BYTES / BYTES)
         return;
     int64_t point = first_point(MAP_LOADS);
 #pragma unroll 1
     for (int k = 0; k < MAP_LOADS && point < plan.slice_count; k++, point += BLOCK_THREADS) {
-        if (job.packets && !is_partial(job, point))
+        if (!is_partial(job, point))
             continue;
         Offsets at = locate_point(plan, point);
 #pragma unroll 1
-        for (int i = 0; i < (job.packets ? job.last_packet_elements : 1); i++)
-            store_bits(plan.data[MAP_OUTPUT] + at.of[MAP_OUTPUT] + i * BYTES, BYTES,
-                       result([&](int operand) {
-                           int64_t offset =
-                               at.of[operand] + (plan.axes[0].stride.of[operand] ? i * BYTES : 0);
-                           return operand_bits<BYTES>(job.map, operand, offset);
-                       }));
+        for (int done = 0; done < job.last_packet_elements * BYTES; done += BYTES) {
+            words::Key keys[STAGED_INPUTS] = {};
+#pragma unroll
+            for (int i = 0; i < STAGED_INPUTS; i++) {
+                const int operand = MAP_INPUT + i;
+                int64_t offset = at.of[operand] + (moves_in_packet(job.map, operand) ? done : 0);
+                if (i < count)
+                    keys[i] = words::key_in(operand_bits<BYTES>(job.map, operand, offset));
+            }
+            store_bits(plan.data[MAP_OUTPUT] + at.of[MAP_OUTPUT] + done, BYTES,
+                       words::word_of(
+                           words::elementwise(keys, count, job.map.rule.variant, &job.map.rule)));
+        }
     }
 }
 
@@ -60,23 +106,20 @@ INLINE void map_packets(const GpuMap &job, int64_t first) {
         for (int i = 0; i < MOVING; i++)
             inputs[k][i] = operand_packet(job.map, MAP_INPUT + i, at.of[MAP_INPUT + i]);
     }
-    Key keys[INPUTS];
+    Whole packets[INPUTS];
 #pragma unroll
     for (int i = MOVING; i < INPUTS; i++)
-        keys[i] = key_element(operand_bits<BYTES>(job.map, MAP_INPUT + i, 0));
+        packets[i] = repeated<BYTES>(job.map, MAP_INPUT + i, 0);
 #pragma unroll
     for (int k = 0; k < LOADS; k++) {
         if (!outputs[k])
             continue;
-        Whole result = {};
 #pragma unroll
-        for (int element = 0; element < ELEMENTS; element++) {
-#pragma unroll
-            for (int i = 0; i < MOVING; i++)
-                keys[i] = key_element(inputs[k][i].template bits<BYTES>(element));
-            result.set<BYTES>(element, key_bits(elementwise(keys, INPUTS, VARIANT, &job.map.rule)));
-        }
-        *(Whole *)outputs[k] = result;
+        for (int i = 0; i < MOVING; i++)
+            packets[i] = moves_in_packet(job.map, MAP_INPUT + i)
+                             ? inputs[k][i]
+                             : copies_of<BYTES>(inputs[k][i].template bits<BYTES>(0));
+        *(Whole *)outputs[k] = computed_packet(packets, INPUTS, VARIANT, job.map.rule);
     }
 }
 
@@ -91,22 +134,35 @@ INLINE void map_all_packets(const GpuMap &job, int64_t first) {
 }
 
 KERNEL(BYTES == 8 ? 2 : 3) map(const __grid_constant__ GpuMap job) {
-    const Rule &rule = job.map.rule;
-    int count = job.map.input_count;
-    int64_t first = first_point(MAP_LOADS);
     await_earlier_kernels(false);
-    if (job.packets && count == 2)
-        rule.variant ? map_all_packets<2, ORDER_FLOATS>(job, first)
-                     : map_all_packets<2, 0>(job, first);
-    else if (job.packets)
-        rule.variant ? map_all_packets<3, ORDER_FLOATS>(job, first)
-                     : map_all_packets<3, 0>(job, first);
-    map_leftovers(job, [&](auto bits_of) {
-        Key keys[MAP_OPERANDS - MAP_INPUT] = {};
-#pragma unroll
-        for (int i = 0; i < MAP_OPERANDS - MAP_INPUT; i++)
-            if (i < count)
-                keys[i] = key_element(bits_of(MAP_INPUT + i));
-        return key_bits(elementwise(keys, count, rule.variant, &rule));
+    specialise(job.map, [&](auto count, auto variant) {
+        map_all_packets<count.value, variant.value>(job, first_point(MAP_LOADS));
     });
+    map_leftovers(job);
+}
+
+/* ---- Any other operands ---- */
+
+KERNEL(STAGED_MAP_BLOCKS) map_staged(const __grid_constant__ StagedMap job) {
+    await_earlier_kernels(false);
+    int packet_count = job.packets_per_thread;
+    if (job.has_tiles)
+        packet_count = stage_tile<BYTES>(job);
+    else
+        stage_scattered<BYTES>(job);
+    await_copies();
+    specialise(job.map, [&](auto count, auto variant) {
+#pragma unroll 1
+        for (int k = 0; k < packet_count; k++) {
+            Whole packets[count.value];
+#pragma unroll
+            for (int i = 0; i < count.value; i++)
+                packets[i] = staged(k, i);
+            staged(k, 0) = computed_packet(packets, count.value, variant.value, job.map.rule);
+        }
+    });
+    if (job.has_tiles)
+        unstage_tile<BYTES>(job);
+    else
+        unstage_scattered<BYTES>(job);
 }

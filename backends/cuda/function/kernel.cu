@@ -5,8 +5,10 @@
 
 #include "ops/function/function.h"
 
-#include "backends/cuda/function/staging.cuh"
+#define STAGED_INPUTS FUNCTION_INPUTS
+#define STAGED_PACKETS FUNCTION_LOADS
 #include "backends/cuda/halves.cuh"
+#include "backends/cuda/map/staging.cuh"
 
 enum { WORDS = LOAD_BYTES / 4, LAST_INPUT = FUNCTION_INPUTS - 1 };
 
@@ -115,10 +117,10 @@ INLINE Whole float64_packet(int k) {
 
 /* A flat block writes each result at once, and another leaves it staged. */
 template <class Result>
-INLINE void compute_packets(const GpuFunction &job, bool is_flat, Result result_of) {
+INLINE void compute_packets(const StagedMap &job, bool is_flat, int count, Result result_of) {
     char *to = first_flat_packet(job, MAP_OUTPUT);
 #pragma unroll 1
-    for (int k = 0; k < job.packets_per_thread; k++, to += FLAT_STEP_BYTES) {
+    for (int k = 0; k < count; k++, to += FLAT_STEP_BYTES) {
         Whole result = result_of(k);
         if (is_flat)
             *(Whole *)to = result;
@@ -128,38 +130,44 @@ INLINE void compute_packets(const GpuFunction &job, bool is_flat, Result result_
 }
 
 template <Dtype DTYPE>
-INLINE void compute(const GpuFunction &job, bool is_flat) {
+INLINE void compute(const StagedMap &job, bool is_flat, int count) {
     if constexpr (DTYPE == DTYPE_FLOAT64) {
-        compute_packets(job, is_flat, [](int k) { return float64_packet(k); });
+        compute_packets(job, is_flat, count, [](int k) { return float64_packet(k); });
     } else {
         float y = single_in<DTYPE>(staged(0, LAST_INPUT).words[0], 0);
         if ((FUNCTION_INPUTS == 1 || job.only_first_moves) && has_shortcut(y))
-            compute_packets(job, is_flat, [=](int k) { return shortcut_packet<DTYPE>(k, y); });
+            compute_packets(job, is_flat, count,
+                            [=](int k) { return shortcut_packet<DTYPE>(k, y); });
         else
-            compute_packets(job, is_flat, [](int k) { return computed_packet<DTYPE>(k); });
+            compute_packets(job, is_flat, count, [](int k) { return computed_packet<DTYPE>(k); });
     }
 }
 
 template <int BYTES>
-INLINE void map_all(const GpuFunction &job) {
+INLINE void map_all(const StagedMap &job) {
     const bool is_flat = blockIdx.x < job.flat_blocks;
+    int count = job.packets_per_thread;
     if (is_flat)
         stage_flat<BYTES>(job);
+    else if (job.has_tiles)
+        count = stage_tile<BYTES>(job);
     else
         stage_scattered<BYTES>(job);
     await_copies();
     if constexpr (BYTES > 2)
-        compute<BYTES == 8 ? DTYPE_FLOAT64 : DTYPE_FLOAT32>(job, is_flat);
+        compute<BYTES == 8 ? DTYPE_FLOAT64 : DTYPE_FLOAT32>(job, is_flat, count);
     else if (job.map.rule.input.dtype == DTYPE_BFLOAT16)
-        compute<DTYPE_BFLOAT16>(job, is_flat);
+        compute<DTYPE_BFLOAT16>(job, is_flat, count);
     else
-        compute<DTYPE_FLOAT16>(job, is_flat);
-    if (!is_flat)
+        compute<DTYPE_FLOAT16>(job, is_flat, count);
+    if (job.has_tiles)
+        unstage_tile<BYTES>(job);
+    else if (!is_flat)
         unstage_scattered<BYTES>(job);
 }
 
 CROWDED_KERNEL(FUNCTION_INPUTS == 1 ? FUNCTION_BLOCKS : POWER_BLOCKS)
-map(const __grid_constant__ GpuFunction job) {
+map_staged(const __grid_constant__ StagedMap job) {
     await_earlier_kernels(false);
     if (job.map.rule.input.bytes == 2)
         map_all<2>(job);

@@ -1,6 +1,6 @@
-#include "backends/cuda/function/job.h"
 #include "backends/cuda/kinds.h"
 #include "backends/cuda/launch.h"
+#include "backends/cuda/map/staged_job.h"
 #include "ops/table.h"
 
 static int module_of(const SamebitsOp *op) {
@@ -8,9 +8,9 @@ static int module_of(const SamebitsOp *op) {
 }
 
 static SamebitsStatus enqueue(const Call *call, const Visit *visit) {
-    GpuFunction job;
+    StagedMap job;
     map_prepare(call, &job.map);
-    Launch launch = {MAP, function_job_plan(&job), 1, false};
+    Launch launch = {MAP_STAGED, staged_map_plan(&job, FUNCTION_LOADS), 1, false};
     return launch_all(call, visit, module_of(call->op), &launch, 1, &job, NULL);
 }
 

@@ -5,7 +5,8 @@
 #ifndef TESTS_BACKENDS_CUDA_FAKE_DRIVER_H
 #define TESTS_BACKENDS_CUDA_FAKE_DRIVER_H
 
-#include "backends/cuda/map_job.h"
+#include "backends/cuda/elementwise/job.h"
+#include "backends/cuda/map/staged_job.h"
 #include "backends/cuda/normalisation/job.h"
 #include "backends/cuda/product/job.h"
 #include "backends/cuda/reduction/job.h"
@@ -53,6 +54,7 @@ typedef struct FakeLaunch {
     union {
         GpuJob job;
         GpuMap map;
+        StagedMap staged_map;
         ProductJob product;
         NormJob normalisation;
     };

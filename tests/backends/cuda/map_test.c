@@ -2,6 +2,7 @@
 #include "tests/backends/cuda/gpu_call.h"
 
 #include "tests/backends/cuda/modules.h"
+#include "tests/backends/cuda/staged_map.h"
 #include "tests/support/draws.h"
 #include "tests/support/oracle.h"
 
@@ -49,17 +50,20 @@ static SamebitsStatus run(int device) {
     return samebits_call(samebits_op_find(call.op), NULL, arguments, call.input_count + 1, NULL);
 }
 
-static const GpuMap *checked_launch(int device) {
+static bool has_packets(const FakeLaunch *launch) { return strcmp(launch->kernel, "map") == 0; }
+
+static const FakeLaunch *checked_launch(int device) {
     cr_assert_eq(run(device), SAMEBITS_OK, "%s", samebits_last_error());
     const FakeLaunch *launch = fake->log.launches;
     REQUIRE(fake->log.launch_count == 1 && fake->log.allocations == 0);
-    REQUIRE(strcmp(launch->kernel, "map") == 0 && launch->context->device == device);
+    REQUIRE(has_packets(launch) || strcmp(launch->kernel, "map_staged") == 0);
+    REQUIRE(launch->context->device == device);
     REQUIRE(elementwise_module_bytes(launch->fatbin) == call.type->bytes);
-    REQUIRE(launch->grid[0] ==
-            divide_up(launch->map.map.plan.slice_count, BLOCK_THREADS * MAP_LOADS));
+    REQUIRE(!has_packets(launch) || launch->grid[0] == divide_up(launch->map.map.plan.slice_count,
+                                                                 BLOCK_THREADS * MAP_LOADS));
     REQUIRE(launch->grid[0] <= INT32_MAX && launch->grid[1] == 1 && launch->grid[2] == 1);
     REQUIRE(launch->threads == BLOCK_THREADS && launch->cluster[1] == 0);
-    return &launch->map;
+    return launch;
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word) { return random_bits(&(Random){hash ^ word}); }
@@ -90,8 +94,13 @@ static uint64_t wanted_accesses(void) {
     return sum;
 }
 
-/* The same, from reading the job as map_job.h describes it. */
-static uint64_t planned_accesses(const GpuMap *map) {
+/* The same, from reading the job as its header describes it. */
+static uint64_t planned_accesses(const FakeLaunch *launch) {
+    if (!has_packets(launch)) {
+        REQUIRE(launch->staged_map.packets_per_thread <= STAGED_MAP_LOADS);
+        return staged_accesses(&launch->staged_map, launch->grid[0]);
+    }
+    const GpuMap *map = &launch->map;
     const Plan *plan = &map->map.plan;
     const Axis *first = plan->axes;
     int bytes = call.type->bytes;
@@ -99,13 +108,13 @@ static uint64_t planned_accesses(const GpuMap *map) {
     for (int64_t point = 0; point < plan->slice_count; point++) {
         Offsets at = locate(plan->axes, plan->kept_rank, point);
         bool is_last = point % first->extent == first->extent - 1;
-        int count = !map->packets ? 1 : is_last ? map->last_packet_elements : LOAD_BYTES / bytes;
+        int count = is_last ? map->last_packet_elements : LOAD_BYTES / bytes;
         for (int i = 0; i < count; i++) {
             uint64_t hash = 0;
             for (int operand = 0; operand <= call.input_count; operand++) {
                 uintptr_t start = (uintptr_t)plan->data[operand] + at.of[operand];
                 bool moves = first->stride.of[operand] != 0 || operand == MAP_OUTPUT;
-                REQUIRE(!map->packets || !moves || start % LOAD_BYTES == 0);
+                REQUIRE(!moves || start % LOAD_BYTES == 0);
                 hash = mix(hash, plan->data[operand] ? start + (moves ? i * bytes : 0)
                                                      : map->map.constants[operand]);
             }
@@ -119,8 +128,8 @@ Test(cuda_map, compact_tensors_of_every_type_go_in_packets) {
     for (int op = 0; op < ORACLE_ELEMENTWISE_COUNT; op++)
         for (int type = 0; type < ELEMENT_TYPE_COUNT; type++) {
             prepare(op, &element_types[type], SHAPE(3, 1001));
-            const GpuMap *map = checked_launch(type % FAKE_DEVICES);
-            REQUIRE(map->packets && planned_accesses(map) == wanted_accesses());
+            const FakeLaunch *launch = checked_launch(type % FAKE_DEVICES);
+            REQUIRE(has_packets(launch) && planned_accesses(launch) == wanted_accesses());
         }
 }
 
@@ -153,10 +162,10 @@ Test(cuda_map, reaches_each_element_once_in_any_layout) {
             if (may_shrink && random_one_in(&random, 4))
                 call.operands[operand] = (TestTensor){0};
         }
-        const GpuMap *map = checked_launch((int)random_below(&random, FAKE_DEVICES));
-        REQUIRE(planned_accesses(map) == wanted_accesses());
-        with_packets += map->packets;
-        without += !map->packets;
+        const FakeLaunch *launch = checked_launch((int)random_below(&random, FAKE_DEVICES));
+        REQUIRE(planned_accesses(launch) == wanted_accesses());
+        with_packets += has_packets(launch);
+        without += !has_packets(launch);
     }
     cr_assert(with_packets > 0 && without > 0);
 }
@@ -171,7 +180,10 @@ Test(cuda_map, takes_as_many_outputs_as_a_grid_can_reach) {
     const int64_t most = INT64_C(1) << 38;
     prepare(0, type_named("int8"), SHAPE(most));
     call.operands[MAP_INPUT].dl.byte_offset = 1;
-    REQUIRE(checked_launch(0)->map.plan.slice_count == most);
+    const FakeLaunch *launch = checked_launch(0);
+    REQUIRE((int64_t)launch->grid[0] * BLOCK_THREADS * launch->staged_map.packets_per_thread *
+                LOAD_BYTES ==
+            most);
     prepare(0, type_named("int8"), SHAPE(most + 1));
     cr_assert_eq(run(0), SAMEBITS_ERROR_VALUE);
     cr_assert_eq(fake->log.launch_count, 0);

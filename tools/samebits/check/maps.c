@@ -4,6 +4,33 @@
 
 #include <stdlib.h>
 
+// clang-format off
+#define VECTOR(length) {.rank = 1, .shape = {length}, .strides = {1}}
+#define MATRIX(rows, columns, down, across) {.rank = 2, .shape = {rows, columns}, .strides = {down, across}}
+#define ROWS(rows, columns) MATRIX(rows, columns, columns, 1)
+#define FORTRAN(rows, columns) MATRIX(rows, columns, 1, rows)
+#define CHANNELS_LAST(images, channels, pixels) \
+    {.rank = 3, .shape = {images, channels, pixels}, .strides = {(int64_t)(channels) * (pixels), 1, channels}}
+
+const MapLayouts map_layouts[] = {
+    {"Fortran order", FORTRAN(150, 137), FORTRAN(150, 137)},
+    {"Fortran and C order", FORTRAN(75, 131), ROWS(75, 131)},
+    {"Fortran order and a number", FORTRAN(131, 75), {0}},
+    {"Fortran order, reversed", MATRIX(70, 67, -1, 70), ROWS(70, 1)},
+    {"Fortran order, few columns", FORTRAN(2100, 3), VECTOR(3)},
+    {"channels last", CHANNELS_LAST(2, 3, 1100), CHANNELS_LAST(2, 3, 1100)},
+    {"channels last, one for each image", CHANNELS_LAST(3, 12, 290), {.rank = 3, .shape = {3, 1, 1}, .strides = {1, 1, 1}}},
+    {"small transposed matrices", CHANNELS_LAST(37, 16, 5), CHANNELS_LAST(37, 16, 5)},
+    {"short rows and a row", ROWS(601, 16), VECTOR(16)},
+    {"short rows and a column", ROWS(601, 16), ROWS(601, 1)},
+    {"odd rows and a row", ROWS(3001, 3), VECTOR(3)},
+    {"odd rows and a column", ROWS(101, 101), ROWS(101, 1)},
+    {"every other column", MATRIX(9, 528, 1060, 2), ROWS(9, 528)},
+};
+// clang-format on
+
+const int map_layout_count = COUNT(map_layouts);
+
 static void draw_operand(Trial *trial, int32_t index, bool must_be_tensor) {
     const Stored *stored = &trial->input->stored[index];
     if (must_be_tensor || layout_count(&stored->layout, ~0U) == 0 || !trial_happens(trial, 4)) {

@@ -303,6 +303,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
         fake.watch_launch(kernel->name, config->gridDimX, arguments[0]);
     else if (strcmp(kernel->name, "map") == 0)
         launch.map = *(const GpuMap *)arguments[0];
+    else if (strcmp(kernel->name, "map_staged") == 0)
+        launch.staged_map = *(const StagedMap *)arguments[0];
     else if (strcmp(kernel->name, "normalise") == 0)
         launch.normalisation = *(const NormJob *)arguments[0];
     else if (is_of_products(kernel->name))

@@ -49,16 +49,25 @@ static void add_cases(Suite *suite) {
         add(suite, layout_random(&suite->random, i % 16 == 15 ? 100000 : 5000), DATA_MIXED, 1);
     if (suite->size == SUITE_FULL)
         add(suite, layout_rows(5, 40009), DATA_MIXED, 3);
+    for (int i = 0; suite->size == SUITE_FULL && i < map_layout_count; i++)
+        suite_add(suite, (Case){.name = map_layouts[i].name,
+                                .has_compact_output = true,
+                                .layout = map_layouts[i].first,
+                                .details = &map_layouts[i],
+                                .data = DATA_MIXED,
+                                .share = 2});
 }
 
 static void fill_input(Input *input, Random *random) {
     const Case *source = input->source;
     const Encoding *type = &input->type;
+    const MapLayouts *fixed = source->details;
     const bool is_pairs = source->data == DATA_PAIRS;
     for (int32_t operand = 0; operand < PROMISE_MAX_INPUTS; operand++) {
-        const Stored *stored = input_add(
-            input, is_pairs ? source->layout : layout_random_part(&source->layout, random), type,
-            random);
+        const Layout layout = fixed      ? (operand == 0 ? fixed->first : fixed->second)
+                              : is_pairs ? source->layout
+                                         : layout_random_part(&source->layout, random);
+        const Stored *stored = input_add(input, layout, type, random);
         for (size_t i = 0; i < stored->bytes / type->size; i++)
             encoding_store(type, stored->storage + (i * type->size),
                            is_pairs ? specials_pair_member(source->specials, (int64_t)i, operand)

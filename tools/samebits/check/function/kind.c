@@ -20,6 +20,7 @@ typedef struct Details {
     bool in_place;
     bool broadcasts;      /* the exponents have a layout of their own */
     double only_exponent; /* if not 0, they are one element of this value */
+    const Layout *second; /* if not NULL, that of the exponents */
 } Details;
 
 static void draw_pair(const Input *input, int64_t index, Random *random, uint64_t pair[2]) {
@@ -58,6 +59,7 @@ static void fill_input(Input *input, Random *random) {
     input_add(input, *layout, type, random);
     input_add(input,
               details->only_exponent != 0 ? (Layout){0}
+              : details->second           ? *details->second
               : details->broadcasts       ? layout_random_part(layout, random)
                                           : *layout,
               type, random);
@@ -75,7 +77,7 @@ static void add(Suite *suite, Details details, Case current) {
     const bool is_for_pow = details.values >= PAIRS_OF_SPECIALS || details.only_exponent != 0;
     current.layout.reduced = 0;
     current.details = &details;
-    current.share = is_for_pow ? INT_MAX : 1;
+    current.share = is_for_pow ? INT_MAX : details.second ? 4 : 1;
     current.always_for = "pow";
     current.data = details.values == DRAWN         ? DATA_MIXED
                    : details.values == EVERY_VALUE ? DATA_EVERY_VALUE
@@ -162,6 +164,11 @@ static void add_cases(Suite *suite) {
             (Case){.name = "random", .layout = layout_random(&suite->random, 5000)});
     if (!quick && suite->type->size == 2)
         add_every_value(suite, &telling);
+    for (int i = 0; !quick && i < map_layout_count; i++)
+        add(suite, (Details){&telling, .second = &map_layouts[i].second},
+            (Case){.name = map_layouts[i].name,
+                   .has_compact_output = true,
+                   .layout = map_layouts[i].first});
 }
 
 static void draw_call(Trial *trial) {

@@ -1,5 +1,5 @@
 /* Chooses the packets so that both a warp's reads and its writes fill whole sectors of memory. */
-#include "backends/cuda/function/job.h"
+#include "backends/cuda/map/staged_job.h"
 
 _Static_assert((int)PACKED_POSITION < (int)MAX_OPERANDS, "the plan has room for the position");
 
@@ -31,7 +31,7 @@ static int longest_axis(const Plan *plan) {
     return longest;
 }
 
-static bool is_flat(const GpuFunction *job) {
+static bool is_flat(const StagedMap *job) {
     const Plan *plan = &job->map.plan;
     bool flat = plan->kept_rank == 1 && job->whole_operands >> MAP_OUTPUT & 1;
     for (int operand = MAP_INPUT; operand < MAP_INPUT + job->map.input_count; operand++)
@@ -40,12 +40,19 @@ static bool is_flat(const GpuFunction *job) {
     return flat;
 }
 
-unsigned function_job_plan(GpuFunction *job) {
+unsigned staged_map_plan(StagedMap *job, int most_packets) {
     Plan *plan = &job->map.plan;
+    job->only_first_moves = map_only_first_moves(&job->map);
+    job->flat_blocks = 0;
+    job->packets_per_thread = 0;
+    int64_t tile_count = map_tiles_plan(&job->map, &job->tiles);
+    job->has_tiles = tile_count > 0;
+    if (job->has_tiles)
+        return (unsigned)tile_count;
+
     int elements = LOAD_BYTES / job->map.rule.input.bytes;
     int packed = axis_of_neighbours(&job->map, elements);
     bool are_neighbours = packed >= 0;
-    job->only_first_moves = map_only_first_moves(&job->map);
     job->whole_operands = 0;
     for (int operand = 0; are_neighbours && operand <= job->map.input_count; operand++)
         job->whole_operands |= (unsigned)has_whole_packets(&job->map, operand, packed) << operand;
@@ -65,7 +72,7 @@ unsigned function_job_plan(GpuFunction *job) {
 
     /* A thread takes fewer while the GPU has idle room. */
     int64_t packets = plan->slice_count / ((int64_t)BUSY_BLOCKS * BLOCK_THREADS);
-    job->packets_per_thread = (int)smaller(larger(packets, 1), FUNCTION_LOADS);
+    job->packets_per_thread = (int)smaller(larger(packets, 1), most_packets);
     int64_t block_packets = (int64_t)BLOCK_THREADS * job->packets_per_thread;
     job->flat_blocks = is_flat(job) ? (unsigned)(job->packed_extent / elements / block_packets) : 0;
     return (unsigned)divide_up(plan->slice_count, block_packets);

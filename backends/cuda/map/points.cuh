@@ -25,9 +25,13 @@ INLINE uint64_t operand_bits(const Map &map, int operand, int64_t offset) {
 
 /* A packet of copies of one element. */
 template <int BYTES>
-INLINE Whole repeated(const Map &map, int operand, int64_t offset) {
-    uint64_t bits =
-        operand_bits<BYTES>(map, operand, offset) * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * BYTES)));
+INLINE Whole copies_of(uint64_t bits) {
+    bits *= UINT64_MAX / (UINT64_MAX >> (64 - 8 * BYTES));
     uint32_t low = (uint32_t)bits, high = (uint32_t)(bits >> 32);
     return {{low, high, low, high}};
+}
+
+template <int BYTES>
+INLINE Whole repeated(const Map &map, int operand, int64_t offset) {
+    return copies_of<BYTES>(operand_bits<BYTES>(map, operand, offset));
 }
