@@ -56,7 +56,7 @@ enum {
 enum {
     MAP_PIECE_BYTES = 2048,        /* strided rows: the copies of all operands stay in L1 */
     MAP_TILE_BYTES = 8192,         /* broadcasts over short rows, channels-last: likewise */
-    SHORT_MAP_ROW_BYTES = 2048,    /* broadcasts: a longer row repays being a piece of its own */
+    SHORT_MAP_ROW_BYTES = 2048,    /* broadcasts: a longer row is not worth joining to others */
     ALIGNED_MAP_ROW_BYTES = 16384, /* long rows: these repay a piece that aligns the output */
     SMALL_MAP_TILE_BYTES = 1024,   /* many short axes: below this, a longer one goes third */
     SMALL_MAP_LAYER_BYTES = 256,   /* batches of matrices: below this, copies run across them */
@@ -69,7 +69,7 @@ enum {
     LARGE_MAP_ROW_BYTES = 8192,       /* a longer row gains nothing */
     LARGE_MAP_RUN_BYTES = 512,        /* of adjacent elements of a transposed operand, */
     LARGE_MAP_ROWS = 128,             /* if that is no more elements than this */
-    LONG_MAP_ROW_BYTES = 1024,        /* such a row repays a call of the loop */
+    LONG_MAP_ROW_BYTES = 768,         /* such a row repays a call of the loop */
     CROWDED_BYTES = 32 << 10          /* rows times the power of two in their pitch: L1's size */
 };
 

@@ -59,7 +59,9 @@ static void map_share(void *closure, int32_t thread) {
     const unsigned large = job->tiling.large_buffers;
     _Alignas(MAP_STEP_BYTES) char buffers[MAP_OPERANDS][MAP_TILE_BYTES];
     MapWorker worker = {job->map, job->isa, job->loop, .pitch = job->tiling.pitch};
-    worker.rows_ahead = worker.pitch ? divide_up(PREFETCH_BYTES, worker.pitch) : 0;
+    worker.rows_ahead = worker.pitch ? divide_up(PREFETCH_BYTES, job->tiling.extents[TILE_WIDTH] *
+                                                                     job->map->rule.input.bytes)
+                                     : 0;
     for (int i = 0, next = thread * __builtin_popcount(large); i < MAP_OPERANDS; i++)
         worker.buffers[i] =
             large >> i & 1 ? job->large_buffers + next++ * large_buffer_bytes(job) : buffers[i];

@@ -65,6 +65,7 @@ static void run_tail(const MapWorker *worker, const MapRuns *runs, int64_t first
             padded.data[i] = memcpy(tails[i], runs->data[i] + first, (size_t)(end - first));
     padded.data[MAP_OUTPUT] = tails[MAP_OUTPUT];
     run_steps(worker, &padded, MAP_STEP_BYTES);
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a map always has its output
     memcpy(runs->data[MAP_OUTPUT] + first, tails[MAP_OUTPUT], (size_t)(end - first));
 }
 
@@ -107,6 +108,11 @@ void map_tile(MapWorker *worker, const MapTile *tile) {
             runs.data[i] = view.data;
             pitches[i] = view.strides[TILE_ROWS];
             runs.ahead[i] = worker->pitch ? pitches[i] * worker->rows_ahead : PREFETCH_BYTES;
+        } else if (worker->pitch && i != MAP_OUTPUT && view.strides[TILE_WIDTH] == 0) {
+            MapView steps = view; /* one for each row */
+            steps.extents[TILE_WIDTH] = MAP_STEP_BYTES / bytes;
+            fill_buffer(worker, i, &steps);
+            runs.moves[i] = false;
         } else if (i != MAP_OUTPUT) {
             fill_buffer(worker, i, &view);
         }

@@ -84,6 +84,35 @@ static MapTiling large_tiles(const Map *map, int64_t large_bytes) {
         {width, rows, 1}, .pitch = joins ? 0 : pitch_for(width * bytes), .large_buffers = copied};
 }
 
+/* Whether an input has one element for each row. */
+static bool has_column(const Map *map) {
+    const Axis *axes = map->plan.axes;
+    for (int i = MAP_INPUT; i <= map->input_count; i++)
+        if (axes[0].stride.of[i] == 0 && axes[1].stride.of[i] != 0)
+            return true;
+    return false;
+}
+
+/* Rows of middling length, which no operand needs a copy of, are passed to the loop where they lie.
+ * Copying out a column costs more than copying a row, which is done only once. */
+static bool takes_rows_in_place(const Map *map) {
+    const int64_t row_bytes = map->plan.axes[0].extent * map->rule.input.bytes;
+    bool takes =
+        row_bytes < ALIGNED_MAP_ROW_BYTES &&
+        (has_column(map) ? row_bytes >= LONG_MAP_ROW_BYTES : row_bytes > SHORT_MAP_ROW_BYTES);
+    for (int i = 0; i <= map->input_count; i++)
+        takes &= map_is_adjacent(map, i);
+    return takes;
+}
+
+/* A buffer has at most one step for each row. */
+static MapTiling tiles_in_place(const Map *map) {
+    const Axis *axes = map->plan.axes;
+    int64_t rows = SHARED_MAP_TILE_BYTES / (axes[0].extent * map->rule.input.bytes);
+    rows = smaller(smaller(rows, axes[1].extent), MAP_TILE_BYTES / MAP_STEP_BYTES);
+    return (MapTiling){{axes[0].extent, rows, 1}, .pitch = MAP_STEP_BYTES};
+}
+
 /* These have whole rows, unless an operand is transposed. */
 static MapTiling small_tiles(const Map *map, bool is_transposed) {
     const Axis *axes = map->plan.axes;
@@ -114,10 +143,13 @@ MapTiling map_tiling_choose(Map *map, int64_t large_bytes) {
     const int bytes = map->rule.input.bytes;
     const bool is_transposed = put_transposed_axes_first(map);
     const int64_t row_bytes = axes[0].extent * bytes;
-    if (!is_transposed && (plan->kept_rank == 1 || row_bytes > SHORT_MAP_ROW_BYTES))
+    const bool is_in_place = plan->kept_rank > 1 && takes_rows_in_place(map);
+    if (!is_transposed && !is_in_place && (plan->kept_rank == 1 || row_bytes > SHORT_MAP_ROW_BYTES))
         return (MapTiling){0};
     for (; plan->kept_rank < TILE_RANK; plan->kept_rank++)
         axes[plan->kept_rank] = (Axis){.extent = 1};
+    if (is_in_place)
+        return counted(plan, tiles_in_place(map));
     if (row_bytes * axes[1].extent * axes[2].extent < SMALL_MAP_TILE_BYTES)
         plan_put_longest_first(axes + 2, plan->kept_rank - 2);
 

@@ -188,6 +188,9 @@ Test(elementwise, transposed_and_broadcast_inputs_of_several_tiles) {
                          {SHAPE(9001, 3), {"01", "0-", "-1"}},
                          {SHAPE(301, 100), {"01", "-1", "--"}},
                          {SHAPE(900, 2, 3, 2), {"0123", "0-2-", "-1-3"}},
+                         {SHAPE(2, 67, 1101), {"012", "01-", "--2"}},
+                         {SHAPE(31, 2500), {"01", "-1", "--"}},
+                         {SHAPE(8193, 17), {"10", "10", "10"}},
                          {SHAPE(3, 17001), {"01", "0-", "-1"}}};
     const char *types[] = {"uint8", "float16", "float32", "int64"};
     uint64_t seed = 0;
@@ -202,13 +205,13 @@ Test(elementwise, transposed_and_broadcast_inputs_of_several_tiles) {
 
 /* A step that overlapped the one before it would take the function of a result. */
 Test(function, in_place_beside_a_transposed_input) {
-    const Tiled tiled = {SHAPE(70, 301), {"01", "10"}};
+    const Tiled tiled = {SHAPE(70, 301), {"01", "10", "--"}};
     Case drawn = tiled_case("pow", type_named("float32"), &tiled, true, 0);
     check_and_free(&drawn);
 }
 
 Test(elementwise, transposed_inputs_need_no_memory) {
-    const Tiled tiled = {SHAPE(150, 137), {"10", "10"}};
+    const Tiled tiled = {SHAPE(150, 137), {"10", "10", "--"}};
     Case drawn = tiled_case("minimum", type_named("float32"), &tiled, false, 0);
     ask_oracle(&drawn);
     shortage_begin(ALLOCATION, 1);

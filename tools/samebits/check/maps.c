@@ -25,6 +25,7 @@ const MapLayouts map_layouts[] = {
     {"short rows and a column", ROWS(601, 16), ROWS(601, 1)},
     {"odd rows and a row", ROWS(3001, 3), VECTOR(3)},
     {"odd rows and a column", ROWS(101, 101), ROWS(101, 1)},
+    {"long rows and a column", ROWS(9, 1101), ROWS(9, 1)},
     {"every other column", MATRIX(9, 528, 1060, 2), ROWS(9, 528)},
 };
 // clang-format on
