@@ -87,6 +87,10 @@ INLINE Dtype variant_dtype(int variant, int input) {
     return (Dtype)(variant >> 4 * input & VARIANT_DTYPE);
 }
 
+/* Whether a variant's first input is a 16-bit float. A constant expression. */
+#define IS_HALF(variant)                                                                           \
+    (((variant)&VARIANT_DTYPE) == DTYPE_FLOAT16 || ((variant)&VARIANT_DTYPE) == DTYPE_BFLOAT16)
+
 /* The variant for two inputs of those types. */
 #define TWO_DTYPES(first, second) ((int)(first) | (int)(second) << 4)
 

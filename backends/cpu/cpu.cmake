@@ -24,6 +24,10 @@ foreach(isa IN LISTS isas)
   samebits_compile_variant(cpu_${isa}_copy backends/cpu/copy/loops.c
     -DCOPY_IN_SYMBOL=cpu_${isa}_copy_into_rows -DCOPY_OUT_SYMBOL=cpu_${isa}_copy_out
     ${${isa}_options})
+  if(NOT isa STREQUAL scalar)
+    samebits_compile_variant(cpu_${isa}_sieve backends/cpu/reduction/sieve/loops.c
+      -DSIEVE_SYMBOL=cpu_${isa}_sieve ${${isa}_options})
+  endif()
   samebits_compile_variant(cpu_${isa}_product backends/cpu/product/loops.c
     -DPRODUCT_SYMBOL=cpu_${isa}_product ${${isa}_options})
   samebits_compile_variant(cpu_${isa}_normalisation backends/cpu/normalisation/loops.c

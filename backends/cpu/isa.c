@@ -66,6 +66,7 @@ CpuMap ELEMENTWISE(1), ELEMENTWISE(2), ELEMENTWISE(4), ELEMENTWISE(8);
 #undef OP
 
 CpuCopy NAME(ISA_SYMBOL, _copy_into_rows), NAME(ISA_SYMBOL, _copy_out);
+extern const Sieve NAME(ISA_SYMBOL, _sieve);
 extern const ProductLoops NAME(ISA_SYMBOL, _product);
 extern const NormLoops NAME(ISA_SYMBOL, _normalisation);
 
@@ -79,6 +80,9 @@ const CpuIsa ISA_SYMBOL = {
         },
     .copy_into_rows = NAME(ISA_SYMBOL, _copy_into_rows),
     .copy_out = NAME(ISA_SYMBOL, _copy_out),
+#if CPU_VECTORS
+    .sieve = &NAME(ISA_SYMBOL, _sieve),
+#endif
     .product = &NAME(ISA_SYMBOL, _product),
     .normalisation = &NAME(ISA_SYMBOL, _normalisation),
     .wide_lanes = WIDE_LANES,

@@ -5,6 +5,7 @@
 #include "backends/cpu/gather.h"
 #include "backends/cpu/product/loops.h"
 #include "backends/cpu/reduction/loops.h"
+#include "backends/cpu/reduction/sieve/sieve.h"
 #include "ops/function/kind.h"
 #include "ops/map.h"
 
@@ -30,6 +31,7 @@ typedef struct CpuIsa {
     CpuMap *functions[FUNCTION_COUNT];     /* these need rounding to nearest */
     /* These do the same. The first expects `to` to be in the cache, and the second `from`. */
     CpuCopy *copy_into_rows, *copy_out;
+    const Sieve *sieve; /* NULL without vectors */
     const ProductLoops *product;
     const struct NormLoops *normalisation;
     /* Needs rounding to nearest. Returns whether any of the bits may be UNDECIDED. */

@@ -50,6 +50,7 @@ INLINE Halves to_float16(Single x) { return (Halves)vcvt_f16_f32(x); }
 INLINE Narrowed narrowed(Real x) { return vcvt_f32_f64(x); }
 INLINE Real real_as_single(Real x) { return vcvt_f64_f32(narrowed(x)); }
 INLINE Single single_max(Single a, Single b) { return vmaxq_f32(a, b); }
+INLINE Single single_sqrt(Single x) { return vsqrtq_f32(x); }
 #else
 INLINE Single single_fma(Single a, Single b, Single c) { return X86(fmadd_ps)(a, b, c); }
 INLINE Single single_at_least(Single x, float least) { return X86(max_ps)(single_of(least), x); }
@@ -58,6 +59,7 @@ INLINE Halves to_float16(Single x) { return (Halves)X86(cvtps_ph)(x, _MM_FROUND_
 INLINE Narrowed narrowed(Real x) { return X86(cvtpd_ps)(x); }
 INLINE Real real_as_single(Real x) { return X86(cvtps_pd)(narrowed(x)); }
 INLINE Single single_max(Single a, Single b) { return X86(max_ps)(a, b); }
+INLINE Single single_sqrt(Single x) { return X86(sqrt_ps)(x); }
 #if VECTOR_BYTES == 64
 typedef __m256i NativeHalf;
 INLINE bool any_single_lane(SingleMask mask) { return _mm512_movepi32_mask((Native)mask) != 0; }

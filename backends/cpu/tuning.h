@@ -29,8 +29,24 @@ enum {
     LEAST_COLUMNS = 4,          /* few columns: with fewer, vectors run along the longest axis */
     SHORT_STRETCH = 8,          /* several reduced axes: below this, a longer one goes first */
     THIN_ROUNDS = 8,            /* thin matrices: rows side by side must repay merging their copies */
+    MANY_THIN_ROUNDS = 128,     /* the same, where reading on into the next row wastes few lanes */
+    JOINED_STRETCH = 256,       /* narrow views: up to here, copying stretches beats starting each */
+    LEAST_JOINED_BYTES = 16,    /* the same: a shorter piece is slow to copy */
+
+    /* ---- Brief slices ---- */
+    BRIEF_LENGTH = 127,     /* the most that a lane of bytes can count */
+    BRIEF_ROW = 64,         /* rows of 33 to 127: transposing a longer one costs more than it saves, */
+    BRIEF_ROW_BYTES = 256,  /* unless it has no more bytes than this */
+    BRIEF_COLUMN = 32,      /* few long rows: more streams of memory prefetch worse */
+    BRIEF_TILE_LANES = 512, /* their bounds and outputs stay in L1 */
 
     /* ---- Loops ---- */
+    HANDFUL_CHAINS = 2,          /* 16-bit rows: enough to hide latency, few enough for registers */
+    HANDFUL_ROW = 256,           /* the same: a shorter row does not repay merging their Lanes */
+    LEAST_HANDFUL_STEPS = 4,     /* the same: fewer do not repay giving a handful to its Lanes */
+    LEAST_HANDFUL_ROWS = 6,      /* short columns: likewise */
+    HANDFUL_PASS_ROWS = 8,       /* 16-bit and float64 columns: as PASS_ROWS */
+    BUFFERED_PASS_BYTES = 8192,  /* masked columns: rows this near each other are one pass */
     CHAINED_STEPS = 64,          /* rows: a shorter one does not repay merging its chains */
     EARLY_ANSWER_ROW = 1 << 15,  /* rows: a shorter one is read whole, even by `any` */
     EARLY_ANSWER_PIECE = 512,    /* what is read of a longer one before the first look */
@@ -44,8 +60,14 @@ enum {
     SHORT_COPY_BYTES = 512,      /* narrow views: a longer row repays a call of memcpy */
 
     /* ---- The exact path and states ---- */
-    TRANSPOSED_BYTES = 32 << 10,   /* hard columns: their transposed copy stays in L1 */
-    SHARED_LINE_BYTES = 8192,      /* the same, untransposed: of each turn, if that is more than */
+    LEAST_SIFTED = 24,             /* short hard rows: fewer elements are added faster one by one */
+    WIDEST_SIFTED = 760,           /* wide data: so are those that span more binades than this */
+    LONGEST_SKIP = 63,             /* hard data: tiles or pieces between tries of the fast path */
+    TRANSPOSED_BYTES = 128 << 10,  /* hard columns: their transposed copy stays in L2 */
+    COLUMN_BACKLOG_BYTES = 32 << 10, /* the same: room for 16 of the largest states, */
+    BACKLOG_ROW_BYTES = 256,       /* and for runs of 512 elements */
+    SIFTED_LINE_ROWS = 256,        /* the same, untransposed: rows that repay a turn of the Sieve */
+    SHARED_LINE_BYTES = 8192,      /* likewise without it: of each turn, if that is more than */
     SHARED_LINE_ROWS = 8,          /* this many rows; neighbours take turns while their lines are hot */
     TILE_STATES_BYTES = 384 << 10, /* `partial`: enough for a group_lanes of the largest states */
     ROW_PIECE = 32 << 10,          /* `partial`: a longer piece costs less to start, */

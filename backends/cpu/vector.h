@@ -128,6 +128,8 @@ INLINE Real load_reals(const void *at, Dtype dtype, const Format *format) {
         return (Real)load_keys(at);
     if (dtype == DTYPE_FLOAT32 || dtype == DTYPE_BFLOAT16 || dtype == DTYPE_FLOAT16)
         return load_narrow_floats(at, dtype);
+    if (dtype == DTYPE_UINT8 || dtype == DTYPE_INT32)
+        return real_from_integer(load_wides(at, DTYPE_BYTES(dtype), dtype == DTYPE_INT32));
     return real_from_bits(load_wides(at, format->bytes, false), format);
 }
 

@@ -10,6 +10,13 @@
 enum {
     /* ---- Kernels ---- */
     LOADS_IN_FLIGHT = 4, /* rows, columns: of 16 bytes, by each thread; more would spill */
+    SUM_LOADS = 8,       /* the same in sums, which have few threads but small Lanes */
+    HANDFUL_COLUMN_BYTES = 128, /* 16-bit columns: a thread's handfuls, all in flight at once */
+    MASKED_LOADS = 3,    /* columns with a mask: rows in flight; more would spill */
+    SIFTED_LOADS = 8,    /* hard data: elements in flight, of which */
+    SIFTED_UNROLLED = 2, /* this many have their own copy of the long code that takes one */
+    LEAST_SIFTED = 4,    /* the same: a thread's elements that repay emptying its Sieves */
+    SECOND_TRY_SHARE = 4, /* 16-bit log-probabilities: one undecided in this many repays it */
     MAP_LOADS = 4,       /* elementwise ops: of each input, by each thread, all at once */
     STAGED_MAP_LOADS = 2,  /* the same, where they are staged: the most; three inputs must fit */
     STAGED_MAP_BLOCKS = 5, /* the same: on a multiprocessor at once */
@@ -109,8 +116,10 @@ enum {
 #define RESULT_BLOCKS(is_lean, is_heavy) ((is_lean) ? 4 : (is_heavy) ? 2 : 3)
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */
-#define RESIDENT_BLOCKS(rounds, is_heavy, total_bytes)                                             \
-    (IS_LARGE_TOTAL(total_bytes) ? 1 : (is_heavy) ? 2 : (rounds) ? 3 : 4)
+#define RESIDENT_BLOCKS(rounds, total_bytes) (IS_LARGE_TOTAL(total_bytes) ? 1 : (rounds) ? 2 : 4)
+#define SHORT_ROW_BLOCKS(rounds, is_heavy_pair, total_bytes)                                       \
+    (RESIDENT_BLOCKS(rounds, total_bytes) +                                                        \
+     ((rounds) && !(is_heavy_pair) && !IS_LARGE_TOTAL(total_bytes)))
 
 /* Merging two of these would spill, unless a thread has all the registers that it can. */
 #define IS_LARGE_TOTAL(bytes) ((bytes) > 128)
@@ -118,5 +127,9 @@ enum {
 /* In the column and short-row kernels: as many as the registers hold. */
 #define SLICES_PER_THREAD(rounds, lane_bytes, running_bytes)                                       \
     (((rounds) ? (running_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
+
+/* A 16-bit row that is one handful needs few registers, and reads few bytes. */
+#define SHORT_ROWS_PER_THREAD(slices, rounds, inputs, is_pair)                                     \
+    ((rounds) && (inputs) == 1 && !(is_pair) ? 4 : (slices))
 
 #endif

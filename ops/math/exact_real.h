@@ -5,11 +5,12 @@
 #include "ops/math/enclosure.h"
 #include "ops/math/exact.h"
 
-#ifdef ONE_LANE
 /* `x` must be a multiple of 2^lowest, the weight of the lowest digit. */
-INLINE void digits_add_real(int64_t *digits, int lowest, Real x) {
+INLINE void digits_add_real(int64_t *digits, int lowest, double x) {
     Format format = format_of(DTYPE_FLOAT64);
-    Number number = number_from_bits((uint64_t)bits_of(x), &format);
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    Number number = number_from_bits(bits, &format);
     if (number.magnitude == 0)
         return;
     int zeros = (int)larger(lowest - number.exponent, 0);
@@ -17,6 +18,7 @@ INLINE void digits_add_real(int64_t *digits, int lowest, Real x) {
                number.negative);
 }
 
+#ifdef ONE_LANE
 INLINE bool is_point(Enclosure e) { return is_finite(e.head) && add_up(e.above, e.below) == 0; }
 
 INLINE void digits_add_point(int64_t *digits, int lowest, Enclosure point) {

@@ -140,6 +140,8 @@ INLINE Key integer_element(uint64_t bits, Dtype dtype) {
 INLINE Real real_element(uint64_t bits, Dtype dtype, const Format *format) {
     if (dtype == DTYPE_FLOAT64)
         return real_with_bits((Wide)bits);
+    if (dtype == DTYPE_UINT8 || dtype == DTYPE_INT32)
+        return (int32_t)bits;
     float single;
     if (dtype == DTYPE_FLOAT32 || dtype == DTYPE_BFLOAT16) {
         uint32_t word = (uint32_t)bits << (dtype == DTYPE_BFLOAT16 ? 16 : 0);

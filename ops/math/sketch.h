@@ -1,4 +1,5 @@
-/* A first try at float32 sums and variances, for slicings, which need a result for every element.
+/* A first try at float32 sums and variances, where there are many results for few elements:
+ * for slicings, and for short slices.
  *
  * A Sketch has plain float64 bounds where a Total has pairs, so it merges in a few additions. It
  * decides nearly all results of ordinary data. Where it does not, the back end tries again with
@@ -10,6 +11,7 @@
  * A fold that includes this first defines SKETCH_HAS_SQUARES as 0 or 1, and then provides:
  *
  *   sketch_of_total, total_of_sketch
+ *   sketch_of_lanes  for a short slice, of which the Lanes took `count` numbers
  *   sketch_ratio     the result, but for its division and its square root */
 #ifndef SAMEBITS_OPS_MATH_SKETCH_H
 #define SAMEBITS_OPS_MATH_SKETCH_H
@@ -93,15 +95,32 @@ INLINE Real reciprocal_root(Real x) {
 #endif
 }
 
+INLINE Real nearest_root(Real x) {
+#ifdef __CUDACC__
+    return sqrt(x);
+#else
+    return sqrt_up(x);
+#endif
+}
+
 /* Unlike the folds, this rounds to nearest, as ops/math/round.h does.
  *
  * A float64 over a whole number below SKETCH_LONGEST_MEAN is either a tie of float32, or further
- * from one than half its last place. So a mean may be rounded twice. */
+ * from one than half its last place. So a mean may be rounded twice. A root may not. */
 #if !SKETCH_HAS_SQUARES
+INLINE Ends root_ends(Ends squares) {
+    Real root = nearest_root(squares.upper), lower = root * real_of(1 - 0x1p-40);
+    if (any_lane(squares.lower < squares.upper * real_of(1 - 0x1p-40)))
+        lower = real_of(0);
+    return (Ends){root * real_of(1 + 0x1p-51), lower};
+}
+
 INLINE Ends ratio_ends(Ratio ratio, int flags) {
     Ends ends = {ratio.numerator.upper, real_of(0) - ratio.numerator.negated_lower};
-    if (!(flags & (AVERAGE | COUNTED)))
+    if (!(flags & (AVERAGE | COUNTED | ROOT)))
         return ends;
+    if (flags & ROOT)
+        return root_ends(ends);
     Real upper = ends.upper / ratio.divisor;
     return (Ends){upper, any_lane(ends.upper > ends.lower) ? ends.lower / ratio.divisor : upper};
 }

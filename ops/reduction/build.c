@@ -11,6 +11,16 @@ static bool prepare(Rule *rule) {
     return fold_prepare(rule);
 }
 
+static bool takes_handfuls(const Rule *rule) {
+#ifdef HANDFUL_HEADER
+    return VARIANT_TAKES_HANDFULS(rule->variant) &&
+           !(rule->flags & (STATE | INITIAL | ACCUMULATE)) &&
+           (!IS_HALF(rule->variant) || rule->output.bytes == 2);
+#else
+    return false;
+#endif
+}
+
 /* ---- The exact path ---- */
 
 #if FOLD_CLASS == CLASS_ORDERED
@@ -84,10 +94,18 @@ static bool is_sound(const int64_t *state, int64_t length, const Rule *rule) {
     return total_is_sound(total_load(state, 1), length, rule);
 }
 #elif FOLD_CLASS != CLASS_ORDERED
-static void add(int64_t *state, const int64_t *words, const Rule *rule) {
-    state_add_words(state, words, rule);
-    state_tidy(state, rule);
+static void clear(int64_t *state, const Rule *rule) {
+    state_expect(state, total_empty(), true, rule);
 }
+
+static void tidy(int64_t *state, const Rule *rule) { state_tidy(state, rule); }
+
+#ifdef HAS_BINNED_TERMS
+static void raise_hint(int64_t *state, double largest) { state_raise_hint(state, largest); }
+#define RAISE_HINT raise_hint
+#else
+#define RAISE_HINT NULL
+#endif
 
 #if FOLD_CLASS != CLASS_STATE_MAKER
 static uint64_t finish_state(const int64_t *state, const char *output, int which,
@@ -167,6 +185,8 @@ const Build FOLD_SYMBOL = {
     .total_bytes = sizeof(Total),
     .lane_bytes = FOLD_LANE_BYTES,
     .rounds = FOLD_ROUNDS,
+    .reads_keys = FOLD_READS == READS_KEYS,
+    .is_pair = FOLD_PAIR,
     .is_heavy = FOLD_IS_HEAVY,
     .only_makes_states = FOLD_CLASS == CLASS_STATE_MAKER,
 #ifdef HEEDS_MIN_COUNT
@@ -175,19 +195,23 @@ const Build FOLD_SYMBOL = {
 #ifdef HAS_SKETCH
     .has_sketches = true,
 #endif
+#ifdef MOMENT_NUMBERS
+    .has_moment_words = true,
+#endif
     .max_steps = FOLD_MAX_STEPS,
+    .takes_handfuls = takes_handfuls,
 #if FOLD_CLASS == CLASS_ORDERED
     .exact_add_in_order = add_in_order,
     .exact_finish = finish,
 #elif FOLD_CLASS == CLASS_STATE_MAKER
     .exact_add = add_run,
-    .states = {take, add, merge, NULL, NULL},
+    .states = {take, clear, tidy, RAISE_HINT, merge, NULL, NULL},
 #elif FOLD_ROUNDS
     .exact_add = add_run,
     .exact_finish = finish,
-    .states = {take, add, merge, finish_state, is_sound},
+    .states = {take, clear, tidy, RAISE_HINT, merge, finish_state, is_sound},
 #else
-    .states = {take, NULL, merge, finish_state, is_sound},
+    .states = {take, NULL, NULL, NULL, merge, finish_state, is_sound},
 #endif
 #if FOLD_IS_SLICED && FOLD_ROUNDS
     .slicing = {merge_total, start_total, grow, settle},

@@ -47,9 +47,16 @@ typedef struct Run {
 /* A fold's states on the CPU. Those of a fold that rounds need rounding upwards. */
 typedef struct StateOps {
     /* Takes in a Total whose fields lie `gap` words apart; if `fresh`, in place of what the state
-     * held. False if the Total's elements are still to be given to exact_add, and then to `add`. */
+     * held. False if the Total's elements are still to be given to exact_add, with the state as its
+     * words.
+     */
     bool (*take)(int64_t *state, const int64_t *total, int64_t gap, bool fresh, const Rule *rule);
-    void (*add)(int64_t *state, const int64_t *words, const Rule *rule);
+    /* NULL unless the fold rounds. The first makes the state of no elements. The second must follow
+     * exact_add. */
+    void (*clear)(int64_t *state, const Rule *rule);
+    void (*tidy)(int64_t *state, const Rule *rule);
+    /* NULL unless the fold has a hint. Makes the state ready for elements up to `largest`. */
+    void (*raise_hint)(int64_t *state, double largest);
     void (*merge)(int64_t *into, const int64_t *from, const Rule *rule);
     /* `output` is where result number `which` will go, for ACCUMULATE. */
     uint64_t (*finish)(const int64_t *state, const char *output, int which, const Rule *rule);
@@ -74,9 +81,11 @@ typedef struct Build {
     int input_count;
     int running_bytes, total_bytes; /* a Lanes and a Total, of one lane */
     int lane_bytes;                 /* FOLD_LANE_BYTES */
-    bool rounds, is_heavy;
+    bool rounds, reads_keys, is_pair, is_heavy;
     bool only_makes_states, heeds_min_count, has_sketches;
-    int64_t max_steps; /* for one lane */
+    bool has_moment_words; /* MOMENT_NUMBERS */
+    int64_t max_steps;     /* for one lane */
+    bool (*takes_handfuls)(const Rule *rule);
     /* The exact path on the CPU; NULL for a fold that does not round. */
     void (*exact_add)(int64_t *words, const Run *run, const Rule *rule);
     /* `output` is where the result will go, for ACCUMULATE. */
@@ -110,6 +119,16 @@ void reduction_prepare(const Call *call, Reduction *reduction);
 
 /* In place of the call's op, one that says whether fewer than `least` elements are numbers. */
 void reduction_choose_shortage(const Call *call, int64_t least, Reduction *reduction);
+
+/* Handfuls in float32 are so much looser than Lanes that a slice which they leave undecided is
+ * folded again without them, before it takes the exact path. */
+static inline bool reduction_has_second_try(const Reduction *reduction) {
+    return reduction->rule.input.bytes == 2 && !reduction->build->is_pair;
+}
+
+/* Totals of float64 squares and exponentials are rounded on all but contrived data, so they are no
+ * help in making states. */
+bool reduction_is_seldom_exact(const Reduction *reduction);
 
 /* For the ops that have states. */
 extern const StateLayout reduction_states;

@@ -33,6 +33,14 @@
 #define TWO_OVER_19 0x1.af286bca1af29p-4
 #define TWO_OVER_21 0x1.8618618618619p-4
 
+/* Of a minimax fit to 2^r on (-1, 0], within 2.1e-9 of it. The constant term is 1. */
+#define EXP2_COEFFICIENT_1 0x1.62e42c0934e9cp-1
+#define EXP2_COEFFICIENT_2 0x1.ebfac0dbd4866p-3
+#define EXP2_COEFFICIENT_3 0x1.c6948d5a86a30p-5
+#define EXP2_COEFFICIENT_4 0x1.39e3fba956fe2p-7
+#define EXP2_COEFFICIENT_5 0x1.4e2ae898e0fe4p-10
+#define EXP2_COEFFICIENT_6 0x1.c946cac5c0dbdp-14
+
 /* (head + tail) * 2^exponent. Only the pair build has a tail, a multiple of 2^-80. */
 typedef struct Exponential {
     Real head, tail;
@@ -70,16 +78,31 @@ INLINE Exponential exponential(Real x) {
 #else
 INLINE Real exponent_near(Real x) { return fma_up(x, real_of(LOG2_E), real_of(INTEGER_SHIFTER)); }
 
-/* For |x| up to 2^42. The polynomial is a minimax fit to 2^r on (-1, 0], within 2.1e-9 of it. */
-INLINE Exponential exponential(Real x) {
-    Real exponent = exponent_near(x);
-    Real r = fma_up(x, real_of(LOG2_E), subtract_up(real_of(INTEGER_SHIFTER), exponent));
-    Real sum = horner(real_of(0x1.c946cac5c0dbdp-14), r, 0x1.4e2ae898e0fe4p-10);
-    sum = horner(horner(sum, r, 0x1.39e3fba956fe2p-7), r, 0x1.c6948d5a86a30p-5);
-    sum = horner(horner(sum, r, 0x1.ebfac0dbd4866p-3), r, 0x1.62e42c0934e9cp-1);
+/* 2^(a * b). Only the exact product matters, not how it is split. */
+INLINE Exponential power_of_product(Real a, double b) {
+    Real exponent = fma_up(a, real_of(b), real_of(INTEGER_SHIFTER));
+    Real r = fma_up(a, real_of(b), subtract_up(real_of(INTEGER_SHIFTER), exponent));
+    Real sum = horner(real_of(EXP2_COEFFICIENT_6), r, EXP2_COEFFICIENT_5);
+    sum = horner(horner(sum, r, EXP2_COEFFICIENT_4), r, EXP2_COEFFICIENT_3);
+    sum = horner(horner(sum, r, EXP2_COEFFICIENT_2), r, EXP2_COEFFICIENT_1);
     return (Exponential){horner(sum, r, 1), real_of(0), exponent};
 }
+
+/* For |x| up to 2^42. */
+INLINE Exponential exponential(Real x) { return power_of_product(x, LOG2_E); }
 #endif
+
+/* A term's head, in units of 2^(exponent - INTEGER_SHIFTER). It must be a normal number there. */
+INLINE Real head_in(Exponential term, Real exponent) {
+    Wide shift = shift_left(bits_of(term.exponent) - bits_of(exponent), 52);
+    return real_with_bits(wide_add(bits_of(term.head), shift));
+}
+
+/* 1 in place of the head: the factor for the term's tail. */
+INLINE Real power_in(Exponential term, Real exponent) {
+    term.head = real_of(1);
+    return head_in(term, exponent);
+}
 
 /* log((coarse + fine) * 2^k), where coarse is in [1, 2) with 29 bits, and fine is below its last.
  */

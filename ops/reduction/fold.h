@@ -19,6 +19,12 @@
  * faster than Lanes would. If it defines HEEDS_MIN_COUNT, it takes the flag COUNTED for float
  * inputs. It may also have a cheaper first try: ops/math/sketch.h.
  *
+ * One may also take several elements at a time in a cheaper way: ops/reduction/handfuls/handful.h.
+ * If it defines MOMENT_NUMBERS, its exact_add only adds the elements, their magnitudes or their
+ * squares, as its flags say, so a back end may add many at once. If it defines HAS_LANES_ANSWER,
+ * lanes_answer gives the output of a whole slice without a term, in the width of a Key. If it
+ * defines IGNORES_ZEROS, a step with 0 leaves its Lanes as they were.
+ *
  * One whose answer may be known before the end of a slice defines HAS_EARLY_ANSWER, and provides:
  *
  *   rule_may_answer_early

@@ -1,5 +1,6 @@
 #include "ops/reduction/build.h"
 
+#include "ops/math/exact.h"
 #include "ops/table.h"
 #include "runtime/arguments/outputs.h"
 
@@ -127,6 +128,12 @@ void reduction_prepare(const Call *call, Reduction *reduction) {
     if (call->op->row->output_count == 2)
         request.operands[SECOND_OUTPUT] = &call->outputs[1];
     plan_make(call, &request, &reduction->plan);
+}
+
+bool reduction_is_seldom_exact(const Reduction *reduction) {
+    const Rule *rule = &reduction->rule;
+    return rule->input.dtype == DTYPE_FLOAT64 &&
+           (rule->flags & SQUARE || rule->second_number > EXACT_DIGITS);
 }
 
 static int state_words(const Call *call) {

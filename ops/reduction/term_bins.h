@@ -7,9 +7,8 @@
 
 #include "ops/math/exact_real.h"
 #include "ops/math/ratio.h"
+#include "ops/math/wide_integer.h"
 #include "ops/reduction/exp_log.h"
-
-enum { WIDE_INTEGERS = FOLD_FLAG }; /* in a variant: loaded as float64, for their raw bits */
 
 /* From LARGE on, an element is beyond the fast path. From HUGE on, no count of elements can move
  * the result by an ulp. */
@@ -38,6 +37,45 @@ INLINE Real real_for_integer(Wide integer, const Rule *rule) {
                           (low | ((low & 0x7ff) + 0x7ff)) & ~INT64_C(0x7ff));
     return add_nearest(head, real_from_integer(low));
 }
+
+/* Many terms at a time, for the exact path. They are in units of 2^(the top bin's first exponent).
+ * Each goes to its bin's place, and 0 to the other. */
+#define HAS_BINNED_TERMS
+enum { BINNED_PARTS = FOLD_PAIR ? 2 : 1, BINNED_TERMS = 2 * BINNED_PARTS };
+
+typedef struct BinnedTerms {
+    Real of[BINNED_TERMS]; /* the top bin's head and tail, then the lower bin's */
+} BinnedTerms;
+
+typedef struct Bins {
+    Real floor, top_exponent;
+} Bins;
+
+/* For a largest element below LARGE / 2 in magnitude. */
+INLINE Bins bins_beside(Real largest) {
+    Wide place = bits_of(exponent_near(largest)) + BIN_BINADES / 2;
+    return (Bins){subtract_up(largest, real_of(TWO_BINS)),
+                  real_with_bits((place & -BIN_BINADES) - BIN_BINADES / 2)};
+}
+
+INLINE BinnedTerms binned_terms(Real x, Bins bins) {
+    Exponential term = exponential(real_max(x, bins.floor));
+    Mask is_top = term.exponent >= bins.top_exponent;
+    Mask counts = term.exponent >= subtract_up(bins.top_exponent, real_of(BIN_BINADES));
+    Real parts[2] = {head_in(term, bins.top_exponent),
+                     multiply_up(term.tail, power_in(term, bins.top_exponent))};
+    BinnedTerms terms;
+    for (int part = 0; part < BINNED_PARTS; part++) {
+        terms.of[part] = real_select(is_top, parts[part], real_of(0));
+        terms.of[BINNED_PARTS + part] =
+            real_select(counts & mask_not(is_top), parts[part], real_of(0));
+    }
+    return terms;
+}
+
+/* The first word of that term's number in a state, and the weight of its lowest digit. */
+INLINE int binned_word(int term) { return term < BINNED_PARTS ? TOP_BIN : LOWER_BIN; }
+INLINE int binned_lowest(int term) { return -TERM_BITS - (term < BINNED_PARTS ? 0 : BIN_BINADES); }
 
 #ifdef ONE_LANE
 /* If the largest element has none, it is the result. */

@@ -1,5 +1,7 @@
 #include "backends/cpu/reduction/job.h"
 
+#include "backends/cpu/reduction/brief.h"
+#include "backends/cpu/reduction/sifting.h"
 #include "backends/cpu/tuning.h"
 
 static int64_t spare_lane_bytes(const Job *job) {
@@ -14,38 +16,70 @@ Scratch job_scratch(const Job *job, int thread) {
     scratch.spare = scratch.totals + job->capacity * job->reduction.build->total_bytes;
     scratch.bits = (int64_t *)(scratch.spare + job->capacity * spare_lane_bytes(job));
     scratch.transposed = (char *)(scratch.bits + job->capacity);
-    scratch.states = (int64_t *)(scratch.transposed + job->transposed_bytes);
+    char *rest = scratch.transposed + job->transposed_bytes;
+    scratch.backlog = (int64_t *)(job->backlog_bytes ? rest : scratch.buffer);
+    scratch.states = (int64_t *)(rest + job->backlog_bytes);
     return scratch;
 }
 
-static void choose_shape(Job *job) {
+/* A sliding window has two axes with the same stride. The longer makes the longer loops. */
+static void put_longer_twin_first(Axis *axes, int rank) {
+    if (rank > 1 && axes[0].stride.of[INPUT] == axes[1].stride.of[INPUT])
+        plan_put_longest_first(axes, 2);
+}
+
+/* Whether short stretches of the first reduced axis can be copied end to end, and that repays. */
+static bool may_join_stretches(const Job *job) {
+    const Plan *plan = &job->reduction.plan;
+    const Axis *axes = plan->axes;
+    int64_t bytes = axes[0].extent * job->reduction.rule.input.bytes;
+    return plan->reduced_rank > 1 && axes[0].extent <= JOINED_STRETCH &&
+           (bytes >= LEAST_JOINED_BYTES || axes[0].stride.of[INPUT] != bytes / axes[0].extent) &&
+           axes[0].extent * axes[1].extent >= SHORT_ROW &&
+           axes[1].stride.of[INDEX] == axes[0].extent * axes[0].stride.of[INDEX];
+}
+
+static bool runs_along(Job *job) {
     Plan *plan = &job->reduction.plan;
     Axis *reduced = plan->axes, *kept = plan->axes + plan->reduced_rank;
     int bytes = job->reduction.rule.input.bytes;
     int64_t short_row = larger(SHORT_ROW, job->fold->key_lanes);
-    bool reduced_is_inner = kept->extent == 1 || (uint64_t)reduced->stride.of[INPUT] - 1 <
-                                                     (uint64_t)kept->stride.of[INPUT] - 1;
-    if (reduced_is_inner && reduced->extent >= short_row) {
-        job->along = true;
-    } else if (!reduced_is_inner && kept->extent >= LEAST_COLUMNS) {
-        job->along = false;
+    uint64_t reduced_key = (uint64_t)reduced->stride.of[INPUT] - 1;
+    uint64_t kept_key = (uint64_t)kept->stride.of[INPUT] - 1;
+    bool reduced_is_inner = kept->extent == 1 || reduced_key < kept_key ||
+                            (reduced_key == kept_key && reduced->extent > kept->extent);
+    if (reduced_is_inner && (reduced->extent >= short_row ||
+                             (plan->slice_length > BRIEF_LENGTH && may_join_stretches(job))))
+        return true;
+    if (!reduced_is_inner && kept->extent >= LEAST_COLUMNS) {
         if (reduced->extent < SHORT_STRETCH)
             plan_put_longest_first(reduced, plan->reduced_rank);
-    } else { /* The innermost axis is short, so long loops matter more than adjacent elements. */
-        if (kept->extent < SHORT_ROW && (reduced_is_inner || reduced->extent < SHORT_ROW))
-            plan_put_longest_first(kept, plan->kept_rank);
-        if (kept->extent < SHORT_ROW && reduced->extent < SHORT_ROW)
-            plan_put_longest_first(reduced, plan->reduced_rank);
-        bool thin =
-            kept->stride.of[INPUT] == bytes && reduced->stride.of[INPUT] == kept->extent * bytes;
-        job->along = !thin && reduced->extent > 2 * kept->extent;
-        if (reduced->stride.of[INPUT] == bytes && reduced->extent >= job->fold->key_lanes)
-            job->along |= kept->extent < job->fold->group_lanes;
+        return false;
     }
-    const int64_t *across = (job->along ? reduced : kept)->stride.of;
-    job->in_place = !plan->data[MASK] && across[INPUT] == bytes &&
-                    (across[SECOND_INPUT] == 0 ||
-                     across[SECOND_INPUT] == job->reduction.rule.second_input.bytes);
+    /* The innermost axis is short, so long loops matter more than adjacent elements. */
+    if (kept->extent < SHORT_ROW && (reduced_is_inner || reduced->extent < SHORT_ROW))
+        plan_put_longest_first(kept, plan->kept_rank);
+    if (kept->extent < SHORT_ROW && reduced->extent < SHORT_ROW)
+        plan_put_longest_first(reduced, plan->reduced_rank);
+    bool thin =
+        kept->stride.of[INPUT] == bytes && reduced->stride.of[INPUT] == kept->extent * bytes;
+    return (!thin && reduced->extent > 2 * kept->extent) ||
+           (reduced->stride.of[INPUT] == bytes && reduced->extent >= job->fold->key_lanes &&
+            kept->extent < job->fold->group_lanes);
+}
+
+static void choose_shape(Job *job) {
+    Plan *plan = &job->reduction.plan;
+    const Rule *rule = &job->reduction.rule;
+    put_longer_twin_first(plan->axes, plan->reduced_rank);
+    job->is_brief = brief_suits(job);
+    job->along = !job->is_brief && runs_along(job);
+    job->joins_stretches = job->along && may_join_stretches(job);
+    const int64_t *across = (job->along ? plan->axes : kept_axes(plan))->stride.of;
+    job->in_place = across[INPUT] == rule->input.bytes &&
+                    (across[SECOND_INPUT] == 0 || across[SECOND_INPUT] == rule->second_input.bytes);
+    /* The loops read a mask in place if it is adjacent too, or the same for a whole row. */
+    job->in_place &= across[MASK] == 0 || across[MASK] == 1;
     reduction_orient(&job->reduction);
 }
 
@@ -79,6 +113,8 @@ static void choose_tiles(Job *job, int most_threads) {
     job->threads = threads_for(input_bytes, most_threads);
     if (input_bytes <= SMALL_BYTES)
         job->capacity = SMALL_CAPACITY;
+    else if (job->is_brief)
+        job->capacity = BRIEF_TILE_LANES;
     else if (job->along)
         job->capacity = larger(SMALL_CAPACITY, (int64_t)ALONG_TILE_ROWS * job->isa->wide_lanes);
     else if (job->in_place && plan->slice_length > SHORT_ROW)
@@ -91,17 +127,23 @@ static void choose_tiles(Job *job, int most_threads) {
         job->capacity /= 2;
     job->tile_width = job->along ? job->capacity / job->isa->wide_lanes : job->capacity;
     job->parts = 1;
-    count_tiles(job);
-    if (job->threads > 1 && job->tile_count < (int64_t)TILES_PER_THREAD * job->threads)
+    if (job->is_brief)
+        brief_choose_tiles(job);
+    else
+        count_tiles(job);
+    if (!job->is_brief && job->threads > 1 &&
+        job->tile_count < (int64_t)TILES_PER_THREAD * job->threads)
         spread_few_tiles(job);
     const Build *build = job->reduction.build;
-    bool large_columns = !job->along && input_bytes > SMALL_BYTES;
+    bool large_columns = !job->along && !job->is_brief && input_bytes > SMALL_BYTES;
     job->transposed_bytes =
         large_columns && build->rounds && build->input_count == 1 ? TRANSPOSED_BYTES : 0;
+    job->backlog_bytes = job->transposed_bytes ? COLUMN_BACKLOG_BYTES : 0;
     job->states_bytes = job->parts > 1 ? job->capacity * state_bytes : 0;
-    job->scratch_bytes = 2 * (int64_t)BUFFER_BYTES + job->transposed_bytes + job->states_bytes +
-                         job->capacity * (job->reduction.build->total_bytes +
-                                          spare_lane_bytes(job) + (int64_t)sizeof(int64_t));
+    job->scratch_bytes =
+        2 * (int64_t)BUFFER_BYTES + job->transposed_bytes + job->backlog_bytes + job->states_bytes +
+        job->capacity *
+            (job->reduction.build->total_bytes + spare_lane_bytes(job) + (int64_t)sizeof(int64_t));
 }
 
 Tile job_tile(const Job *job, int64_t number) {
@@ -113,7 +155,7 @@ Tile job_tile(const Job *job, int64_t number) {
     }
     int64_t start = number * job->tile_width;
     return (Tile){locate(kept_axes(plan), plan->kept_rank, line * extent + start),
-                  smaller(job->tile_width, extent - start)};
+                  smaller(job->tile_width, extent - start), job->takes_handfuls};
 }
 
 void job_prepare(const Call *call, const CpuIsa *isa, int most_threads, Job *job) {
@@ -122,6 +164,8 @@ void job_prepare(const Call *call, const CpuIsa *isa, int most_threads, Job *job
     job->isa = isa;
     job->makes_states = call->stage == STAGE_PARTIAL;
     job->fold = isa->folds[job->reduction.id];
+    job->takes_handfuls = job->reduction.build->takes_handfuls(&job->reduction.rule);
+    job->sifts = sifting_suits(job) && job->reduction.plan.slice_length >= LEAST_SIFTED;
     choose_shape(job);
     choose_tiles(job, most_threads);
 }

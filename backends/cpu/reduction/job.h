@@ -12,10 +12,14 @@ typedef struct Job {
     const SamebitsContext *context;
     const CpuIsa *isa;
     const CpuFold *fold;
-    bool along;         /* vectors run along one slice; otherwise across neighbouring slices */
-    bool in_place;      /* the vectors can be read where they are, not from a gathered copy */
-    bool makes_states;  /* so every element must be read, even once the answers are known */
-    int64_t tile_width; /* the most slices in a tile */
+    bool is_brief;        /* brief.h */
+    bool along;           /* vectors run along one slice; otherwise across neighbouring slices */
+    bool in_place;        /* the vectors can be read where they are, not from a gathered copy */
+    bool makes_states;    /* so every element must be read, even once the answers are known */
+    bool joins_stretches; /* short ones are copied end to end, and folded as one */
+    bool takes_handfuls, sifts;
+    int64_t tile_width; /* the most slices in a tile, or in a line of a brief one */
+    int64_t tile_lines; /* of a brief one */
     int64_t capacity;   /* the lanes that a Scratch has room for */
     int64_t tile_count;
     int threads;
@@ -23,6 +27,7 @@ typedef struct Job {
     char *scratch;
     int64_t scratch_bytes;    /* for each thread */
     int64_t transposed_bytes; /* of those, for the exact path on columns; may be 0 */
+    int64_t backlog_bytes;    /* likewise; if 0, a backlog has the buffer */
     int64_t states_bytes;     /* and for the states of a shared tile; may be 0 */
 } Job;
 
@@ -30,6 +35,7 @@ typedef struct Job {
 typedef struct Tile {
     Offsets at;
     int64_t width;
+    bool takes_handfuls;
 } Tile;
 
 /* One whose parts go to different threads. */
@@ -50,11 +56,12 @@ INLINE int64_t *state_at(TileStates states, int64_t slice) {
 
 /* One thread's working memory. */
 typedef struct Scratch {
-    char *buffer; /* 2 * BUFFER_BYTES: gathered elements, then their mask; or exact states */
+    char *buffer; /* 2 * BUFFER_BYTES: gathered elements, then their mask */
     char *totals;
     char *spare; /* for `down`, for Enclosures, or for more totals */
     int64_t *bits;
     char *transposed;
+    int64_t *backlog; /* exact states */
     int64_t *states;
 } Scratch;
 
@@ -68,6 +75,17 @@ Tile job_tile(const Job *job, int64_t number);
 INLINE char *lane_at(const Job *job, char *array, int64_t bytes, int64_t slice) {
     int64_t lane = slice & (job->isa->wide_lanes - 1);
     return array + (slice - lane) * bytes + lane * (int64_t)sizeof(int64_t);
+}
+
+/* Of the Total in which `along` keeps one row. */
+INLINE int64_t row_total_bytes(const Job *job) {
+    return (int64_t)job->reduction.build->total_bytes * job->isa->wide_lanes;
+}
+
+INLINE Offsets moved_along(Offsets at, const Axis *axis, int64_t steps) {
+    for (int operand = 0; operand < MAX_OPERANDS; operand++)
+        at.of[operand] += steps * axis->stride.of[operand];
+    return at;
 }
 
 /* Positions [begin, end) of each slice, or such tile numbers. */

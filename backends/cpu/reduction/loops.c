@@ -6,6 +6,10 @@
 #include "backends/cpu/tuning.h"
 #include "ops/reduction/fold.h"
 
+#if CPU_VECTORS && defined(HANDFUL_HEADER)
+#define HAS_HANDFULS
+#endif
+
 enum {
     PARTS = CPU_VECTORS ? 8 / FOLD_LANE_BYTES : 1, /* the Totals that one Lanes becomes */
     FIELDS = sizeof(Lanes) / sizeof(Key),
@@ -18,6 +22,16 @@ enum {
     GROUP = IS_ALONE                     ? 1
             : FOLD_ROUNDS && FIELDS <= 3 ? 4
                                          : 2, /* the same, across columns */
+#ifdef HAS_HANDFULS
+    COLUMN_UNIT = FOLD_PAIR ? HANDFUL_CHAINS : 2 * HANDFUL_CHAINS, /* in Lanes */
+#else
+    COLUMN_UNIT = GROUP,
+#endif
+    /* The variant that gets loops of its own even where the others do not. */
+    COMMONEST = !FOLD_ROUNDS ? FOLD_FLAG
+                : FOLD_PAIR  ? DTYPE_FLOAT64
+                             : DTYPE_FLOAT32,
+    IS_LEAN = FOLD_ROUNDS && !FOLD_IS_HEAVY, /* Lanes become a Total in a few steps */
     LINE_BYTES = 64
 };
 
@@ -83,7 +97,11 @@ INLINE void step_at(Lanes *lanes, Cursor at, Step step) {
 
 /* Steps the lanes whose mask byte is not zero, and counts them in `seen`. */
 INLINE void step_masked(Lanes *lanes, Count *seen, Element x, const uint8_t *mask, Step step) {
-#if CPU_VECTORS
+#if CPU_VECTORS && defined(IGNORES_ZEROS)
+    KeyMask wanted = load_extended(mask, 1, false) != 0;
+    x.of[0] = real_select(wanted, x.of[0], real_of(0));
+    lanes_take(lanes, &x, 1, step);
+#elif CPU_VECTORS
     KeyMask wanted = load_extended(mask, 1, false) != 0;
     Lanes stepped = *lanes;
     lanes_take(&stepped, &x, 1, step);
@@ -95,6 +113,42 @@ INLINE void step_masked(Lanes *lanes, Count *seen, Element x, const uint8_t *mas
         lanes_take(lanes, &x, 1, step);
 #endif
     *seen = count_if(*seen, wanted);
+}
+
+/* Steps with a mask, each a `next` further on. */
+typedef struct MaskedSteps {
+    Cursor at;
+    Jump next;
+    const uint8_t *mask;
+    int64_t mask_stride;
+    int64_t first_tag, count;
+} MaskedSteps;
+
+/* Goes on from what `result` has taken, and `result_seen` has counted. */
+INLINE void run_masked_as(Lanes *result, Count *result_seen, MaskedSteps steps, int variant,
+                          const Rule *rule) {
+    Lanes lanes = *result;
+    Count seen = *result_seen;
+    Step step = {rule, variant, count_of(steps.first_tag)};
+    for (int64_t i = 0; i < steps.count; i++, step.tag += 1)
+        step_masked(&lanes, &seen, load_elements(moved(steps.at, steps.next, i), variant, rule),
+                    steps.mask + i * steps.mask_stride, step);
+    *result = lanes;
+    *result_seen = seen;
+}
+
+/* The same for `vectors` Lanes, each on the next columns. */
+OUT_OF_LINE void run_masked(Lanes *restrict lanes, Count *restrict seen, int64_t vectors,
+                            Jump across, const MaskedSteps *first, const Rule *restrict rule) {
+    MaskedSteps steps = *first;
+    for (int64_t i = 0; i < vectors; i++) {
+        steps.at = moved(first->at, across, i);
+        steps.mask = first->mask + i * KEY_LANES;
+        if (CPU_VECTORS && FOLD_INPUTS == 1 && rule->variant == COMMONEST)
+            run_masked_as(&lanes[i], &seen[i], steps, COMMONEST, rule);
+        else
+            run_masked_as(&lanes[i], &seen[i], steps, rule->variant, rule);
+    }
 }
 
 /* ---- Along rows: lane l takes elements l, l + KEY_LANES, and so on ---- */
@@ -118,77 +172,10 @@ INLINE void absorb(Total *total, bool fresh, const Lanes *lanes, const Count *se
     *total = sum;
 }
 
-/* `gap` leads from one chain's elements to the next one's. */
-INLINE void run_chains(Lanes *result, int chains, Cursor at, Jump gap, int64_t steps,
-                       const Block *block, int variant, const Rule *rule) {
-    Jump next = jump_times(element_jump(block, variant), KEY_LANES);
-    Lanes lanes[CHAINS];
-    Step step = {rule, variant, count_of(0)};
-    for (int chain = 0; chain < chains; chain++)
-        lanes[chain] = lanes_start();
-    for (int64_t i = 0; i < steps; i++, at = moved(at, next, 1), step.tag += 1) {
-        for (int input = 0; input < FOLD_INPUTS; input++) {
-            bool new_line = KEY_LANES * variant_bytes(variant, input) >= LINE_BYTES || (i & 1) == 0;
-#pragma GCC unroll 4
-            for (int chain = 0; CPU_VECTORS && new_line && chain < chains; chain++)
-                prefetch(moved(at, gap, chain).of[input], PREFETCH_BYTES);
-        }
-#pragma GCC unroll 4
-        for (int chain = 0; chain < chains; chain++)
-            step_at(&lanes[chain], moved(at, gap, chain), step);
-    }
-    for (int chain = 0; chain < chains; chain++)
-        result[chain] = lanes[chain];
-}
-
-static void run_variant(Lanes *lanes, int chains, Cursor at, Jump gap, int64_t steps,
-                        const Block *block, const Rule *rule) {
-    switch (rule->variant) {
-#define VARIANT_CASE(variant)                                                                      \
-    case variant:                                                                                  \
-        if (CHAINS > 1 && chains == CHAINS)                                                        \
-            run_chains(lanes, CHAINS, at, gap, steps, block, variant, rule);                       \
-        else                                                                                       \
-            run_chains(lanes, 1, at, gap, steps, block, variant, rule);                            \
-        break;
-        FOLD_VARIANTS(VARIANT_CASE)
-#undef VARIANT_CASE
-    default:
-        for (int chain = 0; chain < chains; chain++)
-            run_chains(&lanes[chain], 1, moved(at, gap, chain), gap, steps, block, rule->variant,
-                       rule);
-    }
-}
-
-/* Goes on from the steps that `result` has taken, whose count is `first`. */
-OUT_OF_LINE void run_masked(Lanes *result, Count *result_seen, int64_t first, Cursor at, Jump next,
-                            const uint8_t *mask, int64_t mask_stride, int64_t steps,
-                            const Rule *rule) {
-    Lanes lanes = first ? *result : lanes_start();
-    Count seen = count_of(first);
-    Step step = {rule, rule->variant, count_of(first)};
-    for (int64_t i = 0; i < steps; i++, step.tag += 1)
-        step_masked(&lanes, &seen, load_elements(moved(at, next, i), rule->variant, rule),
-                    mask + i * mask_stride, step);
-    *result = lanes;
-    *result_seen = seen;
-}
-
 #define ONES_8 1, 1, 1, 1, 1, 1, 1, 1
-/* Read from 64 - n, it keeps the first n lanes. */
-static const uint8_t tail_mask[128] = {ONES_8, ONES_8, ONES_8, ONES_8,
-                                       ONES_8, ONES_8, ONES_8, ONES_8};
-
-/* Takes the `count` elements at the end of a row, which are too few for a step. */
-INLINE void run_tail(Lanes *lanes, Count *seen, int64_t steps, Cursor at, int64_t count,
-                     const Rule *rule) {
-    Element padded = {0};
-    for (int input = 0; input < FOLD_INPUTS; input++) {
-        memcpy(&padded.of[input], at.of[input], (size_t)(count * input_format(rule, input)->bytes));
-        at.of[input] = (const char *)&padded.of[input];
-    }
-    run_masked(lanes, seen, steps, at, (Jump){{0}}, tail_mask + 64 - count, 0, 1, rule);
-}
+#define ONES_64 ONES_8, ONES_8, ONES_8, ONES_8, ONES_8, ONES_8, ONES_8, ONES_8
+/* Read from 128 - n, it keeps the first n lanes. A step before 64 + n, it keeps the last n. */
+static const uint8_t tail_mask[192] = {[64] = ONES_64};
 
 /* Stretches of one width that are folded side by side: of several rows, or the parts of one. */
 typedef struct Streams {
@@ -201,25 +188,121 @@ typedef struct Streams {
     bool fresh;
 } Streams;
 
-static void fold_streams(const Rule *restrict rule, const Block *block, const Streams *streams) {
-    Jump element = element_jump(block, rule->variant);
-    for (int64_t done = 0; done < streams->width;) {
-        int64_t left = streams->width - done, steps = smaller(left / KEY_LANES, FOLD_MAX_STEPS);
-        int64_t tail = steps < FOLD_MAX_STEPS ? left % KEY_LANES : 0;
-        Cursor at = moved(streams->data, element, done);
-        Lanes lanes[CHAINS];
-        run_variant(lanes, streams->count, at, streams->data_gap, steps, block, rule);
-        for (int i = 0; i < streams->count && i < CHAINS; i++) {
-            Count seen = count_of(steps);
-            if (tail)
-                run_tail(&lanes[i], &seen, steps,
-                         moved(moved(at, streams->data_gap, i), element, steps * KEY_LANES), tail,
-                         rule);
-            bool fresh = streams->fresh && done == 0 && (i == 0 || streams->total_gap);
-            absorb(streams->total + i * streams->total_gap, fresh, &lanes[i], &seen,
-                   streams->start + i * streams->start_gap + done, block, rule);
+OUT_OF_LINE void absorb_streams(const Streams *streams, const Lanes *lanes, Count seen,
+                                const Block *block, const Rule *rule) {
+    for (int i = 0; i < streams->count; i++)
+        absorb(streams->total + i * streams->total_gap,
+               streams->fresh && (i == 0 || streams->total_gap), &lanes[i], &seen,
+               streams->start + i * streams->start_gap, block, rule);
+}
+
+/* The last elements of a stretch, which are too few for a step. */
+typedef struct Tail {
+    Cursor at;
+    Jump gap; /* from one chain's to the next */
+    const uint8_t *mask;
+} Tail;
+
+/* `end` follows the last whole step. If there is one, and the elements' places do not matter, the
+ * tail's step overlaps it. Otherwise it reads copies, for which `room` has an Element a chain. */
+INLINE Tail tail_of(const Streams *streams, int chains, Cursor end, int64_t count, Jump element,
+                    Element *room, const Rule *rule) {
+    if (streams->width > count && !rule->needs_index)
+        return (Tail){moved(end, element, count - KEY_LANES), streams->data_gap,
+                      tail_mask + 64 + count - KEY_LANES};
+    Tail tail = {.mask = tail_mask + 128 - count};
+    memset(room, 0, (size_t)chains * sizeof *room);
+    for (int input = 0; input < FOLD_INPUTS; input++) {
+        tail.at.of[input] = (const char *)&room->of[input];
+        tail.gap.of[input] = sizeof *room;
+        for (int chain = 0; chain < chains; chain++)
+            memcpy(&room[chain].of[input], moved(end, streams->data_gap, chain).of[input],
+                   (size_t)(count * input_format(rule, input)->bytes));
+    }
+    return tail;
+}
+
+/* For streams that one Lanes can take. `chains` is their count, as a constant. */
+INLINE void run_chains(const Streams *restrict streams, int chains, const Block *restrict block,
+                       int variant, const Rule *restrict rule) {
+    Jump element = element_jump(block, variant), gap = streams->data_gap;
+    int64_t steps = (int64_t)((uint64_t)streams->width / KEY_LANES);
+    int64_t left = streams->width - steps * KEY_LANES;
+    Cursor at = streams->data;
+    Lanes lanes[CHAINS];
+    Count seen = count_of(steps);
+    Step step = {rule, variant, count_of(0)};
+    UNROLLED_LOOP
+    for (int chain = 0; chain < chains; chain++)
+        lanes[chain] = lanes_start();
+    for (int64_t i = 0; i < steps; i++, at = moved(at, element, KEY_LANES), step.tag += 1) {
+        for (int input = 0; input < FOLD_INPUTS; input++) {
+            bool new_line = KEY_LANES * variant_bytes(variant, input) >= LINE_BYTES || (i & 1) == 0;
+#pragma GCC unroll 4
+            for (int chain = 0; CPU_VECTORS && new_line && chain < chains; chain++)
+                prefetch(moved(at, gap, chain).of[input], PREFETCH_BYTES);
         }
-        done += steps * KEY_LANES + tail;
+#pragma GCC unroll 4
+        for (int chain = 0; chain < chains; chain++)
+            step_at(&lanes[chain], moved(at, gap, chain), step);
+    }
+    if (CPU_VECTORS && left) {
+        Element room[CHAINS];
+        Tail tail = tail_of(streams, chains, at, left, element, room, rule);
+        UNROLLED_LOOP
+        for (int chain = 0; chain < chains; chain++) {
+            seen = count_of(steps);
+            step_masked(&lanes[chain], &seen,
+                        load_elements(moved(tail.at, tail.gap, chain), variant, rule), tail.mask,
+                        step);
+        }
+    }
+    if (IS_LEAN && streams->fresh && streams->total_gap) {
+        UNROLLED_LOOP
+        for (int chain = 0; chain < chains; chain++)
+            streams->total[chain * streams->total_gap] =
+                total_of_lanes(&lanes[chain], 0, (Taken){.count = count_part(&seen, 0)}, rule);
+        return;
+    }
+    Lanes finished[CHAINS];
+    UNROLLED_LOOP
+    for (int chain = 0; chain < chains; chain++)
+        finished[chain] = lanes[chain];
+    absorb_streams(streams, finished, seen, block, rule);
+}
+
+static void run_variant(const Streams *streams, const Block *block, const Rule *rule) {
+    switch (rule->variant) {
+#define VARIANT_CASE(variant)                                                                      \
+    case variant:                                                                                  \
+        if (CHAINS > 1 && streams->count == CHAINS)                                                \
+            run_chains(streams, CHAINS, block, variant, rule);                                     \
+        else                                                                                       \
+            run_chains(streams, 1, block, variant, rule);                                          \
+        break;
+        FOLD_VARIANTS(VARIANT_CASE)
+#undef VARIANT_CASE
+    default:
+        for (int chain = 0; chain < streams->count; chain++) {
+            Streams one = {1,
+                           moved(streams->data, streams->data_gap, chain),
+                           streams->start + chain * streams->start_gap,
+                           streams->width,
+                           streams->total + chain * streams->total_gap,
+                           .fresh = streams->fresh && (chain == 0 || streams->total_gap)};
+            run_chains(&one, 1, block, rule->variant, rule);
+        }
+    }
+}
+
+static void fold_streams(const Rule *rule, const Block *block, Streams streams) {
+    int64_t most = (int64_t)FOLD_MAX_STEPS * KEY_LANES;
+    for (int64_t left = streams.width; left > 0; left -= most) {
+        streams.width = smaller(left, most);
+        run_variant(&streams, block, rule);
+        streams.data = moved(streams.data, element_jump(block, rule->variant), streams.width);
+        streams.start += streams.width;
+        streams.fresh = false;
     }
 }
 
@@ -229,7 +312,7 @@ static void along_row(const Rule *rule, const Block *block, int64_t row, Total *
         int64_t width = block->width / ((int64_t)CHAINS * KEY_LANES) * KEY_LANES;
         Jump gap = jump_times(element_jump(block, rule->variant), width);
         fold_streams(rule, block,
-                     &(Streams){CHAINS, rest.data, 0, width, total, gap, width, 0, rest.fresh});
+                     (Streams){CHAINS, rest.data, 0, width, total, gap, width, 0, rest.fresh});
         rest = (Streams){1,
                          moved(rest.data, gap, CHAINS),
                          CHAINS * width,
@@ -237,21 +320,45 @@ static void along_row(const Rule *rule, const Block *block, int64_t row, Total *
                          total,
                          .fresh = false};
     }
-    fold_streams(rule, block, &rest);
+    fold_streams(rule, block, rest);
 }
 
 static void along_masked_row(const Rule *rule, const Block *block, int64_t row, Total *total) {
     Jump element = element_jump(block, rule->variant);
     for (int64_t done = 0; done < block->width; done += (int64_t)FOLD_MAX_STEPS * KEY_LANES) {
-        Lanes lanes;
-        Count seen;
-        run_masked(&lanes, &seen, 0, moved(row_start(block, row), element, done),
-                   jump_times(element, KEY_LANES), block->mask + row * block->mask_stride + done,
-                   KEY_LANES, smaller(divide_up(block->width - done, KEY_LANES), FOLD_MAX_STEPS),
-                   rule);
+        Lanes lanes = lanes_start();
+        Count seen = count_of(0);
+        MaskedSteps steps = {moved(row_start(block, row), element, done),
+                             jump_times(element, KEY_LANES),
+                             block->mask + row * block->mask_stride + done,
+                             KEY_LANES,
+                             0,
+                             smaller(divide_up(block->width - done, KEY_LANES), FOLD_MAX_STEPS)};
+        run_masked(&lanes, &seen, 1, element, &steps, rule);
         absorb(total, block->fresh && done == 0, &lanes, &seen, done, block, rule);
     }
 }
+
+/* How far ahead to prefetch at that place of a row of columns: further along it, and from its end
+ * on to the next pass. */
+INLINE int64_t column_lookahead(int64_t place, int64_t row_bytes, int64_t pass_bytes) {
+    int64_t along = row_bytes > PREFETCH_BYTES ? COLUMN_PREFETCH_BYTES : row_bytes;
+    return along + (place + along < row_bytes ? 0 : larger(pass_bytes, PREFETCH_BYTES) - row_bytes);
+}
+
+#ifdef HAS_HANDFULS
+#include "backends/cpu/reduction/handfuls.h"
+
+static void along_row_by_handfuls(const Rule *rule, const Block *block, int64_t row, Total *total) {
+    int64_t done = along_by_handfuls(rule, block, row, total);
+    Block rest = *block;
+    rest.data[0] += done * rule->input.bytes;
+    rest.width -= done;
+    rest.fresh &= done == 0;
+    if (rest.width > 0)
+        along_row(rule, &rest, row, total);
+}
+#endif
 
 #ifdef HAS_EARLY_ANSWER
 /* Only fresh totals: an earlier block may hold a winner whose index is higher than this block's. */
@@ -276,7 +383,8 @@ static void along_row_until_final(const Rule *rule, const Block *block, int64_t 
 }
 #endif
 
-/* A chain takes neighbouring rows in turn, so that its stream goes on. */
+/* A chain takes neighbouring rows in turn, so that its stream goes on. Short rows are all one
+ * stream. */
 static void along(const Rule *rule, const Block *block, void *storage) {
     Total *totals = storage;
 #ifdef HAS_EARLY_ANSWER
@@ -286,11 +394,22 @@ static void along(const Rule *rule, const Block *block, void *storage) {
         return;
     }
 #endif
+#ifdef HAS_HANDFULS
+    if (block->takes_handfuls && !block->mask && block->width >= HANDFUL_ROW) {
+        for (int64_t row = 0; row < block->rows; row++)
+            along_row_by_handfuls(rule, block, row, totals + row);
+        return;
+    }
+#endif
     int64_t each = block->mask ? 0 : block->rows / CHAINS;
-    for (int64_t row = 0; row < each; row++)
+    bool are_short = block->row_strides[0] <= PREFETCH_BYTES / 2;
+    int64_t gap = are_short ? 1 : each;
+    for (int64_t turn = 0; turn < each; turn++) {
+        int64_t row = are_short ? turn * CHAINS : turn;
         fold_streams(rule, block,
-                     &(Streams){CHAINS, row_start(block, row), 0, block->width, totals + row,
-                                jump_times(row_jump(block), each), 0, each, block->fresh});
+                     (Streams){CHAINS, row_start(block, row), 0, block->width, totals + row,
+                               jump_times(row_jump(block), gap), 0, gap, block->fresh});
+    }
     for (int64_t row = each * CHAINS; row < block->rows; row++)
         (block->mask ? along_masked_row : along_row)(rule, block, row, totals + row);
 }
@@ -317,20 +436,16 @@ static void collapse(const Rule *rule, void *storage, int64_t rows) {
 
 /* ---- Down columns: a lane is a column ---- */
 
-/* Steps every column through rows [first, last) of those that start at `data`. */
+/* Steps every column through rows [first, last) of those that start at `data`. Row 0 starts it. */
 INLINE void sweep(Lanes *restrict columns, Cursor data, const Block *block, int64_t first,
                   int64_t last, int variant, const Rule *restrict rule) {
     Jump across = jump_times(element_jump(block, variant), KEY_LANES), down = row_jump(block);
     int64_t vectors = divide_up(block->width, KEY_LANES);
     for (int64_t vector = 0; vector < vectors; vector += GROUP) {
-        /* Further along the row, and from its end on to the next pass. */
         int64_t ahead[FOLD_INPUTS];
-        for (int input = 0; input < FOLD_INPUTS; input++) {
-            int64_t bytes = across.of[input], row_bytes = vectors * bytes;
-            int64_t next_pass = larger((last - first) * down.of[input], PREFETCH_BYTES);
-            int64_t along = row_bytes > PREFETCH_BYTES ? COLUMN_PREFETCH_BYTES : row_bytes;
-            ahead[input] = along + (vector * bytes + along < row_bytes ? 0 : next_pass - row_bytes);
-        }
+        for (int input = 0; input < FOLD_INPUTS; input++)
+            ahead[input] = column_lookahead(vector * across.of[input], vectors * across.of[input],
+                                            (last - first) * down.of[input]);
         Lanes lanes[GROUP];
         Step step = {rule, variant, count_of(first)};
         for (int i = 0; i < GROUP; i++)
@@ -350,13 +465,13 @@ INLINE void sweep(Lanes *restrict columns, Cursor data, const Block *block, int6
     }
 }
 
-static void sweep_variant(Lanes *columns, Cursor data, const Block *block, int64_t rows,
-                          const Rule *rule) {
+static void sweep_variant(Lanes *columns, Cursor data, const Block *block, int64_t begin,
+                          int64_t end, const Rule *rule) {
     int least =
         FOLD_INPUTS == 2 && block->second_repeats ? WEIGHTED_PASS_ROWS : PASS_ROWS / FOLD_INPUTS;
     int64_t pass = larger(least, PREFETCH_BYTES / larger(block->row_strides[0], 1));
-    for (int64_t first = 0; first < rows; first += pass) {
-        int64_t last = smaller(first + pass, rows);
+    for (int64_t first = begin; first < end; first += pass) {
+        int64_t last = smaller(first + pass, end);
         switch (rule->variant) {
 #define VARIANT_CASE(variant)                                                                      \
     case variant:                                                                                  \
@@ -370,27 +485,71 @@ static void sweep_variant(Lanes *columns, Cursor data, const Block *block, int64
     }
 }
 
+/* For a mask with a byte a row. Returns how many rows it wants. */
+static int64_t sweep_wanted_rows(Lanes *columns, Cursor data, const uint8_t *mask,
+                                 const Block *block, int64_t rows, const Rule *rule) {
+    int64_t wanted = 0;
+    for (int64_t i = 0; i < divide_up(block->width, (int64_t)GROUP * KEY_LANES) * GROUP; i++)
+        columns[i] = lanes_start();
+    for (int64_t first = 0, end = 0; first < rows; first = ++end) {
+        while (end < rows && mask[end * block->mask_stride])
+            end++;
+        sweep_variant(columns, data, block, first, end, rule);
+        wanted += end - first;
+    }
+    return wanted;
+}
+
+static void sweep_masked(Lanes *columns, Count *seen, Cursor data, const uint8_t *mask,
+                         const Block *block, int64_t rows, const Rule *rule) {
+    int64_t vectors = divide_up(block->width, KEY_LANES);
+    int64_t pass = larger(PASS_ROWS, BUFFERED_PASS_BYTES / larger(block->row_strides[0], 1));
+    for (int64_t i = 0; i < vectors; i++) {
+        columns[i] = lanes_start();
+        seen[i] = count_of(0);
+    }
+    for (int64_t first = 0; first < rows; first += pass) {
+        MaskedSteps steps = {moved(data, row_jump(block), first),
+                             row_jump(block),
+                             mask + first * block->mask_stride,
+                             block->mask_stride,
+                             first,
+                             smaller(pass, rows - first)};
+        run_masked(columns, seen, vectors,
+                   jump_times(element_jump(block, rule->variant), KEY_LANES), &steps, rule);
+    }
+}
+
 static void down(const Rule *restrict rule, const Block *restrict block, void *restrict storage,
                  void *restrict scratch) {
     Lanes *columns = scratch;
     Total *totals = storage;
     int64_t total_count = divide_up(block->width, WIDE_LANES);
-    Count *seen = (Count *)(columns + divide_up(total_count, (int64_t)PARTS * GROUP) * GROUP);
+    Count *seen =
+        (Count *)(columns + divide_up(total_count, (int64_t)PARTS * COLUMN_UNIT) * COLUMN_UNIT);
+    bool counts_lanes = block->mask && !block->masks_rows, by_handfuls = false;
+#ifdef HAS_HANDFULS
+    by_handfuls = block->takes_handfuls && !block->mask;
+#endif
     for (int64_t done = 0; done < block->rows; done += FOLD_MAX_STEPS) {
         int64_t rows = smaller(block->rows - done, FOLD_MAX_STEPS);
         Cursor data = row_start(block, done);
-        if (!block->mask)
-            sweep_variant(columns, data, block, rows, rule);
-        else
-            for (int64_t at = 0; at < block->width; at += KEY_LANES)
-                run_masked(&columns[at / KEY_LANES], &seen[at / KEY_LANES], 0,
-                           moved(data, element_jump(block, rule->variant), at), row_jump(block),
-                           block->mask + done * block->mask_stride + at, block->mask_stride, rows,
-                           rule);
+#ifdef HAS_HANDFULS
+        by_handfuls = by_handfuls && rows >= LEAST_HANDFUL_ROWS &&
+                      fold_handfuls(columns, data.of[0], block, (int)rows, rule);
+#endif
+        if (counts_lanes)
+            sweep_masked(columns, seen, data, block->mask + done * block->mask_stride, block, rows,
+                         rule);
+        else if (block->mask)
+            rows = sweep_wanted_rows(columns, data, block->mask + done * block->mask_stride, block,
+                                     rows, rule);
+        else if (!by_handfuls)
+            sweep_variant(columns, data, block, 0, rows, rule);
         bool fresh = block->fresh && done == 0;
         for (size_t i = 0; i < (size_t)total_count; i++) {
             int part = (int)(i % PARTS);
-            Taken taken = {block->mask ? count_part(&seen[i / PARTS], part) : wide_of(rows),
+            Taken taken = {counts_lanes ? count_part(&seen[i / PARTS], part) : wide_of(rows),
                            wide_of(0), wide_of(block->first_index + done * block->index_stride),
                            wide_of(block->index_stride)};
             if (block->column_index)
@@ -422,6 +581,12 @@ static void finish(const Rule *restrict rule, const void *restrict totals, int64
 }
 #endif
 
+#ifdef HAS_EARLY_ANSWER
+static bool is_final(const Rule *rule, const void *total) {
+    return rule_may_answer_early(rule) && any_lane(total_is_final(*(const Total *)total, rule));
+}
+#endif
+
 #if FOLD_IS_SLICED
 #include "backends/cpu/slicing/scan.h"
 #endif
@@ -429,9 +594,34 @@ static void finish(const Rule *restrict rule, const void *restrict totals, int64
 #include "backends/cpu/slicing/sketching.h"
 #endif
 
+#if CPU_VECTORS && FOLD_INPUTS == 1 && FOLD_CLASS != CLASS_STATE_MAKER
+#define HAS_BRIEF_LOOPS
+#include "backends/cpu/reduction/brief_loops.h"
+#endif
+
+#if CPU_VECTORS && defined(HAS_BINNED_TERMS)
+_Static_assert((int)BINNED_TERMS <= MOST_BINNED_TERMS, "the caller has room for them");
+
+static int bin_terms(const double *restrict reals, int64_t count, double largest,
+                     double *restrict terms, BinnedPlace *places) {
+    if (!(largest > -LARGE / 2 && largest < LARGE / 2))
+        return 0;
+    Bins bins = bins_beside(real_of(largest));
+    for (int64_t i = 0; i < count; i += WIDE_LANES) {
+        BinnedTerms next = binned_terms(*(const Real *)(reals + i), bins);
+        UNROLLED_LOOP
+        for (int term = 0; term < BINNED_TERMS; term++)
+            *(Real *)(terms + term * count + i) = next.of[term];
+    }
+    for (int term = 0; term < BINNED_TERMS; term++)
+        places[term] = (BinnedPlace){binned_word(term), binned_lowest(term)};
+    return BINNED_TERMS;
+}
+#endif
+
 const CpuFold FOLD_SYMBOL = {
     .key_lanes = KEY_LANES,
-    .group_lanes = GROUP * KEY_LANES,
+    .group_lanes = COLUMN_UNIT * KEY_LANES,
     .column_bytes = (sizeof(Lanes) + sizeof(Count)) / KEY_LANES,
     .along = along,
     .collapse = collapse,
@@ -440,6 +630,16 @@ const CpuFold FOLD_SYMBOL = {
     .merge = merge,
 #if FOLD_CLASS != CLASS_STATE_MAKER
     .finish = finish,
+#endif
+#ifdef HAS_EARLY_ANSWER
+    .is_final = is_final,
+#endif
+#ifdef HAS_BRIEF_LOOPS
+    .fold_briefly = fold_briefly,
+    .round_briefly = round_briefly,
+#endif
+#if CPU_VECTORS && defined(HAS_BINNED_TERMS)
+    .bin_terms = bin_terms,
 #endif
 #if FOLD_IS_SLICED
     .scan = scan_lanes,

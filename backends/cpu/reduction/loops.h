@@ -18,13 +18,30 @@ typedef struct Block {
     bool second_repeats;
     const uint8_t *mask; /* NULL, or a byte an element, with zeros after each row's end */
     int64_t mask_stride;
+    bool masks_rows; /* for `down`: the mask has only one byte a row */
     int64_t rows, width;
     /* The index of the first element folded, and the change from one to the next. */
     int64_t first_index, index_stride;
     const int64_t *column_index; /* NULL, or what each column adds to its indices */
     bool fresh;                  /* the totals hold nothing yet, and are to be overwritten */
     bool may_stop_early;         /* only the answers are wanted, and not the Totals as states */
+    bool takes_handfuls;         /* the Totals may be as loose as those make them */
 } Block;
+
+/* What fold_briefly wrote for each slice. */
+typedef enum BriefForm {
+    BRIEF_NOTHING, /* it has no loop for this rule */
+    BRIEF_OUTPUTS, /* the output itself, in `outputs`; the next two go to `room` */
+    BRIEF_ANSWERS, /* what `finish` would write */
+    BRIEF_BOUNDS   /* what round_briefly takes */
+} BriefForm;
+
+/* The number of a state to which terms go: its first word, and the weight of that. */
+typedef struct BinnedPlace {
+    int word, lowest;
+} BinnedPlace;
+
+enum { MOST_BINNED_TERMS = 4 };
 
 typedef struct CpuFold {
     int key_lanes;    /* the elements of one step */
@@ -45,6 +62,22 @@ typedef struct CpuFold {
      * has the outputs' bits if the rule accumulates, and may be `results`. */
     void (*finish)(const Rule *rule, const void *totals, int64_t lanes, const int64_t *old,
                    int output, void *results);
+
+    /* NULL unless the fold has early answers. Whether the elements after those of one row's
+     * collapsed Total cannot change its answer. */
+    bool (*is_final)(const Rule *rule, const void *total);
+
+    /* NULL unless the fold has one input, and vectors. Each column of the block is a whole slice of
+     * up to BRIEF_LENGTH elements, and has no mask or term. */
+    BriefForm (*fold_briefly)(const Rule *rule, const Block *block, void *room, void *outputs);
+    /* Needs rounding to nearest. Writes outputs, with all bits set in those that are undecided, and
+     * returns whether there are none such. */
+    bool (*round_briefly)(const Rule *rule, const void *bounds, int64_t count, void *results);
+
+    /* NULL unless the fold has HAS_BINNED_TERMS, and vectors. Writes `count` terms of each kind,
+     * one kind after another. Returns how many kinds, or 0 if `largest` is too large for it. */
+    int (*bin_terms)(const double *reals, int64_t count, double largest, double *terms,
+                     BinnedPlace *places);
 
     void (*scan)(const Rule *rule, const Scan *scan); /* NULL unless the fold is sliced */
     /* NULL unless it has Sketches too. The second needs rounding to nearest, and returns whether

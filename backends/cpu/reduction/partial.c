@@ -6,34 +6,45 @@
 #include "backends/cpu/tuning.h"
 #include "runtime/threads/threads.h"
 
-/* Returns whether any slice is left UNDECIDED. */
-static bool take_totals(const Job *job, const Tile *tile, bool fresh, const Scratch *scratch,
+/* Leaves UNDECIDED the slices whose Totals were rounded. */
+static void take_totals(const Job *job, const Tile *tile, bool fresh, const Scratch *scratch,
                         TileStates states) {
     const Build *build = job->reduction.build;
     int64_t lanes = job->isa->wide_lanes;
-    bool undecided = false;
     for (int64_t slice = 0; slice < tile->width; slice++) {
         const int64_t *total = (int64_t *)lane_at(job, scratch->totals, build->total_bytes, slice);
         bool taken =
             build->states.take(state_at(states, slice), total, lanes, fresh, &job->reduction.rule);
         scratch->bits[slice] = taken ? 0 : UNDECIDED;
-        undecided |= !taken;
     }
-    return undecided;
+}
+
+static void leave_all_undecided(const Job *job, const Tile *tile, bool fresh,
+                                const Scratch *scratch, TileStates states) {
+    for (int64_t slice = 0; slice < tile->width; slice++) {
+        if (fresh)
+            job->reduction.build->states.clear(state_at(states, slice), &job->reduction.rule);
+        scratch->bits[slice] = UNDECIDED;
+    }
 }
 
 static void fold_range(const Job *job, const Tile *tile, Range range, const Scratch *scratch,
-                       TileStates states) {
-    int64_t longest = !job->reduction.build->rounds ? SAMEBITS_MAX_ELEMENTS
-                      : job->along                  ? ROW_PIECE
-                                                    : COLUMN_PIECE;
+                       TileStates states, Skipping *skipping) {
+    bool rounds = job->reduction.build->rounds;
+    int64_t longest = !rounds ? SAMEBITS_MAX_ELEMENTS : job->along ? ROW_PIECE : COLUMN_PIECE;
     FloatMode found = float_mode_swap(ROUND_UPWARD);
     Range piece = {range.begin, range.begin};
     do {
         piece = (Range){piece.end, smaller(piece.end + longest, range.end)};
-        walk_tile(job, tile, piece, scratch);
-        if (take_totals(job, tile, piece.begin == range.begin, scratch, states))
-            cpu_settle_states(job, tile, piece, scratch, states);
+        bool tries = !job->sifts ||
+                     !(reduction_is_seldom_exact(&job->reduction) || skips_fast_path(skipping));
+        if (tries)
+            walk_tile(job, tile, piece, scratch);
+        (tries ? take_totals : leave_all_undecided)(job, tile, piece.begin == range.begin, scratch,
+                                                    states);
+        int64_t settled = rounds ? cpu_settle_states(job, tile, piece, scratch, states, tries) : 0;
+        if (tries)
+            note_fast_path(skipping, settled, tile->width);
     } while (piece.end < range.end);
     float_mode_set(found);
 }
@@ -48,9 +59,10 @@ static void fold_whole_tiles(void *closure, int32_t thread) {
     const Job *job = closure;
     Scratch scratch = job_scratch(job, thread);
     Range tiles = share_of(job->tile_count, thread, job->threads);
+    Skipping skipping = {0};
     for (int64_t number = tiles.begin; number < tiles.end; number++) {
         Tile tile = job_tile(job, number);
-        fold_range(job, &tile, part_of(job, 0), &scratch, output_states(job, &tile));
+        fold_range(job, &tile, part_of(job, 0), &scratch, output_states(job, &tile), &skipping);
     }
 }
 
@@ -64,7 +76,7 @@ static void fold_part(void *closure, int32_t part) {
     const SharedTile *shared = closure;
     Scratch scratch = job_scratch(shared->job, part);
     fold_range(shared->job, &shared->tile, part_of(shared->job, part), &scratch,
-               states_of_part(shared, part));
+               states_of_part(shared, part), &(Skipping){0});
 }
 
 static void merge_parts(const SharedTile *shared) {

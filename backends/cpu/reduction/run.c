@@ -1,10 +1,10 @@
-/* Runs a reduction: walks each tile, rounds its results, and settles those that are left open. */
+/* Runs a reduction: finds it working memory, and shares its tiles among threads. */
 #include "backends/cpu/float_mode.h"
 #include "backends/cpu/kinds.h"
-#include "backends/cpu/reduction/exact_path.h"
+#include "backends/cpu/reduction/brief.h"
 #include "backends/cpu/reduction/partial.h"
 #include "backends/cpu/reduction/states.h"
-#include "backends/cpu/reduction/walk.h"
+#include "backends/cpu/reduction/tiles.h"
 #include "runtime/error.h"
 #include "runtime/threads/threads.h"
 
@@ -12,73 +12,16 @@
 
 enum { STACK_BYTES = 48 << 10 }; /* enough for SMALL_CAPACITY lanes of all but the largest fold */
 
-static bool rounds(const Job *job) { return job->reduction.build->rounds; }
-
-static FloatMode begin_rounding(const Job *job) {
-    return rounds(job) ? float_mode_swap(ROUND_UPWARD) : 0;
-}
-
-static void end_rounding(const Job *job, FloatMode found) {
-    if (rounds(job))
-        float_mode_set(found);
-}
-
-/* May leave the mode at rounding to nearest. */
-static void finish_tile(const Job *job, const Tile *tile, const Scratch *scratch) {
-    const Plan *plan = &job->reduction.plan;
-    const Rule *rule = &job->reduction.rule;
-    int bytes = rule->output.bytes;
-    for (int which = 0; which < MAX_OUTPUTS && plan->data[OUTPUT + which]; which++) {
-        char *output = plan->data[OUTPUT + which] + tile->at.of[OUTPUT + which];
-        int64_t stride = kept_axes(plan)->stride.of[OUTPUT + which];
-        for (int64_t i = 0; rule->flags & ACCUMULATE && i < tile->width; i++)
-            scratch->bits[i] = (int64_t)load_bits(output + i * stride, bytes);
-        job->fold->finish(rule, scratch->totals, tile->width, scratch->bits, which,
-                          rounds(job) ? (void *)scratch->spare : scratch->bits);
-        if (rounds(job)) {
-            float_mode_set(ROUND_NEAREST);
-            if (job->isa->round(scratch->spare, tile->width, &rule->output, scratch->bits))
-                cpu_settle(job, tile, scratch);
-        }
-        job->isa->store(output, stride, bytes, scratch->bits, tile->width);
-    }
-}
-
-static void run_whole_tiles(void *closure, int32_t thread) {
+/* That thread's share of the tiles; or all of them, if the threads share each one. */
+static void run_tiles(void *closure, int32_t thread) {
     const Job *job = closure;
     Scratch scratch = job_scratch(job, thread);
-    Range tiles = share_of(job->tile_count, thread, job->threads);
-    FloatMode found = begin_rounding(job);
-    for (int64_t number = tiles.begin; number < tiles.end; number++) {
-        if (number > tiles.begin && rounds(job))
-            float_mode_set(ROUND_UPWARD);
-        Tile tile = job_tile(job, number);
-        walk_tile(job, &tile, part_of(job, 0), &scratch);
-        finish_tile(job, &tile, &scratch);
-    }
-    end_rounding(job, found);
-}
-
-static void walk_part(void *closure, int32_t part) {
-    const SharedTile *shared = closure;
-    Scratch scratch = job_scratch(shared->job, part);
-    FloatMode found = begin_rounding(shared->job);
-    walk_tile(shared->job, &shared->tile, part_of(shared->job, part), &scratch);
-    end_rounding(shared->job, found);
-}
-
-static void run_shared_tiles(const Job *job) {
-    Scratch scratch = job_scratch(job, 0);
-    for (int64_t number = 0; number < job->tile_count; number++) {
-        SharedTile shared = {job, job_tile(job, number)};
-        threads_run(job->context, job->parts, walk_part, &shared);
-        FloatMode found = begin_rounding(job);
-        for (int part = 1; part < job->parts; part++)
-            job->fold->merge(&job->reduction.rule, scratch.totals, job_scratch(job, part).totals,
-                             shared.tile.width);
-        finish_tile(job, &shared.tile, &scratch);
-        end_rounding(job, found);
-    }
+    Range tiles = share_of(job->tile_count, thread, job->parts > 1 ? 1 : job->threads);
+    bool rounds = job->reduction.build->rounds;
+    FloatMode found = rounds ? float_mode_swap(ROUND_UPWARD) : 0;
+    (job->is_brief ? brief_run : tiles_run)(job, tiles, &scratch);
+    if (rounds)
+        float_mode_set(found);
 }
 
 /* The job may run again for other addresses, so this changes nothing in it but `scratch`. */
@@ -96,10 +39,10 @@ static SamebitsStatus run_job(const Call *call, JobRoom *room) {
     job->scratch = heap ? heap : stack;
     if (call->stage == STAGE_PARTIAL)
         cpu_make_states(job);
-    else if (job->parts > 1)
-        run_shared_tiles(job);
+    else if (job->parts > 1 || job->threads == 1)
+        run_tiles(job, 0);
     else
-        threads_run(job->context, job->threads, run_whole_tiles, job);
+        threads_run(job->context, job->threads, run_tiles, job);
     free(heap);
     return SAMEBITS_OK;
 }

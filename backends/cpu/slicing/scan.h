@@ -89,7 +89,6 @@ INLINE void scan_as(const Scan *restrict scan, bool has_mask, int variant,
 }
 
 static void scan_lanes(const Rule *restrict rule, const Scan *restrict scan) {
-    enum { COMMONEST = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32 };
     if (CPU_VECTORS && FOLD_ROUNDS && rule->variant == COMMONEST && !scan->mask)
         scan_as(scan, false, COMMONEST, rule);
     else

@@ -69,29 +69,40 @@ static void sketch_lanes(const Rule *restrict rule, const SketchScan *restrict s
             sketch_vector(scan, vector, false, true, &uncounted);
 }
 
-static bool round_ratios(const Rule *rule, const void *restrict ratios, int64_t count,
-                         void *restrict results) {
+/* Sets all the bits of a result that is undecided. */
+INLINE bool round_ratios_as(int flags, const Ratio *restrict ratios, int64_t count,
+                            char *restrict results) {
     typedef float Floats __attribute__((vector_size(WIDE_LANES * sizeof(float))));
     typedef int32_t Words __attribute__((vector_size(WIDE_LANES * sizeof(float))));
     typedef double Doubles __attribute__((vector_size(sizeof(Real))));
-    const int flags = rule->flags;
-    Words differences = {0};
-    for (int64_t i = 0; i * WIDE_LANES < count; i++) {
+    Words any_open = {0};
+    for (int64_t i = 0; i * WIDE_LANES < count; i++, results += sizeof(Words)) {
         union {
             Ends ends;
             Doubles of[2];
-        } both = {ratio_ends(((const Ratio *)ratios)[i], flags)};
+        } both = {ratio_ends(ratios[i], flags)};
         Floats upper = __builtin_convertvector(both.of[0], Floats);
-        Words is_number = upper == upper; // NOLINT(misc-redundant-expression)
-        differences |=
-            ((Words)upper ^ (Words) __builtin_convertvector(both.of[1], Floats)) & is_number;
-        ((Words *)results)[i] =
-            ((Words)upper & is_number) | (~is_number & (int32_t)format_of(DTYPE_FLOAT32).nan);
+        Words bits = (Words)upper;
+        /* In most sums nothing was rounded. */
+        if (__builtin_expect(any_lane(mask_not(both.ends.upper == both.ends.lower)),
+                             SKETCH_HAS_SQUARES)) {
+            Words is_number = upper == upper; // NOLINT(misc-redundant-expression)
+            Words open = (bits != (Words) __builtin_convertvector(both.of[1], Floats)) & is_number;
+            any_open |= open;
+            bits = (bits & is_number) | open | (~is_number & (int32_t)format_of(DTYPE_FLOAT32).nan);
+        }
+        memcpy(results, &bits, sizeof bits);
     }
     for (int lane = 0; lane < WIDE_LANES; lane++)
-        if (differences[lane])
+        if (any_open[lane])
             return false;
     return true;
+}
+
+static bool round_ratios(const Rule *rule, const void *ratios, int64_t count, void *results) {
+    if (!SKETCH_HAS_SQUARES && !(rule->flags & (AVERAGE | COUNTED | ROOT)))
+        return round_ratios_as(0, ratios, count, results);
+    return round_ratios_as(rule->flags, ratios, count, results);
 }
 
 #endif

@@ -3,6 +3,8 @@
  * the GPU can hold. */
 #pragma once
 
+#include <type_traits>
+
 static_assert((int)ARENA_WORDS >= (int)MAX_EXACT_WORDS, "the arena must hold any one state");
 
 struct Pending {
@@ -35,6 +37,7 @@ INLINE bool find_pending(const GpuJob &job, Pending &pending) {
 
 #if FOLD_CLASS == CLASS_ORDERED
 
+template <bool SIFTS>
 INLINE void settle(const GpuJob &job, bool undecided, Pending mine) {
     if (undecided)
         finish_exactly(job, arena + threadIdx.x * job.rule.exact_words, mine);
@@ -43,26 +46,29 @@ INLINE void settle(const GpuJob &job, bool undecided, Pending mine) {
 KERNEL(2) settle_parts(const __grid_constant__ GpuJob job) {
     Pending mine;
     bool undecided = find_pending(job, mine);
-    settle(job, undecided && blockIdx.y == 0, mine);
+    settle<false>(job, undecided && blockIdx.y == 0, mine);
 }
 
 #else
 
 __shared__ Pending pending[BLOCK_THREADS];
-__shared__ int pending_count;
+__shared__ int pending_in_warp[BLOCK_THREADS / 32];
 
-/* Fills `pending` with the slices of the threads that are undecided, neighbours together. */
+/* Fills `pending` with the slices of the threads that are undecided, in their order. */
 INLINE int list_pending(bool undecided, Pending mine) {
-    if (threadIdx.x == 0)
-        pending_count = 0;
-    __syncthreads();
     unsigned votes = __ballot_sync(~0U, undecided), lane = threadIdx.x % 32;
-    int first = lane == 0 ? atomicAdd(&pending_count, __popc(votes)) : 0;
-    first = __shfl_sync(~0U, first, 0);
+    __syncthreads();
+    if (lane == 0)
+        pending_in_warp[threadIdx.x / 32] = __popc(votes);
+    __syncthreads();
+    int first = 0, count = 0;
+    SHORT_LOOP
+    for (unsigned warp = 0; warp < BLOCK_THREADS / 32; count += pending_in_warp[warp++])
+        first = warp == threadIdx.x / 32 ? count : first;
     if (undecided)
         pending[first + __popc(votes & ((1U << lane) - 1))] = mine;
     __syncthreads();
-    return pending_count;
+    return count;
 }
 
 INLINE int power_of_two_below(int most) { return 1 << (31 - __clz(most)); }
@@ -71,42 +77,147 @@ INLINE int state_slots(const Rule &rule) {
     return power_of_two_below(min(ARENA_WORDS / rule.exact_words, (int)BLOCK_THREADS));
 }
 
+/* What one thread adds to a state: every `stride`th position of a slice. */
+struct Stroll {
+    Cursor data;
+    const char *mask; /* or NULL */
+    int64_t position, end;
+    int stride;
+    double hint;
+};
+
+/* The element at a position, unless it is masked. */
+INLINE bool load_position(const GpuJob &job, const Stroll &stroll, int64_t position, Bits &bits) {
+    const Plan &plan = job.plan;
+    Offsets at = locate(plan.axes, 1, position);
+    if (plan.reduced_rank > 1)
+        at = locate(plan.axes, plan.reduced_rank, position);
+#pragma unroll
+    for (int input = 0; input < FOLD_INPUTS; input++)
+        bits.of[input] = load_bits(stroll.data.of[input] + at.of[INPUT + input],
+                                   input_format(&job.rule, input)->bytes);
+    return !stroll.mask || stroll.mask[at.of[MASK]];
+}
+
+INLINE void add_bits(const Rule &rule, int64_t *state, Bits bits, double hint) {
+    Number numbers[FOLD_INPUTS];
+#pragma unroll
+    for (int input = 0; input < FOLD_INPUTS; input++)
+        numbers[input] = number_from_bits(bits.of[input], input_format(&rule, input));
+    exact_add(state, EACH_INPUT(numbers), hint, &rule);
+}
+
+#include "backends/cuda/reduction/sieve.cuh"
+
+#ifdef HAS_SIFTER
+/* Takes what it can of one stretch of the first reduced axis, up to what a Sieve holds. Returns how
+ * many of those elements the mask wanted. */
+template <int BYTES>
+INLINE int sift_stretch(const GpuJob &job, int64_t *state, Stroll &stroll) {
+    const Plan &plan = job.plan;
+    const Rule &rule = job.rule;
+    const Axis &axis = plan.axes[0];
+    int64_t left = stroll.end - stroll.position;
+    if (plan.reduced_rank > 1)
+        left = smaller(left, axis.extent - stroll.position % axis.extent);
+    int steps =
+        (int)(smaller(left - 1, (int64_t)stroll.stride << SIEVE_COUNT_BITS) + stroll.stride) /
+        stroll.stride;
+    steps = min(steps, 1 << SIEVE_COUNT_BITS);
+    Offsets at = locate(plan.axes, plan.reduced_rank, stroll.position);
+    const char *data = stroll.data.of[0] + at.of[INPUT];
+    bool has_leftovers = false;
+    const char *mask = stroll.mask ? stroll.mask + at.of[MASK] : nullptr;
+    int64_t jump = stroll.stride * axis.stride.of[INPUT];
+    int64_t mask_jump = stroll.stride * axis.stride.of[MASK];
+    stroll.position += steps * stroll.stride;
+    int bytes = BYTES ? BYTES : rule.input.bytes, seen = 0;
+    auto real_from = [&](uint64_t bits) {
+        return real_element(bits, BYTES == 8 ? DTYPE_FLOAT64 : rule.input.dtype, &rule.input);
+    };
+    Sifter sifter(rule, state, stroll.hint, real_from(load_bits(data, bytes)));
+    typedef std::conditional_t<FOLD_PAIR, uint64_t, uint32_t> Word;
+    Word loaded[SIFTED_LOADS];
+#pragma unroll 1
+    for (int first = 0; first < steps; first += SIFTED_LOADS) {
+        int count = min(steps - first, (int)SIFTED_LOADS);
+#pragma unroll
+        for (int k = 0; k < SIFTED_LOADS; k++)
+            loaded[k] = k < count ? (Word)load_bits(data + (first + k) * jump, bytes) : 0;
+#pragma unroll 1
+        for (int done = 0; done < count; done += SIFTED_UNROLLED) {
+#pragma unroll
+            for (int k = 0; k < SIFTED_UNROLLED; k++)
+                if (done + k < count && (!mask || mask[(first + done + k) * mask_jump])) {
+                    seen++;
+                    if (double x = real_from(loaded[k]); sifter.takes(x))
+                        sifter.add(x);
+                    else
+                        has_leftovers = true;
+                }
+#pragma unroll
+            for (int k = SIFTED_UNROLLED; k < SIFTED_LOADS; k++)
+                loaded[k - SIFTED_UNROLLED] = loaded[k];
+        }
+    }
+    sifter.finish();
+#pragma unroll 1
+    for (int i = 0; has_leftovers && i < steps; i++) {
+        Bits bits = {{load_bits(data + i * jump, bytes)}};
+        if ((!mask || mask[i * mask_jump]) && !sifter.takes(real_from(bits.of[0])))
+            add_bits(rule, state, bits, stroll.hint);
+    }
+    return seen;
+}
+#endif
+
+template <bool SIFTS>
+INLINE void add_stroll(const GpuJob &job, int64_t *state, Stroll stroll) {
+    int64_t seen = 0;
+#ifdef HAS_SIFTER
+    int64_t stretch = smaller(job.plan.axes[0].extent, stroll.end - stroll.position);
+    if (SIFTS && stretch >= LEAST_SIFTED * stroll.stride && Sifter::suits(job.rule, stroll.hint))
+        while (stroll.position < stroll.end)
+            seen += job.rule.input.bytes == (FOLD_PAIR ? 8 : 4)
+                        ? sift_stretch<(FOLD_PAIR ? 8 : 4)>(job, state, stroll)
+                        : sift_stretch<0>(job, state, stroll);
+#endif
+#pragma unroll 1
+    for (; stroll.position < stroll.end; stroll.position += stroll.stride) {
+        Bits bits;
+        if (load_position(job, stroll, stroll.position, bits)) {
+            add_bits(job.rule, state, bits, stroll.hint);
+            seen++;
+        }
+    }
+    word_add(&state[EXACT_COUNT], seen);
+}
+
 /* Leaves at the start of the arena the states of elements [begin, end) of `count` slices or parts,
- * a power of two. Spare slots hold copies of the states, so that fewer threads contend for each. */
+ * a power of two. Spare slots hold copies of the states, so that fewer threads contend for each.
+ * Neighbouring threads read along a slice, or across the slices, whichever is nearer in memory.
+ * Only a kernel whose slices may be long SIFTS, since that takes many registers. */
+template <bool SIFTS>
 OUT_OF_LINE void accumulate_backlog(const GpuJob &job, const Pending *slices, int count,
                                     int64_t begin, int64_t end) {
     const Plan &plan = job.plan;
-    const Rule &rule = job.rule;
-    int words = rule.exact_words, slots = state_slots(rule), thread = threadIdx.x;
+    int words = job.rule.exact_words, slots = state_slots(job.rule), thread = threadIdx.x;
     __syncthreads();
     for (int word = thread; word < slots * words; word += BLOCK_THREADS)
         arena[word] = 0;
     __syncthreads();
-    int64_t *state = arena + (thread & (slots - 1)) * words, seen = 0;
-    Pending mine = slices[thread & (count - 1)];
+    int stride = BLOCK_THREADS / count;
+    bool along = job.teams.across_bits == 0 && plan.axes[0].stride.of[INPUT] <= 2 * LOAD_BYTES;
+    int which = along ? thread / stride : thread & (count - 1);
+    int lane = along ? thread & (stride - 1) : thread / count;
+    Pending mine = slices[which];
     Offsets slice = locate_slice(plan, mine.slice % plan.slice_count);
     int64_t start = mine.slice / plan.slice_count * job.part_length;
-    end = smaller(start + end, plan.slice_length);
-#pragma unroll 1
-    for (int64_t position = start + begin + thread / count; position < end;
-         position += BLOCK_THREADS / count) {
-        Offsets at = locate(plan.axes, 1, position);
-        if (plan.reduced_rank > 1)
-            at = locate(plan.axes, plan.reduced_rank, position);
-        if (plan.data[MASK] && !plan.data[MASK][slice.of[MASK] + at.of[MASK]])
-            continue;
-        Number numbers[FOLD_INPUTS];
-#pragma unroll
-        for (int input = 0; input < FOLD_INPUTS; input++) {
-            const Format *format = input_format(&rule, input);
-            const char *element =
-                plan.data[INPUT + input] + slice.of[INPUT + input] + at.of[INPUT + input];
-            numbers[input] = number_from_bits(load_bits(element, format->bytes), format);
-        }
-        exact_add(state, EACH_INPUT(numbers), mine.hint, &rule);
-        seen++;
-    }
-    word_add(&state[EXACT_COUNT], seen);
+    add_stroll<SIFTS>(job, arena + ((which + lane * count) & (slots - 1)) * words,
+                      {plan_cursor(plan).moved(slice.of, 1),
+                       plan.data[MASK] ? plan.data[MASK] + slice.of[MASK] : nullptr,
+                       start + begin + lane, smaller(start + end, plan.slice_length), stride,
+                       mine.hint});
     __syncthreads();
     for (int word = thread; word < count * words; word += BLOCK_THREADS)
         for (int copy = count; copy < slots; copy += count)
@@ -114,25 +225,34 @@ OUT_OF_LINE void accumulate_backlog(const GpuJob &job, const Pending *slices, in
     __syncthreads();
 }
 
-/* Every thread of the block must call this. Adds this block's share of each pending one, of
- * `length` elements, to state_of(its slice) in global memory. */
+/* A word of a state in the arena, with its carry moved on to the next. The last digit of each
+ * number is still 0, so none moves out of it. */
+INLINE int64_t lightened_word(const int64_t *state, int word) {
+    return word < EXACT_DIGITS
+               ? state[word]
+               : (state[word] & DIGIT_MASK) + (word > EXACT_DIGITS ? state[word - 1] >> 32 : 0);
+}
+
+/* Every thread of the block must call this. Together, the blocks that differ in y add each pending
+ * one, of `length` elements, to state_of(its slice) in global memory. They take different backlogs
+ * where they can, and else shares of one. */
 template <class StateOf>
 INLINE void add_shares(const GpuJob &job, bool undecided, Pending mine, int64_t length,
                        StateOf state_of) {
-    const Rule &rule = job.rule;
-    int thread = threadIdx.x, words = rule.exact_words, kept = rule.state_words;
-    int64_t share = divide_up(length, gridDim.y);
-    int left = list_pending(undecided, mine);
-    for (const Pending *slices = pending; left > 0;) {
-        int count = power_of_two_below(min(left, state_slots(rule)));
-        accumulate_backlog(job, slices, count, share * blockIdx.y,
-                           smaller(share * (blockIdx.y + 1), length));
-        if (thread < count)
-            exact_carry(arena + thread * words, &rule);
-        __syncthreads();
-        for (int word = thread; word < count * kept; word += BLOCK_THREADS)
-            word_add(state_of(slices[word / kept].slice) + word % kept,
-                     arena[word / kept * words + word % kept]);
+    int words = job.rule.exact_words, kept = job.rule.state_words, slots = state_slots(job.rule);
+    int left = list_pending(undecided, mine), backlogs = left / slots + __popc(left % slots);
+    int shares = (int)larger(gridDim.y / backlogs, divide_up(length, EXACT_MAX_ADDS));
+    int64_t share = divide_up(length, shares);
+    int turn = blockIdx.y; /* this block's next, counted from the first of this backlog */
+    for (const Pending *slices = pending; left > 0; turn -= shares) {
+        int count = power_of_two_below(min(left, slots));
+        for (; turn < shares; turn += gridDim.y) {
+            accumulate_backlog<true>(job, slices, count, share * turn,
+                                     smaller(share * (turn + 1), length));
+            for (int word = threadIdx.x; word < count * kept; word += BLOCK_THREADS)
+                if (int64_t value = lightened_word(arena + word / kept * words, word % kept))
+                    word_add(state_of(slices[word / kept].slice) + word % kept, value);
+        }
         slices += count;
         left -= count;
     }
@@ -140,11 +260,12 @@ INLINE void add_shares(const GpuJob &job, bool undecided, Pending mine, int64_t 
 
 #if FOLD_CLASS != CLASS_STATE_MAKER
 /* Every thread of the block must call this. Writes the outputs of those that are undecided. */
+template <bool SIFTS>
 OUT_OF_LINE void settle(const GpuJob &job, bool undecided, Pending mine) {
     int left = list_pending(undecided, mine), thread = threadIdx.x;
     for (const Pending *slices = pending; left > 0;) {
         int count = power_of_two_below(min(left, state_slots(job.rule)));
-        accumulate_backlog(job, slices, count, 0, job.plan.slice_length);
+        accumulate_backlog<SIFTS>(job, slices, count, 0, job.plan.slice_length);
         if (thread < count)
             finish_exactly(job, arena + thread * job.rule.exact_words, slices[thread]);
         slices += count;

@@ -134,10 +134,21 @@ static bool plan_short_rows(GpuJob *job, const Build *build, Launch *launch) {
     job->load_bytes =
         (int)smaller(alignment(plan, INPUT, plan->axes), alignment(plan, SECOND_INPUT, plan->axes));
     job->part_length = plan->slice_length;
-    int64_t blocks =
-        divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * slices_per_thread(build));
+    job->skips_totals = false;
+    int rows = SHORT_ROWS_PER_THREAD(slices_per_thread(build), build->rounds, build->input_count,
+                                     build->is_pair);
+    int64_t blocks = divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * rows);
     *launch = (Launch){FOLD_SHORT_ROWS, (unsigned)blocks, 1, false};
     return true;
+}
+
+/* Whether the column kernel has a loop with masks for the rule's variant. */
+static bool has_masked_columns(const Rule *rule, const Build *build) {
+    if (!build->rounds)
+        return build->reads_keys;
+    bool is_common_float = rule->input.category == CATEGORY_FLOAT && rule->input.bytes >= 2;
+    return build->input_count == 1 && rule->variant <= VARIANT_DTYPE && is_common_float &&
+           (rule->input.bytes == 8) == build->is_pair;
 }
 
 static bool plan_columns(GpuJob *job, const Build *build, Limits limits, Launch *launch) {
@@ -145,8 +156,8 @@ static bool plan_columns(GpuJob *job, const Build *build, Limits limits, Launch 
     const Axis *kept = kept_axes(plan);
     int bytes = job->rule.input.bytes;
     int columns = slices_per_thread(build);
-    if (plan->data[MASK] || plan->reduced_rank > 1 || kept->stride.of[INPUT] != bytes ||
-        alignment(plan, INPUT, kept) < columns * bytes)
+    if ((plan->data[MASK] && !has_masked_columns(&job->rule, build)) || plan->reduced_rank > 1 ||
+        kept->stride.of[INPUT] != bytes || alignment(plan, INPUT, kept) < columns * bytes)
         return false;
     /* A second input may also be the same for neighbouring columns. */
     if (kept->stride.of[SECOND_INPUT] != 0 &&
@@ -161,6 +172,8 @@ static bool plan_columns(GpuJob *job, const Build *build, Limits limits, Launch 
     int64_t blocks = blocks_for(groups, job->teams);
     choose_parts(job, blocks, limits);
     job->share_length = job->part_length = divide_up(length, job->parts);
+    job->finishes_alone = job->teams.team_bits == 0 && job->parts == 1 && !plan->data[MASK] &&
+                          !job->skips_totals && length < SKETCH_LONGEST_MEAN;
     *launch = (Launch){FOLD_COLUMNS, (unsigned)blocks, (unsigned)job->parts, job->clustered};
     /* More steps only widen the interval of a fold that rounds. */
     int64_t most_steps = build->max_steps * (build->rounds ? 16 : 1);
@@ -172,7 +185,9 @@ static void plan_rows(GpuJob *job, const Build *build, Limits limits, Launch *la
     const Axis *reduced = plan->axes, *kept = kept_axes(plan);
     int64_t bytes = larger(job->rule.input.bytes, job->rule.second_input.bytes);
     job->load_bytes =
-        !plan->data[MASK] && reduced->stride.of[INPUT] == job->rule.input.bytes ? LOAD_BYTES : 0;
+        reduced->stride.of[MASK] == 0 && reduced->stride.of[INPUT] == job->rule.input.bytes
+            ? LOAD_BYTES
+            : 0;
     int64_t per_load = job->load_bytes ? LOAD_BYTES / bytes : 1;
     int64_t stretch_loads = reduced->extent / per_load;
     bool slices_are_nearer =
@@ -256,10 +271,12 @@ void grids_choose(Reduction *reduction, Capacity capacity, Launches *launches) {
     start_job(reduction, launches);
     GpuJob *job = &launches->job;
     const Build *build = reduction->build;
-    Limits limits = {(int64_t)capacity.multiprocessors *
-                         RESIDENT_BLOCKS(build->rounds, build->is_heavy, build->total_bytes),
-                     capacity.cluster_blocks,
-                     most_parts(reduction, plan->slice_count, plan->slice_length)};
+    Limits limits = {
+        (int64_t)capacity.multiprocessors * RESIDENT_BLOCKS(build->rounds, build->total_bytes),
+        capacity.cluster_blocks, most_parts(reduction, plan->slice_count, plan->slice_length)};
+    job->takes_handfuls = build->takes_handfuls(&job->rule);
+    job->skips_totals = job->rule.flags & PARTIAL && build->has_moment_words &&
+                        reduction_is_seldom_exact(reduction);
     /* A cluster merges its parts' Totals, which would hide which of them were rounded. */
     if (build->rounds && job->rule.flags & PARTIAL)
         limits.cluster_blocks = 1;

@@ -19,6 +19,9 @@ typedef struct GpuJob {
     /* Of adjacent elements that may be read at once; 0 if the first input's are not adjacent.
      */
     int load_bytes;
+    bool takes_handfuls;
+    bool finishes_alone; /* in the column kernel: a thread has whole slices, and no mask */
+    bool skips_totals;   /* it makes states whose Totals would be rounded, so they are left empty */
 
     /* A slice may be split over several blocks. If they are not a cluster, the rest is needed, and
      * points into the workspace. */

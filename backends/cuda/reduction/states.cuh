@@ -24,7 +24,7 @@ KERNEL(2) add_pieces(const __grid_constant__ GpuJob job) {
         if (whole)
             state_expect(state, total, true, &rule);
         mine.hint = state_hint(state);
-        undecided = !total_is_exact(total, &rule);
+        undecided = job.skips_totals || !total_is_exact(total, &rule);
         if (!undecided && blockIdx.y == 0)
             exact_add_total(state, total, mine.hint, &rule);
     }

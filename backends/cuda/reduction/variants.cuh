@@ -10,12 +10,16 @@ struct Specialised {
     static constexpr int last_bytes =
         FOLD_INPUTS == 1 ? bytes : DTYPE_BYTES(VALUE >> 4 & VARIANT_DTYPE);
     static constexpr int widest = bytes > last_bytes ? bytes : last_bytes;
+    static constexpr int constant = VALUE;
+    /* Only these get loops of their own for masks and odd strides. */
+    static constexpr bool is_plain = FOLD_INPUTS == 1 && (!FOLD_ROUNDS || VALUE <= VARIANT_DTYPE);
     static __device__ int value(const Rule &) { return VALUE; }
 };
 
 struct General {
     static constexpr int bytes = FOLD_READS == READS_KEYS ? FOLD_LANE_BYTES : 0;
-    static constexpr int last_bytes = bytes, widest = bytes;
+    static constexpr int last_bytes = bytes, widest = bytes, constant = -1;
+    static constexpr bool is_plain = FOLD_INPUTS == 1 && bytes != 0;
     static __device__ int value(const Rule &rule) { return rule.variant; }
 };
 
@@ -35,6 +39,12 @@ INLINE bool makes_states(const Rule &rule) {
     return FOLD_CLASS == CLASS_STATE_MAKER || (FOLD_CLASS != CLASS_ORDERED && rule.flags & PARTIAL);
 }
 
+#ifdef HAS_SKETCH
+constexpr bool HAS_SKETCHES = true; /* which finish nearly all plain outputs */
+#else
+constexpr bool HAS_SKETCHES = false;
+#endif
+
 template <bool VALUE>
 struct Constant {
     static constexpr bool value = VALUE;
@@ -52,7 +62,7 @@ INLINE void with_output(const Rule &rule, Body body) {
         body(plain, Constant<true>());
     };
     /* Constants save little of a large Total's long finish, and each copy is slow to build. */
-    if constexpr (!IS_LARGE_TOTAL(sizeof(Total)))
+    if constexpr (!IS_LARGE_TOTAL(sizeof(Total)) && !HAS_SKETCHES)
         if (!makes_states(rule) && (!TAKES_TERMS || !(rule.flags & (INITIAL | ACCUMULATE)))) {
             Dtype dtype = rule.output.dtype, commonest = FOLD_PAIR ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
             if (!FOLD_ROUNDS || dtype == commonest)

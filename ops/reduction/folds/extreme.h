@@ -49,6 +49,20 @@ INLINE Wide total_finish(Total total, int output, const Rule *rule) {
     return order_element(total.best, rule);
 }
 
+/* As order_element, in the width of a Key. */
+#define HAS_LANES_ANSWER
+INLINE Key lanes_answer(const Lanes *lanes, int variant, const Rule *rule) {
+    if (!(variant & ORDER_FLOATS)) {
+        Key bits = lanes->best ^ key_of(rule->order.flip);
+        return rule->input.category == CATEGORY_BOOL ? key_select(bits == 0, bits, key_of(KEY_UNIT))
+                                                     : bits;
+    }
+    Key bits = key_subtract(lanes->best, key_of(rule->order.rotate)) ^ key_of(rule->order.flip);
+    bits ^= key_sign(bits) & key_of(KEY_HIGHEST);
+    return key_select((bits & key_of(KEY_HIGHEST)) > key_of(at_top(rule->input.largest)),
+                      key_of(at_top(rule->input.nan)), bits);
+}
+
 #define HAS_EARLY_ANSWER
 INLINE bool rule_may_answer_early(const Rule *rule) {
     return rule->input.category == CATEGORY_BOOL;

@@ -22,14 +22,18 @@
 #define FOLD_MAX_STEPS 256
 #define FOLD_VARIANTS(X) FLOAT_VARIANTS(X, 0)
 
+#if !FOLD_PAIR
+#define VARIANT_TAKES_HANDFULS(variant) (IS_HALF(variant) || (variant) == DTYPE_FLOAT32)
+#define HANDFUL_HEADER "ops/reduction/handfuls/logsumexp.h"
+#endif
+
 #define CLAMP (2 * LARGE)
 
 #define HEADROOM 200    /* an element this far above the reference becomes the reference */
 #define FLOOR_DEPTH 400 /* one this far below it is raised to there */
 
 INLINE bool fold_prepare(Rule *rule) {
-    bool wide_integers = rule->input.category != CATEGORY_FLOAT && rule->input.bytes == 8;
-    rule->variant = wide_integers ? DTYPE_FLOAT64 | WIDE_INTEGERS : (int)rule->input.dtype;
+    rule->variant = variant_with_wide_integers(rule, 0);
     rule->second_number = TOP_BIN;
     rule->exact_words = rule->state_words = TOP_BIN + BIN_DIGITS;
     return (rule->input.bytes == 8 || is_precise(rule)) == FOLD_PAIR;
@@ -80,10 +84,9 @@ INLINE void lanes_step(Lanes *lanes, Real x, Step step) {
     x = value_of(x, step);
     lanes->largest = real_max(x, lanes->largest);
     Exponential term = exponential(real_max(x, lanes->floor));
-    Wide shift = shift_left(bits_of(term.exponent) - bits_of(lanes->exponent), 52);
-    lanes->sum = running_add(lanes->sum, real_with_bits(wide_add(bits_of(term.head), shift)));
+    lanes->sum = running_add(lanes->sum, head_in(term, lanes->exponent));
 #if FOLD_PAIR
-    Real power = real_with_bits(wide_add(bits_of(real_of(1)), shift));
+    Real power = power_in(term, lanes->exponent);
     lanes->sum.above = fma_up(term.tail, power, lanes->sum.above);
     lanes->sum.below = fma_up(negate(term.tail), power, lanes->sum.below);
 #endif
@@ -133,6 +136,15 @@ INLINE Real cut_negated(Real negated, double unit) {
     return subtract_up(shifter, add_up(negated, shifter));
 }
 
+/* For a sum whose leading bits are not known. `result` is that of its lower bound, and its upper
+ * bound is `width` times that bound higher. A result is within 2^-27 of the true logarithm, so this
+ * is narrow enough to decide most 16-bit outputs. The head is the hint. */
+INLINE Enclosure results_near(Real result, Real width, Real largest) {
+    Real slack = fma_up(real_abs(largest), real_of(0x1p-48), real_of(0x1p-25));
+    return (Enclosure){largest, add_up(subtract_up(result, largest), add_up(width, slack)),
+                       add_up(subtract_up(largest, result), slack)};
+}
+
 /* Scales the sum so that its lower bound is in [1, 2), and takes that bound's leading bits as
  * `coarse` (29) and `fine` (32 more). What is left of the upper bound must be below one `unit`, the
  * weight of the last of them: then the whole interval has those leading bits. */
@@ -149,9 +161,13 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
     Real result = result_of(coarse, fine, exponent, largest, others);
     /* A term that dwarfs the rest often lies on a cut, and then both sides of it give `largest`. */
     Real room = real_select(add_up(others, real_of(unit)) <= 0, real_of(2 * unit), real_of(unit));
-    Mask decided = add_up(subtract_up(sum.head, fine), sum.above) < room;
+    Real width = add_up(subtract_up(sum.head, fine), sum.above);
+    Mask decided = width < room;
     Enclosure undecided = enclosure_unknown();
     undecided.head = largest;
+    if (!FOLD_PAIR && rule->output.bytes == 2)
+        undecided = enclosure_select(magnitude < real_of(LARGE),
+                                     results_near(result, width, largest), undecided);
     Mask dominates = mask_not(magnitude < real_of(HUGE_ELEMENT));
     result = real_select(dominates, largest, result);
     Enclosure point = {result, real_of(-0.0), real_of(0)}; /* these zeros keep the sign of -0 */

@@ -3,6 +3,7 @@
 
 #define FOLD_READS READS_REALS
 #define FOLD_MAX_STEPS 256
+#define MOMENT_NUMBERS 2
 #define FOLD_VARIANTS(X) FLOAT_VARIANTS(X, 0) FLOAT_VARIANTS(X, SKIP_NAN) FLOAT_VARIANTS(X, SQUARE)
 
 /* An element's square must be a Real. */

@@ -11,6 +11,9 @@
     X(DTYPE_FLOAT64 | (flags))                                                                     \
     X(DTYPE_FLOAT32 | (flags)) X(DTYPE_BFLOAT16 | (flags)) X(DTYPE_FLOAT16 | (flags))
 #define FOLD_VARIANTS(X) PRODUCT_VARIANTS(X, 0) PRODUCT_VARIANTS(X, SKIP_NAN)
+#define VARIANT_TAKES_HANDFULS(variant)                                                            \
+    (IS_HALF(variant) || ((variant)&VARIANT_DTYPE) == DTYPE_FLOAT32)
+#define HANDFUL_HEADER "ops/reduction/handfuls/real_product.h"
 
 /* The exact state. The limbs are all 0 until the first factor, and then their top bit is set. */
 enum {

@@ -1,11 +1,23 @@
 /* Correctly rounded sums of elements, magnitudes or squares; means; and norm. */
 #include "ops/math/ratio.h"
+#include "ops/math/wide_integer.h"
 #include "ops/reduction/sum_total.h"
 
 #define HEEDS_MIN_COUNT
 #define FOLD_READS READS_REALS
 #define FOLD_MAX_STEPS 4096 /* an interval widens with the square of its steps */
+#if FOLD_PAIR
+#define INTEGER_VARIANTS(X) X(DTYPE_INT32) X(DTYPE_FLOAT64 | WIDE_INTEGERS)
+#define VARIANT_TAKES_HANDFULS(variant) ((variant) == (DTYPE_FLOAT64 | SQUARE))
+#else
+#define INTEGER_VARIANTS(X) X(DTYPE_UINT8)
+#define VARIANT_TAKES_HANDFULS(variant) IS_HALF(variant)
+#endif
+#define HANDFUL_HEADER "ops/reduction/handfuls/real_sum.h"
+#define MOMENT_NUMBERS 1
+#define IGNORES_ZEROS
 #define FOLD_VARIANTS(X)                                                                           \
+    INTEGER_VARIANTS(X)                                                                            \
     FLOAT_VARIANTS(X, 0)                                                                           \
     FLOAT_VARIANTS(X, SKIP_NAN) FLOAT_VARIANTS(X, ABSOLUTE) FLOAT_VARIANTS(X, SQUARE)
 
@@ -15,7 +27,7 @@ enum { ROOT_WORDS = 2 + CANDIDATE_DIGITS };
 INLINE bool fold_prepare(Rule *rule) {
     if (!precision_fits(rule))
         return false;
-    rule->variant = real_variant(rule, SKIP_NAN | ABSOLUTE | SQUARE);
+    rule->variant = variant_with_wide_integers(rule, SKIP_NAN | ABSOLUTE | SQUARE);
     int power = rule->flags & SQUARE ? 2 : 1;
     int lowest = power * lowest_exponent(&rule->input),
         limit = power * exponent_limit(&rule->input);
@@ -42,7 +54,27 @@ INLINE Lanes lanes_start(void) {
     return lanes;
 }
 
+/* The term of a 64-bit integer. Unless it is a square, its head and its tails each add up exactly.
+ */
+INLINE Enclosure integer_term(Real loaded, int variant) {
+    SplitInteger x = split_integer(loaded, variant);
+    if (variant & SQUARE)
+        return enclosure_multiply(sum_of(x.high, x.low), sum_of(x.high, x.low));
+    Enclosure term = {x.high, x.low, negate(x.low)};
+    return variant & ABSOLUTE ? enclosure_select(x.high < 0, enclosure_negate(term), term) : term;
+}
+
 INLINE void lanes_step(Lanes *lanes, Real x, Step step) {
+#if FOLD_PAIR
+    if (step.variant & WIDE_INTEGERS) {
+        Enclosure sum = lanes->sum, term = integer_term(x, step.variant);
+        lanes->sum = step.variant & SQUARE
+                         ? enclosure_add(sum, term)
+                         : (Enclosure){add_up(sum.head, term.head), add_up(sum.above, term.above),
+                                       add_up(sum.below, term.below)};
+        return;
+    }
+#endif
     if (step.variant & SKIP_NAN) {
         Mask nan = is_nan(x);
         lanes->skipped = count_if(lanes->skipped, nan);
@@ -61,6 +93,8 @@ INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rul
     Enclosure sum = running_enclosure(lanes->sum);
 #if FOLD_PAIR
     Real witness = lanes->witness;
+    if (rule->variant & WIDE_INTEGERS)
+        sum = enclosure_tighten(sum);
 #else
     Real witness = sum.head; /* narrow elements cannot overflow it */
 #endif
@@ -71,6 +105,9 @@ INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rul
 #define HAS_TOTAL_WITH_REAL
 INLINE Total total_with_real(Total total, Real x, int variant) {
     Wide count = wide_of(1);
+    if (FOLD_PAIR && variant & WIDE_INTEGERS)
+        return (Total){enclosure_add(total.sum, enclosure_tighten(integer_term(x, variant))),
+                       total.special, total.count + count};
     if (variant & SKIP_NAN) {
         count = wide_select(is_nan(x), wide_of(0), count);
         x = real_select(is_nan(x), real_of(0), x);
@@ -93,7 +130,7 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
         result = enclosure_root(result, is_precise(rule));
     if (rule->flags & COUNTED)
         total.special = nan_if_few(total.special, real_from_integer(total.count), rule);
-    return enclosure_answer(result, total.special, rule->input.category == CATEGORY_FLOAT);
+    return enclosure_answer(result, total.special, true);
 }
 
 #if !FOLD_PAIR
@@ -110,6 +147,10 @@ INLINE Total total_of_sketch(Sketch sketch, Real origin) {
     Real upper = sketch.sum.upper, shifter = real_of(INTEGER_SHIFTER);
     return (Total){running_enclosure(sketch.sum), real_select(is_finite(upper), real_of(0), upper),
                    bits_of(add_up(sketch.count, shifter)) - bits_of(shifter)};
+}
+
+INLINE Sketch sketch_of_lanes(const Lanes *lanes, Real count) {
+    return (Sketch){lanes->sum, count};
 }
 
 INLINE Ratio sketch_ratio(Sketch sketch, const Rule *rule) {
@@ -177,9 +218,8 @@ INLINE Total total_of_state(const int64_t *state, const Rule *rule) {
         special_sum_of(state), state[EXACT_COUNT]};
 }
 
-/* Among integers, a NaN marks one that a Real could not hold. */
 INLINE bool total_is_exact(Total total, const Rule *rule) {
-    return is_finite(total.special) ? is_point(total.sum) : rule->input.category == CATEGORY_FLOAT;
+    return !is_finite(total.special) || is_point(total.sum);
 }
 
 INLINE uint64_t exact_finish(int64_t *words, Real hint, const Rule *rule) {

@@ -2,19 +2,29 @@
  *
  * Each lane measures its elements from its first one, so a large mean costs no precision. */
 #include "ops/math/exact_real.h"
+#include "ops/math/wide_integer.h"
 #include "ops/reduction/correction.h"
 
 #define HEEDS_MIN_COUNT
 #define FOLD_READS READS_REALS
 #define FOLD_MAX_STEPS 1024
-#define FOLD_VARIANTS(X) FLOAT_VARIANTS(X, 0) FLOAT_VARIANTS(X, SKIP_NAN)
+#if FOLD_PAIR
+#define INTEGER_VARIANTS(X) X(DTYPE_FLOAT64 | WIDE_INTEGERS)
+#define VARIANT_TAKES_HANDFULS(variant) (((variant) & ~SKIP_NAN) == DTYPE_FLOAT64)
+#else
+#define INTEGER_VARIANTS(X)
+#define VARIANT_TAKES_HANDFULS(variant) IS_HALF(variant)
+#endif
+#define HANDFUL_HEADER "ops/reduction/handfuls/variance.h"
+#define MOMENT_NUMBERS 2
+#define FOLD_VARIANTS(X) INTEGER_VARIANTS(X) FLOAT_VARIANTS(X, 0) FLOAT_VARIANTS(X, SKIP_NAN)
 
 /* The exact state's digits, in order: the sum, the sum of squares, then for finishing the
  * denominator and round_ratio's scratch. */
 INLINE bool fold_prepare(Rule *rule) {
     if (!precision_fits(rule))
         return false;
-    rule->variant = real_variant(rule, SKIP_NAN);
+    rule->variant = variant_with_wide_integers(rule, SKIP_NAN);
     rule->exact_exponent = lowest_exponent(&rule->input);
     int bits = exponent_limit(&rule->input) + EXACT_COUNT_BITS - rule->exact_exponent;
     rule->digits.sum = digits_for(bits);
@@ -55,8 +65,19 @@ INLINE Mask lanes_must_adapt(const Lanes *lanes, Real x, Step step) {
     return is_nan(from_zero(step.variant) ? real_of(0) : lanes->origin);
 }
 
+/* The element, or for a 64-bit integer a Real near it. */
+INLINE Real real_near(Real x, int variant) {
+    SplitInteger integer = split_integer(x, variant);
+    return FOLD_PAIR && variant & WIDE_INTEGERS ? add_up(integer.high, integer.low) : x;
+}
+
+INLINE Enclosure distance_of(Real x, Real origin, int variant) {
+    return variant & WIDE_INTEGERS ? integer_distance(split_integer(x, variant), origin)
+                                   : sum_of(x, negate(origin));
+}
+
 INLINE void lanes_adapt(Lanes *lanes, Real x, Step step) {
-    lanes->origin = real_select(is_nan(lanes->origin), x, lanes->origin);
+    lanes->origin = real_select(is_nan(lanes->origin), real_near(x, step.variant), lanes->origin);
 }
 
 INLINE void lanes_step(Lanes *lanes, Real x, Step step) {
@@ -68,10 +89,11 @@ INLINE void lanes_step(Lanes *lanes, Real x, Step step) {
         origin = real_select(nan, real_of(0), origin);
     }
 #if FOLD_PAIR
-    Enclosure distance = sum_of(x, negate(origin));
+    Enclosure distance = distance_of(x, origin, step.variant);
     lanes->sum = enclosure_add(lanes->sum, distance);
     lanes->squares = enclosure_add(lanes->squares, enclosure_multiply(distance, distance));
-    lanes->witness = witness_add(lanes->witness, x);
+    if (!(step.variant & WIDE_INTEGERS))
+        lanes->witness = witness_add(lanes->witness, x);
 #else
     if (from_zero(step.variant)) {
         lanes->sum = running_add(lanes->sum, x);
@@ -138,9 +160,9 @@ INLINE Total total_of_lanes(const Lanes *lanes, int part, Taken taken, const Rul
 
 #define HAS_TOTAL_WITH_REAL
 INLINE Total total_with_real(Total total, Real x, int variant) {
-    Real count = real_select(is_finite(x), real_of(1), real_nan());
+    Real near = real_near(x, variant), count = real_select(is_finite(near), real_of(1), real_nan());
 #if FOLD_PAIR
-    Real origin = total.origin = real_select((total.count > 0) | is_nan(x), total.origin, x);
+    Real origin = total.origin = real_select((total.count > 0) | is_nan(near), total.origin, near);
 #else
     Real origin = real_of(0);
 #endif
@@ -149,7 +171,7 @@ INLINE Total total_with_real(Total total, Real x, int variant) {
         x = real_select(is_nan(x), origin, x);
     }
 #if FOLD_PAIR
-    Enclosure distance = sum_of(x, negate(origin));
+    Enclosure distance = distance_of(x, origin, variant);
     total.sum = enclosure_add(total.sum, distance);
     total.squares = enclosure_add(total.squares, enclosure_multiply(distance, distance));
 #else
@@ -197,8 +219,7 @@ INLINE Enclosure total_finish(Total total, const Rule *rule) {
                               result.above);
     if (rule->flags & ROOT)
         result = enclosure_root(result, precise);
-    return enclosure_answer(result, nan_if_undefined(real_of(0), count, rule),
-                            rule->input.category == CATEGORY_FLOAT);
+    return enclosure_answer(result, nan_if_undefined(real_of(0), count, rule), true);
 }
 
 #if !FOLD_PAIR
@@ -218,6 +239,10 @@ INLINE Total total_of_sketch(Sketch sketch, Real origin) {
                    running_enclosure(running_merge(sketch.squares, (Running){slack, slack})),
                    real_select(is_finite(squares), sketch.count, real_nan())};
     return moved_by(total, enclosure_of(origin));
+}
+
+INLINE Sketch sketch_of_lanes(const Lanes *lanes, Real count) {
+    return (Sketch){lanes->sum, lanes->squares, count};
 }
 
 /* `least` and `most` bound the magnitude of the sum. The errors of the distances move each of the

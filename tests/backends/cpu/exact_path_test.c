@@ -76,11 +76,34 @@ TEST_EACH_ISA(exact_path, is_taken_near_the_ties_of_each_op) {
 
 TEST_EACH_ISA(exact_path, is_taken_for_what_a_float64_cannot_hold) {
     const char *ops[] = {"mean", "norm", "var", "nanvar", "std"};
-    for (int op = 0; op < COUNT_OF(ops); op++) {
-        expect_taken(isa, ops[op], "int64", DATA_FULL_RANGE);
+    for (int op = 0; op < COUNT_OF(ops); op++)
         expect_taken(isa, ops[op], "float64", DATA_HUGE);
-    }
     expect_taken(isa, "logsumexp", "int64", DATA_LARGE_MEAN);
+}
+
+static void expect_rare_and_right(const char *isa, const char *op, const char *type,
+                                  DataKind kind) {
+    for (int i = 0; i < COUNT_OF(layouts); i++) {
+        TestTensor *input = make_input(type_named(type), i, kind);
+        Reduction reduction = {.op = op, .input = input, .axes = layouts[i].axes};
+        TestTensor *expected = expected_output(&reduction, 0), *output = test_tensor_like(expected);
+        cr_expect_leq(count_redone(&reduction, isa, output), SLICES / 100, "%s, data kind %d",
+                      reduction_text(&reduction), kind);
+        assert_same_elements(&reduction, output, expected, isa);
+        test_tensor_free(output);
+        test_tensor_free(expected);
+        test_tensor_free(input);
+    }
+}
+
+TEST_EACH_ISA(exact_path, is_rare_for_large_integers) {
+    const char *ops[] = {"mean", "norm", "var", "nanvar", "std"};
+    const DataKind kinds[] = {DATA_FULL_RANGE, DATA_LARGE_MEAN, DATA_WHOLE_NUMBERS};
+    for (int op = 0; op < COUNT_OF(ops); op++)
+        for (int k = 0; k < COUNT_OF(kinds); k++) {
+            expect_rare_and_right(isa, ops[op], "int64", kinds[k]);
+            expect_rare_and_right(isa, ops[op], "uint64", kinds[k]);
+        }
 }
 
 static void expect_rare(const char *isa, const ElementType *type, int layout, DataKind kind) {
@@ -100,16 +123,7 @@ static void expect_rare(const char *isa, const ElementType *type, int layout, Da
 }
 
 TEST_EACH_ISA(exact_path, is_rare_for_products_at_the_ends_of_the_range) {
-    for (int i = 0; i < COUNT_OF(layouts); i++) {
-        TestTensor *input = make_input(type_named("float64"), i, DATA_RECIPROCALS);
-        Reduction reduction = {.op = "prod", .input = input, .axes = layouts[i].axes};
-        TestTensor *expected = expected_output(&reduction, 0), *output = test_tensor_like(expected);
-        cr_expect_leq(count_redone(&reduction, isa, output), SLICES / 100);
-        assert_same_elements(&reduction, output, expected, isa);
-        test_tensor_free(output);
-        test_tensor_free(expected);
-        test_tensor_free(input);
-    }
+    expect_rare_and_right(isa, "prod", "float64", DATA_RECIPROCALS);
 }
 
 TEST_EACH_ISA(exact_path, is_rare_for_everyday_data) {

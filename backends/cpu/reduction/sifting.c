@@ -1,0 +1,94 @@
+#include "backends/cpu/reduction/sifting.h"
+
+#include "backends/cpu/float_mode.h"
+#include "backends/cpu/reduction/sieve/sieve.h"
+#include "ops/math/exact.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BINNED_PORTION = SIEVE_TERMS / 2 };
+
+/* A thread's room for one portion. */
+typedef struct Room {
+    _Alignas(64) char elements[SIEVE_TERMS * sizeof(double)];
+    double reals[(1 + MOST_BINNED_TERMS) * BINNED_PORTION];
+    uint8_t mask[SIEVE_TERMS];
+} Room;
+
+_Static_assert((1 + MOST_BINNED_TERMS) * BINNED_PORTION >= 2 * SIEVE_TERMS, "moments fit too");
+
+bool sifting_suits(const Job *job) {
+    const Format *input = &job->reduction.rule.input;
+    bool are_reals = input->category == CATEGORY_FLOAT || input->bytes < 8;
+    return job->isa->sieve &&
+           (job->reduction.build->has_moment_words || (job->fold->bin_terms && are_reals));
+}
+
+/* The run's elements, adjacent, and padded with zeros if need be. */
+static Sifted portion_of(const Job *job, const Run *run, Room *room) {
+    int bytes = job->reduction.rule.input.bytes;
+    Sifted portion = {run->data[0], NULL, divide_up(run->length, SIEVE_UNIT) * SIEVE_UNIT};
+    if (run->strides[0] != bytes || portion.count != run->length) {
+        gather(job->isa, room->elements, portion.count,
+               (Strided){run->data[0], 0, run->strides[0], bytes}, 1, run->length);
+        portion.data = room->elements;
+    }
+    if (run->mask) {
+        gather(job->isa, (char *)room->mask, portion.count,
+               (Strided){run->mask, 0, run->mask_stride, 1}, 1, run->length);
+        portion.mask = room->mask;
+    }
+    return portion;
+}
+
+static bool sift_moments(const Job *job, int64_t *words, const Run *run, Room *room) {
+    Sifted portion = portion_of(job, run, room);
+    float_mode_set(ROUND_NEAREST);
+    bool added = job->isa->sieve->add_moments(words, portion, &job->reduction.rule, room->reals);
+    float_mode_set(ROUND_UPWARD);
+    int masked = 0;
+    for (int64_t i = 0; portion.mask && i < run->length; i++)
+        masked += !portion.mask[i];
+    words[EXACT_COUNT] += added ? run->length - masked : 0;
+    return added;
+}
+
+static bool sift_binned(const Job *job, int64_t *words, Run *run, bool finds_hint, Room *room) {
+    const Sieve *sieve = job->isa->sieve;
+    Sifted portion = portion_of(job, run, room);
+    double *reals = room->reals, *terms = reals + BINNED_PORTION;
+    sieve->widen(reals, portion, &job->reduction.rule);
+    for (int64_t i = run->length; i < portion.count; i++)
+        reals[i] = -INFINITY;
+    if (finds_hint) {
+        job->reduction.build->states.raise_hint(words, sieve->largest(reals, portion.count));
+        memcpy(&run->hint, words + EXACT_HINT, sizeof run->hint);
+    }
+    if (!isfinite(run->hint)) /* then that is the result, and no element has a term */
+        return true;
+    BinnedPlace places[MOST_BINNED_TERMS];
+    int kinds = job->fold->bin_terms(reals, portion.count, run->hint, terms, places);
+    float_mode_set(ROUND_NEAREST);
+    for (int kind = 0; kind < kinds; kind++)
+        sieve->add_terms(words + places[kind].word, places[kind].lowest,
+                         terms + kind * portion.count, portion.count, reals);
+    float_mode_set(ROUND_UPWARD);
+    return kinds > 0;
+}
+
+void sift_run(const Job *job, int64_t *words, Run run, bool finds_hint) {
+    const Build *build = job->reduction.build;
+    Room room;
+    for (int64_t left = run.length; left > 0;) {
+        run.length = smaller(left, build->has_moment_words ? SIEVE_TERMS : BINNED_PORTION);
+        if (!(build->has_moment_words ? sift_moments(job, words, &run, &room)
+                                      : sift_binned(job, words, &run, finds_hint, &room)))
+            build->exact_add(words, &run, &job->reduction.rule);
+        left -= run.length;
+        if (left > 0) {
+            run.data[0] += run.length * run.strides[0];
+            run.mask = run.mask ? run.mask + run.length * run.mask_stride : NULL;
+        }
+    }
+}
