@@ -43,6 +43,11 @@ DEPBAR.LE SB0, 0x1
 I2F.F64 R8, R6
 EXTRA
 @P0 BRA bfloat16
+rest: LDG.E.CONSTANT R4, desc[UR4][R2.64]
+IMAD.U32 R6, R4, 0x10000, RZ
+F2F.F64.F32 R8, R6
+DADD R8, R8, R8
+@P0 BRA rest
 end: EXIT
 rare: DSETP.GT.AND P0, PT, R10, RZ, PT
 BRA rejoin
@@ -91,15 +96,16 @@ def test_float64_is_counted_in_each_inner_loop_of_16_bit_floats(tmp_path, extra,
     page.write_text("<!-- begin float64 count -->\n<!-- end float64 count -->\n")
     done = bench("float64", path, "--all", "--page", page)
     assert done.returncode == status, done.stderr
-    outer, float16, single, bfloat16 = done.stdout.partition("\n\n")[0].splitlines()
+    outer, float16, single, bfloat16, rest = done.stdout.partition("\n\n")[0].splitlines()
     assert "around other loops" in outer and "an element a load" in single
     assert float16.split()[3:5] == ["0x80", "float16"]
     assert float16.endswith(
         "3 in float64,  12 elements: 0.25 an element; besides 1 calls, and 1 in loops inside it"
     )
     assert f"bfloat16     6 instructions,    {count} in float64,   4 elements" in bfloat16
+    assert rest.endswith("1.00 an element  (fallback; no goal)")
     met = "**no**" if status else "yes"
-    assert f"`fold_rows` | 2 | 0.25 | {count / 4:.2f} | under 0.5 | {met} |" in page.read_text()
+    assert f"`fold_rows` | 2 | {count / 4:.2f} | under 0.5 | {met} | 1.00 |" in page.read_text()
 
 
 def test_code_without_such_a_loop_does_not_meet_the_goal(tmp_path):

@@ -24,7 +24,7 @@ FLOAT16_STEP = re.compile(r"H(ADD2|MUL2|FMA2|MNMX2|SETP?2|MMA)(?!\S*BF16)(?!.* -
 BFLOAT16_STEP = re.compile(
     r"H\S*BF16|IMAD\.(SHL\.)?U32 .* 0x10000, RZ|SH(F\.L|L)\S* .* 0x10\b|PRMT .* 0x(1044|5410), "
 )
-INNER, OUTER, SINGLE = "inner", "around other loops", "an element a load"
+INNER, FALLBACK, OUTER, SINGLE = "inner", "fallback", "around other loops", "an element a load"
 
 
 @dataclass
@@ -50,9 +50,11 @@ class Count:
     def line(self) -> str:
         line = f"{self.fold} {self.architecture} {self.kernel:12} {self.start:#8x} {self.dtype:8}"
         line += f" {self.instructions:5} instructions, {self.float64:4} in float64"
-        if self.role != INNER:
+        if self.role in (OUTER, SINGLE):
             return f"{line}  ({self.role}; no goal)"
         line += f", {self.elements:3} elements: {self.per_element:.2f} an element"
+        if self.role == FALLBACK:
+            return f"{line}  ({self.role}; no goal)"
         line += " MISSED" * (self.per_element >= GOAL)
         if self.float64_inside or self.calls:
             line += f"; besides {self.calls} calls, and {self.float64_inside} in loops inside it"
@@ -78,6 +80,17 @@ def dtype_of(loop: Loop) -> str | None:
     return None
 
 
+def is_innermost(loop: Loop) -> bool:
+    return reads_batches(loop) and not any(map(reads_batches, loop.inside))
+
+
+def role_of(loop: Loop) -> str:
+    if not is_innermost(loop):
+        return OUTER if any(map(reads_batches, loop.inside)) else SINGLE
+    follows = any(is_innermost(each) and dtype_of(each) == dtype_of(loop) for each in loop.earlier)
+    return FALLBACK if follows else INNER
+
+
 def count_float64(code: list[Instruction]) -> int:
     return sum(bool(FLOAT64.match(each.opcode)) for each in code)
 
@@ -87,14 +100,13 @@ def count_loops(fold: str, listing: str) -> Iterator[Count]:
         for loop in find_loops(kernel.code):
             if not (widths := load_widths(loop)) or not (dtype := dtype_of(loop)):
                 continue
-            role = INNER if reads_batches(loop) else SINGLE
             yield Count(
                 fold,
                 kernel.architecture,
                 kernel.name,
                 loop.start,
                 dtype,
-                OUTER if any(map(reads_batches, loop.inside)) else role,
+                role_of(loop),
                 elements=sum(widths) // 2,
                 instructions=len(loop.own),
                 float64=count_float64(loop.own),
@@ -103,15 +115,17 @@ def count_loops(fold: str, listing: str) -> Iterator[Count]:
             )
 
 
-def summary(inner: list[Count]) -> str:
-    groups: dict[tuple[str, str, str], list[float]] = {}
-    for count in inner:
+def summary(counts: list[Count]) -> str:
+    groups: dict[tuple[str, str, str], dict[str, list[float]]] = {}
+    for count in (each for each in counts if each.role in (INNER, FALLBACK)):
         key = (f"`{count.fold}`", count.architecture, f"`{count.kernel}`")
-        groups.setdefault(key, []).append(count.per_element)
-    rows = [["fold", "code for", "kernel", "loops", "best", "worst", "goal", "met"]]
-    for key, values in groups.items():
-        figures = [str(len(values)), f"{min(values):.2f}", f"{max(values):.2f}"]
-        rows.append([*key, *figures, f"under {GOAL}", "yes" if max(values) < GOAL else "**no**"])
+        groups.setdefault(key, {INNER: [], FALLBACK: []})[count.role].append(count.per_element)
+    rows = [["fold", "code for", "kernel", "inner loops", "worst", "goal", "met", "worst fallback"]]
+    for key, by_role in groups.items():
+        worst, fallbacks = max(by_role[INNER]), by_role[FALLBACK]
+        row = [*key, str(len(by_role[INNER])), f"{worst:.2f}", f"under {GOAL}"]
+        row += ["yes" if worst < GOAL else "**no**", f"{max(fallbacks):.2f}" if fallbacks else ""]
+        rows.append(row)
     return table(rows)
 
 
@@ -130,17 +144,17 @@ def main(arguments: list[str]) -> int:
     add("--all", action="store_true", help="also list the loops that have no goal")
     add("--page", type=Path, help="a page whose table to rewrite: docs/performance.md")
     options = parser.parse_args(arguments)
-    inner = []
+    counts = []
     for path in options.files:
         listing = path.read_text() if path.suffix == ".sass" else disassemble(path)
         for count in count_loops(path.stem, listing):
-            inner += [count] * (count.role == INNER)
+            counts.append(count)
             if options.all or count.role == INNER:
                 print(count.line(), flush=True)
-    if not inner:
+    if not (inner := [count for count in counts if count.role == INNER]):
         print("No inner loop reads 16-bit floats. Do the files have machine code, or only PTX?")
         return 1
-    print(f"\n{summary(inner)}")
+    print(f"\n{summary(counts)}")
     if options.page:
-        rewrite(options.page, "float64 count", summary(inner))
+        rewrite(options.page, "float64 count", summary(counts))
     return int(any(count.per_element >= GOAL for count in inner))

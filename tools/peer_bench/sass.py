@@ -42,6 +42,7 @@ class Loop:
     start: int  # an address
     own: list[Instruction]  # those that are in no loop inside it
     inside: list["Loop"]  # at any depth
+    earlier: list["Loop"]  # those from which it is reached without going round any loop again
 
 
 def read_kernels(text: str) -> list[Kernel]:
@@ -100,26 +101,25 @@ def closing_branches(successors: list[list[int]]) -> Iterator[tuple[int, int]]:
             way[target] = iter(successors[target])
 
 
-def loop_bodies(code: list[Instruction]) -> dict[int, set[int]]:
-    """By the place at which each is entered."""
+def find_loops(code: list[Instruction]) -> list[Loop]:
+    """In the order of the code."""
     successors = successors_of(code)
+    closing = set(closing_branches(successors))
     predecessors: list[list[int]] = [[] for _ in code]
+    without_closing: list[list[int]] = [[] for _ in code]
     for source, targets in enumerate(successors):
         for target in targets:
             predecessors[target].append(source)
-    bodies: dict[int, set[int]] = {}
-    for source, head in closing_branches(successors):
+            without_closing[target] += [] if (source, target) in closing else [source]
+    bodies: dict[int, set[int]] = {}  # by the place at which each is entered
+    for source, head in closing:
         bodies.setdefault(head, {head}).update(reachable(source, predecessors, {head}))
-    return dict(sorted(bodies.items()))
-
-
-def find_loops(code: list[Instruction]) -> list[Loop]:
-    """In the order of the code."""
-    bodies = loop_bodies(code)
-    loops = {head: Loop(code[head].address, [], []) for head in bodies}
+    loops = {head: Loop(code[head].address, [], [], []) for head in sorted(bodies)}
     for head, body in bodies.items():
         inner_heads = [other for other in bodies if bodies[other] < body]
         own = body.difference(*(bodies[other] for other in inner_heads))
+        before = reachable(head, without_closing, set()) - body
         loops[head].own = [code[place] for place in sorted(own)]
         loops[head].inside = [loops[other] for other in inner_heads]
+        loops[head].earlier = [loops[other] for other in bodies if other in before]
     return list(loops.values())
