@@ -63,7 +63,7 @@ enum {
     LEAST_SIFTED = 24,             /* short hard rows: fewer elements are added faster one by one */
     WIDEST_SIFTED = 760,           /* wide data: so are those that span more binades than this */
     LONGEST_SKIP = 63,             /* hard data: tiles or pieces between tries of the fast path */
-    TRANSPOSED_BYTES = 128 << 10,  /* hard columns: their transposed copy stays in L2 */
+    TRANSPOSED_BYTES = 132 << 10,  /* hard columns: their transposed copy stays in L2 */
     COLUMN_BACKLOG_BYTES = 32 << 10, /* the same: room for 16 of the largest states, */
     BACKLOG_ROW_BYTES = 256,       /* and for runs of 512 elements */
     SIFTED_LINE_ROWS = 256,        /* the same, untransposed: rows that repay a turn of the Sieve */

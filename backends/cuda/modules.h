@@ -10,6 +10,7 @@ typedef enum GpuKernel {
     FOLD_ROWS,
     FOLD_SHORT_ROWS,
     FOLD_COLUMNS,
+    FOLD_SHORT_COLUMNS,
     MERGE_PARTS,
     SETTLE_PARTS,
     ADD_PIECES,

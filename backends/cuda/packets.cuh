@@ -74,3 +74,17 @@ template <int DEPTH, class Load, class Use>
 INLINE void stream(int first, int end, int stride, Load load, Use use) {
     stream<DEPTH>(first, end, stride, load, use, [] {});
 }
+
+/* Drops the first. An index into the array would take it out of registers. */
+template <class Item, int COUNT>
+INLINE void shift_down(Item (&items)[COUNT]) {
+#pragma unroll
+    for (int k = 1; k < COUNT; k++)
+        items[k - 1] = items[k];
+}
+
+/* at + jump. Left to itself, the compiler would keep each multiple of the jump in registers. */
+INLINE const char *advanced(const char *at, int64_t jump) {
+    asm volatile("add.s64 %0, %0, %1;" : "+l"(at) : "l"(jump));
+    return at;
+}

@@ -46,6 +46,7 @@ static const char *const kernel_names[GPU_KERNEL_COUNT] = {
     [FOLD_ROWS] = "fold_rows",
     [FOLD_SHORT_ROWS] = "fold_short_rows",
     [FOLD_COLUMNS] = "fold_columns",
+    [FOLD_SHORT_COLUMNS] = "fold_short_columns",
     [MERGE_PARTS] = "merge_parts",
     [SETTLE_PARTS] = "settle_parts",
     [ADD_PIECES] = "add_pieces",

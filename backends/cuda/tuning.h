@@ -11,10 +11,9 @@ enum {
     /* ---- Kernels ---- */
     LOADS_IN_FLIGHT = 4, /* rows, columns: of 16 bytes, by each thread; more would spill */
     SUM_LOADS = 8,       /* the same in sums, which have few threads but small Lanes */
-    HANDFUL_COLUMN_BYTES = 128, /* 16-bit columns: a thread's handfuls, all in flight at once */
+    PAIR_SUM_LOADS = 6,  /* and in sums of float64 */
     MASKED_LOADS = 3,    /* columns with a mask: rows in flight; more would spill */
-    SIFTED_LOADS = 8,    /* hard data: elements in flight, of which */
-    SIFTED_UNROLLED = 2, /* this many have their own copy of the long code that takes one */
+    SIFTED_BATCHES = 4,  /* hard data: a thread's in flight; more would spill */
     LEAST_SIFTED = 4,    /* the same: a thread's elements that repay emptying its Sieves */
     SECOND_TRY_SHARE = 4, /* 16-bit log-probabilities: one undecided in this many repays it */
     MAP_LOADS = 4,       /* elementwise ops: of each input, by each thread, all at once */
@@ -27,11 +26,13 @@ enum {
 
     /* ---- Teams ---- */
     SHORT_ROW_BYTES = 128, /* short rows: up to here a thread takes a whole one */
+    SHORT_COLUMN = 32,     /* a middle axis: the same, for columns of that many elements */
     LOADS_PER_THREAD = 32, /* rows: enough to repay merging its Total */
     MOST_LOADS = 64,       /* rows, columns: beyond this a team grows, so that the last wave is short */
     BUSY_BLOCKS = 1024,    /* mid-sized tensors: enough to fill a large GPU twice */
 
     IDLE_LOADS = 4,        /* the same: while the GPU has idle room, a team grows down to these */
+    JOINED_STRETCH_BYTES = 768, /* narrow views: up to here, single loads beat starting each stretch */
     SHORT_STRETCH = 8,     /* several reduced axes: below this, a longer one goes first */
 
     /* ---- Splitting slices ---- */
@@ -117,7 +118,7 @@ enum {
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */
 #define RESIDENT_BLOCKS(rounds, total_bytes) (IS_LARGE_TOTAL(total_bytes) ? 1 : (rounds) ? 2 : 4)
-#define SHORT_ROW_BLOCKS(rounds, is_heavy_pair, total_bytes)                                       \
+#define BRIEF_RESIDENT_BLOCKS(rounds, is_heavy_pair, total_bytes)                                  \
     (RESIDENT_BLOCKS(rounds, total_bytes) +                                                        \
      ((rounds) && !(is_heavy_pair) && !IS_LARGE_TOTAL(total_bytes)))
 
@@ -128,8 +129,11 @@ enum {
 #define SLICES_PER_THREAD(rounds, lane_bytes, running_bytes)                                       \
     (((rounds) ? (running_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
 
-/* A 16-bit row that is one handful needs few registers, and reads few bytes. */
-#define SHORT_ROWS_PER_THREAD(slices, rounds, inputs, is_pair)                                     \
+/* What a thread reads at once for its columns' handfuls; more would spill. */
+#define HANDFUL_COLUMN_BYTES(handful_bytes) ((handful_bytes) > 64 ? 96 : 128)
+
+/* A 16-bit slice that is one handful needs few registers, and reads few bytes. */
+#define BRIEF_SLICES_PER_THREAD(slices, rounds, inputs, is_pair)                                   \
     ((rounds) && (inputs) == 1 && !(is_pair) ? 4 : (slices))
 
 #endif

@@ -30,8 +30,8 @@ INLINE Real negated_lower_bound(Enclosure e) { return subtract_up(e.below, e.hea
 INLINE Enclosure sum_of(Real a, Real b) {
     Real large, small;
     sort_by_magnitude(a, b, &large, &small);
-    Real head = add_up(a, b), kept = subtract_up(head, large);
-    return (Enclosure){head, subtract_up(small, kept), subtract_aside(kept, small)};
+    Real head = add_up(a, b), kept = subtract_aside(head, large);
+    return (Enclosure){head, subtract_up(small, kept), subtract_up(kept, small)};
 }
 
 INLINE Enclosure product_of(Real a, Real b) {

@@ -26,11 +26,19 @@ enum { MAX_EXACT_WORDS = 1100 }; /* a float64 correlation needs the most */
 
 #define DIGIT_MASK INT64_C(0xffffffff)
 
-/* On CUDA, several threads add to one state, unless the module says that each has its own. */
+/* On CUDA, several threads add to one state, unless the module says that each has its own. Shared
+ * memory has no 64-bit addition, only a loop that retries while threads contend. So there each half
+ * is added by itself. */
 INLINE void word_add(int64_t *word, int64_t value) {
 #if defined(__CUDACC__) && !defined(HAS_PRIVATE_STATES)
-    if (value)
+    if (value && __isShared(word)) {
+        unsigned *halves = (unsigned *)word, low = (unsigned)value;
+        unsigned high = (unsigned)(value >> 32) + (atomicAdd(halves, low) > ~low);
+        if (high)
+            atomicAdd(halves + 1, high);
+    } else if (value) {
         atomicAdd((unsigned long long *)word, (unsigned long long)value);
+    }
 #else
     *word += value;
 #endif

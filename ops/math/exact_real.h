@@ -5,12 +5,11 @@
 #include "ops/math/enclosure.h"
 #include "ops/math/exact.h"
 
+#ifdef ONE_LANE
 /* `x` must be a multiple of 2^lowest, the weight of the lowest digit. */
-INLINE void digits_add_real(int64_t *digits, int lowest, double x) {
+INLINE void digits_add_real(int64_t *digits, int lowest, Real x) {
     Format format = format_of(DTYPE_FLOAT64);
-    uint64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    Number number = number_from_bits(bits, &format);
+    Number number = number_from_bits((uint64_t)bits_of(x), &format);
     if (number.magnitude == 0)
         return;
     int zeros = (int)larger(lowest - number.exponent, 0);
@@ -18,7 +17,6 @@ INLINE void digits_add_real(int64_t *digits, int lowest, double x) {
                number.negative);
 }
 
-#ifdef ONE_LANE
 INLINE bool is_point(Enclosure e) { return is_finite(e.head) && add_up(e.above, e.below) == 0; }
 
 INLINE void digits_add_point(int64_t *digits, int lowest, Enclosure point) {

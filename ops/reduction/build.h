@@ -120,6 +120,13 @@ void reduction_prepare(const Call *call, Reduction *reduction);
 /* In place of the call's op, one that says whether fewer than `least` elements are numbers. */
 void reduction_choose_shortage(const Call *call, int64_t least, Reduction *reduction);
 
+/* Whether there is a second reduced axis, and any indices go on along it as along the first. */
+static inline bool reduction_index_runs_on(const Plan *plan) {
+    const Axis *axes = plan->axes;
+    return plan->reduced_rank > 1 &&
+           axes[1].stride.of[INDEX] == axes[0].extent * axes[0].stride.of[INDEX];
+}
+
 /* Handfuls in float32 are so much looser than Lanes that a slice which they leave undecided is
  * folded again without them, before it takes the exact path. */
 static inline bool reduction_has_second_try(const Reduction *reduction) {

@@ -4,7 +4,7 @@
 # It tests a wheel, with the machine's own Python and frameworks, so it needs no build or network.
 
 gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_test.py
-    python/gpu_functions_test.py python/gpu_matmul_test.py
+    python/gpu_everyday_test.py python/gpu_functions_test.py python/gpu_matmul_test.py
     python/gpu_slicings_test.py torch/torch_slicings_test.py jax/jax_slicings_test.py
     python/gpu_normalisations_test.py torch/torch_normalisations_test.py
     jax/jax_normalisations_test.py

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/float_mode.h"
 #include "backends/cpu/gather.h"
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/reduction/sifting.h"
 #include "backends/cpu/tuning.h"
 #include "ops/math/exact.h"
@@ -41,6 +42,15 @@ static void carry_all(const Backlog *backlog, int64_t *states) {
         exact_carry(words_of(backlog, states, i), &backlog->job->reduction.rule);
 }
 
+/* The `number`th slice's share of the rows that the next turn will transpose. */
+static void prefetch_next_turn(const Backlog *backlog, Strided from, int64_t rows, int64_t number) {
+    Range share = share_of(rows, (int)number, backlog->count);
+    int64_t bytes = span_of(backlog) * from.row_stride;
+    for (int64_t row = rows + share.begin; row < rows + share.end; row++)
+        for (int64_t done = 0; done < bytes; done += CACHE_LINE_BYTES)
+            prefetch_for_later(from.data, row * from.column_stride + done);
+}
+
 /* With `transposed` as room for it, adds from a copy in which each slice's elements are adjacent.
  */
 static void add_stretch(const Backlog *backlog, Stretch stretch, char *transposed,
@@ -52,13 +62,18 @@ static void add_stretch(const Backlog *backlog, Stretch stretch, char *transpose
     int bytes = rule->input.bytes;
     Strided from = {plan->data[INPUT] + stretch.at.of[INPUT] + first * kept[INPUT], kept[INPUT],
                     reduced[INPUT], bytes};
+    const Strided stored = from;
     if (transposed) {
-        gather(backlog->job->isa, transposed, stretch.length, from, span_of(backlog),
-               stretch.length);
-        from = (Strided){transposed, stretch.length * bytes, bytes, bytes};
+        /* Rows a power of two apart would evict each other. */
+        int64_t row_bytes = stretch.length * bytes + CACHE_LINE_BYTES;
+        backlog->job->isa->copy_into_rows(transposed, row_bytes, from, span_of(backlog),
+                                          stretch.length);
+        from = (Strided){transposed, row_bytes, bytes, bytes};
     }
     for (int64_t i = 0; i < backlog->count; i++) {
         int64_t slice = backlog->slices[i];
+        if (transposed && stored.row_stride == bytes)
+            prefetch_next_turn(backlog, stored, stretch.length, i);
         Run run = {.data = {from.data + (slice - first) * from.row_stride},
                    .strides = {from.column_stride, reduced[SECOND_INPUT]},
                    .mask_stride = reduced[MASK],
@@ -91,7 +106,8 @@ static void add_range(const Backlog *backlog, Range range, const Scratch *scratc
     bool transpose =
         job->transposed_bytes && share_lines && span_of(backlog) <= 2 * (int64_t)backlog->count;
     if (transpose)
-        turn = job->transposed_bytes / (span_of(backlog) * rule->input.bytes) & -SIEVE_UNIT;
+        turn = (job->transposed_bytes / span_of(backlog) - CACHE_LINE_BYTES) / rule->input.bytes &
+               -SIEVE_UNIT;
     else if (share_lines)
         turn = larger(job->sifts ? SIFTED_LINE_ROWS : SHARED_LINE_ROWS, SHARED_LINE_BYTES / stride);
     int64_t position = range.begin, end = range.end, uncarried = 0;

@@ -22,21 +22,14 @@ Scratch job_scratch(const Job *job, int thread) {
     return scratch;
 }
 
-/* A sliding window has two axes with the same stride. The longer makes the longer loops. */
-static void put_longer_twin_first(Axis *axes, int rank) {
-    if (rank > 1 && axes[0].stride.of[INPUT] == axes[1].stride.of[INPUT])
-        plan_put_longest_first(axes, 2);
-}
-
 /* Whether short stretches of the first reduced axis can be copied end to end, and that repays. */
 static bool may_join_stretches(const Job *job) {
     const Plan *plan = &job->reduction.plan;
     const Axis *axes = plan->axes;
     int64_t bytes = axes[0].extent * job->reduction.rule.input.bytes;
-    return plan->reduced_rank > 1 && axes[0].extent <= JOINED_STRETCH &&
+    return reduction_index_runs_on(plan) && axes[0].extent <= JOINED_STRETCH &&
            (bytes >= LEAST_JOINED_BYTES || axes[0].stride.of[INPUT] != bytes / axes[0].extent) &&
-           axes[0].extent * axes[1].extent >= SHORT_ROW &&
-           axes[1].stride.of[INDEX] == axes[0].extent * axes[0].stride.of[INDEX];
+           axes[0].extent * axes[1].extent >= SHORT_ROW;
 }
 
 static bool runs_along(Job *job) {
@@ -71,7 +64,6 @@ static bool runs_along(Job *job) {
 static void choose_shape(Job *job) {
     Plan *plan = &job->reduction.plan;
     const Rule *rule = &job->reduction.rule;
-    put_longer_twin_first(plan->axes, plan->reduced_rank);
     job->is_brief = brief_suits(job);
     job->along = !job->is_brief && runs_along(job);
     job->joins_stretches = job->along && may_join_stretches(job);

@@ -607,15 +607,17 @@ static int bin_terms(const double *restrict reals, int64_t count, double largest
     if (!(largest > -LARGE / 2 && largest < LARGE / 2))
         return 0;
     Bins bins = bins_beside(real_of(largest));
+    Wide lower = wide_of(0);
     for (int64_t i = 0; i < count; i += WIDE_LANES) {
         BinnedTerms next = binned_terms(*(const Real *)(reals + i), bins);
         UNROLLED_LOOP
         for (int term = 0; term < BINNED_TERMS; term++)
             *(Real *)(terms + term * count + i) = next.of[term];
+        lower |= bits_of(next.of[BINNED_PARTS]);
     }
     for (int term = 0; term < BINNED_TERMS; term++)
         places[term] = (BinnedPlace){binned_word(term), binned_lowest(term)};
-    return BINNED_TERMS;
+    return any_lane(lower != 0) ? BINNED_TERMS : BINNED_PARTS;
 }
 #endif
 

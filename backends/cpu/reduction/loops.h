@@ -75,7 +75,8 @@ typedef struct CpuFold {
     bool (*round_briefly)(const Rule *rule, const void *bounds, int64_t count, void *results);
 
     /* NULL unless the fold has HAS_BINNED_TERMS, and vectors. Writes `count` terms of each kind,
-     * one kind after another. Returns how many kinds, or 0 if `largest` is too large for it. */
+     * one kind after another. Returns how many kinds are not all 0, or 0 if `largest` is too large
+     * for it. */
     int (*bin_terms)(const double *reals, int64_t count, double largest, double *terms,
                      BinnedPlace *places);
 

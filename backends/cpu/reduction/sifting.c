@@ -7,16 +7,17 @@
 #include <math.h>
 #include <string.h>
 
-enum { BINNED_PORTION = SIEVE_TERMS / 2 };
-
 /* A thread's room for one portion. */
 typedef struct Room {
     _Alignas(64) char elements[SIEVE_TERMS * sizeof(double)];
-    double reals[(1 + MOST_BINNED_TERMS) * BINNED_PORTION];
+    double reals[3 * SIEVE_TERMS];
     uint8_t mask[SIEVE_TERMS];
 } Room;
 
-_Static_assert((1 + MOST_BINNED_TERMS) * BINNED_PORTION >= 2 * SIEVE_TERMS, "moments fit too");
+/* A pair has twice the kinds of binned terms. */
+static int64_t longest_portion(const Build *build) {
+    return build->is_pair && !build->has_moment_words ? SIEVE_TERMS / 2 : SIEVE_TERMS;
+}
 
 bool sifting_suits(const Job *job) {
     const Format *input = &job->reduction.rule.input;
@@ -44,9 +45,7 @@ static Sifted portion_of(const Job *job, const Run *run, Room *room) {
 
 static bool sift_moments(const Job *job, int64_t *words, const Run *run, Room *room) {
     Sifted portion = portion_of(job, run, room);
-    float_mode_set(ROUND_NEAREST);
     bool added = job->isa->sieve->add_moments(words, portion, &job->reduction.rule, room->reals);
-    float_mode_set(ROUND_UPWARD);
     int masked = 0;
     for (int64_t i = 0; portion.mask && i < run->length; i++)
         masked += !portion.mask[i];
@@ -57,7 +56,7 @@ static bool sift_moments(const Job *job, int64_t *words, const Run *run, Room *r
 static bool sift_binned(const Job *job, int64_t *words, Run *run, bool finds_hint, Room *room) {
     const Sieve *sieve = job->isa->sieve;
     Sifted portion = portion_of(job, run, room);
-    double *reals = room->reals, *terms = reals + BINNED_PORTION;
+    double *reals = room->reals, *terms = reals + portion.count;
     sieve->widen(reals, portion, &job->reduction.rule);
     for (int64_t i = run->length; i < portion.count; i++)
         reals[i] = -INFINITY;
@@ -80,8 +79,10 @@ static bool sift_binned(const Job *job, int64_t *words, Run *run, bool finds_hin
 void sift_run(const Job *job, int64_t *words, Run run, bool finds_hint) {
     const Build *build = job->reduction.build;
     Room room;
+    if (build->has_moment_words) /* whose exact_add has only integers */
+        float_mode_set(ROUND_NEAREST);
     for (int64_t left = run.length; left > 0;) {
-        run.length = smaller(left, build->has_moment_words ? SIEVE_TERMS : BINNED_PORTION);
+        run.length = smaller(left, longest_portion(build));
         if (!(build->has_moment_words ? sift_moments(job, words, &run, &room)
                                       : sift_binned(job, words, &run, finds_hint, &room)))
             build->exact_add(words, &run, &job->reduction.rule);
@@ -91,4 +92,5 @@ void sift_run(const Job *job, int64_t *words, Run run, bool finds_hint) {
             run.mask = run.mask ? run.mask + run.length * run.mask_stride : NULL;
         }
     }
+    float_mode_set(ROUND_UPWARD);
 }

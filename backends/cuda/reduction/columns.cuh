@@ -29,7 +29,8 @@ INLINE void step_column_batches(Lanes (&lanes)[SLICES], Descent rows, int first,
         });
 }
 
-/* `across` leads from one column's mask to the next one's. */
+/* `across` leads from one column's mask to the next one's. `counts` lose the elements that it
+ * leaves out. */
 template <class Variant>
 INLINE void step_masked_columns(Lanes (&lanes)[SLICES], int (&counts)[SLICES], Descent rows,
                                 int64_t across, const Rule &rule) {
@@ -37,13 +38,13 @@ INLINE void step_masked_columns(Lanes (&lanes)[SLICES], int (&counts)[SLICES], D
         Batch<Variant, SLICES> row;
         uint8_t wanted[SLICES];
     };
-    stream<MASKED_LOADS>(
+    stream<(FOLD_ROUNDS && !FOLD_IS_HEAVY ? 2 : 1) * MASKED_LOADS>(
         0, rows.steps, 1,
         [&](int) {
             Loaded loaded = {Batch<Variant, SLICES>::load(rows.data)};
 #pragma unroll
             for (int c = 0; c < SLICES; c++)
-                loaded.wanted[c] = __ldg(rows.mask + c * across);
+                loaded.wanted[c] = __ldg((const uint8_t *)rows.mask + c * across);
             rows.data = rows.data.moved(rows.jump.of, 1);
             rows.mask += rows.jump.of[MASK];
             return loaded;
@@ -58,22 +59,17 @@ INLINE void step_masked_columns(Lanes (&lanes)[SLICES], int (&counts)[SLICES], D
         });
 }
 
-/* `counts` start as rows.steps, and lose the elements that are masked. */
 template <class Variant>
-INLINE void fold_column_group(Lanes (&lanes)[SLICES], int (&counts)[SLICES], Descent rows,
-                              bool by_handfuls, const GpuJob &job) {
+INLINE void fold_column_group(Lanes (&lanes)[SLICES], Descent rows, const GpuJob &job) {
     const Rule &rule = job.rule;
     const int64_t *across = job.plan.axes[1].stride.of;
     if constexpr (Variant::bytes * SLICES >= 4 && Variant::widest * SLICES <= LOAD_BYTES) {
         if constexpr (FOLD_INPUTS == 2)
             if (across[SECOND_INPUT] == 0)
                 return step_column_batches<Variant, REPEATED>(lanes, rows, 0, rule);
-        if constexpr (Variant::is_plain)
-            if (rows.mask)
-                return step_masked_columns<Variant>(lanes, counts, rows, across[MASK], rule);
         int first = 0;
         if constexpr (takes_handfuls<Variant>)
-            if (by_handfuls)
+            if (job.takes_handfuls)
                 first = take_column_handfuls<Variant>(lanes, rows.data.of[0], rows.jump.of[INPUT],
                                                       rows.steps);
         step_column_batches<Variant, ADJACENT>(lanes, rows, first, rule);
@@ -87,8 +83,8 @@ INLINE void fold_column_group(Lanes (&lanes)[SLICES], int (&counts)[SLICES], Des
     }
 }
 
-/* Returns a bit for each of the thread's columns that it must settle. */
-INLINE unsigned fold_own_columns(const GpuJob &job, Seat seat, bool by_handfuls) {
+KERNEL(MIN_BLOCKS) fold_columns(const __grid_constant__ GpuJob job) {
+    Seat seat = take_seat(job.teams);
     const Plan &plan = job.plan;
     const int64_t *stride = plan.axes[0].stride.of;
     int64_t first = seat.group * SLICES, team = 1 << job.teams.team_bits;
@@ -108,11 +104,16 @@ INLINE unsigned fold_own_columns(const GpuJob &job, Seat seat, bool by_handfuls)
         lanes[c] = lanes_start();
         counts[c] = rows.steps;
     }
-    with_variant(job.rule, [&](auto variant) {
-        fold_column_group<decltype(variant)>(lanes, counts, rows, by_handfuls, job);
-    });
-    if (FOLD_INPUTS == 1 && job.finishes_alone)
-        return present ? finish_own_slices(job, lanes, (1 << SLICES) - 1, start, 1, 0) : 0;
+    await_earlier_kernels(job.is_followed);
+    if (rows.mask)
+        with_type(job.rule, [&](auto variant) {
+            if constexpr (decltype(variant)::bytes != 0)
+                step_masked_columns<decltype(variant)>(lanes, counts, rows,
+                                                       plan.axes[1].stride.of[MASK], job.rule);
+        });
+    else
+        with_variant(job.rule,
+                     [&](auto variant) { fold_column_group<decltype(variant)>(lanes, rows, job); });
     unsigned undecided = 0;
 #pragma unroll 1
     for (int c = 0; c < SLICES; c++, shift_down(lanes), shift_down(counts)) {
@@ -120,18 +121,5 @@ INLINE unsigned fold_own_columns(const GpuJob &job, Seat seat, bool by_handfuls)
         Total total = total_of_lanes(&lanes[0], 0, taken, &job.rule);
         undecided |= deliver(job, total, seat.member, first + c, c) << c;
     }
-    return undecided;
-}
-
-KERNEL(MIN_BLOCKS) fold_columns(const __grid_constant__ GpuJob job) {
-    Seat seat = take_seat(job.teams);
-    await_earlier_kernels(job.is_followed);
-    unsigned undecided;
-#pragma unroll 1
-    for (bool by_handfuls = job.takes_handfuls;; by_handfuls = false) {
-        undecided = fold_own_columns(job, seat, by_handfuls);
-        if (!needs_second_try(job, by_handfuls, undecided, BLOCK_THREADS >> job.teams.team_bits))
-            break;
-    }
-    settle_all<true>(job, undecided, SLICES, seat.group * SLICES, 1);
+    settle_all<true>(job, undecided, SLICES, first, 1);
 }

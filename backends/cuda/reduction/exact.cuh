@@ -54,6 +54,13 @@ KERNEL(2) settle_parts(const __grid_constant__ GpuJob job) {
 __shared__ Pending pending[BLOCK_THREADS];
 __shared__ int pending_in_warp[BLOCK_THREADS / 32];
 
+INLINE int pending_count() {
+    int count = 0;
+    for (int in_warp : pending_in_warp)
+        count += in_warp;
+    return count;
+}
+
 /* Fills `pending` with the slices of the threads that are undecided, in their order. */
 INLINE int list_pending(bool undecided, Pending mine) {
     unsigned votes = __ballot_sync(~0U, undecided), lane = threadIdx.x % 32;
@@ -61,14 +68,14 @@ INLINE int list_pending(bool undecided, Pending mine) {
     if (lane == 0)
         pending_in_warp[threadIdx.x / 32] = __popc(votes);
     __syncthreads();
-    int first = 0, count = 0;
+    int first = 0;
     SHORT_LOOP
-    for (unsigned warp = 0; warp < BLOCK_THREADS / 32; count += pending_in_warp[warp++])
-        first = warp == threadIdx.x / 32 ? count : first;
+    for (unsigned warp = 0; warp < threadIdx.x / 32; warp++)
+        first += pending_in_warp[warp];
     if (undecided)
         pending[first + __popc(votes & ((1U << lane) - 1))] = mine;
     __syncthreads();
-    return count;
+    return pending_count();
 }
 
 INLINE int power_of_two_below(int most) { return 1 << (31 - __clz(most)); }
@@ -86,109 +93,59 @@ struct Stroll {
     double hint;
 };
 
-/* The element at a position, unless it is masked. */
-INLINE bool load_position(const GpuJob &job, const Stroll &stroll, int64_t position, Bits &bits) {
+#if defined(MOMENT_NUMBERS) || defined(HAS_BINNED_TERMS)
+#include "backends/cuda/reduction/sifting.cuh"
+
+/* Takes the whole stroll, or none of it. */
+INLINE bool sift_stroll(const GpuJob &job, int64_t *state, Stroll stroll) {
     const Plan &plan = job.plan;
-    Offsets at = locate(plan.axes, 1, position);
-    if (plan.reduced_rank > 1)
-        at = locate(plan.axes, plan.reduced_rank, position);
-#pragma unroll
-    for (int input = 0; input < FOLD_INPUTS; input++)
-        bits.of[input] = load_bits(stroll.data.of[input] + at.of[INPUT + input],
-                                   input_format(&job.rule, input)->bytes);
-    return !stroll.mask || stroll.mask[at.of[MASK]];
-}
-
-INLINE void add_bits(const Rule &rule, int64_t *state, Bits bits, double hint) {
-    Number numbers[FOLD_INPUTS];
-#pragma unroll
-    for (int input = 0; input < FOLD_INPUTS; input++)
-        numbers[input] = number_from_bits(bits.of[input], input_format(&rule, input));
-    exact_add(state, EACH_INPUT(numbers), hint, &rule);
-}
-
-#include "backends/cuda/reduction/sieve.cuh"
-
-#ifdef HAS_SIFTER
-/* Takes what it can of one stretch of the first reduced axis, up to what a Sieve holds. Returns how
- * many of those elements the mask wanted. */
-template <int BYTES>
-INLINE int sift_stretch(const GpuJob &job, int64_t *state, Stroll &stroll) {
-    const Plan &plan = job.plan;
-    const Rule &rule = job.rule;
-    const Axis &axis = plan.axes[0];
-    int64_t left = stroll.end - stroll.position;
-    if (plan.reduced_rank > 1)
-        left = smaller(left, axis.extent - stroll.position % axis.extent);
-    int steps =
-        (int)(smaller(left - 1, (int64_t)stroll.stride << SIEVE_COUNT_BITS) + stroll.stride) /
-        stroll.stride;
-    steps = min(steps, 1 << SIEVE_COUNT_BITS);
-    Offsets at = locate(plan.axes, plan.reduced_rank, stroll.position);
-    const char *data = stroll.data.of[0] + at.of[INPUT];
-    bool has_leftovers = false;
-    const char *mask = stroll.mask ? stroll.mask + at.of[MASK] : nullptr;
-    int64_t jump = stroll.stride * axis.stride.of[INPUT];
-    int64_t mask_jump = stroll.stride * axis.stride.of[MASK];
-    stroll.position += steps * stroll.stride;
-    int bytes = BYTES ? BYTES : rule.input.bytes, seen = 0;
-    auto real_from = [&](uint64_t bits) {
-        return real_element(bits, BYTES == 8 ? DTYPE_FLOAT64 : rule.input.dtype, &rule.input);
-    };
-    Sifter sifter(rule, state, stroll.hint, real_from(load_bits(data, bytes)));
-    typedef std::conditional_t<FOLD_PAIR, uint64_t, uint32_t> Word;
-    Word loaded[SIFTED_LOADS];
-#pragma unroll 1
-    for (int first = 0; first < steps; first += SIFTED_LOADS) {
-        int count = min(steps - first, (int)SIFTED_LOADS);
-#pragma unroll
-        for (int k = 0; k < SIFTED_LOADS; k++)
-            loaded[k] = k < count ? (Word)load_bits(data + (first + k) * jump, bytes) : 0;
-#pragma unroll 1
-        for (int done = 0; done < count; done += SIFTED_UNROLLED) {
-#pragma unroll
-            for (int k = 0; k < SIFTED_UNROLLED; k++)
-                if (done + k < count && (!mask || mask[(first + done + k) * mask_jump])) {
-                    seen++;
-                    if (double x = real_from(loaded[k]); sifter.takes(x))
-                        sifter.add(x);
-                    else
-                        has_leftovers = true;
-                }
-#pragma unroll
-            for (int k = SIFTED_UNROLLED; k < SIFTED_LOADS; k++)
-                loaded[k - SIFTED_UNROLLED] = loaded[k];
-        }
+    const int64_t &extent = plan.axes[0].extent;
+    if (stroll.mask || !sifting_suits(job.rule, stroll.hint) ||
+        smaller(extent, stroll.end - stroll.position) < LEAST_SIFTED * stroll.stride)
+        return false;
+    word_add(&state[EXACT_COUNT], (int)(stroll.end - stroll.position - 1) / stroll.stride + 1);
+    while (stroll.position < stroll.end) {
+        int64_t left = smaller(stroll.end - stroll.position, stroll.stride << SIEVE_COUNT_BITS);
+        if (plan.reduced_rank > 1)
+            left = smaller(left, extent - stroll.position % extent);
+        int count = ((int)left - 1) / stroll.stride + 1;
+        const char *data =
+            stroll.data.of[0] + locate(plan.axes, plan.reduced_rank, stroll.position).of[INPUT];
+        int64_t jump = stroll.stride * plan.axes[0].stride.of[INPUT];
+        stroll.position += count * stroll.stride;
+        if (FOLD_PAIR || job.rule.input.bytes == 4)
+            sift_elements<(FOLD_PAIR ? 8 : 4)>(job.rule, state, stroll.hint, data, jump, count);
+        else
+            sift_elements<(FOLD_PAIR ? 8 : 2)>(job.rule, state, stroll.hint, data, jump, count);
     }
-    sifter.finish();
-#pragma unroll 1
-    for (int i = 0; has_leftovers && i < steps; i++) {
-        Bits bits = {{load_bits(data + i * jump, bytes)}};
-        if ((!mask || mask[i * mask_jump]) && !sifter.takes(real_from(bits.of[0])))
-            add_bits(rule, state, bits, stroll.hint);
-    }
-    return seen;
+    return true;
 }
+#else
+INLINE bool sift_stroll(const GpuJob &job, int64_t *state, Stroll stroll) { return false; }
 #endif
 
 template <bool SIFTS>
 INLINE void add_stroll(const GpuJob &job, int64_t *state, Stroll stroll) {
-    int64_t seen = 0;
-#ifdef HAS_SIFTER
-    int64_t stretch = smaller(job.plan.axes[0].extent, stroll.end - stroll.position);
-    if (SIFTS && stretch >= LEAST_SIFTED * stroll.stride && Sifter::suits(job.rule, stroll.hint))
-        while (stroll.position < stroll.end)
-            seen += job.rule.input.bytes == (FOLD_PAIR ? 8 : 4)
-                        ? sift_stretch<(FOLD_PAIR ? 8 : 4)>(job, state, stroll)
-                        : sift_stretch<0>(job, state, stroll);
-#endif
+    const Plan &plan = job.plan;
+    if (SIFTS && sift_stroll(job, state, stroll))
+        return;
+    int seen = 0;
 #pragma unroll 1
     for (; stroll.position < stroll.end; stroll.position += stroll.stride) {
-        Bits bits;
-        if (load_position(job, stroll, stroll.position, bits)) {
-            add_bits(job.rule, state, bits, stroll.hint);
-            seen++;
+        Offsets at = locate(plan.axes, 1, stroll.position);
+        if (plan.reduced_rank > 1)
+            at = locate(plan.axes, plan.reduced_rank, stroll.position);
+        if (stroll.mask && !stroll.mask[at.of[MASK]])
+            continue;
+        Number numbers[FOLD_INPUTS];
+#pragma unroll
+        for (int input = 0; input < FOLD_INPUTS; input++) {
+            const Format *format = input_format(&job.rule, input);
+            const char *element = stroll.data.of[input] + at.of[INPUT + input];
+            numbers[input] = number_from_bits(load_bits(element, format->bytes), format);
         }
+        exact_add(state, EACH_INPUT(numbers), stroll.hint, &job.rule);
+        seen++;
     }
     word_add(&state[EXACT_COUNT], seen);
 }
@@ -237,18 +194,18 @@ INLINE int64_t lightened_word(const int64_t *state, int word) {
  * one, of `length` elements, to state_of(its slice) in global memory. They take different backlogs
  * where they can, and else shares of one. */
 template <class StateOf>
-INLINE void add_shares(const GpuJob &job, bool undecided, Pending mine, int64_t length,
+INLINE void add_shares(const GpuJob &job, bool undecided, Pending mine, const int64_t &length,
                        StateOf state_of) {
     int words = job.rule.exact_words, kept = job.rule.state_words, slots = state_slots(job.rule);
     int left = list_pending(undecided, mine), backlogs = left / slots + __popc(left % slots);
     int shares = (int)larger(gridDim.y / backlogs, divide_up(length, EXACT_MAX_ADDS));
-    int64_t share = divide_up(length, shares);
+    int share = (int)divide_up(length, shares);
     int turn = blockIdx.y; /* this block's next, counted from the first of this backlog */
     for (const Pending *slices = pending; left > 0; turn -= shares) {
         int count = power_of_two_below(min(left, slots));
         for (; turn < shares; turn += gridDim.y) {
-            accumulate_backlog<true>(job, slices, count, share * turn,
-                                     smaller(share * (turn + 1), length));
+            accumulate_backlog<true>(job, slices, count, (int64_t)share * turn,
+                                     smaller((int64_t)share * (turn + 1), length));
             for (int word = threadIdx.x; word < count * kept; word += BLOCK_THREADS)
                 if (int64_t value = lightened_word(arena + word / kept * words, word % kept))
                     word_add(state_of(slices[word / kept].slice) + word % kept, value);
@@ -275,8 +232,8 @@ OUT_OF_LINE void settle(const GpuJob &job, bool undecided, Pending mine) {
 }
 
 /* For split slices: each block adds its part to states in the workspace, and the last to arrive
- * finishes them. */
-KERNEL(2) settle_parts(const __grid_constant__ GpuJob job) {
+ * finishes them. A pair's binned terms would spill in two blocks. */
+KERNEL(HAS_HINT &&FOLD_PAIR ? 1 : 2) settle_parts(const __grid_constant__ GpuJob job) {
     int thread = threadIdx.x, words = job.rule.exact_words;
     Pending mine;
     bool undecided = find_pending(job, mine);
@@ -287,9 +244,21 @@ KERNEL(2) settle_parts(const __grid_constant__ GpuJob job) {
     __threadfence();
     __syncthreads();
     bool last = thread == 0 && atomicAdd(&job.arrivals[blockIdx.x], 1) == gridDim.y - 1;
-    if (__syncthreads_or(last) && undecided) {
-        __threadfence();
-        finish_exactly(job, job.states + mine.slice * words, mine);
+    if (!__syncthreads_or(last))
+        return;
+    __threadfence();
+    /* Finishing goes through the digits several times, which is slow in global memory. */
+    const Pending *slices = pending;
+    for (int left = pending_count(); left > 0;) {
+        int count = min(left, state_slots(job.rule));
+        for (int word = thread; word < count * words; word += BLOCK_THREADS)
+            arena[word] = __ldcg(job.states + slices[word / words].slice * words + word % words);
+        __syncthreads();
+        if (thread < count)
+            finish_exactly(job, arena + thread * words, slices[thread]);
+        __syncthreads();
+        slices += count;
+        left -= count;
     }
 }
 #endif

@@ -124,6 +124,18 @@ static int slices_per_thread(const Build *build) {
     return SLICES_PER_THREAD(build->rounds, build->lane_bytes, build->running_bytes);
 }
 
+static int brief_slices(const Build *build) {
+    return BRIEF_SLICES_PER_THREAD(slices_per_thread(build), build->rounds, build->input_count,
+                                   build->is_pair);
+}
+
+static void plan_brief_slices(GpuJob *job, const Build *build, GpuKernel kernel, Launch *launch) {
+    int64_t blocks = divide_up(job->plan.slice_count, (int64_t)BLOCK_THREADS * brief_slices(build));
+    job->part_length = job->plan.slice_length;
+    job->skips_totals = false;
+    *launch = (Launch){kernel, (unsigned)blocks, 1, false};
+}
+
 static bool plan_short_rows(GpuJob *job, const Build *build, Launch *launch) {
     const Plan *plan = &job->plan;
     int bytes = job->rule.input.bytes;
@@ -133,12 +145,23 @@ static bool plan_short_rows(GpuJob *job, const Build *build, Launch *launch) {
         return false;
     job->load_bytes =
         (int)smaller(alignment(plan, INPUT, plan->axes), alignment(plan, SECOND_INPUT, plan->axes));
-    job->part_length = plan->slice_length;
-    job->skips_totals = false;
-    int rows = SHORT_ROWS_PER_THREAD(slices_per_thread(build), build->rounds, build->input_count,
-                                     build->is_pair);
-    int64_t blocks = divide_up(plan->slice_count, (int64_t)BLOCK_THREADS * rows);
-    *launch = (Launch){FOLD_SHORT_ROWS, (unsigned)blocks, 1, false};
+    plan_brief_slices(job, build, FOLD_SHORT_ROWS, launch);
+    return true;
+}
+
+/* For columns so short, or so many, that no team would share one. */
+static bool plan_short_columns(GpuJob *job, const Build *build, Launch *launch) {
+    const Plan *plan = &job->plan;
+    const Axis *kept = kept_axes(plan);
+    int columns = brief_slices(build), bytes = columns * job->rule.input.bytes;
+    if (build->input_count > 1 || plan->data[MASK] ||
+        plan->reduced_rank > 1 + reduction_index_runs_on(plan) || plan->slice_length == 0 ||
+        plan->slice_length > SHORT_COLUMN || !are_adjacent(job, kept) ||
+        alignment(plan, INPUT, kept) < bytes ||
+        choose_team_bits(plan->slice_count / columns, plan->slice_length, 0, 1) > 0)
+        return false;
+    job->load_bytes = bytes;
+    plan_brief_slices(job, build, FOLD_SHORT_COLUMNS, launch);
     return true;
 }
 
@@ -147,8 +170,7 @@ static bool has_masked_columns(const Rule *rule, const Build *build) {
     if (!build->rounds)
         return build->reads_keys;
     bool is_common_float = rule->input.category == CATEGORY_FLOAT && rule->input.bytes >= 2;
-    return build->input_count == 1 && rule->variant <= VARIANT_DTYPE && is_common_float &&
-           (rule->input.bytes == 8) == build->is_pair;
+    return build->input_count == 1 && is_common_float && (rule->input.bytes == 8) == build->is_pair;
 }
 
 static bool plan_columns(GpuJob *job, const Build *build, Limits limits, Launch *launch) {
@@ -172,8 +194,6 @@ static bool plan_columns(GpuJob *job, const Build *build, Limits limits, Launch 
     int64_t blocks = blocks_for(groups, job->teams);
     choose_parts(job, blocks, limits);
     job->share_length = job->part_length = divide_up(length, job->parts);
-    job->finishes_alone = job->teams.team_bits == 0 && job->parts == 1 && !plan->data[MASK] &&
-                          !job->skips_totals && length < SKETCH_LONGEST_MEAN;
     *launch = (Launch){FOLD_COLUMNS, (unsigned)blocks, (unsigned)job->parts, job->clustered};
     /* More steps only widen the interval of a fold that rounds. */
     int64_t most_steps = build->max_steps * (build->rounds ? 16 : 1);
@@ -184,12 +204,14 @@ static void plan_rows(GpuJob *job, const Build *build, Limits limits, Launch *la
     const Plan *plan = &job->plan;
     const Axis *reduced = plan->axes, *kept = kept_axes(plan);
     int64_t bytes = larger(job->rule.input.bytes, job->rule.second_input.bytes);
-    job->load_bytes =
-        reduced->stride.of[MASK] == 0 && reduced->stride.of[INPUT] == job->rule.input.bytes
-            ? LOAD_BYTES
-            : 0;
+    bool joins = reduction_index_runs_on(plan) && reduced->extent <= LONGEST_JOINED &&
+                 reduced->extent * bytes <= JOINED_STRETCH_BYTES;
+    job->inner_reciprocal = joins ? (uint32_t)divide_up(INT64_C(1) << 32, reduced->extent) : 0;
+    bool is_adjacent =
+        reduced->stride.of[MASK] == 0 && reduced->stride.of[INPUT] == job->rule.input.bytes;
+    job->load_bytes = is_adjacent && !joins ? LOAD_BYTES : 0;
     int64_t per_load = job->load_bytes ? LOAD_BYTES / bytes : 1;
-    int64_t stretch_loads = reduced->extent / per_load;
+    int64_t stretch_loads = reduced->extent * (joins ? reduced[1].extent : 1) / per_load;
     bool slices_are_nearer =
         kept->stride.of[INPUT] > 0 && kept->stride.of[INPUT] < reduced->stride.of[INPUT];
     int across_bits = slices_are_nearer ? bits_for(kept->extent, WARP_BITS) : 0;
@@ -265,8 +287,13 @@ static void start_job(const Reduction *reduction, Launches *launches) {
 
 void grids_choose(Reduction *reduction, Capacity capacity, Launches *launches) {
     Plan *plan = &reduction->plan;
-    if (plan->axes[0].extent < SHORT_STRETCH) /* each stretch of the first axis has a fixed cost */
+    /* Each stretch of the first axis has a fixed cost, unless it is joined with the next. */
+    if (plan->axes[0].extent < SHORT_STRETCH && !reduction_index_runs_on(plan))
         plan_put_longest_first(plan->axes, plan->reduced_rank);
+    if (plan->slice_length == 1) { /* a row of one element is as adjacent as any */
+        plan->axes[0].stride.of[INPUT] = reduction->rule.input.bytes;
+        plan->axes[0].stride.of[SECOND_INPUT] = reduction->rule.second_input.bytes;
+    }
     reduction_orient(reduction);
     start_job(reduction, launches);
     GpuJob *job = &launches->job;
@@ -281,6 +308,7 @@ void grids_choose(Reduction *reduction, Capacity capacity, Launches *launches) {
     if (build->rounds && job->rule.flags & PARTIAL)
         limits.cluster_blocks = 1;
     if (!plan_short_rows(job, build, launches->list) &&
+        !plan_short_columns(job, build, launches->list) &&
         !plan_columns(job, build, limits, launches->list))
         plan_rows(job, build, limits, launches->list);
     bool split = job->parts > 1 && !job->clustered;

@@ -2,7 +2,6 @@
 #pragma once
 
 #ifdef HANDFUL_HEADER
-#include "ops/math/single.h"
 #include "ops/reduction/handfuls/handful.h"
 
 template <class Variant>
@@ -51,34 +50,41 @@ INLINE bool take_handfuls(Lanes *lanes, int taken, Source element) {
     return true;
 }
 
-/* For fresh Lanes. Takes batches first, first + stride, ... below `end`, while whole handfuls are
+/* For fresh Lanes. Takes batches first, first + stride, ... below `end`, for a stride that is
+ * a power of two, while whole handfuls are
  * left and the fold accepts them. Returns the first that it did not take. */
 template <class Variant, class Load>
 INLINE int take_row_handfuls(Lanes &lanes, int first, int end, int stride, Load load) {
     constexpr int elements = LOAD_BYTES / Variant::bytes, steps = LOADS_IN_FLIGHT * elements;
-    decltype(load(0)) next[LOADS_IN_FLIGHT] = {};
-    auto fill = [&](int i) {
-        bool is_whole = i + (LOADS_IN_FLIGHT - 1) * stride < end;
+    /* The next ones are in flight meanwhile. Those that are quick to fold need more of them. */
+    constexpr int ahead = Variant::bytes == 2 && !FOLD_PAIR ? 2 : 1;
+    const int jump = LOADS_IN_FLIGHT * stride;
+    int whole =
+        first < end ? (((end - first - 1) >> (__ffs(stride) - 1)) + 1) / LOADS_IN_FLIGHT : 0;
+    decltype(load(0)) next[ahead][LOADS_IN_FLIGHT] = {};
+    auto fill = [&](int which, int number) {
+        if (number < whole)
 #pragma unroll
-        for (int k = 0; k < LOADS_IN_FLIGHT; k++)
-            if (is_whole)
-                next[k] = load(i + k * stride);
-        return is_whole;
+            for (int k = 0; k < LOADS_IN_FLIGHT; k++)
+                next[which][k] = load(first + number * jump + k * stride);
     };
-    int taken = 0;
-#pragma unroll 1
-    for (bool has_next = fill(first); has_next; first += LOADS_IN_FLIGHT * stride, taken += steps) {
-        decltype(load(0)) now[LOADS_IN_FLIGHT];
 #pragma unroll
-        for (int k = 0; k < LOADS_IN_FLIGHT; k++)
-            now[k] = next[k];
-        has_next = fill(first + LOADS_IN_FLIGHT * stride);
-        if (!take_handfuls<Variant, steps, 1>(&lanes, taken, [&](int, int step) {
-                return now[step / elements].element(step % elements);
-            }))
-            break;
-    }
-    return first;
+    for (int which = 0; which < ahead; which++)
+        fill(which, which);
+#pragma unroll 1
+    for (int taken = 0;;)
+#pragma unroll
+        for (int which = 0; which < ahead; which++, taken++) {
+            if (taken == whole)
+                return first + taken * jump;
+            decltype(load(0)) now[LOADS_IN_FLIGHT];
+            memcpy(now, next[which], sizeof now);
+            fill(which, taken + ahead);
+            if (!take_handfuls<Variant, steps, 1>(&lanes, taken * steps, [&](int, int step) {
+                    return now[step / elements].element(step % elements);
+                }))
+                return first + taken * jump;
+        }
 }
 
 /* The same for neighbouring columns, whose rows are `jump` bytes apart. Returns how many it took.
@@ -86,13 +92,13 @@ INLINE int take_row_handfuls(Lanes &lanes, int first, int end, int stride, Load 
 template <class Variant, int COUNT>
 INLINE int take_column_handfuls(Lanes (&lanes)[COUNT], const char *data, int64_t jump, int rows) {
     typedef Batch<Variant, COUNT> Row;
-    constexpr int steps = HANDFUL_COLUMN_BYTES / sizeof(Row);
+    constexpr int steps = HANDFUL_COLUMN_BYTES(sizeof(Handful)) / sizeof(Row);
     int taken = 0;
 #pragma unroll 1
     for (; taken + steps <= rows; taken += steps) {
         Row loaded[steps];
 #pragma unroll
-        for (int step = 0; step < steps; step++, data += jump)
+        for (int step = 0; step < steps; step++, data = advanced(data, jump))
             loaded[step] = Row::load({{data}});
         if (!take_handfuls<Variant, steps, COUNT>(
                 lanes, taken, [&](int column, int step) { return loaded[step].element(column); }))
@@ -113,15 +119,3 @@ INLINE int take_column_handfuls(Lanes (&lanes)[COUNT], const char *data, int64_t
 #if defined(HANDFUL_HEADER) && !FOLD_PAIR
 #define HAS_HALF_HANDFULS
 #endif
-
-/* Every thread of the block must call this, after a try in which `undecided` slices of its own were
- * left so, of the block's `slices`. Whether the block is to fold them all again without handfuls:
- * for a few, the exact path is faster. */
-INLINE bool needs_second_try(const GpuJob &job, bool by_handfuls, unsigned undecided, int slices) {
-#ifdef HAS_HALF_HANDFULS
-    return by_handfuls && job.parts == 1 && job.rule.input.bytes == 2 &&
-           __syncthreads_count(undecided) * SECOND_TRY_SHARE >= slices;
-#else
-    return false;
-#endif
-}

@@ -9,6 +9,9 @@
 
 enum { EXACT_GROUP = 32 }; /* the slices that a block of the exact kernel looks after */
 
+/* Their product is below 2^32, so a multiplication divides a position by such an extent exactly. */
+enum { LONGEST_WALK = 1 << 23, LONGEST_JOINED = 256 };
+
 typedef struct GpuJob {
     Rule rule;
     Teams teams;
@@ -19,9 +22,11 @@ typedef struct GpuJob {
     /* Of adjacent elements that may be read at once; 0 if the first input's are not adjacent.
      */
     int load_bytes;
+    /* If not 0, the row kernel walks the first two reduced axes as one stretch. This is 2^32 over
+     * the first one's extent, rounded up. */
+    uint32_t inner_reciprocal;
     bool takes_handfuls;
-    bool finishes_alone; /* in the column kernel: a thread has whole slices, and no mask */
-    bool skips_totals;   /* it makes states whose Totals would be rounded, so they are left empty */
+    bool skips_totals; /* it makes states whose Totals would be rounded, so they are left empty */
 
     /* A slice may be split over several blocks. If they are not a cluster, the rest is needed, and
      * points into the workspace. */

@@ -1,5 +1,5 @@
 /* Compiled once for each fold: its loop shapes on a GPU. */
-#include "ops/math/lane.h"
+#include "ops/math/single.h"
 
 #include "ops/reduction/fold.h"
 
@@ -15,9 +15,10 @@
 
 enum {
     MIN_BLOCKS = RESIDENT_BLOCKS(FOLD_ROUNDS, sizeof(Total)),
-    WIDE_LOADS = FOLD_ROUNDS && !FOLD_IS_HEAVY ? SUM_LOADS : LOADS_IN_FLIGHT
+    WIDE_LOADS =
+        FOLD_ROUNDS && !FOLD_IS_HEAVY ? (FOLD_PAIR ? PAIR_SUM_LOADS : SUM_LOADS) : LOADS_IN_FLIGHT
 };
 
+#include "backends/cuda/reduction/brief.cuh"
 #include "backends/cuda/reduction/columns.cuh"
 #include "backends/cuda/reduction/rows.cuh"
-#include "backends/cuda/reduction/short_rows.cuh"

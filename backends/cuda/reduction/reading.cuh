@@ -56,6 +56,7 @@ enum Second { ADJACENT, REPEATED, APART };
 /* COUNT adjacent elements of the first input, and those of the second that go with them. */
 template <class Variant, int COUNT, Second SECOND = ADJACENT>
 struct Batch {
+    static constexpr int count = COUNT;
     Packet<Variant::bytes * COUNT> first;
 #if FOLD_INPUTS == 2
     /* Unless they are adjacent, each has a word or two of its own, which its load can fill. */
@@ -88,6 +89,13 @@ struct Batch {
     }
 };
 
+/* One element, in the form of a Batch. */
+struct Lone {
+    static constexpr int count = 1;
+    Bits bits;
+    __device__ Bits element(int) const { return bits; }
+};
+
 template <class Variant>
 INLINE Element element_of(Bits bits, const Rule &rule) {
     Element element;
@@ -103,9 +111,9 @@ INLINE void step_bits(Lanes &lanes, Bits bits, int tag, const Rule &rule) {
     lanes_take(&lanes, &element, 1, {&rule, Variant::value(rule), tag});
 }
 
-template <class Variant, int COUNT, Second SECOND>
-INLINE void step_batch(Lanes &lanes, Batch<Variant, COUNT, SECOND> batch, int first_tag,
-                       const Rule &rule) {
+template <class Variant, class Elements>
+INLINE void step_batch(Lanes &lanes, Elements batch, int first_tag, const Rule &rule) {
+    constexpr int COUNT = Elements::count;
     Element elements[COUNT];
 #pragma unroll
     for (int i = 0; i < COUNT; i++)

@@ -9,7 +9,7 @@
 
 enum {
     SLICES = SLICES_PER_THREAD(FOLD_ROUNDS, FOLD_LANE_BYTES, sizeof(Lanes)),
-    SHORT_ROWS = SHORT_ROWS_PER_THREAD(SLICES, FOLD_ROUNDS, FOLD_INPUTS, FOLD_PAIR)
+    BRIEF_SLICES = BRIEF_SLICES_PER_THREAD(SLICES, FOLD_ROUNDS, FOLD_INPUTS, FOLD_PAIR)
 };
 
 INLINE int64_t *output_state(const Plan &plan, const Offsets &slice) {
@@ -49,83 +49,8 @@ INLINE bool finish(const Plan &plan, const Rule &rule, Total total, const Offset
 
 /* For the hint of this thread's k-th slice. */
 INLINE double *hint_place(int k) {
-    __shared__ double hints[HAS_HINT ? SHORT_ROWS * BLOCK_THREADS : 1];
+    __shared__ double hints[HAS_HINT ? BRIEF_SLICES * BLOCK_THREADS : 1];
     return HAS_HINT ? &hints[k * BLOCK_THREADS + threadIdx.x] : nullptr;
-}
-
-/* Drops the first. An index into the array would take it out of registers. */
-template <class Item>
-INLINE void shift_down(Item (&items)[SLICES]) {
-#pragma unroll
-    for (int k = 1; k < SLICES; k++)
-        items[k - 1] = items[k];
-}
-
-#ifdef HAS_SKETCH
-/* Writes the outputs that the Lanes' plain bounds decide, and returns a bit for each. */
-INLINE unsigned finish_by_sketches(const GpuJob &job, const Lanes (&lanes)[SLICES], unsigned wanted,
-                                   char *output, int64_t stride, const Format &format) {
-    const Rule &rule = job.rule;
-    uint32_t bits[SLICES];
-    unsigned decided = 0;
-#pragma unroll
-    for (int k = 0; k < SLICES; k++) {
-        Real count = (int)job.plan.slice_length - lanes[k].skipped;
-        Ends ends = ratio_ends(sketch_ratio(sketch_of_lanes(&lanes[k], count), &rule), rule.flags);
-        bits[k] = is_nan(ends.upper) ? format.nan : round_narrow(ends.upper, &format);
-        bool is_open = ends.upper > ends.lower ? bits[k] != round_narrow(ends.lower, &format)
-                                               : is_nan(ends.lower) && !is_nan(ends.upper);
-        decided |= !is_open << k;
-    }
-    decided &= wanted;
-    if (format.bytes == 4 && stride == 4 && decided == (1 << SLICES) - 1 &&
-        (uintptr_t)output % sizeof bits == 0) {
-        Packet<sizeof bits> packet;
-        memcpy(&packet, bits, sizeof bits);
-        *(Packet<sizeof bits> *)output = packet;
-        return decided;
-    }
-#pragma unroll
-    for (int k = 0; k < SLICES; k++)
-        if (decided >> k & 1)
-            store_bits(output + k * stride, format.bytes, bits[k]);
-    return decided;
-}
-#endif
-
-/* For a thread that has folded whole slices alone, without a mask. They lie `gap` apart on the
- * first kept axis from `at` on, and are its own from number `first`. Finishes those that have a bit
- * in `wanted`, and returns the bits of those that need the exact path. */
-INLINE unsigned finish_own_slices(const GpuJob &job, Lanes (&lanes)[SLICES], unsigned wanted,
-                                  Offsets at, int gap, int first) {
-    const Plan &plan = job.plan;
-    const int64_t *stride = plan.axes[1].stride.of;
-#ifdef HAS_SKETCH
-    if (job.rule.output.bytes < 8 && !(job.rule.flags & (INITIAL | ACCUMULATE | PARTIAL))) {
-        char *output = plan.data[OUTPUT] + at.of[OUTPUT];
-        wanted &= job.rule.output.dtype == DTYPE_FLOAT32
-                      ? ~finish_by_sketches(job, lanes, wanted, output, gap * stride[OUTPUT],
-                                            format_of(DTYPE_FLOAT32))
-                      : ~finish_by_sketches(job, lanes, wanted, output, gap * stride[OUTPUT],
-                                            job.rule.output);
-    }
-    if (!wanted)
-        return 0;
-#endif
-    unsigned undecided = 0;
-    with_output(job.rule, [&](const Rule &rule, auto plain) {
-#pragma unroll(decltype(plain)::value ? SLICES : 1)
-        for (int k = 0; k < SLICES; k++, shift_down(lanes)) {
-            Taken taken = {(int)plan.slice_length, 0, plan.first_index,
-                           plan.axes[0].stride.of[INDEX]};
-            if (wanted >> k & 1 && !finish(plan, rule, total_of_lanes(lanes, 0, taken, &rule), at,
-                                           hint_place(first + k)))
-                undecided |= 1 << k;
-            for (int operand = OUTPUT; operand < MAX_OPERANDS; operand++)
-                at.of[operand] += gap * stride[operand];
-        }
-    });
-    return undecided;
 }
 
 /* Every thread of the block must call this. Bit k of `undecided` stands for first + k * stride. */

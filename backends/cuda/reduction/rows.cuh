@@ -21,17 +21,20 @@ template <int DEPTH, class Variant>
 INLINE void walk_elements(Walker &walker, const GpuJob &job, Cursor data, const char *mask,
                           int begin, int end, int lane) {
     const Rule &rule = job.rule;
-    const int64_t *stride = job.plan.axes[0].stride.of;
+    const int64_t *stride = job.plan.axes[0].stride.of, *next = job.plan.axes[1].stride.of;
+    int extent = (int)job.plan.axes[0].extent;
     struct Loaded {
         Bits bits;
-        bool wanted;
+        uint8_t wanted; /* as loaded: making it a bool would wait for the load */
     };
     walker.expect(begin + lane, end, job.squad_bits, begin + lane, 1);
     stream<DEPTH>(
         begin + lane, end, 1 << job.squad_bits,
         [&](int i) {
-            return Loaded{load_element<Variant>(data.moved(stride, i), rule),
-                          !mask || mask[i * stride[MASK]]};
+            int outer = __umulhi(i, job.inner_reciprocal), inner = i - outer * extent;
+            return Loaded{load_element<Variant>(data.moved(stride, inner).moved(next, outer), rule),
+                          mask ? ((const uint8_t *)mask)[inner * stride[MASK] + outer * next[MASK]]
+                               : (uint8_t)1};
         },
         [&](Loaded x, int i) {
             if (x.wanted)
@@ -83,7 +86,9 @@ INLINE void walk_batches(Walker &walker, const GpuJob &job, Cursor data, int len
             first = take_row_handfuls<Variant>(walker.lanes, lane, batches, squad, load);
     stream<(sizeof(Whole) > 3 * LOAD_BYTES ? 2 : ROW_LOADS)>(
         first, batches, squad, load,
-        [&](Whole batch, int i) { step_batch(walker.lanes, batch, head + i * elements, rule); },
+        [&](Whole batch, int i) {
+            step_batch<Variant>(walker.lanes, batch, head + i * elements, rule);
+        },
         [&] {
             singles(head_bits, lane, head);
             walker.expect(lane, batches, job.squad_bits, head + lane * elements, elements);
@@ -111,14 +116,18 @@ INLINE Total fold_share(const GpuJob &job, int64_t slice, int member, bool by_ha
     int share = blockIdx.y << (job.teams.team_bits - job.squad_bits) | member >> job.squad_bits;
     int64_t position = share * job.share_length;
     int64_t end = smaller(position + job.share_length, plan.slice_length);
-    int longest = (int)smaller((int64_t)FOLD_MAX_STEPS / 2 << job.squad_bits, 1 << 27);
+    int longest = (int)smaller((int64_t)FOLD_MAX_STEPS / 2 << job.squad_bits, LONGEST_WALK);
     Total total = total_empty();
     for (bool fresh = true; position < end; fresh = false) {
         Offsets start = locate_slice(plan, slice);
-        Offsets at = locate(plan.axes, plan.reduced_rank, position);
+        int begin = job.inner_reciprocal ? (int)(position % plan.axes[0].extent) : 0;
+        Offsets at = locate(plan.axes, plan.reduced_rank, position - begin);
         int length = (int)smaller(end - position, longest);
-        if (plan.reduced_rank > 1)
-            length = (int)smaller(length, plan.axes[0].extent - position % plan.axes[0].extent);
+        if (plan.reduced_rank > 1) {
+            int64_t stretch =
+                plan.axes[0].extent * (job.inner_reciprocal ? plan.axes[1].extent : 1);
+            length = (int)smaller(length, stretch - position % stretch);
+        }
         position += length;
         Cursor data = plan_cursor(plan).moved(start.of, 1).moved(at.of, 1);
         const char *mask =
@@ -127,30 +136,43 @@ INLINE Total fold_share(const GpuJob &job, int64_t slice, int member, bool by_ha
             continue;
         Walker walker = {lanes_start(), 0, 0, by_handfuls};
         bool walked = false;
-        with_variant(job.rule, [&](auto variant) {
-            typedef decltype(variant) Variant;
-            if constexpr (Variant::bytes != 0) {
-                walked = true;
-                if (job.load_bytes)
-                    walk_adjacent<Variant>(walker, job, data, length, lane);
-                else if constexpr (FOLD_ROUNDS && Variant::is_plain)
-                    walk_elements<2 * ROW_LOADS, Variant>(walker, job, data, mask, 0, length, lane);
-                else if constexpr (FOLD_INPUTS == 1)
-                    walked = false;
-                else if ((walked = !mask)) /* with known types, the loads of both inputs overlap */
-                    walk_elements<2 * ROW_LOADS, Variant>(walker, job, data, nullptr, 0, length,
-                                                          lane);
-            }
-        });
+        if (job.load_bytes || (FOLD_INPUTS == 2 && !mask))
+            with_variant(job.rule, [&](auto variant) {
+                typedef decltype(variant) Variant;
+                if constexpr (Variant::bytes != 0) {
+                    if (FOLD_INPUTS == 1 || job.load_bytes)
+                        walk_adjacent<Variant>(walker, job, data, length, lane);
+                    else /* with its types known, so that the loads of both inputs overlap */
+                        walk_elements<2 * ROW_LOADS, Variant>(walker, job, data, nullptr, begin,
+                                                              begin + length, lane);
+                    walked = true;
+                }
+            });
         if (!walked)
-            walk_elements<(FOLD_ROUNDS || FOLD_LANE_BYTES == 8 ? 1 : 2) * LOADS_IN_FLIGHT, General>(
-                walker, job, data, mask, 0, length, lane);
+            with_type(job.rule, [&](auto variant) {
+                typedef decltype(variant) Variant;
+                constexpr int depth =
+                    Variant::bytes % 8 == 0 || FOLD_INPUTS == 2 ? LOADS_IN_FLIGHT : 2 * WIDE_LOADS;
+                walk_elements<depth, Variant>(walker, job, data, mask, begin, begin + length, lane);
+            });
         Taken taken = {walker.count, walker.first_tag, plan.first_index + at.of[INDEX],
                        plan.axes[0].stride.of[INDEX]};
         Total next = total_of_lanes(&walker.lanes, 0, taken, &job.rule);
         total = fresh ? next : total_merge(total, next, &job.rule);
     }
     return total;
+}
+
+/* Every thread of the block must call this. Whether its rows are to be folded again without
+ * handfuls. For a few that are undecided, the exact path is faster. */
+INLINE bool needs_second_try(const GpuJob &job, bool by_handfuls, bool undecided) {
+#ifdef HAS_HALF_HANDFULS
+    return by_handfuls && job.parts == 1 && job.rule.input.bytes == 2 &&
+           __syncthreads_count(undecided) * SECOND_TRY_SHARE >= BLOCK_THREADS >>
+               job.teams.team_bits;
+#else
+    return false;
+#endif
 }
 
 KERNEL(MIN_BLOCKS) fold_rows(const __grid_constant__ GpuJob job) {
@@ -162,7 +184,7 @@ KERNEL(MIN_BLOCKS) fold_rows(const __grid_constant__ GpuJob job) {
     for (bool by_handfuls = job.takes_handfuls;; by_handfuls = false) {
         Total total = reads ? fold_share(job, slice, seat.member, by_handfuls) : total_empty();
         undecided = deliver(job, total, seat.member, slice, 0);
-        if (!needs_second_try(job, by_handfuls, undecided, BLOCK_THREADS >> job.teams.team_bits))
+        if (!needs_second_try(job, by_handfuls, undecided))
             break;
     }
     settle_all<true>(job, undecided, 1, slice, 0);

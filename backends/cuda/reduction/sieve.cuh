@@ -4,9 +4,9 @@
 #pragma once
 
 enum {
-    SIEVE_COUNT_BITS = 10, /* a Sieve takes that many terms before it must be emptied */
+    SIEVE_COUNT_BITS = 9, /* a Sieve takes that many terms before it must be emptied */
     LEVEL_BITS = 52 - SIEVE_COUNT_BITS,
-    SIEVE_HEADROOM = 10, /* the binades above a term for which its levels make room */
+    SIEVE_HEADROOM = 9, /* the binades above a term for which its levels make room */
     LEAST_SIEVE_TOP = -940
 };
 
@@ -20,14 +20,19 @@ OUT_OF_LINE void add_to_target(Target target, double x) {
     digits_add_real(target.digits, target.lowest, x);
 }
 
+INLINE int exponent_of(double x) { return (__double2hiint(x) >> 20 & 0x7ff) - 1023; }
+
+/* 0 only for a zero. Unlike a comparison, it leaves the float64 units alone. */
+INLINE unsigned magnitude_bits(double x) { return __double2hiint(x) << 1 | __double2loint(x); }
+
 /* For terms below 2^950. C's + and - round to nearest here. */
 struct Sieve {
     int top; /* its terms are below 2^top */
     double levels[3];
 
     __device__ double anchor(int level) const {
-        return __hiloint2double(
-            (top + 1024 + SIEVE_COUNT_BITS - level * LEVEL_BITS) << 20 | 1 << 19, 0);
+        int field = top + 1024 + SIEVE_COUNT_BITS - level * LEVEL_BITS;
+        return __hiloint2double(field << 20 | 1 << 19, 0);
     }
 
     __device__ void start(int new_top) {
@@ -39,137 +44,39 @@ struct Sieve {
 
     __device__ void empty_into(Target target) {
 #pragma unroll 1
-        for (int level = 0; level < 3; level++) {
-            double sum = levels[0] - anchor(level);
-            if (sum != 0)
+        for (int level = 0; level < 3; level++, shift_down(levels))
+            if (double sum = levels[0] - anchor(level); sum != 0)
                 add_to_target(target, sum);
-            levels[0] = levels[1];
-            levels[1] = levels[2];
-        }
     }
 
-    __device__ double sift(int level, double x) {
-        double sum = levels[level] + x, rest = x + (levels[level] - sum);
-        levels[level] = sum;
-        return rest;
+    /* Leaves in each term what the level did not keep, and returns whether that is anything. */
+    template <int COUNT>
+    __device__ bool sift(int level, double (&terms)[COUNT]) {
+        unsigned left = 0;
+        for (double &term : terms) {
+            double sum = levels[level] + term;
+            term += levels[level] - sum;
+            levels[level] = sum;
+            left |= magnitude_bits(term);
+        }
+        return left;
     }
 
-    __device__ void add(double x, Target target) {
-        int exponent = (__double2hiint(x) >> 20 & 0x7ff) - 1023;
-        if (__builtin_expect(exponent >= top, 0)) {
-            empty_into(target);
-            start(exponent + SIEVE_HEADROOM);
+    /* Spoils the terms. It seldom needs the Target, so a function gives that. */
+    template <int COUNT, class TargetOf>
+    __device__ void add(double (&terms)[COUNT], TargetOf target) {
+        int highest = 0;
+        for (double term : terms)
+            highest = max(highest, __double2hiint(term) & INT32_MAX);
+        if (__builtin_expect(highest >= (top + 1023) << 20, 0)) {
+            empty_into(target());
+            start((highest >> 20) - 1023 + SIEVE_HEADROOM);
         }
-        x = sift(1, sift(0, x));
-        if (x != 0 && (x = sift(2, x)) != 0)
-            add_to_target(target, x);
+        sift(0, terms);
+        if (sift(1, terms) && sift(2, terms))
+#pragma unroll 1
+            for (int k = 0; k < COUNT; k++, shift_down(terms))
+                if (terms[0] != 0)
+                    add_to_target(target(), terms[0]);
     }
 };
-
-/* A Sifter takes the elements of one slice for one thread. It provides:
- *
- *   suits   whether it takes this slice at all
- *   takes   whether it takes this element. The others are left to exact_add
- *   add
- *   finish  empties its Sieves */
-#ifdef MOMENT_NUMBERS
-#define HAS_SIFTER
-
-/* Squares near either end of float64's range would not be two float64s. So where the first element
- * is there, all are scaled by a power of two. */
-struct Sifter {
-    const Rule &rule;
-    int64_t *state;
-    int shift = 0, nans = 0;
-    Sieve last, tails, first; /* the state's last number takes the first two */
-
-    static __device__ bool suits(const Rule &rule, double hint) {
-        return rule.input.category == CATEGORY_FLOAT || rule.input.bytes <= (FOLD_PAIR ? 4 : 2);
-    }
-
-    __device__ Sifter(const Rule &rule, int64_t *state, double hint, double element)
-        : rule(rule), state(state) {
-        int exponent = (__double2hiint(element) >> 20 & 0x7ff) - 1023;
-        if (FOLD_PAIR && element != 0 && abs(exponent) > 300)
-            shift = max(-1000, min(-exponent, 1000));
-        last.start(LEAST_SIEVE_TOP);
-        tails = first = last;
-    }
-
-    __device__ bool has_squares() const { return MOMENT_NUMBERS == 2 || rule.flags & SQUARE; }
-    __device__ Target first_target() { return {state + EXACT_DIGITS, rule.exact_exponent + shift}; }
-    __device__ Target last_target() {
-        return {state + rule.second_number, square_exponent(&rule) + shift * (1 + has_squares())};
-    }
-
-    __device__ double scaled(double x) const { return FOLD_PAIR ? x * power_of_two(shift) : x; }
-
-    __device__ bool takes(double element) const {
-        unsigned above_least = (__double2hiint(scaled(element)) >> 20 & 0x7ff) - (1023 - 450);
-        return above_least <= 900 || !(fabs(element) > 0);
-    }
-
-    __device__ void add(double element) {
-        double x = scaled(element);
-        if (is_nan(x)) {
-            nans++;
-            return;
-        }
-        if (MOMENT_NUMBERS == 2 && !(rule.flags & SQUARE))
-            first.add(x, first_target());
-        last.add(has_squares() ? x * x : rule.flags & ABSOLUTE ? fabs(x) : x, last_target());
-        if (FOLD_PAIR && has_squares())
-            tails.add(fma(x, x, -(x * x)), last_target());
-    }
-
-    __device__ void finish() {
-        if (MOMENT_NUMBERS == 2)
-            first.empty_into(first_target());
-        last.empty_into(last_target());
-        if (FOLD_PAIR)
-            tails.empty_into(last_target());
-        word_add(&state[EXACT_NANS], nans);
-    }
-};
-#elif defined(HAS_BINNED_TERMS)
-#define HAS_SIFTER
-
-struct Sifter {
-    int64_t *state;
-    Bins bins;
-    Sieve sieves[BINNED_TERMS];
-
-    static __device__ bool suits(const Rule &rule, double hint) {
-        return !(rule.variant & WIDE_INTEGERS) && fabs(hint) < LARGE / 2;
-    }
-
-    __device__ Sifter(const Rule &rule, int64_t *state, double hint, double first)
-        : state(state), bins(bins_beside(hint)) {
-        BinnedTerms largest = binned_terms(hint, bins);
-        int top = (__double2hiint(largest.of[0]) >> 20) - 1021;
-#pragma unroll
-        for (int term = 0; term < BINNED_TERMS; term++)
-            sieves[term].start((term < BINNED_PARTS ? top : 1) - 50 * (term % BINNED_PARTS));
-    }
-
-    __device__ Target target(int term) { return {state + binned_word(term), binned_lowest(term)}; }
-
-    __device__ bool takes(double element) const { return true; }
-
-    __device__ void add(double element) {
-        BinnedTerms terms = binned_terms(element, bins);
-#pragma unroll
-        for (int first = 0; first < BINNED_TERMS; first += BINNED_PARTS)
-            if (__double2hiint(terms.of[first]))
-#pragma unroll
-                for (int term = first; term < first + BINNED_PARTS; term++)
-                    sieves[term].add(terms.of[term], target(term));
-    }
-
-    __device__ void finish() {
-#pragma unroll
-        for (int term = 0; term < BINNED_TERMS; term++)
-            sieves[term].empty_into(target(term));
-    }
-};
-#endif

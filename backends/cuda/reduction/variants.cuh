@@ -11,17 +11,38 @@ struct Specialised {
         FOLD_INPUTS == 1 ? bytes : DTYPE_BYTES(VALUE >> 4 & VARIANT_DTYPE);
     static constexpr int widest = bytes > last_bytes ? bytes : last_bytes;
     static constexpr int constant = VALUE;
-    /* Only these get loops of their own for masks and odd strides. */
-    static constexpr bool is_plain = FOLD_INPUTS == 1 && (!FOLD_ROUNDS || VALUE <= VARIANT_DTYPE);
     static __device__ int value(const Rule &) { return VALUE; }
 };
 
 struct General {
     static constexpr int bytes = FOLD_READS == READS_KEYS ? FOLD_LANE_BYTES : 0;
     static constexpr int last_bytes = bytes, widest = bytes, constant = -1;
-    static constexpr bool is_plain = FOLD_INPUTS == 1 && bytes != 0;
     static __device__ int value(const Rule &rule) { return rule.variant; }
 };
+
+/* Only the element's type is a constant. */
+template <Dtype DTYPE>
+struct Typed {
+    static constexpr int bytes = DTYPE_BYTES(DTYPE), last_bytes = bytes, widest = bytes;
+    static __device__ int value(const Rule &rule) {
+        return (rule.variant & ~VARIANT_DTYPE) | DTYPE;
+    }
+};
+
+/* For masks and odd strides, whose loops would be too many if each variant had its own. */
+template <class Body>
+INLINE void with_type(const Rule &rule, Body body) {
+#if FOLD_ROUNDS && FOLD_INPUTS == 1
+    switch (variant_dtype(rule.variant, 0)) {
+#define TYPE_CASE(dtype)                                                                           \
+    case dtype:                                                                                    \
+        return body(Typed<(Dtype)(dtype)>());
+        FLOAT_VARIANTS(TYPE_CASE, 0)
+    default:;
+    }
+#endif
+    body(General());
+}
 
 template <class Body>
 INLINE void with_variant(const Rule &rule, Body body) {

@@ -22,7 +22,10 @@
 #define FOLD_MAX_STEPS 256
 #define FOLD_VARIANTS(X) FLOAT_VARIANTS(X, 0)
 
-#if !FOLD_PAIR
+#if FOLD_PAIR
+#define VARIANT_TAKES_HANDFULS(variant) ((variant) == DTYPE_FLOAT64)
+#define HANDFUL_HEADER "ops/reduction/handfuls/logsumexp_pair.h"
+#else
 #define VARIANT_TAKES_HANDFULS(variant) (IS_HALF(variant) || (variant) == DTYPE_FLOAT32)
 #define HANDFUL_HEADER "ops/reduction/handfuls/logsumexp.h"
 #endif
@@ -77,6 +80,14 @@ INLINE void lanes_adapt(Lanes *lanes, Real x, Step step) {
     lanes->exponent = exponent;
     lanes->floor = real_select(higher, subtract_up(x, real_of(FLOOR_DEPTH)), lanes->floor);
     lanes->ceiling = real_select(higher, add_up(x, real_of(HEADROOM)), lanes->ceiling);
+}
+
+/* As if the Lanes had taken that element, but for its term. */
+INLINE void lanes_expect(Lanes *lanes, Real largest) {
+    Step step = {NULL, DTYPE_FLOAT32, count_of(0)};
+    if (__builtin_expect(any_lane(lanes_must_adapt(lanes, largest, step)), 0))
+        lanes_adapt(lanes, largest, step);
+    lanes->largest = real_max(largest, lanes->largest);
 }
 
 /* An element above CLAMP spoils the sum, which is then not used. */

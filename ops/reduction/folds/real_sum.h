@@ -123,7 +123,12 @@ INLINE Total total_with_real(Total total, Real x, int variant) {
 INLINE Enclosure total_finish(Total total, const Rule *rule) {
     Enclosure result = is_precise(rule) ? total.sum : enclosure_flatten(total.sum);
     if (rule->flags & AVERAGE) {
-        result = enclosure_divide(result, real_from_integer(total.count), is_precise(rule));
+        Real count = real_from_integer(total.count);
+        /* Three divisions would be most of the work of a short float64 mean. */
+        result =
+            is_precise(rule) && !any_lane((total.count & (total.count - 1)) != 0)
+                ? enclosure_scale(result, real_with_bits(2 * bits_of(real_of(1)) - bits_of(count)))
+                : enclosure_divide(result, count, is_precise(rule));
         total.special = real_select(total.count == 0, real_nan(), total.special);
     }
     if (rule->flags & ROOT)

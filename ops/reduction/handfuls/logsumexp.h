@@ -64,14 +64,6 @@ INLINE void handful_look(Handful *handful, Single x, int variant) {
         handful->has_nan |= single_is_nan(x);
 }
 
-/* As if the Lanes had taken that element, but for its term. */
-INLINE void lanes_expect(Lanes *lanes, Real largest) {
-    Step step = {NULL, DTYPE_FLOAT32, count_of(0)};
-    if (__builtin_expect(any_lane(lanes_must_adapt(lanes, largest, step)), 0))
-        lanes_adapt(lanes, largest, step);
-    lanes->largest = real_max(largest, lanes->largest);
-}
-
 /* Whether the largest element so far is in reach of float32. Those far below it need not be. */
 INLINE bool lanes_stay_in_reach(const Lanes *lanes, const Handful *handful) {
     Mask strays = wide_of(0) != 0;

@@ -38,10 +38,19 @@ INLINE bool state_rests_on(const int64_t *state, Total total) {
     return is_nan(own) || (bits_of(own) == bits_of(hint) && hint > -REAL_INFINITY);
 }
 
-/* Carries, and forgets what no result depends on. */
+/* Whether the sum is 2 or more, for a carried state whose hint is a zero. That zero's term is 1. */
+INLINE bool sum_is_two_or_more(const int64_t *state) {
+    Long sum = long_of(state + TOP_BIN, BIN_DIGITS, -TERM_BITS - BIN_BINADES / 2);
+    return sum.count > 0 && long_top(sum) > 1;
+}
+
+/* Carries, and forgets what no result depends on. Which of two zeros was met first is such a thing:
+ * only a lone one can be the result. */
 INLINE void state_tidy(int64_t *state, const Rule *rule) {
     state[EXACT_COUNT] = 0;
     exact_carry(state, rule);
+    if (state[EXACT_HINT] == INT64_MIN && sum_is_two_or_more(state))
+        state[EXACT_HINT] = 0;
 }
 
 INLINE void state_merge(int64_t *into, const int64_t *from, const Rule *rule) {

@@ -59,11 +59,18 @@ static void check_fold(const FakeLaunch *launch, const FoldModule *fold) {
     if (runs(launch, "fold_short_rows")) {
         REQUIRE(plan->reduced_rank == 1 && plan->kept_rank == 1 && job->parts == 1);
         REQUIRE(!plan->data[MASK] && plan->slice_length > 0);
-        REQUIRE(covers(launch, BLOCK_THREADS * fold->slices_per_thread));
+        REQUIRE(covers(launch, BLOCK_THREADS * fold->brief_slices));
         REQUIRE(loads_are_aligned(job, plan->axes, job->load_bytes));
+    } else if (runs(launch, "fold_short_columns")) {
+        REQUIRE(plan->reduced_rank <= 2 && job->parts == 1 && !plan->data[MASK]);
+        REQUIRE(plan->slice_length > 0 && plan->slice_length <= 128); /* as one handful */
+        REQUIRE(job->load_bytes == fold->brief_slices * job->rule.input.bytes);
+        REQUIRE(covers(launch, BLOCK_THREADS * fold->brief_slices));
+        REQUIRE(loads_are_aligned(job, kept_axes(plan), job->load_bytes));
     } else if (runs(launch, "fold_columns")) {
         int columns = fold->slices_per_thread;
-        REQUIRE(plan->reduced_rank == 1 && !plan->data[MASK]);
+        REQUIRE(plan->reduced_rank == 1);
+        REQUIRE(!plan->data[MASK] || !fold->rounds || job->rule.input.category == CATEGORY_FLOAT);
         REQUIRE(job->load_bytes == columns * job->rule.input.bytes);
         REQUIRE(covers(launch, teams_per_block(job->teams) * columns));
         REQUIRE(loads_are_aligned(job, kept_axes(plan), job->load_bytes));
@@ -79,7 +86,7 @@ static void check_fold(const FakeLaunch *launch, const FoldModule *fold) {
         int64_t shares = (int64_t)job->parts << (job->teams.team_bits - job->squad_bits);
         REQUIRE(job->share_length * shares >= plan->slice_length);
         REQUIRE(!job->load_bytes || plan->axes[0].stride.of[INPUT] == job->rule.input.bytes);
-        REQUIRE(!job->load_bytes || !plan->data[MASK]);
+        REQUIRE(!job->load_bytes || plan->axes[0].stride.of[MASK] == 0);
     }
 }
 
@@ -187,6 +194,7 @@ Test(cuda_launch, each_layout_gets_its_kernel) {
         {LONG, LONG, LONG, 1, AXIS(0), "fold_columns", true},
         {LONG, LONG, 1, LONG, AXIS(1), "fold_columns", true},
         {1 << 24, 4, 4, 1, AXIS(0), "fold_columns", true},
+        {3, 1 << 24, 1 << 24, 1, AXIS(0), "fold_short_columns", true},
     };
     for (int op = 0; op < ORACLE_OP_COUNT; op++)
         for (int i = 0; i < COUNT_OF(layouts); i++) {

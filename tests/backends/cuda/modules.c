@@ -33,6 +33,8 @@ bool find_fold_module(const void *fatbin, const Rule *rule, FoldModule *module) 
             .total_bytes = build->total_bytes,
             .slices_per_thread = SLICES_PER_THREAD(rounds, build->lane_bytes, build->running_bytes),
             .max_steps = build->max_steps};
+        module->brief_slices = BRIEF_SLICES_PER_THREAD(module->slices_per_thread, rounds,
+                                                       build->input_count, build->is_pair);
         Rule prepared = *rule;
         return build->prepare(&prepared) && prepared.exact_words == rule->exact_words;
     }

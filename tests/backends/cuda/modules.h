@@ -6,7 +6,7 @@
 
 typedef struct FoldModule {
     bool rounds;
-    int total_bytes, slices_per_thread;
+    int total_bytes, slices_per_thread, brief_slices;
     int64_t max_steps;
 } FoldModule;
 

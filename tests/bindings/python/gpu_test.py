@@ -57,7 +57,8 @@ CALLS = {
     "one bound": lambda x, mask: samebits.clip(x, max=x[1]),
 }
 for name in FUNCTIONS:
-    CALLS[name] = lambda x, mask, name=name: getattr(samebits, name)(x)
+    op, others = getattr(samebits, name), [2.5] * (len(samebits.describe(name)["inputs"]) - 1)
+    CALLS[name] = lambda x, mask, f=op, others=others: f(x, *others)
 for name in BINARY_REDUCTIONS:
     op = getattr(samebits, name)
     CALLS |= {

@@ -27,6 +27,8 @@ static const LargeLayout large_layouts[] = {
     {"wide columns", false, {.rank = 2, .shape = {256, 320}, .reduced = 1}},
     {"odd columns", false, {.rank = 2, .shape = {401, 201}, .reduced = 1, .margin = 1}},
     {"channels", false, {.rank = 4, .shape = {16, 12, 16, 16}, .reduced = 13}},
+    {"pooled", false, {.rank = 5, .shape = {9, 2, 64, 2, 4}, .reduced = 10}},
+    {"outer and short inner axes", true, {.rank = 3, .shape = {5500, 3, 9}, .reduced = 5}},
     {"middle axis", false, {.rank = 3, .shape = {7, 300, 40}, .reduced = 2}},
 };
 

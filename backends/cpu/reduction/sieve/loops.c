@@ -1,23 +1,25 @@
 /* Compiled once for each instruction set that has vectors: its Sieve, named SIEVE_SYMBOL. */
 #define FOLD_LANE_BYTES 4 /* exponents are compared in the top halves of float64s */
-#define FOLD_PAIR 0
 #include "backends/cpu/vector.h"
 
 #include "backends/cpu/prefetch.h"
 #include "backends/cpu/reduction/sieve/sieve.h"
 #include "backends/cpu/tuning.h"
-#include "ops/math/exact_real.h"
+#include "ops/math/exact.h"
 
 enum {
-    COUNT_BITS = 10,
-    LEVEL_BITS = 52 - COUNT_BITS,
-    MOST_LEVELS = 3, /* in one pass */
     CHAINS = 4,
+    COUNT_BITS = WIDE_LANES == 8   ? 5
+                 : WIDE_LANES == 4 ? 6
+                                   : 7, /* the terms of one sum */
+    LEVEL_BITS = 52 - COUNT_BITS,
+    MOST_LEVELS = 3,    /* in one pass */
     HIGHEST_TOP = 1000, /* above this, a level's constant could overflow */
     SQUARED_LIMIT = 400 /* beyond this exponent, elements are scaled before they are squared */
 };
 
-_Static_assert(SIEVE_TERMS == 1 << COUNT_BITS && SIEVE_UNIT % (CHAINS * WIDE_LANES) == 0,
+_Static_assert(SIEVE_TERMS == CHAINS * WIDE_LANES << COUNT_BITS &&
+                   SIEVE_UNIT % (CHAINS * WIDE_LANES) == 0,
                "a level holds that many terms, and a pass takes whole turns");
 
 /* What a pass adds: the numbers, or one of the two float64s that make up each one's square. */
@@ -38,7 +40,7 @@ typedef struct Span {
 
 INLINE Real term_at(Terms terms, int64_t number, Part part) {
     Real x = load_reals(terms.data + number * DTYPE_BYTES(terms.dtype), terms.dtype, NULL);
-    return part == NUMBERS ? x : part == SQUARE_HEADS ? x * x : fma_up(x, x, negate(x * x));
+    return part == NUMBERS ? x : part == SQUARE_HEADS ? x * x : fma_up(x, x, -(x * x));
 }
 
 /* Adding the largest integer carries 0 round to the top, and keeps the order of the others. */
@@ -79,17 +81,32 @@ typedef struct Target {
     Real *rests; /* room for what a pass leaves */
 } Target;
 
+/* The exponent of a level's constant, for terms up to 2^top. */
+INLINE int anchor_exponent(int top, int level) {
+    return (int)larger(top + COUNT_BITS + 1 - level * LEVEL_BITS, -1022);
+}
+
+/* A level's sums stay in the binade of its constant, so their bits count its last places. */
+INLINE void empty_level(Target target, const Real *sums, Real anchor, int exponent) {
+    Wide lanes = wide_of(0);
+    for (int chain = 0; chain < CHAINS; chain++)
+        lanes += bits_of(sums[chain]) - bits_of(anchor);
+    int64_t places = 0;
+    for (int lane = 0; lane < WIDE_LANES; lane++)
+        places += lanes[lane];
+    int position = exponent - 52 - target.lowest;
+    uint64_t magnitude = (uint64_t)larger(places, -places) >> smaller(larger(-position, 0), 63);
+    digits_add(target.digits, (int)larger(position, 0), magnitude, places < 0);
+}
+
 /* With `leaves_rests`, what the last level does not keep is stored. Otherwise the span says that it
- * keeps everything, so it needs no constant. */
+ * keeps everything. */
 INLINE void pass_as(Target target, Terms terms, Part part, int top, int levels, bool leaves_rests) {
     Real anchors[MOST_LEVELS], sums[MOST_LEVELS][CHAINS];
-    int anchored = levels - !leaves_rests;
+    int splitting = levels - !leaves_rests;
     UNROLLED_LOOP
     for (int level = 0; level < levels; level++) {
-        anchors[level] =
-            level < anchored
-                ? real_of(3) * power_of_two(wide_of(top + COUNT_BITS - level * LEVEL_BITS))
-                : real_of(0);
+        anchors[level] = real_of(1.5) * power_of_two(wide_of(anchor_exponent(top, level)));
         for (int chain = 0; chain < CHAINS; chain++)
             sums[level][chain] = anchors[level];
     }
@@ -102,8 +119,8 @@ INLINE void pass_as(Target target, Terms terms, Part part, int top, int levels, 
             Real x = term_at(terms, number, part);
             UNROLLED_LOOP
             for (int level = 0; level < levels; level++) {
-                Real sum = level < anchored ? sums[level][chain] + x
-                                            : fma_up(x, real_of(1), sums[level][chain]);
+                Real sum = level < splitting ? sums[level][chain] + x
+                                             : fma_up(x, real_of(1), sums[level][chain]);
                 x += subtract_aside(sums[level][chain], sum);
                 sums[level][chain] = sum;
             }
@@ -112,20 +129,13 @@ INLINE void pass_as(Target target, Terms terms, Part part, int top, int levels, 
         }
     }
     UNROLLED_LOOP
-    for (int level = 0; level < levels; level++) {
-        Real lanes = real_of(0);
-        for (int chain = 0; chain < CHAINS; chain++)
-            lanes += sums[level][chain] - anchors[level];
-        double sum = 0;
-        for (int lane = 0; lane < WIDE_LANES; lane++)
-            sum += lanes[lane];
-        digits_add_real(target.digits, target.lowest, sum);
-    }
+    for (int level = 0; level < levels; level++)
+        empty_level(target, sums[level], anchors[level], anchor_exponent(top, level));
 }
 
 /* Returns whether it left rests. */
 INLINE bool pass_for(Target target, Terms terms, Part part, Span span) {
-    int levels = (int)divide_up(span.top - span.bottom - 1, LEVEL_BITS);
+    int levels = (int)divide_up(span.top - span.bottom + 1, LEVEL_BITS);
     if (levels <= 1)
         pass_as(target, terms, part, span.top, 1, false);
     else if (levels == 2)

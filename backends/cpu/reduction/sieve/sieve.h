@@ -1,8 +1,9 @@
 /* Exact sums of many terms at once, with vectors: the fast way along the exact path.
  *
  * A level is a float64 sum that starts from a large constant, so that it keeps only the bits of
- * each term above a fixed place, exactly. What it leaves goes to the next level, 42 bits lower. A
- * first look at the terms' exponents says how many levels they need. That is two for most data.
+ * each term above a fixed place, exactly. What it leaves goes to the next level, about 46 bits
+ * lower. A first look at the terms' exponents says how many levels they need. That is two for most
+ * data.
  *
  * All of these need rounding to nearest. Every count is a multiple of SIEVE_UNIT, up to
  * SIEVE_TERMS. `room` is for that many float64s, and aligned as a vector. */
