@@ -60,11 +60,84 @@ INLINE ThreadSteps own_steps(const StagedMap &job, const MapTile &tile, int oper
     return thread_steps(&job.map.plan, &job.tiles, &tile, operand, threadIdx.x, BYTES);
 }
 
-/* Returns how many packets this thread has. Absent elements are staged as zeros. The gaps between
- * rows keep whatever bits they had, and nothing reads their results. */
+/* Stages STEPS elements, with all their loads in flight at once. The first `count` exist. */
+template <int BYTES, int STEPS>
+INLINE void stage_elements(char *to, const char *from, const ThreadSteps &steps, int count) {
+    uint64_t bits[STEPS];
+#pragma unroll
+    for (int i = 0; i < STEPS; i++, from += steps.step)
+        bits[i] = i < count ? load_bits(from, BYTES) : 0;
+#pragma unroll
+    for (int i = 0; i < STEPS; i++, to += steps.place_step)
+        store_bits(to, BYTES, bits[i]);
+}
+
+template <int BYTES, int STEPS>
+INLINE void unstage_elements(char *to, const char *from, const ThreadSteps &steps, int count) {
+#pragma unroll
+    for (int i = 0; i < STEPS; i++, from += steps.place_step, to += steps.step) {
+        const uint64_t bits = load_bits(from, BYTES);
+        if (i < count)
+            store_bits(to, BYTES, bits);
+    }
+}
+
+/* Moving 1-byte elements is bound by instructions. So they go in quads where they can, and else a
+ * thread that has all its elements tests none. Any other thread takes a few at a time. */
+enum {
+    BYTE_STEPS = TILE_STEPS(1),
+    QUAD_STEPS = TILE_STEPS(QUAD_BYTES),
+    FEW_STEPS = BYTE_STEPS / 4
+};
+
+INLINE void stage_bytes(char *to, const char *from, const ThreadSteps &steps, bool has_quads) {
+    if (has_quads) {
+        uint32_t quads[QUAD_STEPS];
+#pragma unroll
+        for (int i = 0; i < QUAD_STEPS; i++, from += steps.step)
+            quads[i] = i < steps.count ? (uint32_t)load_bits(from, QUAD_BYTES) : 0;
+#pragma unroll
+        for (int i = 0; i < QUAD_STEPS; i++, to += steps.place_step)
+#pragma unroll
+            for (int j = 0; j < QUAD_BYTES; j++)
+                store_bits(to + j * steps.quad_step, 1, quads[i] >> 8 * j);
+    } else if (steps.count == BYTE_STEPS) {
+        stage_elements<1, BYTE_STEPS>(to, from, steps, BYTE_STEPS);
+    } else {
+#pragma unroll 1
+        for (int i = 0; i < steps.count; i += FEW_STEPS)
+            stage_elements<1, FEW_STEPS>(to + i * steps.place_step, from + i * steps.step, steps,
+                                         steps.count - i);
+    }
+}
+
+INLINE void unstage_bytes(char *to, const char *from, const ThreadSteps &steps, bool has_quads) {
+    if (has_quads && steps.quad_step == 1) {
+        unstage_elements<QUAD_BYTES, QUAD_STEPS>(to, from, steps, steps.count);
+    } else if (has_quads) {
+#pragma unroll
+        for (int i = 0; i < QUAD_STEPS; i++, from += steps.place_step, to += steps.step) {
+            uint32_t quad = 0;
+#pragma unroll
+            for (int j = 0; j < QUAD_BYTES; j++)
+                quad |= (uint32_t)load_bits(from + j * steps.quad_step, 1) << 8 * j;
+            if (i < steps.count)
+                store_bits(to, QUAD_BYTES, quad);
+        }
+    } else if (steps.count == BYTE_STEPS) {
+        unstage_elements<1, BYTE_STEPS>(to, from, steps, BYTE_STEPS);
+    } else {
+#pragma unroll 1
+        for (int i = 0; i < steps.count; i += FEW_STEPS)
+            unstage_elements<1, FEW_STEPS>(to + i * steps.step, from + i * steps.place_step, steps,
+                                           steps.count - i);
+    }
+}
+
+/* Returns how many packets this thread has. Absent elements wider than a byte are staged as zeros.
+ * Other absent ones and the gaps between rows may hold any bits, and their results go nowhere. */
 template <int BYTES>
 INLINE int stage_tile(const StagedMap &job) {
-    constexpr int most_steps = TILE_STEPS(BYTES);
     const Plan &plan = job.map.plan;
     const MapTile tile = own_tile(job);
     const int packets =
@@ -85,13 +158,10 @@ INLINE int stage_tile(const StagedMap &job) {
         const ThreadSteps steps = own_steps<BYTES>(job, tile, operand);
         const char *from = plan.data[operand] + steps.offset;
         char *to = (char *)staged_packets[input] + steps.place;
-        uint64_t bits[most_steps];
-#pragma unroll
-        for (int i = 0; i < most_steps; i++, from += steps.step)
-            bits[i] = i < steps.count ? load_bits(from, BYTES) : 0;
-#pragma unroll
-        for (int i = 0; i < most_steps; i++, to += steps.place_step)
-            store_bits(to, BYTES, bits[i]);
+        if constexpr (BYTES == 1)
+            stage_bytes(to, from, steps, job.tiles.sweeps[operand].has_quads);
+        else
+            stage_elements<BYTES, TILE_STEPS(BYTES)>(to, from, steps, steps.count);
     }
     __syncthreads();
     return packets;
@@ -103,12 +173,10 @@ INLINE void unstage_tile(const StagedMap &job) {
     const char *from = (const char *)staged_packets[0] + steps.place;
     char *to = job.map.plan.data[MAP_OUTPUT] + steps.offset;
     __syncthreads();
-#pragma unroll
-    for (int i = 0; i < TILE_STEPS(BYTES); i++, from += steps.place_step, to += steps.step) {
-        const uint64_t bits = load_bits(from, BYTES);
-        if (i < steps.count)
-            store_bits(to, BYTES, bits);
-    }
+    if constexpr (BYTES == 1)
+        unstage_bytes(to, from, steps, job.tiles.sweeps[MAP_OUTPUT].has_quads);
+    else
+        unstage_elements<BYTES, TILE_STEPS(BYTES)>(to, from, steps, steps.count);
 }
 
 /* ---- In any other block ---- */

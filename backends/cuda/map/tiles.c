@@ -21,11 +21,24 @@ static int transposed_axis(const Map *map) {
     return nearest;
 }
 
-static Sweep sweep_of(const Axis *axes, const int *side_bits, int operand) {
-    int fast = is_nearer(&axes[1], &axes[0], operand), slow = !fast;
-    if (side_bits[fast] <= BLOCK_BITS)
-        return (Sweep){fast, side_bits[fast], slow, BLOCK_BITS - side_bits[fast]};
-    return (Sweep){fast, BLOCK_BITS - side_bits[slow], fast, BLOCK_BITS - side_bits[slow]};
+static bool has_quads(const Map *map, int operand, int fast) {
+    const Plan *plan = &map->plan;
+    uint64_t offsets = (uintptr_t)plan->data[operand] | (uint64_t)plan->axes[fast].extent;
+    for (int axis = 0; axis < plan->kept_rank; axis++)
+        offsets |= axis == fast ? 0 : (uint64_t)plan->axes[axis].stride.of[operand];
+    return map->rule.input.bytes == 1 && plan->axes[fast].stride.of[operand] == 1 &&
+           offsets % QUAD_BYTES == 0;
+}
+
+static Sweep sweep_of(const Map *map, const int *side_bits, int operand) {
+    const Axis *axes = map->plan.axes;
+    const int fast = is_nearer(&axes[1], &axes[0], operand), slow = !fast;
+    const bool quads = has_quads(map, operand, fast);
+    const int quad_bits = quads ? QUAD_BITS : 0, side = side_bits[fast] - quad_bits;
+    if (side <= BLOCK_BITS)
+        return (Sweep){fast, side, slow, BLOCK_BITS - side, quads};
+    const int stretch = BLOCK_BITS - side_bits[slow];
+    return (Sweep){fast, stretch, fast, stretch + quad_bits, quads};
 }
 
 int64_t map_tiles_plan(Map *map, MapTiles *tiles) {
@@ -48,19 +61,20 @@ int64_t map_tiles_plan(Map *map, MapTiles *tiles) {
         tiles->counts[axis] = (unsigned)along;
         count = count / sides[axis].extent * along;
     }
-    if (count << bits > plan->slice_count * EMPTIEST_MAP_TILE)
+    /* A tile of 1-byte elements may be emptier, because its threads skip the absent ones. */
+    if (count << bits > plan->slice_count * EMPTIEST_MAP_TILE * (bytes == 1 ? 2 : 1))
         return 0;
 
     /* A warp that goes down the columns has a part of each row. With this gap, no two of those
      * parts start in the same one of the 32 banks of 4 bytes. */
     const int64_t gap = larger(larger(bytes, 4), 32 * 4 >> row_bits);
     tiles->pitch = (bytes << tiles->side_bits[0]) + (int)gap;
-    for (int operand = 0; operand < MAP_OPERANDS; operand++)
-        tiles->sweeps[operand] = sweep_of(sides, tiles->side_bits, operand);
     plan->axes[transposed] = plan->axes[1];
     plan->axes[0] = sides[0];
     plan->axes[1] = sides[1];
     if (plan->kept_rank == 2)
         plan->axes[plan->kept_rank++] = (Axis){.extent = 1};
+    for (int operand = 0; operand < MAP_OPERANDS; operand++)
+        tiles->sweeps[operand] = sweep_of(map, tiles->side_bits, operand);
     return count;
 }

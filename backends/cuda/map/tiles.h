@@ -12,17 +12,21 @@
 enum {
     MAP_TILE_BYTES = 2 * BLOCK_THREADS * LOAD_BYTES, /* of an operand's elements, at most */
     /* With the gaps after its rows, which spread a column over the banks of shared memory. */
-    PADDED_MAP_TILE_BYTES = MAP_TILE_BYTES + 256
+    PADDED_MAP_TILE_BYTES = MAP_TILE_BYTES + 256,
+    /* A quad is four adjacent 1-byte elements, aligned, which one load or store can move. */
+    QUAD_BITS = 2,
+    QUAD_BYTES = 1 << QUAD_BITS
 };
 
-/* How many elements of a tile each thread reads or writes. They are in flight at once. */
-#define TILE_STEPS(bytes) (MAP_TILE_BYTES / BLOCK_THREADS / ((bytes) == 1 ? 2 : (bytes)))
+/* How many elements or quads of a tile each thread reads or writes. */
+#define TILE_STEPS(bytes) (MAP_TILE_BYTES / BLOCK_THREADS / (bytes))
 
 /* How the threads of a block go over one operand's tile. Together they cover one side of it, and a
  * stretch of the other. Each step moves them on by that stretch. */
 typedef struct Sweep {
     int fast_axis, fast_bits; /* so many low bits of a thread's number count along this axis */
     int step_axis, step_bits; /* a step is 2^step_bits elements along this one */
+    bool has_quads;           /* then a thread takes a quad along the fast axis at each step */
 } Sweep;
 
 typedef struct MapTiles {
@@ -55,12 +59,15 @@ typedef struct ThreadSteps {
     int64_t offset, step;  /* in the operand */
     int place, place_step; /* in shared memory */
     int count;
+    int quad_step; /* in shared memory, from one element of a quad to the next */
 } ThreadSteps;
 
 INLINE ThreadSteps thread_steps(const Plan *plan, const MapTiles *tiles, const MapTile *tile,
                                 int operand, int thread, int bytes) {
     const Sweep *sweep = &tiles->sweeps[operand];
     int fast = thread & ((1 << sweep->fast_bits) - 1), slow = thread >> sweep->fast_bits;
+    if (bytes == 1 && sweep->has_quads)
+        fast *= QUAD_BYTES;
     int column = sweep->fast_axis ? slow : fast, row = sweep->fast_axis ? fast : slow;
     int64_t across = plan->axes[0].stride.of[operand], down = plan->axes[1].stride.of[operand];
     int left = sweep->step_axis ? tile->rows - row : tile->width - column;
@@ -69,7 +76,8 @@ INLINE ThreadSteps thread_steps(const Plan *plan, const MapTiles *tiles, const M
         (sweep->step_axis ? down : across) * (1 << sweep->step_bits),
         column * bytes + row * tiles->pitch,
         (sweep->step_axis ? tiles->pitch : bytes) << sweep->step_bits,
-        column < tile->width && row < tile->rows ? ((left - 1) >> sweep->step_bits) + 1 : 0};
+        column < tile->width && row < tile->rows ? ((left - 1) >> sweep->step_bits) + 1 : 0,
+        sweep->fast_axis ? tiles->pitch : 1};
     return steps;
 }
 

@@ -55,16 +55,25 @@ typedef struct Place {
 
 static void sweep_tile(const StagedMap *job, const MapTile *tile, int operand, Place *places) {
     const int bytes = job->map.rule.input.bytes;
+    const bool has_quads = job->tiles.sweeps[operand].has_quads;
+    const int together = has_quads ? QUAD_BYTES : 1;
     for (int thread = 0; thread < BLOCK_THREADS; thread++) {
         ThreadSteps steps = thread_steps(&job->map.plan, &job->tiles, tile, operand, thread, bytes);
-        for (int i = 0; i < TILE_STEPS(bytes); i++) {
-            int byte = steps.place + i * steps.place_step;
+        const int64_t first = (intptr_t)job->map.plan.data[operand] + steps.offset;
+        const int place_bits = steps.quad_step == 1 ? steps.place | steps.place_step : 0;
+        if (has_quads && (bytes != 1 || (first | steps.step | place_bits) % QUAD_BYTES != 0))
+            cr_assert_fail("the quads of thread %d are not aligned", thread);
+        if (steps.count > TILE_STEPS(bytes) / together)
+            cr_assert_fail("thread %d has %d steps", thread, steps.count);
+        for (int element = 0; element < TILE_STEPS(bytes); element++) {
+            int i = element / together, in_quad = element % together;
+            int byte = steps.place + i * steps.place_step + in_quad * steps.quad_step;
             if (byte % bytes != 0 || byte + bytes > PADDED_MAP_TILE_BYTES ||
                 places[byte].visited >> operand & 1)
                 cr_assert_fail("step %d of thread %d is at byte %d", i, thread, byte);
             places[byte].visited |= 1U << operand;
             places[byte].filled |= (unsigned)(i < steps.count) << operand;
-            places[byte].at.of[operand] = steps.offset + i * steps.step;
+            places[byte].at.of[operand] = steps.offset + i * steps.step + in_quad;
         }
     }
 }

@@ -77,6 +77,25 @@ static StagedMap transposed_job(int64_t bytes, int64_t rows, int64_t columns) {
                                   {2, {{matrix, matrix, 0}}}}}}};
 }
 
+Test(staged_map, bytes_go_in_quads_where_those_are_whole_and_aligned) {
+    const int64_t shorter_sides[] = {2, 3, 4, 8, 12, 30, 32, 68, 132};
+    for (size_t i = 0; i < sizeof shorter_sides / sizeof *shorter_sides; i++)
+        for (int variant = 0; variant < 16; variant++) {
+            int64_t shorter = shorter_sides[i], longer = (140 + 9000 / shorter) & -4;
+            longer += variant & 2;
+            int64_t rows = variant & 1 ? shorter : longer, columns = shorter + longer - rows;
+            StagedMap job = transposed_job(1, rows, columns);
+            job.map.plan.data[MAP_INPUT] += variant & 4 ? 2 : 0;
+            job.map.plan.axes[2].stride.of[MAP_OUTPUT] += variant & 8 ? 1 : 0;
+            uint64_t wanted = wanted_accesses(&job.map);
+            int64_t blocks = staged_map_plan(&job, FUNCTION_LOADS);
+            cr_assert(job.has_tiles && staged_accesses(&job, blocks) == wanted);
+            cr_assert_eq(job.tiles.sweeps[MAP_INPUT].has_quads, rows % 4 == 0 && !(variant & 4));
+            cr_assert_eq(job.tiles.sweeps[MAP_OUTPUT].has_quads,
+                         columns % 4 == 0 && !(variant & 8));
+        }
+}
+
 Test(staged_map, a_transposed_input_of_any_proportions_goes_in_tiles) {
     const int64_t shorter_sides[] = {2, 3, 4, 5, 8, 11, 16, 17, 32, 49, 64, 130};
     for (int bytes = 1; bytes <= 8; bytes *= 2)

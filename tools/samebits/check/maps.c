@@ -14,6 +14,8 @@
 
 const MapLayouts map_layouts[] = {
     {"Fortran order", FORTRAN(150, 137), FORTRAN(150, 137)},
+    {"Fortran order, aligned and wide", FORTRAN(68, 140), FORTRAN(68, 140)},
+    {"Fortran and C order, aligned and tall", FORTRAN(140, 68), ROWS(140, 68)},
     {"Fortran and C order", FORTRAN(75, 131), ROWS(75, 131)},
     {"Fortran order and a number", FORTRAN(131, 75), {0}},
     {"Fortran order, reversed", MATRIX(70, 67, -1, 70), ROWS(70, 1)},
