@@ -130,7 +130,7 @@ enum {
     (((rounds) ? (running_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
 
 /* What a thread reads at once for its columns' handfuls; more would spill. */
-#define HANDFUL_COLUMN_BYTES(handful_bytes) ((handful_bytes) > 64 ? 96 : 128)
+#define HANDFUL_COLUMN_BYTES(handful_bytes) ((handful_bytes) > 64 ? 80 : 128)
 
 /* A 16-bit slice that is one handful needs few registers, and reads few bytes. */
 #define BRIEF_SLICES_PER_THREAD(slices, rounds, inputs, is_pair)                                   \

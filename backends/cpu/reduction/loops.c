@@ -188,11 +188,13 @@ typedef struct Streams {
     bool fresh;
 } Streams;
 
-OUT_OF_LINE void absorb_streams(const Streams *streams, const Lanes *lanes, Count seen,
+/* No vector is passed by value: GCC would then leave the upper halves of the registers in use, and
+ * the plain code that follows would wait for that. */
+OUT_OF_LINE void absorb_streams(const Streams *streams, const Lanes *lanes, const Count *seen,
                                 const Block *block, const Rule *rule) {
     for (int i = 0; i < streams->count; i++)
         absorb(streams->total + i * streams->total_gap,
-               streams->fresh && (i == 0 || streams->total_gap), &lanes[i], &seen,
+               streams->fresh && (i == 0 || streams->total_gap), &lanes[i], seen,
                streams->start + i * streams->start_gap, block, rule);
 }
 
@@ -268,7 +270,7 @@ INLINE void run_chains(const Streams *restrict streams, int chains, const Block 
     UNROLLED_LOOP
     for (int chain = 0; chain < chains; chain++)
         finished[chain] = lanes[chain];
-    absorb_streams(streams, finished, seen, block, rule);
+    absorb_streams(streams, finished, &seen, block, rule);
 }
 
 static void run_variant(const Streams *streams, const Block *block, const Rule *rule) {

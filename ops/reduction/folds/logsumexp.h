@@ -67,13 +67,10 @@ INLINE Mask lanes_must_adapt(const Lanes *lanes, Real x, Step step) {
     return mask_not(value_of(x, step) <= lanes->ceiling);
 }
 
-/* Makes x the reference where it is above the ceiling, and notes NaN. */
-INLINE void lanes_adapt(Lanes *lanes, Real x, Step step) {
-    x = value_of(x, step);
-    lanes->largest = real_select(is_nan(x), x, lanes->largest);
-    x = real_select(x < real_of(CLAMP), x, real_of(CLAMP));
+/* Makes x, which is at most CLAMP, the reference where it is above the ceiling. */
+INLINE void lanes_raise(Lanes *lanes, Real x) {
     Mask higher = x > lanes->ceiling;
-    if (!any_lane(higher))
+    if (__builtin_expect(!any_lane(higher), 1))
         return;
     Real exponent = real_select(higher, exponent_near(x), lanes->exponent);
     lanes->sum = running_shift(lanes->sum, rescaling(lanes->exponent, exponent));
@@ -82,11 +79,16 @@ INLINE void lanes_adapt(Lanes *lanes, Real x, Step step) {
     lanes->ceiling = real_select(higher, add_up(x, real_of(HEADROOM)), lanes->ceiling);
 }
 
-/* As if the Lanes had taken that element, but for its term. */
+/* It also notes NaN. */
+INLINE void lanes_adapt(Lanes *lanes, Real x, Step step) {
+    x = value_of(x, step);
+    lanes->largest = real_select(is_nan(x), x, lanes->largest);
+    lanes_raise(lanes, real_select(x < real_of(CLAMP), x, real_of(CLAMP)));
+}
+
+/* As if the Lanes had taken that element, which is below LARGE, but for its term. */
 INLINE void lanes_expect(Lanes *lanes, Real largest) {
-    Step step = {NULL, DTYPE_FLOAT32, count_of(0)};
-    if (__builtin_expect(any_lane(lanes_must_adapt(lanes, largest, step)), 0))
-        lanes_adapt(lanes, largest, step);
+    lanes_raise(lanes, largest);
     lanes->largest = real_max(largest, lanes->largest);
 }
 
