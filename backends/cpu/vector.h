@@ -6,6 +6,7 @@
 
 #include "runtime/numbers/format.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #if defined(__AVX512F__)

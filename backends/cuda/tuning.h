@@ -14,7 +14,7 @@ enum {
     PAIR_SUM_LOADS = 6,  /* and in sums of float64 */
     MASKED_LOADS = 3,    /* columns with a mask: rows in flight; more would spill */
     SIFTED_BATCHES = 4,  /* hard data: a thread's in flight; more would spill */
-    LEAST_SIFTED = 4,    /* the same: a thread's elements that repay emptying its Sieves */
+    LEAST_SIFTED_STEPS = 4,    /* the same: a thread's elements that repay emptying its Sieves */
     SECOND_TRY_SHARE = 4, /* 16-bit log-probabilities: one undecided in this many repays it */
     MAP_LOADS = 4,       /* elementwise ops: of each input, by each thread, all at once */
     STAGED_MAP_LOADS = 2,  /* the same, where they are staged: the most; three inputs must fit */
@@ -130,7 +130,7 @@ enum {
     (((rounds) ? (running_bytes) > 24 : (lane_bytes) == 8) ? 2 : 4)
 
 /* What a thread reads at once for its columns' handfuls; more would spill. */
-#define HANDFUL_COLUMN_BYTES(handful_bytes) ((handful_bytes) > 64 ? 80 : 128)
+#define HANDFUL_COLUMN_BYTES(handful_bytes) ((handful_bytes) > 64 ? 96 : 128)
 
 /* A 16-bit slice that is one handful needs few registers, and reads few bytes. */
 #define BRIEF_SLICES_PER_THREAD(slices, rounds, inputs, is_pair)                                   \

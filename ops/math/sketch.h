@@ -119,7 +119,7 @@ INLINE Ends ratio_ends(Ratio ratio, int flags) {
     Ends ends = {ratio.numerator.upper, real_of(0) - ratio.numerator.negated_lower};
     if (!(flags & (AVERAGE | COUNTED | ROOT)))
         return ends;
-    if (flags & ROOT)
+    if (flags & ROOT) /* only norm, which divides by nothing and has no min_count here */
         return root_ends(ends);
     Real upper = ends.upper / ratio.divisor;
     return (Ends){upper, any_lane(ends.upper > ends.lower) ? ends.lower / ratio.divisor : upper};

@@ -16,8 +16,7 @@ INLINE int variant_with_wide_integers(const Rule *rule, int flags) {
            (rule->input.category == CATEGORY_UNSIGNED ? UNSIGNED_INTEGERS : 0);
 }
 
-/* The integer is high + low. The first is a multiple of 2^32, and the second no larger than that.
- */
+/* The integer is high + low: a multiple of 2^32, and a whole number below that. */
 typedef struct SplitInteger {
     Real high, low;
 } SplitInteger;

@@ -47,9 +47,7 @@ typedef struct Run {
 /* A fold's states on the CPU. Those of a fold that rounds need rounding upwards. */
 typedef struct StateOps {
     /* Takes in a Total whose fields lie `gap` words apart; if `fresh`, in place of what the state
-     * held. False if the Total's elements are still to be given to exact_add, with the state as its
-     * words.
-     */
+     * held. False if the Total's elements must still go to exact_add, with the state as words. */
     bool (*take)(int64_t *state, const int64_t *total, int64_t gap, bool fresh, const Rule *rule);
     /* NULL unless the fold rounds. The first makes the state of no elements. The second must follow
      * exact_add. */

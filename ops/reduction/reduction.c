@@ -128,10 +128,13 @@ void reduction_prepare(const Call *call, Reduction *reduction) {
     if (call->op->row->output_count == 2)
         request.operands[SECOND_OUTPUT] = &call->outputs[1];
     plan_make(call, &request, &reduction->plan);
-    /* A sliding window has two axes with the same stride. The longer makes the longer loops. */
+    /* Sliding windows have axes with the same stride. The longest makes the longest loops. */
     Axis *axes = reduction->plan.axes;
-    if (reduction->plan.reduced_rank > 1 && axes[0].stride.of[INPUT] == axes[1].stride.of[INPUT])
-        plan_put_longest_first(axes, 2);
+    int alike = 1;
+    while (alike < reduction->plan.reduced_rank &&
+           axes[alike].stride.of[INPUT] == axes[0].stride.of[INPUT])
+        alike++;
+    plan_put_longest_first(axes, alike);
 }
 
 bool reduction_is_seldom_exact(const Reduction *reduction) {

@@ -19,6 +19,8 @@ bool brief_suits(Job *job) {
         plan->data[MASK] || plan->data[SECOND_OUTPUT] || length == 0 || length > BRIEF_LENGTH ||
         (rule->needs_index && plan->reduced_rank > 1))
         return false;
+    if (length * rule->input.bytes * job->fold->group_lanes > 2 * (int64_t)BUFFER_BYTES)
+        return false; /* not even one group could be gathered */
     if (length >= SHORT_ROW && plan->slice_count < job->fold->group_lanes)
         return false;
     if (slices_are_adjacent(job))

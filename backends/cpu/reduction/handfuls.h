@@ -42,9 +42,9 @@ INLINE bool fill_handfuls(Handful *handfuls, Lanes *lanes, Grasp grasp, int vari
     UNROLLED_LOOP
     for (int chain = 0; chain < grasp.chains; chain++)
         handfuls[chain] = handful_start();
-    const char *at = grasp.data;
 #pragma GCC unroll 2
-    for (int step = 0; HANDFUL_LOOKS && step < grasp.steps; step++, at += grasp.stride) {
+    for (int step = 0; HANDFUL_LOOKS && step < grasp.steps; step++) {
+        const char *at = grasp.data + step * grasp.stride;
         UNROLLED_LOOP
         for (int chain = 0; chain < grasp.chains; chain++)
             handful_look(&handfuls[chain], load_morsel(at + chain * gap, variant), variant);
@@ -54,11 +54,11 @@ INLINE bool fill_handfuls(Handful *handfuls, Lanes *lanes, Grasp grasp, int vari
         if (!handful_aim(&handfuls[chain], lanes_of_chain(lanes, grasp, chain), grasp.taken,
                          variant))
             return false;
-    at = grasp.data;
+    const char *at = grasp.data;
     for (int step = 0; step < grasp.steps; step++, at += grasp.stride) {
         UNROLLED_LOOP
         for (int chain = 0; chain < grasp.chains; chain++) {
-            if (chain * gap % LINE_BYTES == 0)
+            if (chain * gap % CACHE_LINE_BYTES == 0)
                 prefetch(at + chain * gap, grasp.ahead);
             handful_add(&handfuls[chain], load_morsel(at + chain * gap, variant), variant);
         }

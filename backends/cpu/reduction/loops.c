@@ -32,7 +32,6 @@ enum {
                 : FOLD_PAIR  ? DTYPE_FLOAT64
                              : DTYPE_FLOAT32,
     IS_LEAN = FOLD_ROUNDS && !FOLD_IS_HEAVY, /* Lanes become a Total in a few steps */
-    LINE_BYTES = 64
 };
 
 /* A place in each input, and a move from one such place to another. */
@@ -239,7 +238,8 @@ INLINE void run_chains(const Streams *restrict streams, int chains, const Block 
         lanes[chain] = lanes_start();
     for (int64_t i = 0; i < steps; i++, at = moved(at, element, KEY_LANES), step.tag += 1) {
         for (int input = 0; input < FOLD_INPUTS; input++) {
-            bool new_line = KEY_LANES * variant_bytes(variant, input) >= LINE_BYTES || (i & 1) == 0;
+            bool new_line =
+                KEY_LANES * variant_bytes(variant, input) >= CACHE_LINE_BYTES || (i & 1) == 0;
 #pragma GCC unroll 4
             for (int chain = 0; CPU_VECTORS && new_line && chain < chains; chain++)
                 prefetch(moved(at, gap, chain).of[input], PREFETCH_BYTES);
@@ -456,7 +456,7 @@ INLINE void sweep(Lanes *restrict columns, Cursor data, const Block *block, int6
         for (int64_t row = first; row < last; row++, at = moved(at, down, 1), step.tag += 1) {
             for (int input = 0; CPU_VECTORS && input < FOLD_INPUTS; input++)
                 for (int line = 0; line < GROUP * KEY_LANES * variant_bytes(variant, input);
-                     line += LINE_BYTES)
+                     line += CACHE_LINE_BYTES)
                     prefetch(at.of[input], ahead[input] + line);
 #pragma GCC unroll 4
             for (int i = 0; i < GROUP; i++)

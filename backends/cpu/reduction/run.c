@@ -43,6 +43,7 @@ static SamebitsStatus run_job(const Call *call, JobRoom *room) {
         run_tiles(job, 0);
     else
         threads_run(job->context, job->threads, run_tiles, job);
+    job->scratch = NULL;
     free(heap);
     return SAMEBITS_OK;
 }

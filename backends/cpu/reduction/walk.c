@@ -48,7 +48,7 @@ static void walk_joined(const Job *job, const Area *area, int64_t count, const S
         row.width *= count;
         row.rows = 1;
         if (row.mask.data)
-            memset(scratch->buffer + BUFFER_BYTES + row.width, 0,
+            memset((char *)row.mask.data + row.width, 0,
                    (size_t)(round_up(row.width, job->fold->key_lanes) - row.width));
         Block block = block_in_place(job, &row, NULL);
         job->fold->along(&job->reduction.rule, &block,

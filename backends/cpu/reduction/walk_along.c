@@ -39,21 +39,24 @@ static int64_t leading_zeros(const char *bytes, int64_t count) {
     return start;
 }
 
-/* Narrows one row to what its mask wants, and drops the mask if that is all in one piece. Padding
- * and causal masks are so. */
+/* If all that its mask wants of a row is in one piece, as with padding, that piece without a mask.
+ * Otherwise the row as it is. */
 static Area trimmed(const Job *job, Area row) {
     if (masks_rows(&row)) {
         row.width = *row.mask.data ? row.width : 0;
         row.mask.data = NULL;
-    } else if (row.mask.data && row.mask.column_stride == 1) {
-        bool fresh = row.fresh;
-        row.width -= trailing_zeros(row.mask.data, row.width);
-        row = area_from(job, row, 0, leading_zeros(row.mask.data, row.width));
-        row.fresh = fresh;
-        if (!memchr(row.mask.data, 0, (size_t)row.width))
-            row.mask.data = NULL;
     }
-    return row;
+    if (!row.mask.data || row.mask.column_stride != 1 || row.width < SHORT_ROW)
+        return row;
+    int64_t end = row.width - trailing_zeros(row.mask.data, row.width);
+    int64_t start = leading_zeros(row.mask.data, end);
+    if (memchr(row.mask.data + start, 0, (size_t)(end - start)))
+        return row;
+    Area piece = area_from(job, row, 0, start);
+    piece.width = end - start;
+    piece.fresh = row.fresh;
+    piece.mask.data = NULL;
+    return piece;
 }
 
 static void fold_row(const Job *job, Area row, char *total, char *buffer) {
@@ -61,10 +64,11 @@ static void fold_row(const Job *job, Area row, char *total, char *buffer) {
     if (row.width == 0 && row.fresh)
         job->fold->clear(total, job->isa->wide_lanes);
     Area first = row;
-    /* A mask is read in whole steps. */
-    first.width = !is_in_place(job, &row) ? 0
-                  : row.mask.data         ? row.width & -(int64_t)job->fold->key_lanes
-                                          : row.width;
+    /* A mask is read in whole steps. A short row does not repay taking its end separately. */
+    if (row.mask.data && row.width & (job->fold->key_lanes - 1))
+        first.width = row.width > JOINED_STRETCH ? row.width & -(int64_t)job->fold->key_lanes : 0;
+    if (!is_in_place(job, &row))
+        first.width = 0;
     if (first.width > 0)
         fold_in_place(job, &first, total, buffer);
     if (first.width < row.width) {

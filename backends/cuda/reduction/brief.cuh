@@ -171,7 +171,9 @@ INLINE void bound_slices(SingleBounds (&bounds)[BRIEF_SLICES], const Brief<ACROS
 template <bool ACROSS>
 INLINE unsigned finish_by_handfuls(const Brief<ACROSS> &brief) {
     const GpuJob &job = brief.job;
-    SingleBounds bounds[BRIEF_SLICES] = {};
+    SingleBounds bounds[BRIEF_SLICES];
+    for (SingleBounds &own : bounds)
+        own = bounds_unknown();
     with_variant(job.rule, [&](auto variant) {
         if constexpr (decltype(variant)::bytes == 2 && takes_handfuls<decltype(variant)>)
             bound_slices<decltype(variant)>(bounds, brief);

@@ -101,7 +101,7 @@ INLINE bool sift_stroll(const GpuJob &job, int64_t *state, Stroll stroll) {
     const Plan &plan = job.plan;
     const int64_t &extent = plan.axes[0].extent;
     if (stroll.mask || !sifting_suits(job.rule, stroll.hint) ||
-        smaller(extent, stroll.end - stroll.position) < LEAST_SIFTED * stroll.stride)
+        smaller(extent, stroll.end - stroll.position) < LEAST_SIFTED_STEPS * stroll.stride)
         return false;
     word_add(&state[EXACT_COUNT], (int)(stroll.end - stroll.position - 1) / stroll.stride + 1);
     while (stroll.position < stroll.end) {

@@ -50,9 +50,9 @@ INLINE bool take_handfuls(Lanes *lanes, int taken, Source element) {
     return true;
 }
 
-/* For fresh Lanes. Takes batches first, first + stride, ... below `end`, for a stride that is
- * a power of two, while whole handfuls are
- * left and the fold accepts them. Returns the first that it did not take. */
+/* For fresh Lanes. Takes batches first, first + stride, ... below `end`, while whole handfuls are
+ * left and the fold accepts them. Returns the first that it did not take. The stride must be a
+ * power of two. */
 template <class Variant, class Load>
 INLINE int take_row_handfuls(Lanes &lanes, int first, int end, int stride, Load load) {
     constexpr int elements = LOAD_BYTES / Variant::bytes, steps = LOADS_IN_FLIGHT * elements;

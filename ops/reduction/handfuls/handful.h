@@ -16,13 +16,13 @@
  *   handful_is_sound
  *   lanes_take_handful
  *
- * If the third or the fifth returns false, the elements must go by lanes_step instead.
+ * If handful_aim or handful_is_sound returns false, the elements must go by lanes_step instead.
  *
  * The constant HANDFUL_IS_LIGHT says that it needs few registers, and that only the last of these
  * uses the Lanes. Several at once may then be meant for the same ones.
  *
- * Where a handful of 16-bit elements is a whole slice, handful_bounds gives its result. That takes
- * up to 128 of them. If either bound is NaN, it decides nothing. */
+ * Where 16-bit elements are a whole slice, handful_bounds gives its result without any Lanes. Its
+ * bounds hold for up to 128 elements. If both are NaN, so is the result. */
 #ifndef SAMEBITS_OPS_REDUCTION_HANDFULS_HANDFUL_H
 #define SAMEBITS_OPS_REDUCTION_HANDFULS_HANDFUL_H
 

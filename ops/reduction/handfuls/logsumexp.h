@@ -174,6 +174,8 @@ INLINE SingleBounds handful_bounds(const Handful *handful, int count, const Rule
         single_fma_up(handful->binade, ln2, single_multiply_up(single_log2(handful->sum), ln2));
     Single error = single_fma_up(magnitude, single_of(0x1p-21f),
                                  single_of((float)(count + 13 + 32) * 0x1p-23f));
-    error = single_select(magnitude < single_of(SINGLE_REACH), error, single_nan());
-    return (SingleBounds){single_add_up(result, error), single_subtract_up(error, result)};
+    SingleMask is_in_reach = magnitude < single_of(SINGLE_REACH);
+    return (SingleBounds){
+        single_select(is_in_reach, single_add_up(result, error), single_infinity()),
+        single_select(is_in_reach, single_subtract_up(error, result), single_infinity())};
 }

@@ -41,13 +41,16 @@ INLINE Single single_select(SingleMask mask, Single yes, Single no) {
 }
 
 INLINE Single single_infinity(void) { return single_of((float)REAL_INFINITY); }
-INLINE Single single_nan(void) { return single_with_bits(single_bits_of(0x7fc00000)); }
 
 typedef struct SingleBounds {
     Single upper, negated_lower;
 } SingleBounds;
 
 INLINE SingleBounds bounds_zero(void) { return (SingleBounds){single_of(0), single_of(0)}; }
+
+INLINE SingleBounds bounds_unknown(void) {
+    return (SingleBounds){single_infinity(), single_infinity()};
+}
 
 INLINE SingleBounds bounds_add(SingleBounds sum, Single x) {
     return (SingleBounds){single_add_up(sum.upper, x), single_subtract_up(sum.negated_lower, x)};
@@ -90,8 +93,12 @@ INLINE SingleBits rounded_to_half(Single x, Dtype dtype) {
 /* Unlike the rest, this rounds to nearest. Where it returns true, `bits` is the 16-bit result. */
 INLINE SingleMask bounds_round_alike(SingleBounds x, Dtype dtype, SingleBits *bits) {
     Single lower = single_of(0) - x.negated_lower;
-    *bits = rounded_to_half(x.upper, dtype);
-    return (*bits == rounded_to_half(lower, dtype)) & (x.upper >= lower);
+    SingleMask is_nan = single_is_nan(x.upper) & single_is_nan(lower);
+    uint32_t nan =
+        (uint32_t)(dtype == DTYPE_FLOAT16 ? format_of(DTYPE_FLOAT16) : format_of(DTYPE_BFLOAT16))
+            .nan;
+    *bits = single_bits_select(is_nan, single_bits_of(nan), rounded_to_half(x.upper, dtype));
+    return is_nan | ((*bits == rounded_to_half(lower, dtype)) & (x.upper >= lower));
 }
 
 /* Counts the NaNs that the variant skips, and puts 0 in their place. */

@@ -122,8 +122,10 @@ INLINE void lanes_take_handful(Lanes *lanes, const Handful *handful, int count, 
 }
 
 /* As total_finish. `least` and `most` bound the magnitude of the sum. Only the two usual
- * corrections are sure to leave the divisor exact. */
+ * corrections are sure to leave the divisor exact. An overflow makes at most one bound NaN. */
 INLINE SingleBounds handful_bounds(const Handful *handful, int count, const Rule *rule) {
+    if (rule->correction != 0 && rule->correction != 1)
+        return bounds_unknown();
     SingleBounds sum = handful->sum, squares = handful->squares;
     Single numbers = single_of_tally((uint32_t)count - handful->skipped);
     Single most = single_max(sum.upper, sum.negated_lower);
@@ -132,9 +134,7 @@ INLINE SingleBounds handful_bounds(const Handful *handful, int count, const Rule
     SingleBounds numerator = {
         single_fma_up(numbers, squares.upper, single_multiply_up(single_negate(least), least)),
         single_fma_up(numbers, squares.negated_lower, single_multiply_up(most, most))};
-    Single corrected = rule->correction == 0   ? numbers
-                       : rule->correction == 1 ? single_subtract_up(numbers, single_of(1))
-                                               : single_nan();
+    Single corrected = single_subtract_up(numbers, single_of(rule->correction == 1));
     SingleBounds result = bounds_divide(numerator, single_multiply_up(numbers, corrected));
     return rule->flags & ROOT ? bounds_root(result) : result;
 }
