@@ -17,8 +17,8 @@ struct Seat {
     int member;    /* 0 leads the team */
 };
 
-INLINE Seat take_seat(Teams teams) {
-    unsigned thread = threadIdx.x, across = thread & ((1U << teams.across_bits) - 1);
+INLINE Seat take_seat(Teams teams, unsigned thread = threadIdx.x) {
+    unsigned across = thread & ((1U << teams.across_bits) - 1);
     unsigned further = thread >> (teams.across_bits + teams.team_bits);
     return {((int64_t)blockIdx.x << (BLOCK_BITS - teams.team_bits)) +
                 (further << teams.across_bits | across),

@@ -117,9 +117,10 @@ enum {
 #define RESULT_BLOCKS(is_lean, is_heavy) ((is_lean) ? 4 : (is_heavy) ? 2 : 3)
 
 /* The blocks of a fold that a multiprocessor holds at once. Fewer get more registers. */
-#define RESIDENT_BLOCKS(rounds, total_bytes) (IS_LARGE_TOTAL(total_bytes) ? 1 : (rounds) ? 2 : 4)
+#define RESIDENT_BLOCKS(rounds, is_heavy, total_bytes)                                             \
+    (IS_LARGE_TOTAL(total_bytes) ? 1 : (rounds) || (is_heavy) ? 2 : 4)
 #define BRIEF_RESIDENT_BLOCKS(rounds, is_heavy_pair, total_bytes)                                  \
-    (RESIDENT_BLOCKS(rounds, total_bytes) +                                                        \
+    (RESIDENT_BLOCKS(rounds, false, total_bytes) +                                                 \
      ((rounds) && !(is_heavy_pair) && !IS_LARGE_TOTAL(total_bytes)))
 
 /* Merging two of these would spill, unless a thread has all the registers that it can. */

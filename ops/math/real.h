@@ -8,6 +8,7 @@
 
 /* Adding this to a Real below 2^51 leaves its integer part in the low bits. */
 #define INTEGER_SHIFTER 0x1.8p52
+#define SINGLE_SHIFTER 0x1.8p23f /* the same for a float32 below 2^22 */
 
 INLINE Wide wide_max(Wide a, Wide b) { return wide_select(a > b, a, b); }
 INLINE Wide wide_min(Wide a, Wide b) { return wide_select(a < b, a, b); }

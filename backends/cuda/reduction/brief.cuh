@@ -88,16 +88,27 @@ template <bool ACROSS>
 struct Brief {
     static constexpr int gap = ACROSS ? 1 : BLOCK_THREADS; /* from one to the next */
     const GpuJob &job;
-    int64_t first;
     int count;
     Offsets at;
 
-    __device__ Brief(const GpuJob &job) : job(job) {
+    __device__ Brief(const GpuJob &job) : job(job) { seat(threadIdx.x); }
+
+    __device__ void seat(int thread) {
         const Plan &plan = job.plan;
-        first = (int64_t)blockIdx.x * (BLOCK_THREADS * BRIEF_SLICES) +
-                threadIdx.x * (ACROSS ? BRIEF_SLICES : 1);
+        int64_t first = first_of(thread);
         count = (int)smaller(divide_up(larger(plan.slice_count - first, 0), gap), BRIEF_SLICES);
         at = locate(&kept(), ACROSS ? plan.kept_rank : 1, first);
+    }
+
+    /* Works out its place again, where keeping that until now would spill. */
+    __device__ void spare_registers() {
+        if constexpr (HAS_HINT && !ACROSS)
+            seat(thread_afresh());
+    }
+
+    static __device__ int64_t first_of(int thread) {
+        return (int64_t)blockIdx.x * (BLOCK_THREADS * BRIEF_SLICES) +
+               thread * (ACROSS ? BRIEF_SLICES : 1);
     }
 
     __device__ const Axis &kept() const {
@@ -214,8 +225,9 @@ INLINE unsigned finish_by_sketches(const GpuJob &job, const Lanes (&lanes)[SLICE
 /* Finishes the slices from that number on that have a bit in `wanted`, and returns the bits of
  * those that need the exact path. */
 template <bool ACROSS>
-INLINE unsigned finish_by_lanes(const Brief<ACROSS> &brief, int number, unsigned wanted) {
+INLINE unsigned finish_by_lanes(Brief<ACROSS> brief, int number, unsigned wanted) {
     const GpuJob &job = brief.job;
+    brief.spare_registers();
     const Plan &plan = job.plan;
     Lanes lanes[SLICES];
     for (Lanes &slice : lanes)
@@ -225,6 +237,7 @@ INLINE unsigned finish_by_lanes(const Brief<ACROSS> &brief, int number, unsigned
             step_batch<decltype(variant)>(slice, batch, i, job.rule);
         });
     });
+    brief.spare_registers();
 #ifdef HAS_SKETCH
     if (job.rule.output.dtype == DTYPE_FLOAT32 &&
         !(job.rule.flags & (INITIAL | ACCUMULATE | PARTIAL)))
@@ -251,17 +264,17 @@ INLINE unsigned finish_by_lanes(const Brief<ACROSS> &brief, int number, unsigned
 template <bool ACROSS>
 INLINE void fold_brief_slices(const GpuJob &job) {
     Brief<ACROSS> brief(job);
-    unsigned open = (1U << brief.count) - 1, undecided = 0;
+    unsigned undecided = (1U << brief.count) - 1;
     await_earlier_kernels(job.is_followed);
 #ifdef HAS_HALF_HANDFULS
-    if (open && job.takes_handfuls && job.rule.input.bytes == 2)
-        open &= ~finish_by_handfuls(brief);
+    if (undecided && job.takes_handfuls && job.rule.input.bytes == 2)
+        undecided &= ~finish_by_handfuls(brief);
 #endif
 #pragma unroll 1
     for (int number = 0; number < BRIEF_SLICES; number += SLICES)
-        if (unsigned wanted = open >> number & ((1 << SLICES) - 1))
-            undecided |= finish_by_lanes(brief, number, wanted) << number;
-    settle_all<false>(job, undecided, BRIEF_SLICES, brief.first, brief.gap);
+        if (unsigned wanted = undecided >> number & ((1 << SLICES) - 1))
+            undecided ^= (wanted ^ finish_by_lanes(brief, number, wanted)) << number;
+    settle_all<false>(job, undecided, BRIEF_SLICES, brief.first_of(thread_afresh()), brief.gap);
 }
 
 enum {

@@ -13,7 +13,7 @@ template <class Variant, Second SECOND>
 INLINE void step_column_batches(Lanes (&lanes)[SLICES], Descent rows, int first, const Rule &rule) {
     typedef Batch<Variant, SLICES, SECOND> Row;
     /* as many as the registers hold */
-    constexpr int narrow_loads = FOLD_INPUTS == 2 ? 8 : FOLD_ROUNDS ? 12 : 8;
+    constexpr int narrow_loads = FOLD_INPUTS == 2 ? 8 : FOLD_ROUNDS && !HAS_HINT ? 12 : 8;
     constexpr int wide_loads = WIDE_LOADS - (FOLD_INPUTS == 1 && sizeof(Lanes) > 64);
     Cursor data = rows.data.moved(rows.jump.of, first);
     stream<(Variant::widest * SLICES == LOAD_BYTES ? wide_loads : narrow_loads)>(

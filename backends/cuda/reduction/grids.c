@@ -204,11 +204,13 @@ static void plan_rows(GpuJob *job, const Build *build, Limits limits, Launch *la
     const Plan *plan = &job->plan;
     const Axis *reduced = plan->axes, *kept = kept_axes(plan);
     int64_t bytes = larger(job->rule.input.bytes, job->rule.second_input.bytes);
-    bool joins = reduction_index_runs_on(plan) && reduced->extent <= LONGEST_JOINED &&
+    bool has_one_input = job->rule.second_input.bytes == 0;
+    bool joins = has_one_input && reduction_index_runs_on(plan) &&
+                 reduced->extent <= LONGEST_JOINED &&
                  reduced->extent * bytes <= JOINED_STRETCH_BYTES;
     job->inner_reciprocal = joins ? (uint32_t)divide_up(INT64_C(1) << 32, reduced->extent) : 0;
-    bool is_adjacent =
-        reduced->stride.of[MASK] == 0 && reduced->stride.of[INPUT] == job->rule.input.bytes;
+    bool is_adjacent = (has_one_input ? reduced->stride.of[MASK] == 0 : !plan->data[MASK]) &&
+                       reduced->stride.of[INPUT] == job->rule.input.bytes;
     job->load_bytes = is_adjacent && !joins ? LOAD_BYTES : 0;
     int64_t per_load = job->load_bytes ? LOAD_BYTES / bytes : 1;
     int64_t stretch_loads = reduced->extent * (joins ? reduced[1].extent : 1) / per_load;
@@ -298,9 +300,10 @@ void grids_choose(Reduction *reduction, Capacity capacity, Launches *launches) {
     start_job(reduction, launches);
     GpuJob *job = &launches->job;
     const Build *build = reduction->build;
-    Limits limits = {
-        (int64_t)capacity.multiprocessors * RESIDENT_BLOCKS(build->rounds, build->total_bytes),
-        capacity.cluster_blocks, most_parts(reduction, plan->slice_count, plan->slice_length)};
+    Limits limits = {(int64_t)capacity.multiprocessors *
+                         RESIDENT_BLOCKS(build->rounds, build->is_heavy, build->total_bytes),
+                     capacity.cluster_blocks,
+                     most_parts(reduction, plan->slice_count, plan->slice_length)};
     job->takes_handfuls = build->takes_handfuls(&job->rule);
     job->skips_totals = job->rule.flags & PARTIAL && build->has_moment_words &&
                         reduction_is_seldom_exact(reduction);

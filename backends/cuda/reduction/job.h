@@ -23,7 +23,7 @@ typedef struct GpuJob {
      */
     int load_bytes;
     /* If not 0, the row kernel walks the first two reduced axes as one stretch. This is 2^32 over
-     * the first one's extent, rounded up. */
+     * the first one's extent, rounded up. Two inputs leave no registers for that. */
     uint32_t inner_reciprocal;
     bool takes_handfuls;
     bool skips_totals; /* it makes states whose Totals would be rounded, so they are left empty */

@@ -4,6 +4,10 @@
 /* Two inputs and large Lanes leave registers for one load less, unless a block has them all. */
 constexpr int ROW_LOADS = WIDE_LOADS - (FOLD_INPUTS == 2 && sizeof(Lanes) > 48 && MIN_BLOCKS > 1);
 
+INLINE uint32_t inner_reciprocal(const GpuJob &job) {
+    return FOLD_INPUTS == 1 ? job.inner_reciprocal : 0;
+}
+
 /* One thread's steps along a stretch of the first reduced axis. A tag is a position in it. */
 struct Walker {
     Lanes lanes;
@@ -31,7 +35,7 @@ INLINE void walk_elements(Walker &walker, const GpuJob &job, Cursor data, const 
     stream<DEPTH>(
         begin + lane, end, 1 << job.squad_bits,
         [&](int i) {
-            int outer = __umulhi(i, job.inner_reciprocal), inner = i - outer * extent;
+            int outer = __umulhi(i, inner_reciprocal(job)), inner = i - outer * extent;
             return Loaded{load_element<Variant>(data.moved(stride, inner).moved(next, outer), rule),
                           mask ? ((const uint8_t *)mask)[inner * stride[MASK] + outer * next[MASK]]
                                : (uint8_t)1};
@@ -120,23 +124,24 @@ INLINE Total fold_share(const GpuJob &job, int64_t slice, int member, bool by_ha
     Total total = total_empty();
     for (bool fresh = true; position < end; fresh = false) {
         Offsets start = locate_slice(plan, slice);
-        int begin = job.inner_reciprocal ? (int)(position % plan.axes[0].extent) : 0;
+        int begin = inner_reciprocal(job) ? (int)(position % plan.axes[0].extent) : 0;
         Offsets at = locate(plan.axes, plan.reduced_rank, position - begin);
         int length = (int)smaller(end - position, longest);
         if (plan.reduced_rank > 1) {
             int64_t stretch =
-                plan.axes[0].extent * (job.inner_reciprocal ? plan.axes[1].extent : 1);
+                plan.axes[0].extent * (inner_reciprocal(job) ? plan.axes[1].extent : 1);
             length = (int)smaller(length, stretch - position % stretch);
         }
         position += length;
         Cursor data = plan_cursor(plan).moved(start.of, 1).moved(at.of, 1);
         const char *mask =
             plan.data[MASK] ? plan.data[MASK] + start.of[MASK] + at.of[MASK] : nullptr;
-        if (mask && job.load_bytes && !*mask) /* it is the same for the whole stretch */
+        /* With adjacent loads, a mask is the same for the whole stretch. */
+        if (FOLD_INPUTS == 1 && job.load_bytes && mask && !*mask)
             continue;
         Walker walker = {lanes_start(), 0, 0, by_handfuls};
         bool walked = false;
-        if (job.load_bytes || (FOLD_INPUTS == 2 && !mask))
+        if (job.load_bytes || (FOLD_INPUTS == 2 && !plan.data[MASK]))
             with_variant(job.rule, [&](auto variant) {
                 typedef decltype(variant) Variant;
                 if constexpr (Variant::bytes != 0) {
@@ -183,6 +188,10 @@ KERNEL(MIN_BLOCKS) fold_rows(const __grid_constant__ GpuJob job) {
 #pragma unroll 1
     for (bool by_handfuls = job.takes_handfuls;; by_handfuls = false) {
         Total total = reads ? fold_share(job, slice, seat.member, by_handfuls) : total_empty();
+        if constexpr (FOLD_INPUTS == 2) { /* keeping these would spill */
+            seat = take_seat(job.teams, thread_afresh());
+            slice = seat.group;
+        }
         undecided = deliver(job, total, seat.member, slice, 0);
         if (!needs_second_try(job, by_handfuls, undecided))
             break;

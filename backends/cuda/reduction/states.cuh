@@ -16,9 +16,9 @@ KERNEL(2) add_pieces(const __grid_constant__ GpuJob job) {
     Pending mine = {thread_number(), 0};
     bool present = mine.slice < plan.slice_count * job.parts, whole = job.parts == 1;
     bool undecided = false;
-    int64_t *state = state_of(mine.slice);
     await_earlier_kernels(job.is_followed);
     if (present) {
+        int64_t *state = state_of(mine.slice);
         Total total =
             total_load(whole ? state : (const int64_t *)job.totals + mine.slice * TOTAL_WORDS, 1);
         if (whole)
@@ -34,8 +34,10 @@ KERNEL(2) add_pieces(const __grid_constant__ GpuJob job) {
         return;
     __threadfence();
     __syncthreads();
-    if (present)
-        state_tidy(state, &rule);
+    /* Keeping the state's address until now would spill. */
+    if (int64_t slice = (int64_t)blockIdx.x * BLOCK_THREADS + thread_afresh();
+        slice < plan.slice_count)
+        state_tidy(output_state(plan, locate_slice(plan, slice)), &rule);
 }
 
 KERNEL(2) tidy_states(const __grid_constant__ GpuJob job) {

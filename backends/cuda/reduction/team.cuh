@@ -12,6 +12,13 @@ enum {
 /* A block's shared memory: Totals while a team merges, then exact states. */
 __shared__ int64_t arena[ARENA_WORDS];
 
+/* threadIdx.x, read so that nothing computed from it before is kept in a register for later. */
+INLINE int thread_afresh() {
+    int thread;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+    return thread;
+}
+
 INLINE void share_total(Total total) { total_store(arena + threadIdx.x, BLOCK_THREADS, total); }
 INLINE Total shared_total(const int64_t *words) { return total_load(words, BLOCK_THREADS); }
 

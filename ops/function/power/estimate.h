@@ -10,8 +10,7 @@
 #include "ops/math/polynomial.h"
 
 #define SINGLE_INFINITY __builtin_inff()
-#define SINGLE_SHIFTER 0x1.8p23f /* as INTEGER_SHIFTER, up to 2^22 */
-#define LARGE_EXPONENT 0x1p22f   /* beyond it, and at infinity, y acts as any large even number */
+#define LARGE_EXPONENT 0x1p22f /* beyond it, and at infinity, y acts as any large even number */
 
 /* The result is 2^(y (e + log2 m)), with the bits of `marks` set: its sign, or those of a NaN. */
 typedef struct SinglePower {

@@ -3,10 +3,9 @@
  * Those of float32 add the same terms as lanes_step. Those of 16-bit elements take exp in float32,
  * and widen the sum by its errors, so that it still encloses the sum of the usual terms. */
 
-#define SINGLE_LOG2_E 0x1.715476p0f /* too small by 1.93e-8 */
-#define SINGLE_LN2 0x1.62e43p-1f
+#include "ops/math/coefficients.h"
+
 #define SINGLE_REACH 0x1p14f /* beyond this, float32 is too coarse to reduce an element */
-#define SINGLE_SHIFTER 0x1.8p23f
 
 #ifndef HAS_SINGLE_EXP2_AND_LOG2
 /* Within 6 * 2^-23, but at least 2^-120. The polynomial is that of exponential(). */
@@ -125,8 +124,9 @@ INLINE void handful_add(Handful *handful, Single x, int variant) {
 }
 
 /* The sum of `count` 16-bit elements' terms. In units of 2^-23 of it, exp2 is off by up to 6,
- * rounding its argument by 6 on the weighted average, and SINGLE_LOG2_E by an eighth of the largest
- * element. Each addition adds up to 1. The last term allows for those that were too small. */
+ * rounding its argument by 6 on the weighted average, and SINGLE_LOG2_E, which is 1.93e-8 too
+ * small, by an eighth of the largest element. Each addition adds up to 1. The last term allows for
+ * those that were too small. */
 INLINE SingleBounds handful_sum(const Handful *handful, int count) {
     Single magnitude = single_abs(single_at_least(handful->largest, -SINGLE_REACH));
     Single error = single_fma_up(magnitude, single_of(0x1p-26f), single_of(13 * 0x1p-23f));
