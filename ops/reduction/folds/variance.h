@@ -278,6 +278,8 @@ INLINE Total total_of_state(const int64_t *state, const Rule *rule) {
 #if FOLD_PAIR
     if (total.count > 0) {
         Real mean = divide_upward(upper_bound(enclosure_of_digits(sum)), total.count);
+        if (rule->variant & WIDE_INTEGERS) /* integer_distance needs a whole origin */
+            mean = trunc(mean);
         Real origin = total.origin = real_with_bits(bits_of(mean) & -(INT64_C(1) << 27));
         Real factor = multiply_up(origin, -2);
         Enclosure moved = enclosure_scale(product_of(origin, origin), total.count);

@@ -91,11 +91,11 @@ def test_elementwise_ops(dtype, at_end):
 @pytest.mark.parametrize("op", FUNCTIONS)
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
 def test_functions(op, dtype, at_end):
-    function = getattr(samebits, op)
+    function, others = getattr(samebits, op), [2.5] * (len(samebits.describe(op)["inputs"]) - 1)
     for length in LENGTHS:
         x = numbers(dtype)[:length]
-        call = functools.partial(function, at_edge("x", x, at_end))
-        assert_same_at_edge(call, function(x), at_end)
+        call = functools.partial(function, at_edge("x", x, at_end), *others)
+        assert_same_at_edge(call, function(x, *others), at_end)
 
 
 @pytest.mark.parametrize("at_end", [False, True])
