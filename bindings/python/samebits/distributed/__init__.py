@@ -4,6 +4,7 @@ Every rank of the group must make the call. If the ranks disagree, or one of the
 """
 
 from ._all_reduce import all_reduce
+from ._matmul import matmul
 from ._reduce import reduce
 
-__all__ = ["all_reduce", "reduce"]
+__all__ = ["all_reduce", "matmul", "reduce"]

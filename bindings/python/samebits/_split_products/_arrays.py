@@ -1,0 +1,69 @@
+"""The few operations that NumPy and PyTorch spell differently, or that only the library gets right."""
+
+import functools
+import importlib
+from collections.abc import Iterator
+from typing import Any
+
+from .. import _dtypes, _functions
+from .._general import is_instance
+from .._hosts.base import is_on_gpu
+from .._table import built_in_key, row_of
+
+numpy: Any = importlib.import_module("numpy")
+
+# Elements that go through several passes together: few enough for a CPU's cache, and enough to
+# hide a GPU's launches.
+CPU_BLOCK, GPU_BLOCK = 1 << 15, 1 << 24
+FRACTION_BITS, EXPONENT_BIAS = 52, 1023  # of float64
+
+
+@functools.cache
+def op(name: str) -> Any:
+    """The built-in op, even if a plugin has taken its name."""
+    return _functions.function_of(row_of(built_in_key(name)))
+
+
+def module_of(x: Any) -> Any:
+    return importlib.import_module("torch") if is_instance(x, "torch", "Tensor") else numpy
+
+
+def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
+    xp = module_of(like)
+    if xp is numpy:
+        return numpy.empty(shape, _dtypes.numpy_dtype(dtype))
+    return like.new_empty(shape, dtype=getattr(xp, dtype))
+
+
+def cast(x: Any, dtype: str) -> Any:
+    xp = module_of(x)
+    return x.astype(dtype) if xp is numpy else x.to(getattr(xp, dtype))
+
+
+def bits_of(x: Any) -> Any:
+    """The same memory as signed integers."""
+    return x.view(getattr(module_of(x), f"int{8 * x.itemsize}"))
+
+
+def is_float64(x: Any) -> bool:
+    return bool(x.itemsize == 8)
+
+
+def widened(x: Any, dtype: str = "float64") -> Any:
+    """The same numbers in a wider type. A framework's cast would obey flush-to-zero."""
+    return x if _dtypes.name_of(x.dtype) == dtype else op("sum")(x, (), dtype=dtype)
+
+
+def exponent_of(x: Any) -> Any:
+    """The biased exponents of float64s that have no sign."""
+    return bits_of(x) >> FRACTION_BITS
+
+
+def power_of_two(biased: Any) -> Any:
+    return (biased << FRACTION_BITS).view(module_of(biased).float64)
+
+
+def blocks(like: Any, count: int, width: int = 1) -> Iterator[slice]:
+    """Cuts `count` items of `width` elements."""
+    step = max(1, (GPU_BLOCK if is_on_gpu(like) else CPU_BLOCK) // max(width, 1))
+    return (slice(start, start + step) for start in range(0, count, step))

@@ -1,0 +1,168 @@
+"""One part's product in float64, with a proven bound on each result's error.
+
+The factors and the bias are stacks of one rank. Only `_by_framework` relies on anything but the
+library's correct rounding: that a framework's float64 matmul adds each result's products with
+IEEE operations, in any order and any rounding mode, fused or not.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ._arrays import (
+    EXPONENT_BIAS,
+    FRACTION_BITS,
+    bits_of,
+    exponent_of,
+    is_float64,
+    module_of,
+    op,
+    power_of_two,
+    widened,
+)
+
+# No bound is less than this share of its value, which limits the bits that a record needs.
+LEAST_RELATIVE_BOUND = 1.01 * 2.0**-44
+# The framework multiplies this many positions at a time. The bound grows with it.
+STRETCH = 256
+# Up to this many rows or columns, the library's float64 product costs less than widening a factor.
+FEW_LINES = 16
+# Where more than one result in this many is zero, a second product to prove it costs less than
+# their states.
+MANY_ZEROS = 256
+# A coarse line's norm has at most this many bits above the lowest bit of any of its elements.
+COARSE_BITS = 22
+# If no nonzero element is below 2^TINY_EXPONENT, every sum of products is 0 or above UNDERFLOW.
+TINY_EXPONENT, UNDERFLOW = -400, 2.0**-910
+
+
+class Estimate(NamedTuple):
+    """A value is within its bound of the exact result. If it is not finite, it is that result,
+    except that an infinity may be an overflow where `may_overflow`."""
+
+    values: Any
+    bounds: Any
+    is_exact: Any = None  # a mask of values whose bound is not needed
+    may_overflow: bool = False
+
+
+def _may_underflow(*arrays: Any) -> bool:
+    """It reads bits, since flush-to-zero would take a subnormal for 0."""
+    tiny = (EXPONENT_BIAS + TINY_EXPONENT) << FRACTION_BITS
+    sizes = (bits_of(x) & (2**63 - 1) for x in arrays if x is not None and is_float64(x))
+    return any(((size > 0) & (size < tiny)).any() for size in sizes)
+
+
+def _by_library(x1: Any, x2: Any, bias: Any, is_wide: bool) -> Estimate:
+    values = op("matmul")(x1, x2, bias=bias, dtype="float64")
+    bounds = abs(values) * LEAST_RELATIVE_BOUND
+    if _may_underflow(x1, x2, bias):
+        bounds += UNDERFLOW
+    return Estimate(values, bounds, may_overflow=is_wide)
+
+
+def _is_coarse(x: Any, norms: Any) -> bool:
+    """The products of two coarse lines, and all sums of those, are exact in float64."""
+    scaled = x * power_of_two(
+        2 * EXPONENT_BIAS + COARSE_BITS - 1 - exponent_of(norms + 2.0**TINY_EXPONENT)
+    )
+    return bool((module_of(x).floor(scaled) == scaled).all())
+
+
+def _stretches(x1: Any, x2: Any) -> Iterator[tuple[Any, Any]]:
+    for start in range(0, x1.shape[-1], STRETCH):
+        part = slice(start, start + STRETCH)
+        yield widened(x1[..., part]), widened(x2[..., part, :])
+
+
+def _product(stretches: Iterator[tuple[Any, Any]]) -> Any:
+    total = term = None
+    for a, b in stretches:
+        if total is None:
+            total = a @ b
+        else:
+            term = module_of(a).matmul(a, b, out=term)
+            total += term
+    return total
+
+
+def _has_many_unproven_zeros(values: Any, bounds: Any) -> bool:
+    count, most = module_of(values).count_nonzero, math.prod(values.shape) // MANY_ZEROS
+    is_zero = values == 0
+    return bool(count(is_zero) > most and count(is_zero & (bounds > 0)) > most)
+
+
+def _by_framework(x1: Any, x2: Any, bias: Any, row_norms: Any, column_norms: Any) -> Estimate:
+    """For finite elements narrower than float64, whose products are exact and normal in it.
+
+    A term passes through at most `depth` additions, each off by less than 2^-52 of its sum. So the
+    error is below depth 2^-52 times the sum of the terms' sizes, which the product of the two
+    norms bounds. The last hundredth covers the errors of errors, and the bound's own roundings.
+    """
+    xp, length = module_of(x1), x1.shape[-1]
+    depth = min(length, STRETCH) + length // STRETCH + 2
+    relative = max(1.01 * depth * 2.0**-52, LEAST_RELATIVE_BOUND)
+    values = _product(_stretches(x1, x2))
+    bounds = (row_norms * relative) * column_norms
+    is_exact = None
+    if all(_is_coarse(a, row_norms) and _is_coarse(b, column_norms) for a, b in _stretches(x1, x2)):
+        is_exact = xp.ones_like(values, dtype=xp.bool)
+    elif _has_many_unproven_zeros(values, bounds):
+        bounds = _product((abs(a), abs(b)) for a, b in _stretches(x1, x2)) * relative
+    if bias is not None:
+        bias = widened(bias)
+        if is_exact is not None:
+            # Taking the larger term from a rounded sum is exact, so this sees any rounding.
+            total = values + bias
+            is_exact = (total - values == bias) & (total - bias == values)
+        values += bias
+        bounds += abs(bias) * relative
+    return Estimate(values, bounds, is_exact)
+
+
+def estimate(x1: Any, x2: Any, bias: Any) -> Estimate:
+    """Precise enough for a result narrower than float64."""
+    is_wide = any(x is not None and is_float64(x) for x in (x1, x2, bias))
+    if not is_wide and x1.shape[-1] and min(x1.shape[-2], x2.shape[-1]) > FEW_LINES:
+        norms = [
+            op("norm")(x, axis, keepdims=True, dtype="float64") for x, axis in ((x1, -1), (x2, -2))
+        ]
+        checked = norms if bias is None else [*norms, bias]
+        if all(math.isfinite(op("sum")(each, dtype="float64")) for each in checked):
+            return _by_framework(x1, x2, bias, *norms)
+    return _by_library(x1, x2, bias, is_wide)
+
+
+# A tail is within this share of itself from what its head lacks.
+TAIL_BOUND = 2.0**-50
+# A head is made to fall short by this share. What is left of a closer one would cancel so far
+# that the library could find it only on its exact path.
+SHORTFALL = 2.0**-16
+
+
+def estimate_in_pairs(x1: Any, x2: Any, bias: Any) -> tuple[Any, Any]:
+    """Heads and tails, for a float64 result. A NaN tail is the result; an infinite one says nothing.
+
+    Any finite head would do, since the library rounds the exact rest correctly.
+    """
+    xp = module_of(x1)
+
+    def finite_part(x: Any) -> Any:
+        return xp.where(xp.isfinite(x), x, 0.0)
+
+    def is_too_small(x: Any) -> Any:
+        return (abs(x) < UNDERFLOW) & (bits_of(x) != 0)
+
+    heads = finite_part((widened(x1) @ widened(x2)) * (1 - SHORTFALL))
+    tails = op("matmul")(x1, x2, bias=-heads, dtype="float64")
+    is_unknown = xp.isinf(tails) | is_too_small(tails)
+    if _may_underflow(x1, x2):
+        is_unknown |= tails == 0
+    if bias is not None:
+        bias = xp.broadcast_to(widened(bias), heads.shape)
+        new_heads = finite_part(heads + bias)
+        new_tails = op("sum")(xp.stack([heads, tails, bias, -new_heads]), 0)
+        # The first tail's error must stay within the bound of the second.
+        is_unknown |= (abs(tails) > 2 * abs(new_tails)) | is_too_small(new_tails)
+        heads, tails = new_heads, new_tails
+    return heads, xp.where(is_unknown, math.inf, tails)

@@ -1,0 +1,88 @@
+"""From the parts' approximations to the results that they decide."""
+
+import math
+from typing import Any
+
+from .. import _dtypes
+from .._products import as_stacks
+from . import _records
+from ._arrays import bits_of, blocks, empty, module_of, numpy, op
+from ._estimates import TAIL_BOUND, estimate, estimate_in_pairs
+
+PAIR_BYTES = 16
+# The bits of an undecided result: a NaN that the library never gives.
+UNDECIDED = -1
+
+
+def record_bytes(dtype: str) -> int:
+    """For a result of that type."""
+    return PAIR_BYTES if dtype == "float64" else _records.RECORD_BYTES
+
+
+def _operands(x1: Any, x2: Any, bias: Any) -> tuple[Any, Any, Any]:
+    """As stacks. A stack of rows times one matrix becomes a single product."""
+    x1, x2, *rest = as_stacks(x1, x2, *([] if bias is None else [bias]))
+    bias = rest[0] if rest else None
+    if math.prod(x2.shape[:-2]) == 1 and (bias is None or math.prod(bias.shape[:-1]) == 1):
+        x1 = x1.reshape(math.prod(x1.shape[:-1]), x1.shape[-1])
+        x2 = x2.reshape(x2.shape[-2:])
+        bias = None if bias is None else bias.reshape(1, -1)
+    return x1, x2, bias
+
+
+def approximate(x1: Any, x2: Any, bias: Any, dtype: str) -> Any:
+    """A row of bytes for each result, in row-major order. There must be at least one result, and
+    the arguments must be ones that matmul takes. `dtype` is the result's type."""
+    xp = module_of(x1)
+    with numpy.errstate(all="ignore"):
+        operands = _operands(x1, x2, bias)
+        if dtype == "float64":
+            pairs = xp.stack([each.reshape(-1) for each in estimate_in_pairs(*operands)], -1)
+            return pairs.view(xp.uint8)
+        found = estimate(*operands)
+        values, bounds = found.values.reshape(-1), found.bounds.reshape(-1)
+        is_exact = None if found.is_exact is None else found.is_exact.reshape(-1)
+        records = empty(x1, (len(values), _records.RECORD_BYTES), "uint8")
+        for block in blocks(x1, len(values)):
+            piece = found._replace(
+                values=values[block],
+                bounds=bounds[block],
+                is_exact=None if is_exact is None else is_exact[block],
+            )
+            _records.write(piece, records[block])
+    return records
+
+
+def _read_pairs(records: Any, values: Any) -> Any:
+    """As _records.read, with the heads and then the tails as values."""
+    xp = module_of(records)
+    pairs = records.view(xp.float64)
+    tails = pairs[..., 1]
+    values[: len(pairs)] = pairs[..., 0]
+    values[len(pairs) :] = xp.where(xp.isinf(tails), 0.0, tails)
+    return (abs(tails) * TAIL_BOUND).sum(0)
+
+
+def decide(records: Any, out: Any) -> None:
+    """Rounds the sums of records[part, result] into the flat array `out`, or marks them undecided.
+
+    The library adds the values and either end of their bound exactly, and rounds once. Rounding is
+    monotonic, so where the two ends have the same bits, the result has them too.
+    """
+    dtype = _dtypes.name_of(out.dtype)
+    read, terms = (_read_pairs, 2) if dtype == "float64" else (_records.read, 1)
+    terms *= len(records)
+    with numpy.errstate(all="ignore"):
+        for block in blocks(out, len(out), len(records)):
+            low = out[block]
+            stack = empty(out, (terms + 2, len(low)), "float64")
+            stack[-1] = read(records[:, block], stack[1:-1])
+            stack[0] = -stack[-1]
+            op("sum")(stack[:-1], 0, out=low)
+            high = op("sum")(stack[1:], 0, dtype=dtype)
+            bits_of(low)[bits_of(low) != bits_of(high)] = UNDECIDED
+
+
+def undecided_positions(results: Any) -> Any:
+    """In a flat array that `decide` has filled, in ascending order."""
+    return module_of(results).where(bits_of(results) == UNDECIDED)[0]
