@@ -9,7 +9,7 @@ import samebits
 import torch
 from ranks_test import bits, to_torch
 from samebits import _dtypes, _split_products
-from samebits._split_products import _arrays
+from samebits._split_products import _arrays, _estimates, _rounding
 from split_cases import every_case, hard_data, normal, part_of, sparse, typed, whole
 
 
@@ -46,10 +46,15 @@ def check(cases, convert, seed):
             assert bits(found) == bits(wanted), (number, x1.dtype, x2.dtype, x1.shape, dtype, cuts)
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("convert", [np.asarray, to_torch], ids=["numpy", "torch"])
+@pytest.mark.parametrize(("convert", "seed"), [(np.asarray, 0), (to_torch, 1)])
 def test_parts_give_the_single_calls_bits(convert, seed):
     check(every_case(seed), convert, seed)
+
+
+def test_the_steps_that_a_gpu_takes(monkeypatch):
+    for module in _estimates, _rounding:
+        monkeypatch.setattr(module, "cheapest_view", lambda x: x)
+    check(every_case(5), to_torch, 5)
 
 
 def test_small_blocks_and_other_layouts(monkeypatch):

@@ -28,6 +28,11 @@ def module_of(x: Any) -> Any:
     return importlib.import_module("torch") if is_instance(x, "torch", "Tensor") else numpy
 
 
+def cheapest_view(x: Any) -> Any:
+    """A CPU tensor as a NumPy array, whose small calls and new memory cost less. Else `x`."""
+    return x.numpy() if is_instance(x, "torch", "Tensor") and x.is_cpu else x
+
+
 def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
     xp = module_of(like)
     if xp is numpy:

@@ -13,6 +13,7 @@ from ._arrays import (
     EXPONENT_BIAS,
     FRACTION_BITS,
     bits_of,
+    cheapest_view,
     exponent_of,
     is_float64,
     module_of,
@@ -54,7 +55,7 @@ def _may_underflow(*arrays: Any) -> bool:
 
 
 def _by_library(x1: Any, x2: Any, bias: Any, is_wide: bool) -> Estimate:
-    values = op("matmul")(x1, x2, bias=bias, dtype="float64")
+    values = cheapest_view(op("matmul")(x1, x2, bias=bias, dtype="float64"))
     bounds = abs(values) * LEAST_RELATIVE_BOUND
     if _may_underflow(x1, x2, bias):
         bounds += UNDERFLOW
@@ -72,7 +73,7 @@ def _is_coarse(x: Any, norms: Any) -> bool:
 def _stretches(x1: Any, x2: Any) -> Iterator[tuple[Any, Any]]:
     for start in range(0, x1.shape[-1], STRETCH):
         part = slice(start, start + STRETCH)
-        yield widened(x1[..., part]), widened(x2[..., part, :])
+        yield cheapest_view(widened(x1[..., part])), cheapest_view(widened(x2[..., part, :]))
 
 
 def _product(stretches: Iterator[tuple[Any, Any]]) -> Any:
@@ -99,7 +100,7 @@ def _by_framework(x1: Any, x2: Any, bias: Any, row_norms: Any, column_norms: Any
     error is below depth 2^-52 times the sum of the terms' sizes, which the product of the two
     norms bounds. The last hundredth covers the errors of errors, and the bound's own roundings.
     """
-    xp, length = module_of(x1), x1.shape[-1]
+    xp, length = module_of(row_norms), x1.shape[-1]
     depth = min(length, STRETCH) + length // STRETCH + 2
     relative = max(1.01 * depth * 2.0**-52, LEAST_RELATIVE_BOUND)
     values = _product(_stretches(x1, x2))
@@ -110,7 +111,7 @@ def _by_framework(x1: Any, x2: Any, bias: Any, row_norms: Any, column_norms: Any
     elif _has_many_unproven_zeros(values, bounds):
         bounds = _product((abs(a), abs(b)) for a, b in _stretches(x1, x2)) * relative
     if bias is not None:
-        bias = widened(bias)
+        bias = cheapest_view(widened(bias))
         if is_exact is not None:
             # Taking the larger term from a rounded sum is exact, so this sees any rounding.
             total = values + bias
@@ -129,7 +130,7 @@ def estimate(x1: Any, x2: Any, bias: Any) -> Estimate:
         ]
         checked = norms if bias is None else [*norms, bias]
         if all(math.isfinite(op("sum")(each, dtype="float64")) for each in checked):
-            return _by_framework(x1, x2, bias, *norms)
+            return _by_framework(x1, x2, bias, *map(cheapest_view, norms))
     return _by_library(x1, x2, bias, is_wide)
 
 

@@ -32,8 +32,6 @@ def _store(words: Any, records: Any) -> None:
     if module_of(words) is numpy:
         _four_bytes(records, 0)[...] = words
         _four_bytes(records, 3)[...] = words >> 24
-    elif words.is_cpu:
-        _store(words.numpy(), records.numpy())
     else:
         records[...] = words.view(records.dtype).reshape(-1, 8)[:, :RECORD_BYTES]
 
@@ -45,8 +43,6 @@ def _load(records: Any) -> Any:
         words <<= 24
         words |= _four_bytes(records, 0)
         return words
-    if records.is_cpu:
-        return xp.from_numpy(_load(records.numpy()))
     padded = empty(records, (*records.shape[:-1], 8), "uint8")
     padded[..., 1:] = records
     return padded.view(xp.int64)[..., 0] >> 8

@@ -6,7 +6,7 @@ from typing import Any
 from .. import _dtypes
 from .._products import as_stacks
 from . import _records
-from ._arrays import bits_of, blocks, empty, module_of, numpy, op
+from ._arrays import bits_of, blocks, cheapest_view, empty, module_of, numpy, op
 from ._estimates import TAIL_BOUND, estimate, estimate_in_pairs
 
 PAIR_BYTES = 16
@@ -42,7 +42,7 @@ def approximate(x1: Any, x2: Any, bias: Any, dtype: str) -> Any:
         found = estimate(*operands)
         values, bounds = found.values.reshape(-1), found.bounds.reshape(-1)
         is_exact = None if found.is_exact is None else found.is_exact.reshape(-1)
-        records = empty(x1, (len(values), _records.RECORD_BYTES), "uint8")
+        records = empty(values, (len(values), _records.RECORD_BYTES), "uint8")
         for block in blocks(x1, len(values)):
             piece = found._replace(
                 values=values[block],
@@ -50,7 +50,7 @@ def approximate(x1: Any, x2: Any, bias: Any, dtype: str) -> Any:
                 is_exact=None if is_exact is None else is_exact[block],
             )
             _records.write(piece, records[block])
-    return records
+    return records if module_of(records) is xp else xp.from_numpy(records)
 
 
 def _read_pairs(records: Any, values: Any) -> Any:
@@ -70,17 +70,18 @@ def decide(records: Any, out: Any) -> None:
     monotonic, so where the two ends have the same bits, the result has them too.
     """
     dtype = _dtypes.name_of(out.dtype)
-    read, terms = (_read_pairs, 2) if dtype == "float64" else (_records.read, 1)
-    terms *= len(records)
+    read, per_part = (_read_pairs, 2) if dtype == "float64" else (_records.read, 1)
+    records, marks = cheapest_view(records), cheapest_view(bits_of(out))
     with numpy.errstate(all="ignore"):
         for block in blocks(out, len(out), len(records)):
             low = out[block]
-            stack = empty(out, (terms + 2, len(low)), "float64")
-            stack[-1] = read(records[:, block], stack[1:-1])
-            stack[0] = -stack[-1]
+            stack = empty(out, (per_part * len(records) + 2, len(low)), "float64")
+            terms = cheapest_view(stack)
+            terms[-1] = read(records[:, block], terms[1:-1])
+            terms[0] = -terms[-1]
             op("sum")(stack[:-1], 0, out=low)
             high = op("sum")(stack[1:], 0, dtype=dtype)
-            bits_of(low)[bits_of(low) != bits_of(high)] = UNDECIDED
+            marks[block][marks[block] != cheapest_view(bits_of(high))] = UNDECIDED
 
 
 def undecided_positions(results: Any) -> Any:
