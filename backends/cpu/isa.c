@@ -7,6 +7,10 @@
 #include "backends/cpu/normalisation/loops.h"
 #include "ops/math/round.h"
 
+#if CPU_VECTORS
+#include "backends/cpu/reduction/plain_sum_loops.h"
+#endif
+
 _Static_assert(sizeof(Enclosure) / WIDE_LANES == ENCLOSURE_BYTES, "the walk lays Enclosures out");
 
 INLINE bool round_all(const Enclosure *enclosures, int64_t count, Format format, Wide *bits) {
@@ -82,6 +86,8 @@ const CpuIsa ISA_SYMBOL = {
     .copy_out = NAME(ISA_SYMBOL, _copy_out),
 #if CPU_VECTORS
     .sieve = &NAME(ISA_SYMBOL, _sieve),
+    .add_once = add_once,
+    .add_widening = add_widening,
 #endif
     .product = &NAME(ISA_SYMBOL, _product),
     .normalisation = &NAME(ISA_SYMBOL, _normalisation),

@@ -23,6 +23,9 @@ typedef struct MapRuns {
 /* A map on `bytes` of outputs, a multiple of MAP_STEP_BYTES. */
 typedef void CpuMap(const Rule *rule, const MapRuns *runs, int input_count, int64_t bytes);
 
+/* A plain sum's block has a multiple of this many columns. */
+enum { PLAIN_SUM_LANES = 32 };
+
 typedef struct CpuIsa {
     int wide_lanes;
     const CpuFold *folds[BUILD_COUNT];
@@ -32,6 +35,11 @@ typedef struct CpuIsa {
     /* These do the same. The first expects `to` to be in the cache, and the second `from`. */
     CpuCopy *copy_into_rows, *copy_out;
     const Sieve *sieve; /* NULL without vectors */
+    /* Plain sums; NULL without vectors. The first needs rounding to nearest. The second needs
+     * rounding upwards and 16 bytes of room for each column. It sets all the bits of an undecided
+     * output, and returns whether there are none such. */
+    void (*add_once)(const Rule *rule, const Block *block, char *outputs);
+    bool (*add_widening)(const Rule *rule, const Block *block, void *room, char *outputs);
     const ProductLoops *product;
     const struct NormLoops *normalisation;
     /* Needs rounding to nearest. Returns whether any of the bits may be UNDECIDED. */

@@ -1,6 +1,7 @@
 #include "backends/cpu/reduction/job.h"
 
 #include "backends/cpu/reduction/brief.h"
+#include "backends/cpu/reduction/plain_sums.h"
 #include "backends/cpu/reduction/sifting.h"
 #include "backends/cpu/tuning.h"
 
@@ -160,4 +161,5 @@ void job_prepare(const Call *call, const CpuIsa *isa, int most_threads, Job *job
     job->sifts = sifting_suits(job) && job->reduction.plan.slice_length >= LEAST_SIFTED;
     choose_shape(job);
     choose_tiles(job, most_threads);
+    job->is_plain_sum = plain_sums_suit(job);
 }

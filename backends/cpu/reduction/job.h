@@ -13,6 +13,7 @@ typedef struct Job {
     const CpuIsa *isa;
     const CpuFold *fold;
     bool is_brief;        /* brief.h */
+    bool is_plain_sum;    /* plain_sums.h */
     bool along;           /* vectors run along one slice; otherwise across neighbouring slices */
     bool in_place;        /* the vectors can be read where they are, not from a gathered copy */
     bool makes_states;    /* so every element must be read, even once the answers are known */

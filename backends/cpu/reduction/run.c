@@ -3,6 +3,7 @@
 #include "backends/cpu/kinds.h"
 #include "backends/cpu/reduction/brief.h"
 #include "backends/cpu/reduction/partial.h"
+#include "backends/cpu/reduction/plain_sums.h"
 #include "backends/cpu/reduction/states.h"
 #include "backends/cpu/reduction/tiles.h"
 #include "runtime/error.h"
@@ -19,7 +20,10 @@ static void run_tiles(void *closure, int32_t thread) {
     Range tiles = share_of(job->tile_count, thread, job->parts > 1 ? 1 : job->threads);
     bool rounds = job->reduction.build->rounds;
     FloatMode found = rounds ? float_mode_swap(ROUND_UPWARD) : 0;
-    (job->is_brief ? brief_run : tiles_run)(job, tiles, &scratch);
+    if (job->is_plain_sum)
+        plain_sums_run(job, tiles, &scratch);
+    else
+        (job->is_brief ? brief_run : tiles_run)(job, tiles, &scratch);
     if (rounds)
         float_mode_set(found);
 }

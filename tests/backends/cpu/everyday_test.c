@@ -155,6 +155,37 @@ TEST_VECTOR_ISAS(everyday, float16_results_near_ties_are_right) {
     test_tensor_free(vector);
 }
 
+static void assert_plain_sums_as_scalar(const TestTensor *input, const char *isa) {
+    const char *sums[] = {"sum", "nansum", "sum_abs"}, *outputs[] = {"float32", "float64"};
+    for (int i = 0; i < 2 * COUNT_OF(sums); i++)
+        assert_as_scalar(&(Reduction){.op = sums[i / 2],
+                                      .input = input,
+                                      .axes = AXIS(1),
+                                      .output_type = type_named(outputs[i % 2])},
+                         isa);
+}
+
+TEST_VECTOR_ISAS(everyday, plain_sums_are_those_of_the_scalar_loops) {
+    const int64_t rows[] = {1, 2, 3, 9, 41};
+    Random random = {5};
+    for (int turn = 0; turn < OUTPUT_FLOAT_COUNT * COUNT_OF(rows); turn++) {
+        const ElementType *type = &element_types[turn / COUNT_OF(rows)];
+        int64_t length = rows[turn % COUNT_OF(rows)], width = 520 + random_below(&random, 40);
+        TestTensor *input = test_tensor(type, SHAPE(2, length, width));
+        for (int draw = 0; draw < 6; draw++) {
+            fill_slices(input, AXIS(1), draw ? random_data_kind(&random) : DATA_NORMAL, &random);
+            for (int64_t row = 0; row < length; row++) {
+                test_tensor_set(input, row * width, element_bits(type, -0.0));
+                test_tensor_set(input, row * width + 1,
+                                element_bits(type, row % 2 ? INFINITY : -INFINITY));
+            }
+            test_tensor_set(input, 2, element_bits(type, NAN) | 1);
+            assert_plain_sums_as_scalar(input, isa);
+        }
+        test_tensor_free(input);
+    }
+}
+
 TEST_VECTOR_ISAS(everyday, masks_of_rows_and_of_padding_leave_out_the_right_elements) {
     enum { ROWS = COUNT / 264, COLUMNS = 264 };
     const char *masked_ops[] = {"nanmean", "var", "logsumexp", "argmax", "count_nonzero"};
