@@ -1,11 +1,15 @@
-"""The program of the two ranks that states.py starts: ranks.py ENGINE FOLDER SHRINK PATIENCE."""
+"""The two ranks that states.py starts: ranks.py ENGINE FOLDER SHRINK PATIENCE ONLY."""
 
 import json
+import math
+import operator
+import re
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +21,12 @@ distributed: Any = import_module("samebits.distributed")
 RANKS = 2
 KIB, MIB = 1 << 10, 1 << 20
 SHARDED_BYTES, ROW_LENGTH = 256 * MIB, 4096
-ALL_REDUCE_BYTES = (256 * MIB, 16 * MIB, MIB, 4 * KIB)
-SHARDED_TARGET, ALL_REDUCE_TARGET = 2, 1.5
-CELL_SECONDS = 4
+MANY_RESULTS = 10_000_000
+FEW_ROWS = (("sum", 1), ("sum", 4), ("sum", 16), ("max", 4))  # the op, and each rank's rows
+ALL_REDUCE_TARGETS = {256 * MIB: 1.5, 16 * MIB: 1.5, MIB: 2.5, 4 * KIB: None}
+MATMUL_EXTENTS = (2048, 4096, 4096)
+SHARDED_TARGET, MANY_RESULTS_TARGET, MATMUL_TARGET, ACCUMULATOR_TARGET = 2, 2.5, 1.5, 6
+CELL_SECONDS = 1
 
 
 @dataclass
@@ -29,6 +36,7 @@ class Engine:
     group: Any
     own: Callable[[Any], Any]  # from a NumPy array to what the engine's users have
     add: Callable[[Any], object]  # its all-reduce, in place
+    maximum: Callable[[Any], object]  # the same, for the largest
     add_to_new: Callable[[Any], object]  # the same, leaving its argument as it is
     largest: Callable[[float], float]  # over the ranks
 
@@ -43,6 +51,7 @@ def start_mpi() -> Engine:
         world,
         np.asarray,
         lambda x: world.Allreduce(mpi.IN_PLACE, x),
+        lambda x: world.Allreduce(mpi.IN_PLACE, x, mpi.MAX),
         lambda x: world.Allreduce(x, np.empty_like(x)),
         lambda number: world.allreduce(number, mpi.MAX),
     )
@@ -62,6 +71,7 @@ def start_gloo(rank: int, folder: str) -> Engine:
         None,
         torch.as_tensor,
         dist.all_reduce,
+        lambda x: dist.all_reduce(x, dist.ReduceOp.MAX),
         lambda x: dist.all_reduce(x.clone()),
         largest,
     )
@@ -72,14 +82,14 @@ def size_name(size: int) -> str:
 
 
 class Bench:
-    def __init__(self, engine: Engine, seconds: float) -> None:
-        self.engine, self.seconds = engine, seconds
+    def __init__(self, engine: Engine, seconds: float, only: str) -> None:
+        self.engine, self.seconds, self.wants = engine, seconds, re.compile(only).search
         self.rows = [["call", "samebits, ms", "stock, ms", "ratio", "target"]]
 
     def race(
         self,
         name: str,
-        target: float,
+        target: float | None,
         calls: list[Callable[[], Any]],
         reset: Callable[[], object] = lambda: None,
     ) -> None:
@@ -94,26 +104,65 @@ class Bench:
 
         ours, *others = fastest(calls, timer, self.seconds)
         times = [milliseconds(ours), milliseconds(min(others))]
-        self.rows.append([name, *times, ratio(ours, min(others), target), f"{target}x"])
+        verdict = ratio(ours, min(others), target or math.inf)
+        self.rows.append([name, *times, verdict, f"{target}x" if target else "none"])
 
-    def sharded_sum(self, whole: Any, axis: int | None) -> None:
-        """The stock side takes the faster of the framework's local sum and ours."""
-        engine = self.engine
-        local = engine.own(np.array_split(whole, RANKS)[engine.rank])
+    def reduce(self, name: str, target: float, op: str, whole: Any, axis: int | None) -> None:
+        """The stock side takes the faster of the framework's local reduction and ours."""
+        if not self.wants(name):
+            return
+        engine, single = self.engine, getattr(samebits, op)
+        local = engine.own(np.array_split(whole, RANKS)[engine.rank].copy())
+        stock = getattr(local, "amax" if op == "max" and torch.is_tensor(local) else op)
+        across = engine.maximum if op == "max" else engine.add
         calls: list[Callable[[], Any]] = [
-            lambda: distributed.reduce("sum", local, axis, engine.group),
-            lambda: engine.add(engine.own(local.sum(axis))),
-            lambda: engine.add(engine.own(samebits.sum(local, axis))),
+            lambda: distributed.reduce(op, local, axis, engine.group),
+            lambda: across(engine.own(stock(axis))),
+            lambda: across(engine.own(single(local, axis))),
         ]
-        require_same(calls[0](), samebits.sum(whole, axis), "reduce")
-        results = "one result" if axis is None else f"{ROW_LENGTH} columns"
-        self.race(f"`reduce`, {size_name(whole.nbytes)} in all, {results}", SHARDED_TARGET, calls)
+        require_same(calls[0](), single(whole, axis), "reduce")
+        self.race(name, target, calls)
 
-    def all_reduce(self, stack: Any) -> None:
-        engine, wanted = self.engine, samebits.sum(stack, 0)
+    def matmul(self, x1: Any, x2: Any) -> None:
+        name = "`matmul`, {} x {} by {} x {}".format(*x1.shape, *x2.shape)
+        if not self.wants(name):
+            return
+        engine = self.engine
+        left, right = (
+            engine.own(np.array_split(x, RANKS, axis)[engine.rank].copy())
+            for x, axis in ((x1, 1), (x2, 0))
+        )
+        calls: list[Callable[[], Any]] = [
+            lambda: distributed.matmul(left, right, engine.group),
+            lambda: engine.add(samebits.matmul(left, right)),
+        ]
+        rows = slice(engine.rank, None, RANKS)  # The single call takes seconds, so they share it.
+        require_same(calls[0]()[rows], samebits.matmul(x1[rows], x2), "matmul")
+        self.race(name, MATMUL_TARGET, calls)
+
+    def accumulator(self, stack: Any) -> None:
+        """Both sides add the rank's rows in turn."""
+        name = f"`Accumulator.add`, {size_name(stack[0].nbytes)}"
+        if not self.wants(name):
+            return
+        engine = self.engine
+        rows = [engine.own(row.copy()) for row in stack[engine.rank :: RANKS]]
+        checked, timed = (distributed.Accumulator(engine.group) for _ in range(2))
+        for row in rows:
+            checked.add(row)
+            timed.add(row)
+        require_same(checked.finish(), samebits.sum(stack, 0), "Accumulator")
+        total, ours, theirs = engine.own(stack[0].copy()), cycle(rows), cycle(rows)
+        calls = [lambda: timed.add(next(ours)), lambda: operator.iadd(total, next(theirs))]
+        self.race(name, ACCUMULATOR_TARGET, calls)
+
+    def all_reduce(self, stack: Any, target: float | None) -> None:
+        engine = self.engine
         memory = stack[engine.rank].copy()
         x, name = engine.own(memory), f"`all_reduce`, {size_name(memory.nbytes)}"
         for in_place, stock in ((False, engine.add_to_new), (True, engine.add)):
+            if not self.wants(row := f"{name}, {'in place' if in_place else 'new result'}"):
+                continue
 
             def ours(in_place: bool = in_place) -> Any:
                 return distributed.all_reduce(x, "sum", engine.group, in_place=in_place)
@@ -121,36 +170,52 @@ class Bench:
             def theirs(stock: Callable[[Any], object] = stock) -> object:
                 return stock(x)
 
-            require_same(ours(), wanted, "all_reduce")
-            self.race(
-                f"{name}, {'in place' if in_place else 'new result'}",
-                ALL_REDUCE_TARGET,
-                [ours, theirs],
-                lambda: np.copyto(memory, stack[engine.rank]),
-            )
+            require_same(ours(), samebits.sum(stack, 0), "all_reduce")
+            self.race(row, target, [ours, theirs], lambda: np.copyto(memory, stack[engine.rank]))
             np.copyto(memory, stack[engine.rank])
 
 
-def run(engine: Engine, folder: str, shrink: int, patience: float) -> None:
-    bench = Bench(engine, CELL_SECONDS * patience)
-    count = RANKS * max(ALL_REDUCE_BYTES) // 4 // shrink
+def overlapping_rows(values: Any, rows: int, length: int) -> Any:
+    """A matrix that may have more elements than `values`. No column repeats one."""
+    windows = np.lib.stride_tricks.sliding_window_view(values, length)
+    return windows[:: len(windows) // rows][:rows]
+
+
+def run(engine: Engine, folder: str, shrink: int, patience: float, only: str) -> None:
+    bench = Bench(engine, CELL_SECONDS * patience, only)
+    count = RANKS * max(ALL_REDUCE_TARGETS) // 4 // shrink
     values = np.random.default_rng(0).standard_normal(count, np.float32)
-    rows = SHARDED_BYTES // 4 // shrink // ROW_LENGTH
-    for axis in (None, 0):
-        bench.sharded_sum(values[: rows * ROW_LENGTH].reshape(rows, ROW_LENGTH), axis)
-    for size in ALL_REDUCE_BYTES:
-        bench.all_reduce(values[: RANKS * max(1, size // 4 // shrink)].reshape(RANKS, -1))
+
+    def matrix(rows: int, columns: int, start: int = 0) -> Any:
+        return values[start:][: rows * columns].reshape(rows, columns)
+
+    whole = matrix(SHARDED_BYTES // 4 // shrink // ROW_LENGTH, ROW_LENGTH)
+    for axis, results in ((None, "one result"), (0, f"{ROW_LENGTH} columns")):
+        name = f"`reduce`, {size_name(whole.nbytes)} in all, {results}"
+        bench.reduce(name, SHARDED_TARGET, "sum", whole, axis)
+    length = MANY_RESULTS // shrink
+    for op, rows in FEW_ROWS:
+        name = f"`reduce`, {op} of {rows} x {length:,} on each rank"
+        bench.reduce(
+            name, MANY_RESULTS_TARGET, op, overlapping_rows(values, RANKS * rows, length), 0
+        )
+    for size, target in ALL_REDUCE_TARGETS.items():
+        bench.all_reduce(matrix(RANKS, max(1, size // 4 // shrink)), target)
+    rows, inner, columns = MATMUL_EXTENTS
+    x1 = matrix(max(RANKS, rows // shrink), inner)
+    bench.matmul(x1, matrix(inner, max(1, columns // shrink), x1.size))
+    bench.accumulator(matrix(4 * RANKS, length))
     if engine.rank == 0:
         Path(folder, "table.json").write_text(json.dumps([engine.title, bench.rows]))
 
 
-def run_gloo(rank: int, folder: str, shrink: int, patience: float) -> None:
-    run(start_gloo(rank, folder), folder, shrink, patience)
+def run_gloo(rank: int, folder: str, shrink: int, patience: float, only: str) -> None:
+    run(start_gloo(rank, folder), folder, shrink, patience, only)
     torch.distributed.destroy_process_group()
 
 
 if __name__ == "__main__":
-    settings = (sys.argv[2], int(sys.argv[3]), float(sys.argv[4]))
+    settings = (sys.argv[2], int(sys.argv[3]), float(sys.argv[4]), sys.argv[5])
     if sys.argv[1] == "mpi":
         run(start_mpi(), *settings)
     else:

@@ -115,12 +115,13 @@ def measure_partial(device: str, shrink: int, patience: float) -> str:
     return f"{machine}:\n\n{table([list(row) for row in zip(*columns, strict=True)])}"
 
 
-def measure_ranks(engine: str, shrink: int, patience: float) -> str:
+def measure_ranks(engine: str, shrink: int, patience: float, only: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         launcher = (
             [*MPIRUN, sys.executable, "-m", "mpi4py"] if engine == "mpi" else [sys.executable]
         )
-        command = [*launcher, str(HERE / "ranks.py"), engine, folder, str(shrink), str(patience)]
+        settings = [engine, folder, str(shrink), str(patience), only]
+        command = [*launcher, str(HERE / "ranks.py"), *settings]
         if subprocess.run(command, check=False).returncode:
             raise ValueError(f"the ranks on {engine} failed")
         title, rows = json.loads(Path(folder, "table.json").read_text())
@@ -141,6 +142,7 @@ def main(arguments: list[str]) -> int:
     add = parser.add_argument
     add("--device", choices=("cpu", "cuda"), default="cpu", help="cuda has only the part partial")
     add("--part", choices=PARTS, action="append", help="may be repeated (default: all)")
+    add("--only", default="", metavar="REGEX", help="time these rows of two ranks; write no page")
     add("--shrink", type=int, default=1, help="divide the sizes by this")
     add("--patience", type=float, default=1, help="multiply the time spent on a cell by this")
     add("--page", type=Path, default=HERE.parents[1] / "docs" / "distributed.md")
@@ -148,6 +150,14 @@ def main(arguments: list[str]) -> int:
     parts = options.part or (PARTS if options.device == "cpu" else ["partial"])
     if options.device == "cuda" and parts != ["partial"]:
         parser.error("--device cuda has only the part partial")
+    if options.only:
+        parts = [part for part in parts if part != "partial"]
+        try:
+            re.compile(options.only)
+        except re.error as error:
+            parser.error(f"--only is not a regular expression: {error}")
+        if not parts:
+            parser.error("--only picks rows of the parts gloo and mpi")
     if options.shrink < 1:
         parser.error("--shrink is less than 1")
     for library in ("SAMEBITS", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM"):
@@ -158,7 +168,8 @@ def main(arguments: list[str]) -> int:
             name = f"partial {options.device}"
             text = measure_partial(options.device, options.shrink, options.patience)
         else:
-            name, text = part, measure_ranks(part, options.shrink, options.patience)
+            name, text = part, measure_ranks(part, options.shrink, options.patience, options.only)
         print(text, end="\n\n", flush=True)
-        rewrite(options.page, name, text)
+        if not options.only:
+            rewrite(options.page, name, text)
     return 0

@@ -31,6 +31,8 @@ def run_rank(index, folder):
     me.kinds = ["cuda"]
     with torch.cuda.stream(torch.cuda.Stream()):
         check_in_brief(me)
+        for op, rows in (("sum", size), ("sum", 3), ("mean", 24), ("min", 8), ("argmax", 24)):
+            me.check_reduce(op, data((rows, 300_001)), 0)
         stack = data((size, 300_001))
         x = me.own(stack[rank], "cuda")
         assert bits(all_reduce(x * 2)) == bits(samebits.sum(stack * 2, 0))

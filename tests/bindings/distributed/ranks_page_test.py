@@ -26,7 +26,8 @@ class Meter(_engines.Engine):
 
     def all_to_all(self, sent, to_each, received, from_each):
         assert (sum(to_each), sum(from_each)) == (len(sent), len(received))
-        received[:] = sent[:1]
+        mine = sent[: to_each[0]]
+        received[:] = np.resize(mine, received.shape) if len(mine) else 0
         self.received += sum(from_each[1:]) * received.shape[1]
         self.largest = max(self.largest, sent.nbytes, received.nbytes)
 
@@ -51,11 +52,23 @@ def ones(*shape):
     return np.ones(shape, np.float32)
 
 
+def half_ties(*shape):
+    """Every other column's sum lies midway between two float32s, also times a power of two."""
+    x = ones(*shape)
+    x[0, ::2] += len(x) * 2.0**-24
+    return x
+
+
 CALLS = {
     "`reduce`, 1 sum": lambda: reduce("sum", ones(1)),
     "`reduce`, 1 `argmax`": lambda: reduce("argmax", ones(1)),
-    "`reduce`, 4,096 sums": lambda: reduce("sum", ones(1, 4096), 0),
-    "`reduce`, 65,536 sums": lambda: reduce("sum", ones(1, 65536), 0),
+    "`reduce`, 4,096 sums of 64 rows": lambda: reduce("sum", ones(64, 4096), 0),
+    "`reduce`, 65,536 sums of 1 row": lambda: reduce("sum", ones(1, 65536), 0),
+    "`reduce`, 65,536 sums of 2 rows": lambda: reduce("sum", ones(2, 65536), 0),
+    "`reduce`, 65,536 sums of 64 rows": lambda: reduce("sum", ones(64, 65536), 0),
+    "the same, if half are undecided": lambda: reduce("sum", half_ties(64, 65536), 0),
+    "`reduce`, 65,536 `max` of 64 rows": lambda: reduce("max", ones(64, 65536), 0),
+    "`reduce`, 65,536 `argmax` of 64 rows": lambda: reduce("argmax", ones(64, 65536), 0),
     "`all_reduce`, 16 MiB": lambda: all_reduce(ones(1 << 22)),
 }
 

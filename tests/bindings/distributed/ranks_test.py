@@ -20,7 +20,16 @@ import numpy as np
 import pytest
 import samebits
 from samebits import _dtypes, _functions
-from samebits.distributed import _engines, _exchange, _reduce, all_reduce, reduce
+from samebits.distributed import (
+    _bounds,
+    _columns,
+    _engines,
+    _exchange,
+    _merger,
+    _reduce,
+    all_reduce,
+    reduce,
+)
 
 WORLD = 5
 TIMEOUT = 120
@@ -203,6 +212,82 @@ def reduce_in_teams(me):
             me.check_reduce(op, data((17, count)), 0)
 
 
+def as_columns():
+    """Small arrays take the routes of many results."""
+    return mock.patch.object(_reduce, "LEAST_COLUMNS", 1)
+
+
+def hard_columns(rows, dtype="float32"):
+    """Columns that bounds cannot decide, or would get wrong if too tight, then easy ones."""
+    info = ml_dtypes.finfo(getattr(ml_dtypes, dtype, dtype))
+    half_step, tiny, huge = float(info.eps) / 2, float(info.smallest_subnormal), float(info.max)
+    starts_and_ends = [
+        ([1], [half_step]),
+        ([1, tiny], [half_step]),
+        ([1, -tiny], [3 * half_step]),
+        ([rows, tiny], [rows * half_step]),
+        ([huge, 1], [-huge]),
+        ([huge, tiny], [-huge, 3]),
+        ([huge, huge], [-huge]),
+        ([huge], [huge]),
+        ([3], [-3]),
+        ([-tiny], [0]),
+        ([np.inf], [1]),
+        ([1], [-np.inf]),
+        ([np.inf], [-np.inf]),
+        ([1], [-np.nan]),
+    ]
+    whole = data((rows, len(starts_and_ends) + 27), dtype)
+    for column, (start, end) in zip(whole.T, starts_and_ends, strict=False):
+        column[:], column[: len(start)], column[-len(end) :] = 0, start, end
+    whole[:, -1], whole[:, -2] = -0.0, np.nan
+    return whole
+
+
+@case(1, 2, 3)
+def columns_of_every_op(me):
+    with as_columns():
+        for op, rows in itertools.product(WITH_STATES, (4, 400)):
+            me.check_reduce(op, hard_columns(rows), 0)
+
+
+@case(2, 5)
+def columns_by_bounds(me):
+    with as_columns(), mock.patch.object(_columns, "BOUNDS_BYTES", 0):
+        for op, dtype in itertools.product(_bounds.SUMS, _bounds.TYPES):
+            me.check_reduce(op, hard_columns(12, dtype), 0)
+        me.check_reduce("sum", hard_columns(12, "bfloat16"), 0, dtype="float32")
+        me.check_reduce("mean", hard_columns(12), 0, dtype="float16")
+        me.check_reduce("sum", np.ones((12, 9), np.float32), 0)  # None is undecided.
+
+
+@case(3)
+def columns_of_every_kind(me):
+    whole, where = data((30, 4, 5)), np.ones((30, 4, 5), bool)
+    where[0, 1] = False
+    with as_columns():
+        for dtype, op in itertools.product(_dtypes.NAMES, ("sum", "min")):
+            me.check_reduce(op, data((14, 7), dtype), 0)
+        for axis in (1, -1, (0, 2), (2, 1)):
+            me.check_reduce("mean", whole, axis, keepdims=True)
+            me.check_reduce("argmax", np.sign(whole), axis, last=True)
+        for op in ("sum", "max"):
+            me.check_reduce(op, whole, 0, initial=3)
+            me.check_reduce(op, whole, 0, where, initial=3)
+            me.check_reduce(op, whole[:0], 0, initial=3)
+        me.check_reduce("sum", data((30, 7), "int32"), 0, dtype="int32")
+        me.check_reduce("sum", data((30, 7), "int32"), 0, dtype="float32")
+        me.check_reduce("sum", whole, 0, dtype="float64")
+        me.check_reduce("sum", data((2, 300, 3)), 1)  # Only some shards are short enough to copy.
+        for rows in (3, 900):
+            me.check_reduce("std", data((rows, 7)), 0, ddof=1)
+            me.refused(ValueError, "correction", reduce, "var", data((rows, 7)), 0, correction=-1)
+        me.refused(ValueError, "^on ranks 0-2: .*prod", reduce, "prod", whole, 0)
+        me.refused(ValueError, "empty", reduce, "max", whole[:0], 0)
+    wide = data((2, 2000 if me.rank == 1 else 6))
+    me.refused(ValueError, "disagree on the shape", reduce, "sum", wide, 0)
+
+
 @case(2, 3)
 def many_rounds(me):
     with mock.patch.object(_exchange, "MOST_ROUND_BYTES", 1000):
@@ -211,6 +296,10 @@ def many_rounds(me):
             me.check_all_reduce("argmax", data((me.size, count // 4), "int8"))
         me.check_reduce("sum", data((9, 31)), 0)
         me.check_reduce("minmax", data((9, 301)), 0)
+        with as_columns():
+            for op, rows in (("sum", 5), ("sum", 40), ("max", 9), ("argmax", 40)):
+                me.check_reduce(op, data((rows, 301)), 0)
+    me.check_reduce("sum", data((6 * me.size, 100_001)), 0)
     me.check_all_reduce("sum", data((me.size, 300_001)))  # Gloo gathers these by broadcasts.
 
 
@@ -349,7 +438,17 @@ def failures_midway(me):
         for name, op, axis in itertools.product(
             ("partial", "merge", "finish"), ("sum", "argmax"), (0, None)
         ):
-            fail_once(_reduce, name, MemoryError("no luck"), reduce, op, x, axis)
+            module = _reduce if name == "partial" else _merger
+            fail_once(module, name, MemoryError("no luck"), reduce, op, x, axis)
+    with as_columns(), mock.patch.object(_exchange, "MOST_ROUND_BYTES", 300):
+        for module, name, op, rows in (
+            (_columns, "Rounds", "sum", 3),
+            (_columns._buffers, "typed", "sum", 3),
+            (_bounds, "decide", "sum", 9),
+            (_bounds, "undecided", "sum", 9),
+            (_merger, "finish", "argmax", 9),
+        ):
+            fail_once(module, name, MemoryError("no luck"), reduce, op, data((rows, 40)), 0)
 
 
 @case(3)
@@ -390,6 +489,16 @@ def check_in_brief(me):
         me.check_reduce("var", data((41, 7)), None, data((41, 7), "bool"), ddof=1)
         with mock.patch.object(_reduce, "LEAST_TEAM", 1):
             me.check_reduce("logsumexp", data((41, 7)), None)
+        with as_columns():  # By elements, bounds, the ranks' own results, and states.
+            for op, rows, dtype in (
+                ("sum", 4, "float32"),
+                ("sum", 30, "float32"),
+                ("mean", 300, "bfloat16"),
+                ("norm", 30, "float16"),
+                ("max", 30, "float32"),
+                ("argmax", 30, "float32"),
+            ):
+                me.check_reduce(op, hard_columns(rows, dtype), 0)
         stack = data((me.size, 7, 9))
         for view in (lambda x: x, lambda x: x.T):
             x = me.own(stack[me.rank].copy())

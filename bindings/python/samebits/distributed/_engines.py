@@ -23,6 +23,8 @@ class Engine(ABC):
     data_device: Any = None
     # What a rank sends in one round: enough to hide latency, and no more, to stay in cache.
     round_bytes: int
+    # Copying this many bytes takes less time than one more collective.
+    latency_bytes = 0
 
     @abstractmethod
     def add(self, numbers: Any) -> Any:
@@ -51,7 +53,7 @@ class Engine(ABC):
 
 
 class MpiEngine(Engine):
-    round_bytes = 8 * MIB
+    round_bytes, latency_bytes = MIB, 32 << 10
 
     def __init__(self, communicator: Any) -> None:
         if not communicator:
@@ -103,7 +105,8 @@ class TorchEngine(Engine):
             self.control_device = self.data_device = gpu
         elif backends.get("cuda", "").startswith("nccl"):  # Also nccl2, nccl-lazy and nccl-legacy.
             self.data_device = gpu
-        self.round_bytes = 32 * MIB if self.data_device is None else 256 * MIB
+        self.round_bytes = 8 * MIB if self.data_device is None else 256 * MIB
+        self.latency_bytes = 2 * MIB
 
     def add(self, numbers: Any) -> Any:
         tensor = self.torch.from_numpy(numbers).to(self.control_device or "cpu")

@@ -1,4 +1,4 @@
-"""Reduction of a sharded tensor, on exact states."""
+"""Reduction of a sharded tensor: the call, and its way for few results, on exact states."""
 
 import math
 import operator
@@ -7,17 +7,19 @@ from typing import Any, SupportsIndex
 
 from .. import _axes, _general, _nulls, _operands
 from .._containers import Nullable
-from .._states import WORD_BYTES, Label, State, finish, inputs_of, merge, partial
-from .._table import KeyedRow, Row
+from .._states import WORD_BYTES, State, inputs_of, partial
+from .._table import KeyedRow
 from . import _arguments, _buffers
 from ._agreement import Agreement
 from ._buffers import numpy
+from ._columns import Columns, matrix_of
 from ._engines import engine_of
 from ._exchange import Exchange
+from ._merger import FINISH_OPTIONS, Merger
 
-FINISH_OPTIONS = ("initial", "correction")
 OPTIONS = ("keepdims", "where", "last", "dtype", *FINISH_OPTIONS)
-MOST_ELEMENTS = 1 << 42  # in a state's slice
+# The states of fewer results take less time to send than it takes to agree on another route.
+LEAST_COLUMNS = 1024
 # With fewer results than ranks, they merge in teams of at least this many, and then across teams.
 # It is the square root of 16,384.
 LEAST_TEAM = 128
@@ -40,38 +42,6 @@ def _reduced_axes(op: str, axis: Any, rank: int) -> list[int]:
     if len(set(axes)) < len(axes):
         raise ValueError(f"{op}: an axis is repeated in {axis}; wanted each once")
     return axes
-
-
-class Merger:
-    """Works on buffers with one state to a row."""
-
-    def __init__(self, label: Label, like: Any, options: dict[str, Any]) -> None:
-        self.label, self.like, self.options = label, like, options
-
-    def _state(self, words: Any, length: int) -> State:
-        return State._from(words, self.label._replace(length=length))
-
-    def merge(self, received: Any, senders: int) -> Any:
-        """The words of each sender's rows, merged half onto half, so in few calls."""
-        shape = (senders, len(received) // senders, received.shape[1] // WORD_BYTES)
-        words, odd_ones = _buffers.typed(received, "int64", shape, self.like), []
-        while half := len(words) // 2:
-            if len(words) % 2:
-                odd_ones.append(words[-1:])
-            words = self._merge_two(words[:half], words[half : 2 * half])
-        for odd in odd_ones:
-            words = self._merge_two(words, odd)
-        return words[0]
-
-    def _merge_two(self, a: Any, b: Any) -> Any:
-        """Merging takes lengths as bounds on the counts in the words, and adds them."""
-        bound = min(self.label.length, MOST_ELEMENTS // 2)
-        return merge(self._state(a, bound), self._state(b, bound)).tensor
-
-    def finish(self, received: Any, senders: int, targets: list[Any]) -> None:
-        state = self._state(self.merge(received, senders), self.label.length)
-        out = tuple(_buffers.typed(t, self.label.output, (len(t),), self.like) for t in targets)
-        finish(state, out=out if len(out) > 1 else out[0], **self.options)
 
 
 class TeamExchange:
@@ -141,8 +111,9 @@ def _common_shape(row: KeyedRow, arrays: list[Any], axis: Any) -> tuple[int, ...
     return tuple(numpy.broadcast_shapes(*(_axes.widened(a, rank, axis).shape for a in arrays)))
 
 
-def _is_index_op(row: Row) -> bool:
-    return any(option["name"] == "last" for option in row["options"])
+def _outputs(results: list[Any], dtype: str, shape: tuple[int, ...], like: Any) -> Any:
+    outputs = tuple(_buffers.result(each, dtype, shape, like) for each in results)
+    return outputs if len(outputs) > 1 else outputs[0]
 
 
 def reduce(
@@ -167,7 +138,7 @@ def reduce(
         exchange_type = TeamExchange if len(rows) < engine.size else Exchange
         return state, exchange_type(agreement, rows, results)
 
-    length, is_masked = 0, False
+    length, is_special, columns = 0, False, None
     with agreement.local():
         row = _arguments.reduction_row(op)
         given = {"axis": axis, "where": options.get("where")}
@@ -176,6 +147,7 @@ def reduce(
         arrays = [_buffers.checked(f"{row['name']}: local", each) for each in values]
         axes = _reduced_axes(row["name"], axis, max(each.ndim for each in arrays))
         axis = axes if len(arrays) == 1 else axis  # With unequal ranks, its sign matters.
+        is_plain = len(arrays) == 1 and where is None and not isinstance(shards[0], Nullable)
         shards = [s if isinstance(s, Nullable) else a for s, a in zip(shards, arrays, strict=True)]
         shards = _nulls.for_reduction(row, shards, {"axis": axes, "where": where}, is_chunk=True)
         chunk = tuple(shards) if len(shards) > 1 else shards[0]
@@ -185,15 +157,29 @@ def reduce(
         extents = ("any" if i == axes[0] else str(n) for i, n in enumerate(shape))
         agreement.facts["the axes"] = str(tuple(axes))
         agreement.facts |= _arguments.facts(row, arrays, f"({', '.join(extents)})", options)
-        last_options = {name: options.pop(name) for name in FINISH_OPTIONS if name in options}
         length = math.prod(shape[each] for each in axes)
-        if not _is_index_op(row):
+        count = math.prod(n for i, n in enumerate(shape) if i not in axes)
+        are_many = count >= max(engine.size, LEAST_COLUMNS)
+        if are_many and is_plain and (matrix := matrix_of(arrays[0], axes)) is not None:
+            columns = Columns(agreement, row, matrix, options)
+        last_options = {name: options.pop(name) for name in FINISH_OPTIONS if name in options}
+        is_early = not (are_many or _arguments.is_index_op(row))
+        if is_early:
             state, exchange = prepare(0)
-            is_masked = state._label.masked
-    total, masked_count = agreement.begin(length, is_masked)
+        # With few results that means masked, and with many that the shard cannot go as columns.
+        is_special = state._label.masked if is_early else columns is None
+    total, special_count = agreement.begin(length, is_special)
 
-    if _is_index_op(row):
-        offset = sum(engine.collect_numbers(length)[: engine.rank])
+    if columns and total and not special_count:
+        keeps = "keepdims" in options
+        kept = (1 if i in axes else n for i, n in enumerate(shape) if keeps or i not in axes)
+        return _outputs(columns.run(), columns.output, tuple(kept), arrays[0])
+
+    masked_count = special_count
+    if not is_early:
+        offset, is_masked = 0, False
+        if _arguments.is_index_op(row):
+            offset = sum(engine.collect_numbers(length)[: engine.rank])
         with agreement.local():
             state, exchange = prepare(offset)
             is_masked = state._label.masked
@@ -206,5 +192,4 @@ def reduce(
     else:
         exchange.run(lambda received, targets: merger.finish(received, engine.size, targets))
         results = exchange.results
-    outputs = tuple(_buffers.result(each, label.output, state.shape, arrays[0]) for each in results)
-    return outputs if len(outputs) > 1 else outputs[0]
+    return _outputs(results, label.output, state.shape, arrays[0])

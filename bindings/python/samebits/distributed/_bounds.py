@@ -1,0 +1,50 @@
+"""Rounds a sum from each rank's float64 sum of its own terms, wherever their errors allow."""
+
+from typing import Any
+
+from . import _arguments, _buffers
+from ._buffers import numpy
+
+# The sum that each op is made from. Terms of these types cannot leave a float64's normal range.
+SUMS = {
+    **{op: op for op in ("sum", "nansum", "sum_abs", "sum_squares")},
+    "mean": "sum",
+    "norm": "sum_squares",
+}
+TYPES = ("float32", "bfloat16", "float16")
+SUM_TYPE, SUM_BYTES = "float64", 8
+UNDECIDED = -1  # All bits set: a NaN that no op gives.
+# Each rank's sum and each addition is off by under 2^-52 of the sum of the magnitudes. So are the
+# few steps after them, for which this many more are allowed.
+LATER_STEPS = 8
+
+
+def bits_of(buffer: Any) -> Any:
+    """Each row as an integer."""
+    return _buffers.typed(buffer, f"int{8 * buffer.shape[1]}", (len(buffer),), None)
+
+
+def decide(op: str, sums: Any, length: int, target: Any, output: str, like: Any) -> None:
+    """Writes each result on which both ends of its interval agree, and UNDECIDED for the rest.
+
+    `sums` has a row for each rank, and the slices have `length` elements in all.
+    """
+    device = target.device if _buffers.is_tensor(target) else None
+    count, other = len(target), _buffers.empty(*target.shape, device)
+    add = _arguments.built_in("sum")
+    with numpy.errstate(all="ignore"):
+        middle, radius = sums.sum(0), abs(sums).sum(0)
+        radius *= (len(sums) + LATER_STEPS) * 2.0**-52
+        for end, rounded in ((middle - radius, other), (middle + radius, target)):
+            value = end / length if op == "mean" else end**0.5 if op == "norm" else end
+            # Unlike a framework's cast, the sum of one row rounds once and never flushes to zero.
+            row = _buffers.typed(_buffers.rows_of(value, 1, device), SUM_TYPE, (1, count), like)
+            add(row, 0, dtype=output, out=_buffers.typed(rounded, output, (count,), like))
+    bits = bits_of(target)
+    bits[bits != bits_of(other)] = UNDECIDED
+
+
+def undecided(results: Any) -> Any:
+    """The numbers of those rows, on the buffer's device."""
+    marks = bits_of(results) == UNDECIDED
+    return marks.nonzero()[:, 0] if _buffers.is_tensor(marks) else marks.nonzero()[0]
