@@ -12,7 +12,7 @@ from . import _buffers
 from ._agreement import Agreement
 from ._engines import engine_of
 from ._exchange import Exchange
-from ._reduce import Merger
+from ._merger import Merger
 
 # Undecided results are settled this many at a time, or one for each rank. A state has at most
 # 1,112 bytes.
