@@ -163,7 +163,7 @@ static size_t workspace_bytes(const Call *call) {
 
 static bool may_use(const SamebitsOp *op, int module) {
     (void)op;
-    return module >= FIRST_PRODUCT_MODULE;
+    return module >= FIRST_PRODUCT_MODULE && module < FIRST_NORM_MODULE;
 }
 
 const CudaKind cuda_product = {enqueue, workspace_bytes, may_use};

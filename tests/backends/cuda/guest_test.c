@@ -162,6 +162,14 @@ Test(cuda_guest, loads_nothing_in_a_call_after_preload) {
     cr_assert_eq(fake->log.loads, 1, "an op that was not asked for is loaded too");
 }
 
+Test(cuda_guest, preloads_every_op) {
+    int count = 0;
+    for (const SamebitsOp *op; (op = samebits_op_at(count)); count++)
+        cr_assert_eq(samebits_preload(op, (DLDevice){kDLCUDA, 0}), SAMEBITS_OK, "%s",
+                     samebits_last_error());
+    cr_assert_gt(count, 0);
+}
+
 Test(cuda_guest, preloads_modules_that_lack_some_kernel) {
     fake->absent_kernel = "tidy_states";
     cr_assert_eq(samebits_preload(samebits_op_find("clip"), (DLDevice){kDLCUDAManaged, 0}),

@@ -39,7 +39,8 @@ typedef struct Span {
 } Span;
 
 INLINE Real term_at(Terms terms, int64_t number, Part part) {
-    Real x = load_reals(terms.data + number * DTYPE_BYTES(terms.dtype), terms.dtype, NULL);
+    const Format format = format_of(terms.dtype);
+    Real x = load_reals(terms.data + number * DTYPE_BYTES(terms.dtype), terms.dtype, &format);
     return part == NUMBERS ? x : part == SQUARE_HEADS ? x * x : fma_up(x, x, -(x * x));
 }
 
