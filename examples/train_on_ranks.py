@@ -1,85 +1,114 @@
-"""Trains one model on 1, 2 and 4 ranks, and prints a digest of the weights that each ends with.
+"""Trains a small transformer on 1, 2, 3 and 4 ranks, and prints a digest of each run's weights.
 
-A step has the same microbatches whatever the number of ranks, so it has the same gradients to add.
-With samebits their sum is exact until it is rounded once. The usual way rounds at every addition,
-in an order that depends on the number of ranks.
+A step has the same microbatches whatever the number of ranks, and strict() gives each the same
+gradient on any device. An Accumulator adds those exactly, keeps none of them, and rounds once. The
+usual way rounds at every addition, in an order that depends on the number of ranks.
+
+`--devices cuda cpu` puts rank 0 on the GPU and rank 1 on the CPU, and trains on 1 and 2 ranks.
 """
 
-import hashlib
-import multiprocessing
+import argparse
 import os
-import sys
 import tempfile
-from collections.abc import Callable
 from typing import Any
 
 import samebits.distributed
 import torch
 import torch.distributed as dist
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
+from samebits.torch import digest, strict
+from torch import nn
 
-RANK_COUNTS = (1, 2, 4)
-STEPS, MICROBATCHES, SAMPLES, FEATURES = 20, 8, 16, 8
-LEARNING_RATE = 0.1
-
-# Takes this rank's gradients, one microbatch to a row, and gives the sum over all ranks' rows.
-AddUp = Callable[[torch.Tensor, Any], Any]
+TEXT = b"the same model and the same training run on any number of ranks, and on any device. "
+MICROBATCHES, SEQUENCES, LENGTH, WIDTH, VOCABULARY = 6, 4, 16, 32, 128
+LEARNING_RATE = 0.01
 
 
-def exact_sum(gradients: torch.Tensor, group: Any) -> Any:
-    return samebits.distributed.reduce("sum", gradients, 0, group)
+class LanguageModel(nn.Module):
+    """Predicts each next byte."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bytes, self.places = nn.Embedding(VOCABULARY, WIDTH), nn.Embedding(LENGTH, WIDTH)
+        self.layer = nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True)
+        self.head = nn.Linear(WIDTH, VOCABULARY)
+
+    def forward(self, tokens: torch.Tensor) -> Any:
+        future = torch.ones(LENGTH, LENGTH, dtype=torch.bool, device=tokens.device).triu(1)
+        return self.head(self.layer(self.bytes(tokens) + self.places.weight, future))
 
 
-def stock_sum(gradients: torch.Tensor, group: Any) -> Any:
-    total = gradients.sum(0)
-    dist.all_reduce(total, group=group)
-    return total
+class StockSum:
+    """What a trainer usually does, for comparison."""
+
+    def __init__(self, group: Any) -> None:
+        self.group = group
+        self.total: Any = 0
+
+    def add(self, x: torch.Tensor) -> None:
+        self.total = self.total + x
+
+    def finish(self) -> Any:
+        total, self.total = self.total, 0
+        dist.all_reduce(total, group=self.group)
+        return total
 
 
-def train(add_up: AddUp, group: Any) -> str:
-    torch.default_generator.manual_seed(0)
-    inputs = torch.randn(MICROBATCHES, SAMPLES, FEATURES)
-    targets = inputs.sum(2, keepdim=True).tanh()
-    model = torch.nn.Sequential(
-        torch.nn.Linear(FEATURES, 32), torch.nn.Tanh(), torch.nn.Linear(32, 1)
-    )
-    parameters = list(model.parameters())
-
-    def loss(microbatch: int) -> torch.Tensor:
-        return torch.nn.functional.mse_loss(model(inputs[microbatch]), targets[microbatch])
-
-    mine = range(dist.get_rank(group), MICROBATCHES, dist.get_world_size(group))
-    first_loss = loss(0).item()
-    for _ in range(STEPS):
-        gradients = [parameters_to_vector(torch.autograd.grad(loss(i), parameters)) for i in mine]
-        step = add_up(torch.stack(gradients), group) * (LEARNING_RATE / MICROBATCHES)
-        weights = parameters_to_vector(parameters).detach() - step
-        vector_to_parameters(weights, parameters)
-    digest = hashlib.sha256(weights.numpy().tobytes()).hexdigest()[:12]
-    return f"weights {digest}, loss {first_loss:.3f} -> {loss(0).item():.3f}"
+def loss_of(model: nn.Module, microbatch: int, device: str) -> torch.Tensor:
+    """The data and the dropout depend on the microbatch's number, and not on the rank."""
+    torch.default_generator.manual_seed(microbatch)
+    places = torch.randint(len(TEXT), (SEQUENCES, 1)) + torch.arange(LENGTH + 1)
+    tokens = torch.tensor(list(TEXT))[places % len(TEXT)].to(device)
+    return nn.functional.cross_entropy(model(tokens[:, :-1]).flatten(0, 1), tokens[:, 1:].flatten())
 
 
-def run_rank(rank: int, store: str) -> None:
-    torch.set_num_threads(1)  # Matrix products may round differently with another count.
-    dist.init_process_group("gloo", store, rank=rank, world_size=max(RANK_COUNTS))
-    groups = {count: dist.new_group(list(range(count))) for count in RANK_COUNTS}
-    for add_up in (exact_sum, stock_sum):
+def train(total: Any, group: Any, device: str, steps: int) -> str:
+    with strict():
+        torch.default_generator.manual_seed(0)
+        model = LanguageModel().to(device)
+        parameters = list(model.parameters())
+        optimiser = torch.optim.AdamW(parameters, LEARNING_RATE)
+        first_loss = loss_of(model, 0, device).item()
+    for step in range(steps):
+        with strict():
+            for i in range(dist.get_rank(group), MICROBATCHES, dist.get_world_size(group)):
+                loss = loss_of(model, step * MICROBATCHES + i, device)
+                total.add(nn.utils.parameters_to_vector(torch.autograd.grad(loss, parameters)))
+        flat = total.finish()  # Outside the block only because strict() would refuse StockSum's.
+        with strict():
+            gradients = (flat / MICROBATCHES).split([p.numel() for p in parameters])
+            for parameter, gradient in zip(parameters, gradients, strict=True):
+                parameter.grad = gradient.view_as(parameter)
+            optimiser.step()
+    with strict():
+        last_loss = loss_of(model, 0, device).item()
+    weights = digest(*(parameter.detach() for parameter in parameters))
+    return f"weights {weights[:12]}, loss {first_loss:.3f} -> {last_loss:.3f}"
+
+
+def run_rank(rank: int, store: str, options: argparse.Namespace) -> None:
+    devices = options.devices
+    torch.set_num_threads(1)  # The ranks share this machine's cores.
+    dist.init_process_group("gloo", store, rank=rank, world_size=len(devices))
+    groups = {count: dist.new_group(list(range(count))) for count in range(1, len(devices) + 1)}
+    for way in (samebits.distributed.Accumulator, StockSum):
         for count, group in groups.items():
             if rank < count:
-                outcome = train(add_up, group)
-                if rank == 0:
-                    print(f"{add_up.__name__} on {count}: {outcome}", flush=True)
+                outcome = train(way(group), group, devices[rank], options.steps)
+                if rank == count - 1:
+                    print(f"{way.__name__} on {count}: {outcome}", flush=True)
+            dist.all_reduce(torch.zeros(1))  # All wait, which keeps the lines in order.
     dist.destroy_process_group()
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--devices", nargs="+", default=["cpu"] * 4, help="one for each rank")
+    parser.add_argument("--steps", type=int, default=8)
+    options = parser.parse_args()
+    if len(options.devices) > MICROBATCHES:
+        parser.error(f"got {len(options.devices)} devices; wanted at most {MICROBATCHES}")
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        start = multiprocessing.get_context("fork").Process
-        store = f"file://{folder}/store"
-        ranks = [start(target=run_rank, args=(i, store)) for i in range(max(RANK_COUNTS))]
-        for process in ranks:
-            process.start()
-        for process in ranks:
-            process.join()
-    sys.exit(any(process.exitcode for process in ranks))
+        arguments, count = (f"file://{folder}/store", options), len(options.devices)
+        multiprocessing: Any = torch.multiprocessing
+        multiprocessing.start_processes(run_rank, arguments, count, start_method="fork")

@@ -1,5 +1,6 @@
 #include "backends/cpu/cpu.h"
 
+#include "backends/cpu/accumulation/run.h"
 #include "backends/cpu/kinds.h"
 #include "ops/table.h"
 #include "runtime/error.h"
@@ -55,15 +56,17 @@ static bool has_avx512(void) {
 static const struct {
     const char *name;
     const CpuIsa *isa;
+    AccumulationLoop *accumulate;
     bool (*is_present)(void);
     const char *present, *absent;
 } isas[] = {
-    {"scalar", &cpu_scalar, always, "one element at a time", ""},
+    {"scalar", &cpu_scalar, cpu_scalar_accumulation, always, "one element at a time", ""},
 #ifdef __aarch64__
-    {"neon", &cpu_neon, always, "128-bit vectors", ""},
+    {"neon", &cpu_neon, cpu_neon_accumulation, always, "128-bit vectors", ""},
 #else
-    {"avx2", &cpu_avx2, has_avx2, "256-bit vectors", "this processor lacks AVX2 or FMA"},
-    {"avx512", &cpu_avx512, has_avx512, "512-bit vectors",
+    {"avx2", &cpu_avx2, cpu_avx2_accumulation, has_avx2, "256-bit vectors",
+     "this processor lacks AVX2 or FMA"},
+    {"avx512", &cpu_avx512, cpu_avx512_accumulation, has_avx512, "512-bit vectors",
      "this processor lacks AVX-512 F, BW, DQ or VL"},
 #endif
 };
@@ -86,6 +89,8 @@ static SamebitsStatus run(const Runner *runner, const Call *call) {
     if (!cpu->description.device_count)
         return FAIL(SAMEBITS_ERROR_UNSUPPORTED, call->name, "the isa %s cannot run here: %s",
                     cpu->backend.name, cpu->description.detail);
+    if (call_accumulates(call))
+        return cpu_run_accumulation(call, isas[cpu - backends].accumulate, most_threads(cpu, call));
     CpuKind *kind = call->options.has_slicing ? cpu_run_slicing : kinds[kind_id_of(call->op)].run;
     return kind(call, isas[cpu - backends].isa, most_threads(cpu, call));
 }

@@ -28,6 +28,8 @@ foreach(isa IN LISTS isas)
     samebits_compile_variant(cpu_${isa}_sieve backends/cpu/reduction/sieve/loops.c
       -DSIEVE_SYMBOL=cpu_${isa}_sieve ${${isa}_options})
   endif()
+  samebits_compile_variant(cpu_${isa}_accumulation backends/cpu/accumulation/loop.c
+    -DACCUMULATION_SYMBOL=cpu_${isa}_accumulation ${${isa}_options})
   samebits_compile_variant(cpu_${isa}_product backends/cpu/product/loops.c
     -DPRODUCT_SYMBOL=cpu_${isa}_product ${${isa}_options})
   samebits_compile_variant(cpu_${isa}_normalisation backends/cpu/normalisation/loops.c

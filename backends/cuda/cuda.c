@@ -4,6 +4,7 @@
 #include "backends/cuda/checks.h"
 #include "backends/cuda/kinds.h"
 #include "backends/cuda/resources.h"
+#include "ops/accumulation/accumulation.h"
 #include "ops/table.h"
 #include "runtime/error.h"
 
@@ -19,6 +20,8 @@ static const CudaKind *const kinds[KIND_COUNT] = {
     [KIND_product] = &cuda_product,     [KIND_normalisation] = &cuda_normalisation};
 
 static const CudaKind *kind_of_call(const Call *call) {
+    if (call_accumulates(call))
+        return &cuda_accumulation;
     return call->options.has_slicing ? &cuda_slicing : kinds[kind_id_of(call->op)];
 }
 

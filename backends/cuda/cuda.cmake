@@ -19,6 +19,8 @@ foreach(build IN LISTS SAMEBITS_SLICED_FOLDS)
 endforeach()
 samebits_embed_cuda(TARGET samebits_objects NAME sort
                     SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/slicing/sort.cu)
+samebits_embed_cuda(TARGET samebits_objects NAME accumulation
+                    SOURCE ${PROJECT_SOURCE_DIR}/backends/cuda/accumulation/kernel.cu)
 foreach(bytes 1 2 4 8)
   samebits_embed_cuda(TARGET samebits_objects NAME elementwise_${bytes}
                       DEFINITIONS FOLD_LANE_BYTES=${bytes}

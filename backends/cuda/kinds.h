@@ -19,4 +19,7 @@ extern const CudaKind cuda_reduction, cuda_elementwise, cuda_function, cuda_prod
 /* For a reduction that has a slicing. */
 extern const CudaKind cuda_slicing;
 
+/* For samebits_accumulate. It is not preloaded, so has no `may_use`. */
+extern const CudaKind cuda_accumulation;
+
 #endif

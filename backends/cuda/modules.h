@@ -46,6 +46,7 @@ typedef enum GpuKernel {
     WRITE_SHORT_WINDOWS,
     GROW_STATES,
     SETTLE_PIECES,
+    ADD_TO_LEVELS,
     GPU_KERNEL_COUNT
 } GpuKernel;
 
@@ -58,7 +59,7 @@ typedef enum ProductModule {
 
 /* One for each BuildId, one for the elementwise ops of each element size, and one for each
  * FunctionId, ProductModule and NormId. Then the slicings': one for each BuildId that is sliced,
- * and the sort. */
+ * and the sort. The last is that of samebits_accumulate. */
 enum {
     FIRST_ELEMENTWISE_MODULE = BUILD_COUNT,
     FIRST_FUNCTION_MODULE = FIRST_ELEMENTWISE_MODULE + 4,
@@ -66,6 +67,7 @@ enum {
     FIRST_NORM_MODULE = FIRST_PRODUCT_MODULE + PRODUCT_MODULE_COUNT,
     FIRST_SLICING_MODULE = FIRST_NORM_MODULE + NORM_COUNT,
     SORT_MODULE = FIRST_SLICING_MODULE + BUILD_COUNT,
+    ACCUMULATION_MODULE,
     MODULE_COUNT
 };
 

@@ -8,7 +8,8 @@
 #include "ops/reduction/folds.def"
 #undef FOLD
 extern const unsigned char samebits_fatbin_elementwise_1[], samebits_fatbin_elementwise_2[],
-    samebits_fatbin_elementwise_4[], samebits_fatbin_elementwise_8[], samebits_fatbin_sort[];
+    samebits_fatbin_elementwise_4[], samebits_fatbin_elementwise_8[], samebits_fatbin_sort[],
+    samebits_fatbin_accumulation[];
 #define OP(op, ...) extern const unsigned char samebits_fatbin_function_##op[];
 #include "ops/function/rows.def"
 #undef OP
@@ -39,7 +40,7 @@ static const unsigned char *const fatbins[MODULE_COUNT] = {
     IF_SLICED(sliced, samebits_fatbin_slicing_##file##_##bytes##_##pair),
 #include "ops/reduction/folds.def"
 #undef FOLD
-    samebits_fatbin_sort,
+    samebits_fatbin_sort,          samebits_fatbin_accumulation,
 };
 
 static const char *const kernel_names[GPU_KERNEL_COUNT] = {
@@ -81,7 +82,8 @@ static const char *const kernel_names[GPU_KERNEL_COUNT] = {
     [WRITE_WINDOWS] = "write_windows",
     [WRITE_SHORT_WINDOWS] = "write_short_windows",
     [GROW_STATES] = "grow_states",
-    [SETTLE_PIECES] = "settle_pieces"};
+    [SETTLE_PIECES] = "settle_pieces",
+    [ADD_TO_LEVELS] = "add_to_levels"};
 
 static _Atomic CUcontext contexts[MAX_GPUS];
 static _Atomic CUmemoryPool pools[MAX_GPUS];

@@ -12,6 +12,7 @@ gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_
     torch/torch_functions_test.py jax/jax_vecdot_test.py jax/jax_functions_test.py
     torch/torch_matmul_test.py jax/jax_matmul_test.py
     distributed/matmul_gpu_test.py
+    distributed/accumulator_gpu_test.py
     distributed/ranks_gpu_test.py emit/emit_cuda_test.py torch/torch_ops_test.py
     torch/torch_override_test.py jax/jax_ops_test.py jax/jax_gradients_test.py
     statistics_gradients_test.py)

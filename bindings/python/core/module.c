@@ -1,5 +1,6 @@
 /* samebits._core: its functions, and the library's tables as Python values. _core.pyi says what
  * each one does. */
+#include "accumulate.h"
 #include "constants.h"
 #include "convert.h"
 #include "exchange.h"
@@ -204,6 +205,7 @@ static PyMethodDef functions[] = {
     {"state_encode", state_encode, METH_VARARGS, NULL},
     {"state_encoded_shape", state_encoded_shape, METH_VARARGS, NULL},
     {"state_decode", state_decode, METH_VARARGS, NULL},
+    {"accumulate", accumulate, METH_VARARGS, NULL},
     {"dtype_of", exported_dtype, METH_O, NULL},
     {"has_exchange_api", has_exchange_api, METH_O, NULL},
     {"exchange_stream", exchange_stream, METH_O, NULL},

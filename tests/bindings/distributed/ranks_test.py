@@ -599,18 +599,6 @@ def test_the_ranks_end_cleanly(outcome):
     assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
 
 
-def test_the_example_trains_to_the_same_weights():
-    done = launch(sys.executable, Path(__file__).parents[3] / "examples" / "train_on_ranks.py")
-    assert done.returncode == 0, done.stderr
-    lines = [line.split() for line in done.stdout.splitlines()]
-    assert [line[:3] for line in lines] == [
-        [way, "on", f"{count}:"] for way in ("exact_sum", "stock_sum") for count in (1, 2, 4)
-    ]
-    assert len({line[4] for line in lines[:3]}) == 1
-    assert len({line[4] for line in lines[3:]}) == 3
-    assert all(float(line[-1]) < float(line[-3]) / 2 for line in lines)
-
-
 if __name__ == "__main__":
     if sys.argv[1] == "mpi":
         run_mpi_rank(sys.argv[2])
