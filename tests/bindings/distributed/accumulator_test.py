@@ -151,6 +151,18 @@ def test_a_refusal_leaves_the_sum():
         Accumulator("world")
 
 
+def test_an_add_that_is_cut_short_never_gives_a_wrong_sum():
+    total, stack = Accumulator(), hard_stack("float32")
+    with (
+        mock.patch.object(_digits.SparseSums, "add", side_effect=MemoryError),
+        pytest.raises(MemoryError),
+    ):
+        summed(total, stack)
+    with pytest.raises(RuntimeError, match="cut short"):
+        total.finish()
+    assert bits(summed(total, stack)) == bits(samebits.sum(stack, 0))
+
+
 def real_gradients(count):
     """Of a classifier that is sure of itself, so that some are many orders smaller than others."""
     import torch

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .. import _dtypes
-from .._hosts import host_of
 from . import _buffers
 from ._agreement import Agreement
 from ._all_reduce import all_reduce
@@ -21,6 +20,7 @@ from ._strict import outside_strict
 ROUND_ELEMENTS, LEAST_SHARE_ELEMENTS = 1 << 20, 1 << 12
 ROUND_DIGITS = 1 << 20
 NOTHING_ADDED = "Accumulator.finish: nothing was added; wanted an array on at least one rank"
+CUT_SHORT = "Accumulator.finish: an add was cut short, so the sum is dropped"
 
 _Result = TypeVar("_Result")
 
@@ -187,7 +187,7 @@ class Accumulator:
 
     def _levels_for(self, form: Form, like: Any) -> Levels:
         """Empty ones: those of the last sum if they fit."""
-        if not self._levels or self._levels.form != form or self._levels.host is not host_of(like):
+        if not (self._levels and self._levels.can_serve(form, like)):
             self._levels = None  # Their memory may be needed for the new ones.
             self._levels = Levels(form, like)
         return self._levels
@@ -208,6 +208,9 @@ class Accumulator:
                 self._clear()
         if not (self._levels and self._has_added):
             raise ValueError(NOTHING_ADDED)
+        if self._levels.is_partial:
+            self._clear()
+            raise RuntimeError(CUT_SHORT)
         result = _Rounding(self._levels, dtype).run(_Alone(), len(self._levels.rest.indices) > 0)
         self._clear()
         return result
@@ -221,6 +224,8 @@ class Accumulator:
         # A rank that added nothing does not know it yet, and `reduce` compares it later.
         del agreement.facts["the transport"]
         agreement.error, mine = self._error, self._levels if self._has_added else None
+        if mine and mine.is_partial:
+            agreement.error = self._error or RuntimeError(CUT_SHORT)
         adders, with_digits = agreement.begin(bool(mine), bool(mine and len(mine.rest.indices)))
         if not adders:
             raise ValueError(NOTHING_ADDED)

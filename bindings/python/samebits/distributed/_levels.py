@@ -48,6 +48,10 @@ class Levels:
             self.any_refused = self.refused[:1]
         self.exported = [self._export(each) for each in (self.levels, self.refused)]
         self.rest = SparseSums(form.dtype)
+        self.is_partial = False  # An `add` ended before it had kept what the levels refused.
+
+    def can_serve(self, form: Form, like: Any) -> bool:
+        return self.form == form and self.host is host_of(like) and not self.is_partial
 
     def zeros(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
         array = self.host.empty("Accumulator", like, shape, dtype)
@@ -72,8 +76,12 @@ class Levels:
             x = x.contiguous()
             exported = host.export(LABEL, x, stream, False)
         _core.accumulate(exported, self.exported[0], self.exported[1], stream or 0)
-        if self.any_refused.item():
-            self._keep_refused(x)
+        try:
+            if self.any_refused.item():
+                self._keep_refused(x)
+        except BaseException:
+            self.is_partial = True
+            raise
 
     def _keep_refused(self, x: Any) -> None:
         eights = self.host.to_numpy(self.refused)[1:].view(numpy.uint8)
