@@ -108,7 +108,11 @@ if __name__ == "__main__":
     if len(options.devices) > MICROBATCHES:
         parser.error(f"got {len(options.devices)} devices; wanted at most {MICROBATCHES}")
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    start = "fork" if set(options.devices) == {"cpu"} else "spawn"  # CUDA does not survive a fork.
+    if start == "fork":
+        with strict():  # The first block takes seconds to set up, which the ranks then share.
+            pass
     with tempfile.TemporaryDirectory() as folder:
         arguments, count = (f"file://{folder}/store", options), len(options.devices)
         multiprocessing: Any = torch.multiprocessing
-        multiprocessing.start_processes(run_rank, arguments, count, start_method="fork")
+        multiprocessing.start_processes(run_rank, arguments, count, start_method=start)

@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
 import samebits
 from ranks_page_test import RANK_COUNTS, Meter
 from ranks_test import TIMEOUT, bits, launch
@@ -109,6 +110,7 @@ def check_recipes(group, alone):
 
 
 def run_rank(rank, folder):
+    import torch
     import torch.distributed as dist
 
     timeout = timedelta(seconds=TIMEOUT)
@@ -117,7 +119,10 @@ def run_rank(rank, folder):
     for size in range(2, WORLD + 1):
         group = dist.new_group(range(size))
         if rank < size:
-            check_recipes(group, alone)
+            with samebits.torch.strict():
+                check_recipes(group, alone)
+                with pytest.raises(samebits.torch.StrictError, match="allreduce"):
+                    dist.all_reduce(torch.ones(3), group=group)
     dist.barrier()
     dist.destroy_process_group()
 
@@ -129,6 +134,10 @@ def test_the_recipes_for_ddp_and_fsdp():
 
 
 if __name__ == "__main__":
-    import torch.distributed.fsdp  # Once, before the ranks fork.
+    import samebits.torch
+    import torch.distributed.fsdp
+
+    with samebits.torch.strict():  # Once, before the ranks fork.
+        pass
 
     torch.multiprocessing.start_processes(run_rank, (sys.argv[1],), WORLD, start_method="fork")

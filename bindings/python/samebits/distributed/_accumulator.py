@@ -10,9 +10,10 @@ from .. import _dtypes
 from . import _buffers
 from ._agreement import Agreement
 from ._all_reduce import all_reduce
+from ._arguments import built_in
 from ._buffers import numpy
 from ._engines import Engine, engine_of
-from ._levels import LABEL, Form, Levels, built_in, form_of
+from ._levels import LABEL, Form, Levels, form_of
 from ._reduce import reduce
 from ._strict import outside_strict
 

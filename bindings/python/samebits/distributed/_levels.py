@@ -5,10 +5,10 @@ import math
 import sys
 from typing import Any, NamedTuple
 
-from .. import _core, _dtypes, _functions
+from .. import _core, _dtypes
 from .._hosts import host_of
-from .._table import built_in_key, row_of
 from . import _buffers
+from ._arguments import built_in
 from ._buffers import numpy
 from ._digits import SparseSums, carry
 
@@ -27,10 +27,6 @@ class Form(NamedTuple):
 def form_of(array: Any) -> Form:
     device = str(array.device) if _buffers.is_tensor(array) else "cpu"
     return Form(_dtypes.name_of(array.dtype), tuple(array.shape), device)
-
-
-def built_in(op: str) -> Any:
-    return _functions.function_of(row_of(built_in_key(op)))
 
 
 class Levels:

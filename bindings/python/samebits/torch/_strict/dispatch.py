@@ -23,6 +23,7 @@ from .register import (
     EARLY_KEY_NAME,
     KERNEL_KEY_NAME,
     LEFT,
+    MOVING_COLLECTIVES,
     OUR_KEYS,
     SERVED,
     NotServed,
@@ -133,12 +134,15 @@ def _kernel_entries() -> dict[Any, Any]:
 def _register() -> None:
     for subject in pkgutil.iter_modules(subjects.__path__):
         importlib.import_module(f"{subjects.__name__}.{subject.name}")
-    _libraries.extend(_Library(name, "IMPL") for name in ("_", "aten", "prims", "samebits"))
-    others, aten, prims, ours = _libraries
+    _libraries.extend(_Library(name, "IMPL") for name in ("_", "aten", "prims", "c10d", "samebits"))
+    others, aten, prims, c10d, ours = _libraries
     others.fallback(_FALL_THROUGH, EARLY_KEY_NAME)
     others.fallback(_refuse_unknown, KERNEL_KEY_NAME)
     for op in _ops_in("samebits"):
         ours.impl(op, _FALL_THROUGH, KERNEL_KEY_NAME)
+    for op in _ops_in("c10d"):
+        if op.name().removeprefix("c10d::") in MOVING_COLLECTIVES:
+            c10d.impl(op, _FALL_THROUGH, KERNEL_KEY_NAME)
     for op in _ops_in("prims"):
         # Meta tensors get their shapes through these. On real ones, they only call ATen's ops.
         if has_kernel(op, "CompositeExplicitAutograd") and not has_kernel(op, "BackendSelect"):

@@ -34,6 +34,7 @@ class Service:
 SERVED: dict[Any, Service] = {}
 EARLY: dict[Any, Callable[..., Any]] = {}
 LEFT: set[Any] = set()
+MOVING_COLLECTIVES: set[str] = set()  # These ops of c10d are left too.
 
 
 def overloads_of(*names: str) -> list[Any]:
