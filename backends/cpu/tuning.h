@@ -61,6 +61,7 @@ enum {
 
     /* ---- The exact path and states ---- */
     LEAST_SIFTED = 24,             /* short hard rows: fewer elements are added faster one by one */
+    LEAST_BROADCAST_SLICE = 16, /* a shorter one is reduced again as fast as its result is copied */
     WIDEST_SIFTED = 760,           /* wide data: so are those that span more binades than this */
     LONGEST_SKIP = 63,             /* hard data: tiles or pieces between tries of the fast path */
     TRANSPOSED_BYTES = 132 << 10,  /* hard columns: their transposed copy stays in L2 */

@@ -1,6 +1,7 @@
 #include "backends/cpu/reduction/job.h"
 
 #include "backends/cpu/reduction/brief.h"
+#include "backends/cpu/reduction/broadcast.h"
 #include "backends/cpu/reduction/plain_sums.h"
 #include "backends/cpu/reduction/sifting.h"
 #include "backends/cpu/tuning.h"
@@ -153,6 +154,7 @@ Tile job_tile(const Job *job, int64_t number) {
 
 void job_prepare(const Call *call, const CpuIsa *isa, int most_threads, Job *job) {
     reduction_prepare(call, &job->reduction);
+    job->broadcast = broadcast_take_axis(&job->reduction);
     job->context = &call->context;
     job->isa = isa;
     job->makes_states = call->stage == STAGE_PARTIAL;

@@ -9,6 +9,7 @@ enum { BUFFER_BYTES = 8192 };
 
 typedef struct Job {
     Reduction reduction;
+    Axis broadcast; /* broadcast.h */
     const SamebitsContext *context;
     const CpuIsa *isa;
     const CpuFold *fold;

@@ -2,6 +2,7 @@
 #include "backends/cpu/float_mode.h"
 #include "backends/cpu/kinds.h"
 #include "backends/cpu/reduction/brief.h"
+#include "backends/cpu/reduction/broadcast.h"
 #include "backends/cpu/reduction/partial.h"
 #include "backends/cpu/reduction/plain_sums.h"
 #include "backends/cpu/reduction/states.h"
@@ -47,6 +48,8 @@ static SamebitsStatus run_job(const Call *call, JobRoom *room) {
         run_tiles(job, 0);
     else
         threads_run(job->context, job->threads, run_tiles, job);
+    if (job->broadcast.extent > 0)
+        broadcast_copy_results(&job->reduction, &job->broadcast);
     job->scratch = NULL;
     free(heap);
     return SAMEBITS_OK;
