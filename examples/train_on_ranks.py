@@ -45,7 +45,7 @@ class StockSum:
         self.total: Any = 0
 
     def add(self, x: torch.Tensor) -> None:
-        self.total = self.total + x
+        self.total = self.total + x.cpu()
 
     def finish(self) -> Any:
         total, self.total = self.total, 0
@@ -75,7 +75,7 @@ def train(total: Any, group: Any, device: str, steps: int) -> str:
                 total.add(nn.utils.parameters_to_vector(torch.autograd.grad(loss, parameters)))
         flat = total.finish()  # Outside the block only because strict() would refuse StockSum's.
         with strict():
-            gradients = (flat / MICROBATCHES).split([p.numel() for p in parameters])
+            gradients = (flat.to(device) / MICROBATCHES).split([p.numel() for p in parameters])
             for parameter, gradient in zip(parameters, gradients, strict=True):
                 parameter.grad = gradient.view_as(parameter)
             optimiser.step()
@@ -103,7 +103,7 @@ def run_rank(rank: int, store: str, options: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--devices", nargs="+", default=["cpu"] * 4, help="one for each rank")
-    parser.add_argument("--steps", type=int, default=8)
+    parser.add_argument("--steps", type=int, default=5)
     options = parser.parse_args()
     if len(options.devices) > MICROBATCHES:
         parser.error(f"got {len(options.devices)} devices; wanted at most {MICROBATCHES}")

@@ -53,6 +53,8 @@ def test_one_rank_on_each_device():
 
 def test_the_example_trains_to_the_weights_of_the_cpu():
     runs = run_example("--devices", "cuda", "cpu")
+    on_the_gpu, on_both = runs["Accumulator"]
+    assert on_the_gpu[1:] == on_both[1:]
     assert runs["Accumulator"] == printed_runs()["Accumulator"][:2]
 
 

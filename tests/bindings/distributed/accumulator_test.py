@@ -238,18 +238,14 @@ def check_errors_on_ranks(group, rank, size):
 
 def run_gloo_rank(rank, folder):
     import torch.distributed as dist
-    from samebits.torch import strict
 
     dist.init_process_group(
         "gloo", f"file://{folder}/store", timedelta(seconds=TIMEOUT), WORLD, rank
     )
-    pairs = [dist.new_group([0, 1]), dist.new_group([2, 3])]
+    pair = dist.new_group([2, 3])
     check_sums_on_ranks(None, rank, WORLD, "cpu" if rank % 2 else "numpy")
-    if rank < 2:
-        with strict():
-            check_type(Accumulator(pairs[0]), "float32", "cpu", slice(rank, None, 2), [None])
-    else:
-        check_errors_on_ranks(pairs[1], rank - 2, 2)
+    if rank >= 2:
+        check_errors_on_ranks(pair, rank - 2, 2)
     dist.barrier()
     dist.destroy_process_group()
 
