@@ -12,8 +12,14 @@ INLINE Real lost_in_adding(Real a, Real b) {
 /* Returns the lanes that it refuses, and leaves those as they were. An overflow is refused too,
  * since later elements may undo it. */
 INLINE Mask levels_add_real(Real *first, Real *second, Real x) {
+    Real plain_loss = lost_in_adding(*first, x);
+    if (!any_lane(lost_in_adding(*second, plain_loss) != real_of(0))) {
+        *first += x;
+        *second += plain_loss;
+        return wide_of(0) != 0;
+    }
     Mask is_finite = (real_abs(x) < real_of(INFINITY)) & (real_abs(*first) < real_of(INFINITY));
-    Real lost = real_select(is_finite, lost_in_adding(*first, x), real_of(0));
+    Real lost = real_select(is_finite, plain_loss, real_of(0));
     Mask is_refused = lost_in_adding(*second, lost) != real_of(0);
     *first = real_select(is_refused, *first, *first + x);
     *second = real_select(is_refused, *second, *second + lost);

@@ -11,6 +11,10 @@
 
 #include "ops/accumulation/body.h"
 
+/* Once an element needs the second level, this many use it without a test. Such elements come in
+ * crowds, among which the test is mispredicted. */
+enum { BOTH_LEVELS_RUN = 128 };
+
 #if !CPU_VECTORS
 INLINE Real load_reals(const void *at, Dtype dtype, const Format *format) {
     return real_element(load_bits(at, format->bytes), dtype, format);
@@ -49,16 +53,20 @@ INLINE uint32_t step(const char *x, int64_t *first_at, int64_t *second_at, const
         return 0;
     }
     Real value = load_reals(x, format->dtype, format), first = real_with_bits(load_level(first_at));
-    /* A sum of float64s nearly always rounds, and the rest would make this hard to predict. */
-    if (format->dtype != DTYPE_FLOAT64 && !any_lane(lost_in_adding(first, value) != real_of(0))) {
-        store_level(first_at, bits_of(first + value));
-        return 0;
-    }
     Real second = real_with_bits(load_level(second_at));
     Mask is_refused = levels_add_real(&first, &second, value);
     store_level(first_at, bits_of(first));
     store_level(second_at, bits_of(second));
     return any_lane(is_refused) ? bit_for_each_lane(is_refused) : 0;
+}
+
+/* The same for floats, if the first level takes them all. Otherwise it does nothing. */
+INLINE bool try_first_level(const char *x, int64_t *first_at, const Format *format) {
+    Real value = load_reals(x, format->dtype, format), first = real_with_bits(load_level(first_at));
+    if (any_lane(lost_in_adding(first, value) != real_of(0)))
+        return false;
+    store_level(first_at, bits_of(first + value));
+    return true;
 }
 
 /* For the last elements, which do not fill a step. */
@@ -84,11 +92,23 @@ INLINE bool add_all(const Accumulation *job, int64_t start, int64_t end, Format 
     const char *x = job->x;
     int64_t *first = job->first, *second = job->second, i = start;
     bool has_refused = false;
-    for (; i + WIDE_LANES <= end; i += WIDE_LANES) {
+    /* A sum of float64s nearly always rounds. */
+    bool may_fit_first = format.category == CATEGORY_FLOAT && format.dtype != DTYPE_FLOAT64;
+    while (i + WIDE_LANES <= end) {
         prefetch(x + i * format.bytes, PREFETCH_BYTES);
         prefetch((const char *)(first + i), PREFETCH_BYTES);
-        uint32_t refused = step(x + i * format.bytes, first + i, second + i, &format);
-        has_refused |= mark_refused(job, i, refused);
+        if (may_fit_first && try_first_level(x + i * format.bytes, first + i, &format)) {
+            i += WIDE_LANES;
+            continue;
+        }
+        for (int64_t stop = smaller(i + BOTH_LEVELS_RUN, end); i + WIDE_LANES <= stop;
+             i += WIDE_LANES) {
+            prefetch(x + i * format.bytes, PREFETCH_BYTES);
+            prefetch((const char *)(first + i), PREFETCH_BYTES);
+            prefetch((const char *)(second + i), PREFETCH_BYTES);
+            uint32_t refused = step(x + i * format.bytes, first + i, second + i, &format);
+            has_refused |= mark_refused(job, i, refused);
+        }
     }
     return (i < end && mark_refused(job, i, short_step(job, i, end - i))) || has_refused;
 }

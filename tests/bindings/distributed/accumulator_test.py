@@ -71,7 +71,7 @@ def test_rounds_and_carries_change_nothing(dtype):
         mock.patch.multiple(
             _accumulator, ROUND_ELEMENTS=97, LEAST_SHARE_ELEMENTS=1, ROUND_DIGITS=500
         ),
-        mock.patch.object(_digits, "ADDITIONS_BETWEEN_CARRIES", 2),
+        mock.patch.multiple(_digits, MOST_WAITING=150, PLACINGS_BETWEEN_CARRIES=2),
     ):
         check_type(Accumulator(), dtype, "numpy")
 

@@ -76,6 +76,7 @@ class _Rounding:
 
     def __init__(self, levels: Levels, dtype: Any) -> None:
         self.levels, self.dtype = levels, _result_type(levels, dtype)
+        levels.place_refused()
         self.result = levels.host.empty("Accumulator", levels.levels, (levels.count,), self.dtype)
 
     def run(self, ranks: _Alone, has_digits: bool) -> Any:
@@ -212,7 +213,7 @@ class Accumulator:
         if self._levels.is_partial:
             self._clear()
             raise RuntimeError(CUT_SHORT)
-        result = _Rounding(self._levels, dtype).run(_Alone(), len(self._levels.rest.indices) > 0)
+        result = _Rounding(self._levels, dtype).run(_Alone(), self._levels.rest.has_terms())
         self._clear()
         return result
 
@@ -227,7 +228,7 @@ class Accumulator:
         agreement.error, mine = self._error, self._levels if self._has_added else None
         if mine and mine.is_partial:
             agreement.error = self._error or RuntimeError(CUT_SHORT)
-        adders, with_digits = agreement.begin(bool(mine), bool(mine and len(mine.rest.indices)))
+        adders, with_digits = agreement.begin(bool(mine), bool(mine and mine.rest.has_terms()))
         if not adders:
             raise ValueError(NOTHING_ADDED)
         described = self._first_adders(agreement.engine) if adders < agreement.engine.size else None

@@ -44,7 +44,7 @@ class Levels:
             self.any_refused = self.refused[:1]
         self.exported = [self._export(each) for each in (self.levels, self.refused)]
         self.rest = SparseSums(form.dtype)
-        self.is_partial = False  # An `add` ended before it had kept what the levels refused.
+        self.is_partial = False  # Something failed before it had kept all the refused terms.
 
     def can_serve(self, form: Form, like: Any) -> bool:
         return self.form == form and self.host is host_of(like) and not self.is_partial
@@ -72,12 +72,16 @@ class Levels:
             x = x.contiguous()
             exported = host.export(LABEL, x, stream, False)
         _core.accumulate(exported, self.exported[0], self.exported[1], stream or 0)
-        try:
-            if self.any_refused.item():
-                self._keep_refused(x)
-        except BaseException:
-            self.is_partial = True
-            raise
+        self.is_partial, was_partial = True, self.is_partial
+        if self.any_refused.item():
+            self._keep_refused(x)
+        self.is_partial = was_partial
+
+    def place_refused(self) -> None:
+        """Comes between the last `add` and `marks` or `as_digits`."""
+        self.is_partial = True
+        self.rest.place()
+        self.is_partial = False
 
     def _keep_refused(self, x: Any) -> None:
         eights = self.host.to_numpy(self.refused)[1:].view(numpy.uint8)
@@ -106,7 +110,7 @@ class Levels:
         self.rest.copy_to(digits, indices)
         (rows,) = is_finite.nonzero()
         for level in levels:
-            self.rest.add_to_rows(digits, rows, level[rows])
+            self.rest.add_to_rows(table, rows, level[rows])
         carry(digits)
         return self.to_own(table)
 
