@@ -10,7 +10,7 @@ import torch
 from ranks_test import bits, to_torch
 from samebits import _dtypes, _split_products
 from samebits._split_products import _arrays, _estimates, _rounding
-from split_cases import every_case, hard_data, normal, part_of, sparse, typed, whole
+from split_cases import all_shapes, every_case, hard_data, normal, part_of, sparse, typed, whole
 
 
 def in_parts(x1, x2, bias, dtype, cuts):
@@ -59,6 +59,9 @@ def test_the_steps_that_a_gpu_takes(monkeypatch):
 
 def test_small_blocks_and_other_layouts(monkeypatch):
     monkeypatch.setattr(_arrays, "CPU_BLOCK", 128)
+    for name, value in {"STRETCH": 16, "PANEL_COLUMNS": 8, "PANEL_RESULTS": 1}.items():
+        monkeypatch.setattr(_estimates, name, value)
+    check(all_shapes(np.random.default_rng(2)), np.asarray, 2)
     check(hard_data(np.random.default_rng(2), ["float32"]), np.asfortranarray, 2)
 
 

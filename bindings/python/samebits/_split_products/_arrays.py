@@ -59,6 +59,12 @@ def widened(x: Any, dtype: str = "float64") -> Any:
     return x if _dtypes.name_of(x.dtype) == dtype else op("sum")(x, (), dtype=dtype)
 
 
+def cheapest_float64(x: Any) -> Any:
+    """The cheapest view of `widened(x)`."""
+    out = empty(cheapest_view(bits_of(x)), tuple(x.shape), "float64")
+    return op("sum")(x, (), out=out)
+
+
 def exponent_of(x: Any) -> Any:
     """The biased exponents of float64s that have no sign."""
     return bits_of(x) >> FRACTION_BITS

@@ -5,14 +5,17 @@ library's correct rounding: that a framework's float64 matmul adds each result's
 IEEE operations, in any order and any rounding mode, fused or not.
 """
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from .._hosts.base import is_on_gpu
 from ._arrays import (
     EXPONENT_BIAS,
     FRACTION_BITS,
     bits_of,
+    cheapest_float64,
     cheapest_view,
     exponent_of,
     is_float64,
@@ -26,6 +29,8 @@ from ._arrays import (
 LEAST_RELATIVE_BOUND = 1.01 * 2.0**-44
 # The framework multiplies this many positions at a time. The bound grows with it.
 STRETCH = 256
+# A CPU takes this many columns at a time, or enough for that many results, to stay in cache.
+PANEL_COLUMNS, PANEL_RESULTS = 512, 1 << 18
 # Up to this many rows or columns, the library's float64 product costs less than widening a factor.
 FEW_LINES = 16
 # Where more than one result in this many is zero, a second product to prove it costs less than
@@ -62,23 +67,28 @@ def _by_library(x1: Any, x2: Any, bias: Any, is_wide: bool) -> Estimate:
     return Estimate(values, bounds, may_overflow=is_wide)
 
 
-def _is_coarse(x: Any, norms: Any) -> bool:
-    """The products of two coarse lines, and all sums of those, are exact in float64."""
-    scaled = x * power_of_two(
-        2 * EXPONENT_BIAS + COARSE_BITS - 1 - exponent_of(norms + 2.0**TINY_EXPONENT)
-    )
-    return bool((module_of(x).floor(scaled) == scaled).all())
+class _Factor:
+    """Finite elements narrower than float64, whose products are exact and normal in it."""
+
+    def __init__(self, x: Any, norms: Any, inner: int) -> None:
+        self.norms, after = cheapest_view(norms), (slice(None),) * (-1 - inner)
+        self.stretches = [
+            cheapest_float64(x[..., start : start + STRETCH, *after])
+            for start in range(0, x.shape[inner], STRETCH)
+        ]
+
+    @functools.cached_property
+    def is_coarse(self) -> bool:
+        """The products of two coarse factors, and all sums of those, are exact in float64."""
+        exponents = exponent_of(self.norms + 2.0**TINY_EXPONENT)
+        scales = power_of_two(2 * EXPONENT_BIAS + COARSE_BITS - 1 - exponents)
+        scaled = (each * scales for each in self.stretches)
+        return all((module_of(each).floor(each) == each).all() for each in scaled)
 
 
-def _stretches(x1: Any, x2: Any) -> Iterator[tuple[Any, Any]]:
-    for start in range(0, x1.shape[-1], STRETCH):
-        part = slice(start, start + STRETCH)
-        yield cheapest_view(widened(x1[..., part])), cheapest_view(widened(x2[..., part, :]))
-
-
-def _product(stretches: Iterator[tuple[Any, Any]]) -> Any:
+def _product(firsts: Iterable[Any], seconds: Iterable[Any]) -> Any:
     total = term = None
-    for a, b in stretches:
+    for a, b in zip(firsts, seconds, strict=True):
         if total is None:
             total = a @ b
         else:
@@ -93,25 +103,23 @@ def _has_many_unproven_zeros(values: Any, bounds: Any) -> bool:
     return bool(count(is_zero) > most and count(is_zero & (bounds > 0)) > most)
 
 
-def _by_framework(x1: Any, x2: Any, bias: Any, row_norms: Any, column_norms: Any) -> Estimate:
-    """For finite elements narrower than float64, whose products are exact and normal in it.
+def _by_framework(rows: _Factor, columns: _Factor, bias: Any) -> Estimate:
+    """A term passes through at most `depth` additions, each off by less than 2^-52 of its sum.
 
-    A term passes through at most `depth` additions, each off by less than 2^-52 of its sum. So the
-    error is below depth 2^-52 times the sum of the terms' sizes, which the product of the two
-    norms bounds. The last hundredth covers the errors of errors, and the bound's own roundings.
+    So the error is below depth 2^-52 times the sum of the terms' sizes, which the product of the
+    two norms bounds. The last hundredth covers the errors of errors, and the bound's own roundings.
     """
-    xp, length = module_of(row_norms), x1.shape[-1]
-    depth = min(length, STRETCH) + length // STRETCH + 2
+    depth = rows.stretches[0].shape[-1] + len(rows.stretches)
     relative = max(1.01 * depth * 2.0**-52, LEAST_RELATIVE_BOUND)
-    values = _product(_stretches(x1, x2))
-    bounds = (row_norms * relative) * column_norms
-    is_exact = None
-    if all(_is_coarse(a, row_norms) and _is_coarse(b, column_norms) for a, b in _stretches(x1, x2)):
+    values = _product(rows.stretches, columns.stretches)
+    bounds = (rows.norms * relative) * columns.norms
+    xp, is_exact = module_of(values), None
+    if rows.is_coarse and columns.is_coarse:
         is_exact = xp.ones_like(values, dtype=xp.bool)
     elif _has_many_unproven_zeros(values, bounds):
-        bounds = _product((abs(a), abs(b)) for a, b in _stretches(x1, x2)) * relative
+        bounds = _product(map(abs, rows.stretches), map(abs, columns.stretches)) * relative
     if bias is not None:
-        bias = cheapest_view(widened(bias))
+        bias = cheapest_float64(bias)
         if is_exact is not None:
             # Taking the larger term from a rounded sum is exact, so this sees any rounding.
             total = values + bias
@@ -121,8 +129,18 @@ def _by_framework(x1: Any, x2: Any, bias: Any, row_norms: Any, column_norms: Any
     return Estimate(values, bounds, is_exact)
 
 
-def estimate(x1: Any, x2: Any, bias: Any) -> Estimate:
-    """Precise enough for a result narrower than float64."""
+def _panels(x1: Any, x2: Any, bias: Any, norms: list[Any]) -> Iterator[tuple[slice, Estimate]]:
+    rows, width = _Factor(x1, norms[0], -1), x2.shape[-1]
+    step = width if is_on_gpu(x1) else max(PANEL_COLUMNS, PANEL_RESULTS // math.prod(x1.shape[:-1]))
+    for start in range(0, width, step):
+        panel = slice(start, start + step)
+        columns = _Factor(x2[..., panel], norms[1][..., panel], -2)
+        own_bias = bias if bias is None or bias.shape[-1] == 1 else bias[..., panel]
+        yield panel, _by_framework(rows, columns, own_bias)
+
+
+def estimates(x1: Any, x2: Any, bias: Any) -> Iterable[tuple[slice, Estimate]]:
+    """Some columns of the result at a time. They serve a result narrower than float64."""
     is_wide = any(x is not None and is_float64(x) for x in (x1, x2, bias))
     if not is_wide and x1.shape[-1] and min(x1.shape[-2], x2.shape[-1]) > FEW_LINES:
         norms = [
@@ -130,8 +148,8 @@ def estimate(x1: Any, x2: Any, bias: Any) -> Estimate:
         ]
         checked = norms if bias is None else [*norms, bias]
         if all(math.isfinite(op("sum")(each, dtype="float64")) for each in checked):
-            return _by_framework(x1, x2, bias, *map(cheapest_view, norms))
-    return _by_library(x1, x2, bias, is_wide)
+            return _panels(x1, x2, bias, norms)
+    return [(slice(None), _by_library(x1, x2, bias, is_wide))]
 
 
 # A tail is within this share of itself from what its head lacks.

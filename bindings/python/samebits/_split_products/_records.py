@@ -33,7 +33,7 @@ def _store(words: Any, records: Any) -> None:
         _four_bytes(records, 0)[...] = words
         _four_bytes(records, 3)[...] = words >> 24
     else:
-        records[...] = words.view(records.dtype).reshape(-1, 8)[:, :RECORD_BYTES]
+        records[...] = words.reshape(-1).view(records.dtype).view(*words.shape, 8)[..., :-1]
 
 
 def _load(records: Any) -> Any:
@@ -49,7 +49,7 @@ def _load(records: Any) -> Any:
 
 
 def write(estimate: Estimate, records: Any) -> None:
-    """The estimate's arrays are flat. A bound is at least 2^-44 of its value, so a count fits."""
+    """A bound is at least 2^-44 of its value, so a count fits."""
     values, bounds, is_exact, may_overflow = estimate
     xp = module_of(values)
     codes = exponent_of(abs(bounds))

@@ -7,7 +7,7 @@ from .. import _dtypes
 from .._products import as_stacks
 from . import _records
 from ._arrays import bits_of, blocks, cheapest_view, empty, module_of, numpy, op
-from ._estimates import TAIL_BOUND, estimate, estimate_in_pairs
+from ._estimates import TAIL_BOUND, Estimate, estimate_in_pairs, estimates
 
 PAIR_BYTES = 16
 # The bits of an undecided result: a NaN that the library never gives.
@@ -30,26 +30,30 @@ def _operands(x1: Any, x2: Any, bias: Any) -> tuple[Any, Any, Any]:
     return x1, x2, bias
 
 
+def _write_panel(found: Estimate, records: Any) -> None:
+    """Into records[row, column], a block of rows at a time."""
+    count, width = records.shape[:2]
+    arrays = [None if each is None else each.reshape(count, width) for each in found[:3]]
+    for block in blocks(records, count, width):
+        values, bounds, is_exact = (None if each is None else each[block] for each in arrays)
+        _records.write(Estimate(values, bounds, is_exact, found.may_overflow), records[block])
+
+
 def approximate(x1: Any, x2: Any, bias: Any, dtype: str) -> Any:
     """A row of bytes for each result, in row-major order. There must be at least one result, and
     the arguments must be ones that matmul takes. `dtype` is the result's type."""
     xp = module_of(x1)
+    x1, x2, bias = _operands(x1, x2, bias)
     with numpy.errstate(all="ignore"):
-        operands = _operands(x1, x2, bias)
         if dtype == "float64":
-            pairs = xp.stack([each.reshape(-1) for each in estimate_in_pairs(*operands)], -1)
+            pairs = xp.stack([each.reshape(-1) for each in estimate_in_pairs(x1, x2, bias)], -1)
             return pairs.view(xp.uint8)
-        found = estimate(*operands)
-        values, bounds = found.values.reshape(-1), found.bounds.reshape(-1)
-        is_exact = None if found.is_exact is None else found.is_exact.reshape(-1)
-        records = empty(values, (len(values), _records.RECORD_BYTES), "uint8")
-        for block in blocks(x1, len(values)):
-            piece = found._replace(
-                values=values[block],
-                bounds=bounds[block],
-                is_exact=None if is_exact is None else is_exact[block],
-            )
-            _records.write(piece, records[block])
+        count = math.prod(numpy.broadcast_shapes(x1.shape[:-2], x2.shape[:-2])) * x1.shape[-2]
+        shape = (count, x2.shape[-1], _records.RECORD_BYTES)
+        records = empty(cheapest_view(bits_of(x1)), shape, "uint8")
+        for panel, found in estimates(x1, x2, bias):
+            _write_panel(found, records[:, panel])
+    records = records.reshape(-1, _records.RECORD_BYTES)
     return records if module_of(records) is xp else xp.from_numpy(records)
 
 
