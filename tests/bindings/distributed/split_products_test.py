@@ -9,7 +9,7 @@ import samebits
 import torch
 from ranks_test import bits, to_torch
 from samebits import _dtypes, _split_products
-from samebits._split_products import _arrays, _estimates, _rounding
+from samebits._split_products import _arrays, _estimates, _records, _rounding
 from split_cases import all_shapes, every_case, hard_data, normal, part_of, sparse, typed, whole
 
 
@@ -63,6 +63,17 @@ def test_small_blocks_and_other_layouts(monkeypatch):
         monkeypatch.setattr(_estimates, name, value)
     check(all_shapes(np.random.default_rng(2)), np.asarray, 2)
     check(hard_data(np.random.default_rng(2), ["float32"]), np.asfortranarray, 2)
+
+
+@pytest.mark.parametrize("length", [200, 256, 3000])
+def test_the_bound_holds_when_every_addition_loses_its_term(length):
+    x1 = np.full((17, length), 2.0**-26, np.float32)
+    x2 = np.full((length, 17), 2.0**-27, np.float32)
+    x1[:, 0] = x2[0] = 1
+    values = np.empty((1, 17 * 17))
+    bounds = _records.read(_split_products.approximate(x1, x2, None, "float32")[None], values)
+    errors = abs(values[0] - 1 - (length - 1) * 2.0**-53)
+    assert (errors < bounds).all() and (bounds < 2.0**-42).all()
 
 
 def test_flush_to_zero_changes_nothing():

@@ -8,7 +8,15 @@ Exactly one part is given the bias. The arrays are all NumPy's or all PyTorch's,
 stays on their device. Nothing here knows where the other parts are.
 """
 
+from ._arrays import cheapest_operands
 from ._exact import Lines
 from ._rounding import approximate, decide, record_bytes, undecided_positions
 
-__all__ = ["Lines", "approximate", "decide", "record_bytes", "undecided_positions"]
+__all__ = [
+    "Lines",
+    "approximate",
+    "cheapest_operands",
+    "decide",
+    "record_bytes",
+    "undecided_positions",
+]

@@ -2,11 +2,11 @@
 
 import functools
 import importlib
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 from .. import _dtypes, _functions
-from .._general import is_instance
 from .._hosts.base import is_on_gpu
 from .._table import built_in_key, row_of
 
@@ -15,6 +15,8 @@ numpy: Any = importlib.import_module("numpy")
 # Elements that go through several passes together: few enough for a CPU's cache, and enough to
 # hide a GPU's launches.
 CPU_BLOCK, GPU_BLOCK = 1 << 15, 1 << 24
+SUBNORMAL = numpy.ones(1, numpy.int32).view(numpy.float32)
+NUMPY_FLOATS = {"float16", "float32", "float64"}
 FRACTION_BITS, EXPONENT_BIAS = 52, 1023  # of float64
 
 
@@ -25,12 +27,18 @@ def op(name: str) -> Any:
 
 
 def module_of(x: Any) -> Any:
-    return importlib.import_module("torch") if is_instance(x, "torch", "Tensor") else numpy
+    return numpy if isinstance(x, numpy.ndarray) else sys.modules["torch"]
 
 
 def cheapest_view(x: Any) -> Any:
     """A CPU tensor as a NumPy array, whose small calls and new memory cost less. Else `x`."""
-    return x.numpy() if is_instance(x, "torch", "Tensor") and x.is_cpu else x
+    return x.numpy() if module_of(x) is not numpy and x.is_cpu else x
+
+
+def cheapest_operands(arrays: list[Any], dtype: str) -> list[Any]:
+    """The cheapest views of a product's arrays, if NumPy itself has their types and the result's."""
+    names = {dtype, *(_dtypes.name_of(x.dtype) for x in arrays)}
+    return list(map(cheapest_view, arrays)) if names <= NUMPY_FLOATS else arrays
 
 
 def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
@@ -55,14 +63,14 @@ def is_float64(x: Any) -> bool:
 
 
 def widened(x: Any, dtype: str = "float64") -> Any:
-    """The same numbers in a wider type. A framework's cast would obey flush-to-zero."""
-    return x if _dtypes.name_of(x.dtype) == dtype else op("sum")(x, (), dtype=dtype)
-
-
-def cheapest_float64(x: Any) -> Any:
-    """The cheapest view of `widened(x)`."""
-    out = empty(cheapest_view(bits_of(x)), tuple(x.shape), "float64")
-    return op("sum")(x, (), out=out)
+    """The same numbers in a wider type, even under flush-to-zero."""
+    name = _dtypes.name_of(x.dtype)
+    if name == dtype:
+        return x
+    # NumPy's cast is faster. It runs in this thread, so one subnormal shows what it does to all.
+    if name == "float32" and module_of(x) is numpy and SUBNORMAL.astype(dtype)[0] > 0:
+        return x.astype(dtype)
+    return op("sum")(x, (), dtype=dtype)
 
 
 def exponent_of(x: Any) -> Any:

@@ -15,7 +15,6 @@ from ._arrays import (
     EXPONENT_BIAS,
     FRACTION_BITS,
     bits_of,
-    cheapest_float64,
     cheapest_view,
     exponent_of,
     is_float64,
@@ -73,7 +72,7 @@ class _Factor:
     def __init__(self, x: Any, norms: Any, inner: int) -> None:
         self.norms, after = cheapest_view(norms), (slice(None),) * (-1 - inner)
         self.stretches = [
-            cheapest_float64(x[..., start : start + STRETCH, *after])
+            cheapest_view(widened(x[..., start : start + STRETCH, *after]))
             for start in range(0, x.shape[inner], STRETCH)
         ]
 
@@ -119,7 +118,7 @@ def _by_framework(rows: _Factor, columns: _Factor, bias: Any) -> Estimate:
     elif _has_many_unproven_zeros(values, bounds):
         bounds = _product(map(abs, rows.stretches), map(abs, columns.stretches)) * relative
     if bias is not None:
-        bias = cheapest_float64(bias)
+        bias = cheapest_view(widened(bias))
         if is_exact is not None:
             # Taking the larger term from a rounded sum is exact, so this sees any rounding.
             total = values + bias

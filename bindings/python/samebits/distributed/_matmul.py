@@ -44,12 +44,15 @@ class Product:
     def __init__(self, agreement: Agreement, x1: Any, x2: Any, bias: Any, dtype: Any) -> None:
         self.agreement, self.engine = agreement, agreement.engine
         given = {"x1": x1, "x2": x2} | ({} if bias is None else {"bias": bias})
-        self.x1, self.x2, self.bias = x1, x2, bias = [*_checked(given), None][:3]
+        arrays = _checked(given)
+        x1, x2, bias = [*arrays, None][:3]
         asked = None if dtype is None else _dtypes.asked_name("matmul: dtype", dtype)
         row = row_of(built_in_key("matmul"))
         _, stream, inputs = _general.export_inputs(row, [x1, x2])
         arguments = (*inputs, *_general.export_options(row, [bias], stream))
         self.shape, self.dtype, _ = _core.query(row["key"], arguments, asked)
+        self.like, arrays = x1, _split_products.cheapest_operands(arrays, self.dtype)
+        self.x1, self.x2, self.bias = [*arrays, None][:3]
         self.width, self.adds_bias = _buffers.size_of(self.dtype), self.engine.rank == 0
         self.results = _buffers.empty(math.prod(self.shape), self.width, self.engine.data_device)
         agreement.facts |= {
@@ -115,7 +118,7 @@ def _run(x1: Any, x2: Any, group: Any, bias: Any, dtype: Any) -> Any:
         exchange.run(product.decide)
         del exchange
         product.settle(length + (bias is not None))
-    return _buffers.result(product.results, product.dtype, product.shape, product.x1)
+    return _buffers.result(product.results, product.dtype, product.shape, product.like)
 
 
 def matmul(x1: Any, x2: Any, group: Any = None, *, bias: Any = None, dtype: Any = None) -> Any:
