@@ -105,7 +105,7 @@ def run_rank(rank: int, store: str) -> None:
         print(f"unsplit: {digest_of_logits()}", flush=True)
     for name, product in ("samebits", exact_product), ("all_reduce", usual_product):
         for count, group in groups.items():
-            if rank < count:
+            if isinstance(group, dist.ProcessGroup):  # This rank is in it.
                 digest = digest_of_logits(product, group)
                 if rank == count - 1:
                     print(f"{name} on {count}: {digest}", flush=True)

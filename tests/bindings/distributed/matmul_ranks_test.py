@@ -1,4 +1,4 @@
-"""samebits.distributed.matmul on real processes. As in ranks_test.py, this is also their program."""
+"""samebits.distributed.matmul on real processes. As in ranks_test.py, it is also their program."""
 
 import itertools
 import sys

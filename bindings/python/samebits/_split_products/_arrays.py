@@ -1,4 +1,4 @@
-"""The few operations that NumPy and PyTorch spell differently, or that only the library gets right."""
+"""What NumPy and PyTorch spell differently, and what only the library gets right."""
 
 import functools
 import importlib
@@ -36,7 +36,7 @@ def cheapest_view(x: Any) -> Any:
 
 
 def cheapest_operands(arrays: list[Any], dtype: str) -> list[Any]:
-    """The cheapest views of a product's arrays, if NumPy itself has their types and the result's."""
+    """The cheapest views of a product's arrays, if NumPy has their types and the result's."""
     names = {dtype, *(_dtypes.name_of(x.dtype) for x in arrays)}
     return list(map(cheapest_view, arrays)) if names <= NUMPY_FLOATS else arrays
 

@@ -159,7 +159,7 @@ SHORTFALL = 2.0**-16
 
 
 def estimate_in_pairs(x1: Any, x2: Any, bias: Any) -> tuple[Any, Any]:
-    """Heads and tails, for a float64 result. A NaN tail is the result; an infinite one says nothing.
+    """Heads and tails, for float64. A NaN tail is the result; an infinite one says nothing.
 
     Any finite head would do, since the library rounds the exact rest correctly.
     """

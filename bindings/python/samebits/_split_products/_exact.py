@@ -20,7 +20,7 @@ def _has_adjacent_elements(lines: Any) -> bool:
 
 
 def _gather(lines: Any, index: list[Any], dtype: Any) -> Any:
-    """`index` has an array for each axis but the last, which it ignores where `lines` is broadcast."""
+    """`index` has an array for each axis but the last, along which `lines` may be broadcast."""
     index = [at if n > 1 else at * 0 for at, n in zip(index, lines.shape, strict=False)]
     return lines[tuple(index)].view(dtype)
 
@@ -37,7 +37,7 @@ class Lines:
     ) -> None:
         given = [x1, x2] if bias is None else [x1, x2, bias]
         x1, x2, *rest = as_stacks(*given)
-        # States merge only if their inputs count as of one type, so the rows and the bias take this.
+        # States merge only if their inputs count as of one type. The rows and the bias take it.
         self.common = "float64" if any(map(is_float64, given)) else "float32"
         self.dtype, self.types = dtype, (x1.dtype, x2.dtype)
         batch = numpy.broadcast_shapes(x1.shape[:-2], x2.shape[:-2])
@@ -61,7 +61,7 @@ class Lines:
 
     def states(self, positions: Any) -> State:
         """Of the results at those row-major positions, which are an array beside the factors."""
-        index = []
+        index: list[Any] = []
         for extent in reversed(self.shape):
             index.insert(0, positions % extent)
             positions = positions // extent

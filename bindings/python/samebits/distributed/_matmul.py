@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import sys
 from typing import Any
 
 from .. import _core, _dtypes, _general, _split_products
@@ -13,6 +12,7 @@ from ._agreement import Agreement
 from ._engines import engine_of
 from ._exchange import Exchange
 from ._merger import Merger
+from ._strict import outside_strict
 
 # Undecided results are settled this many at a time, or one for each rank. A state has at most
 # 1,112 bytes.
@@ -51,7 +51,7 @@ class Product:
         _, stream, inputs = _general.export_inputs(row, [x1, x2])
         arguments = (*inputs, *_general.export_options(row, [bias], stream))
         self.shape, self.dtype, _ = _core.query(row["key"], arguments, asked)
-        self.like, arrays = x1, _split_products.cheapest_operands(arrays, self.dtype)
+        self.like, arrays = arrays[0], _split_products.cheapest_operands(arrays, self.dtype)
         self.x1, self.x2, self.bias = [*arrays, None][:3]
         self.width, self.adds_bias = _buffers.size_of(self.dtype), self.engine.rank == 0
         self.results = _buffers.empty(math.prod(self.shape), self.width, self.engine.data_device)
@@ -112,7 +112,7 @@ def _run(x1: Any, x2: Any, group: Any, bias: Any, dtype: Any) -> Any:
     agreement, length = Agreement(engine_of(group, x1), "matmul"), 0
     with agreement.local():
         product = Product(agreement, x1, x2, bias, dtype)
-        length, exchange = product.x1.shape[-1], product.approximate()
+        length, exchange = product.like.shape[-1], product.approximate()
     length, _ = agreement.begin(length)
     if len(product.results):
         exchange.run(product.decide)
@@ -129,7 +129,4 @@ def matmul(x1: Any, x2: Any, group: Any = None, *, bias: Any = None, dtype: Any 
     `group` is a torch.distributed process group, None for the default one, or an mpi4py
     communicator.
     """
-    # The result does not depend on how PyTorch's own kernels round, so strict() need not see them.
-    if strict := sys.modules.get("samebits.torch._strict.register"):
-        return strict.native(_run, x1, x2, group, bias, dtype)
-    return _run(x1, x2, group, bias, dtype)
+    return outside_strict(_run, x1, x2, group, bias, dtype)
