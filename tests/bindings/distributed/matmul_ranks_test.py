@@ -37,6 +37,13 @@ def check_rounds(me):
             check(me, *case)
 
 
+def check_mixed_frameworks(me):
+    x1, x2, _, _ = next(hard_data(np.random.default_rng(0), ["bfloat16"]))
+    for bias in 0.1, x2[0]:
+        a, b = map(me.own, part_of(x1, x2, me.cuts(len(x2))))
+        me.expect(matmul(a, b, me.group, bias=bias), samebits.matmul(x1, x2, bias=bias), a, bias)
+
+
 def check_errors(me):
     """The last rank is the odd one. After each refusal the group still works."""
     x = np.ones((4, 4), np.float32)
@@ -82,7 +89,9 @@ def run_gloo_rank(rank, folder):
     dist.init_process_group(
         "gloo", f"file://{folder}/store", timedelta(seconds=TIMEOUT), WORLD, rank
     )
-    check_all(Rank(None, rank, WORLD, ["numpy", "cpu"][:: 1 if rank % 2 else -1]), seed=1)
+    me = Rank(None, rank, WORLD, ["numpy", "cpu"][:: 1 if rank % 2 else -1])
+    check_mixed_frameworks(me)
+    check_all(me, seed=1)
     dist.destroy_process_group()
 
 

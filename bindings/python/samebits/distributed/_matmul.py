@@ -19,13 +19,11 @@ from ._strict import outside_strict
 SETTLED_TOGETHER = 1 << 15
 
 
-def _checked(given: dict[str, Any]) -> list[Any]:
-    arrays = [_buffers.checked(f"matmul: {name}", each) for name, each in given.items()]
-    for name, each in zip(given, arrays, strict=True):
-        if _buffers.is_tensor(each) != _buffers.is_tensor(arrays[0]):
-            found, wanted = type(each).__name__, type(arrays[0]).__name__
-            raise TypeError(f"matmul: {name} is a {found}; wanted a {wanted}, as x1 is")
-    return [each.resolve_neg() if _buffers.is_tensor(each) else each for each in arrays]
+def _in_framework_of(like: Any, x: Any) -> Any:
+    if _buffers.is_tensor(x) == _buffers.is_tensor(like):
+        return x.resolve_neg() if _buffers.is_tensor(x) else x
+    memory = _buffers.rows_of(x, 1, None)
+    return _buffers.typed(memory, _dtypes.name_of(x.dtype), tuple(x.shape), like)
 
 
 def _describe(x: Any, inner: int | None) -> str:
@@ -44,13 +42,14 @@ class Product:
     def __init__(self, agreement: Agreement, x1: Any, x2: Any, bias: Any, dtype: Any) -> None:
         self.agreement, self.engine = agreement, agreement.engine
         given = {"x1": x1, "x2": x2} | ({} if bias is None else {"bias": bias})
-        arrays = _checked(given)
+        arrays = [_buffers.checked(f"matmul: {name}", each) for name, each in given.items()]
         x1, x2, bias = [*arrays, None][:3]
         asked = None if dtype is None else _dtypes.asked_name("matmul: dtype", dtype)
         row = row_of(built_in_key("matmul"))
         _, stream, inputs = _general.export_inputs(row, [x1, x2])
         arguments = (*inputs, *_general.export_options(row, [bias], stream))
         self.shape, self.dtype, _ = _core.query(row["key"], arguments, asked)
+        arrays = [_in_framework_of(x1, each) for each in arrays]
         self.like, arrays = arrays[0], _split_products.cheapest_operands(arrays, self.dtype)
         self.x1, self.x2, self.bias = [*arrays, None][:3]
         self.width, self.adds_bias = _buffers.size_of(self.dtype), self.engine.rank == 0
