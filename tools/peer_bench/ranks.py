@@ -22,7 +22,13 @@ RANKS = 2
 KIB, MIB = 1 << 10, 1 << 20
 SHARDED_BYTES, ROW_LENGTH = 256 * MIB, 4096
 MANY_RESULTS = 10_000_000
-FEW_ROWS = (("sum", 1), ("sum", 4), ("sum", 16), ("max", 4))  # the op, and each rank's rows
+FEW_ROWS = (
+    ("sum", 1),
+    ("sum", 4),
+    ("sum", 6),
+    ("sum", 16),
+    ("max", 4),
+)  # the op, and each rank's rows
 ALL_REDUCE_TARGETS = {256 * MIB: 1.5, 16 * MIB: 1.5, MIB: 2.5, 4 * KIB: None}
 MATMUL_EXTENTS = (2048, 4096, 4096)
 SHARDED_TARGET, MANY_RESULTS_TARGET, MATMUL_TARGET, ACCUMULATOR_TARGET = 2, 2.5, 1.5, 6

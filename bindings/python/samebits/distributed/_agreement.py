@@ -1,6 +1,7 @@
 """Turns one rank's failure, or a difference between ranks, into the same error on all of them."""
 
 import contextlib
+import functools
 import hashlib
 import itertools
 import json
@@ -54,6 +55,12 @@ def _explain(reports: list[dict[str, Any]]) -> Exception:
     return RuntimeError("the ranks are not at the same collective call")
 
 
+@functools.lru_cache(maxsize=256)
+def _digest_words(facts: str) -> list[int]:
+    digest = hashlib.sha256(facts.encode()).digest()
+    return [int.from_bytes(digest[i * WORD_BYTES :][:WORD_BYTES]) for i in range(DIGEST_WORDS)]
+
+
 class Agreement:
     """One collective call. Whatever may fail on one rank alone runs under `local()`."""
 
@@ -81,11 +88,7 @@ class Agreement:
 
     def settle(self, numbers: Any = ()) -> Any:
         """Raises on all ranks or on none. The same all-reduce gives the sums of `numbers`."""
-        digest = hashlib.sha256(repr(self.facts).encode()).digest()
-        words = [
-            int.from_bytes(digest[i * WORD_BYTES : (i + 1) * WORD_BYTES])
-            for i in range(DIGEST_WORDS)
-        ]
+        words = _digest_words(repr(self.facts))
         message = numpy.empty(1 + DIGEST_WORDS + len(numbers), numpy.int64)
         message[: 1 + DIGEST_WORDS] = self.error is not None, *words
         message[1 + DIGEST_WORDS :] = numbers

@@ -1,6 +1,5 @@
 """Elementwise reduction across ranks, on raw elements."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from . import _arguments, _buffers
 from ._agreement import Agreement
 from ._engines import engine_of
 from ._exchange import Exchange
+from ._rows import combiner
 
 OPTIONS = ("dtype", "initial", "correction", "last")
 
@@ -26,8 +26,12 @@ def _check_overwriting(op: str, x: Any, result_types: list[str]) -> None:
         raise ValueError(f"{op}: x is read-only or broadcast; in_place wants a writable array")
 
 
-def _address(array: Any) -> int:
-    return int(array.data_ptr() if _buffers.is_tensor(array) else array.ctypes.data)
+def _is_its_own_buffer(array: Any, device: Any) -> bool:
+    """Whether _buffers.rows_of makes no copy of it."""
+    if not _buffers.is_tensor(array):
+        return device is None and array.flags.c_contiguous
+    is_there = array.device.type == "cpu" if device is None else array.device == device
+    return is_there and array.is_contiguous() and not array.is_neg()
 
 
 def all_reduce(
@@ -57,11 +61,11 @@ def all_reduce(
         if in_place and chooses_dtype(row):
             options.setdefault("dtype", dtype)
         agreement.facts |= _arguments.facts(row, [array], str(shape), dict(sorted(options.items())))
-        function = functools.partial(_functions.function_of(row), axis=0, **options)
+        function = _functions.function_of(row)
 
         # A call with no results meets every refusal before x is touched, and gives the type.
         nothing = _buffers.typed(_buffers.empty(0, 1, device), dtype, (engine.size, 0), array)
-        trial = function(nothing)
+        trial = function(nothing, axis=0, **options)
         result_type = _dtypes.name_of((trial[0] if isinstance(trial, tuple) else trial).dtype)
         result_types = [result_type] * row["output_count"]
         rows = _buffers.rows_of(array, _buffers.size_of(dtype), device)
@@ -71,19 +75,14 @@ def all_reduce(
         else:
             results = [_buffers.empty(len(rows), _buffers.size_of(t), device) for t in result_types]
         exchange = Exchange(agreement, rows, results)
+        combine = combiner(function, options, engine.size, (dtype, result_type), array)
     agreement.begin()
-
-    def combine(received: Any, targets: list[Any]) -> None:
-        count = len(targets[0])
-        out = tuple(_buffers.typed(each, result_type, (count,), array) for each in targets)
-        stack = _buffers.typed(received, dtype, (engine.size, count), array)
-        function(stack, out=out if len(out) > 1 else out[0])
 
     exchange.run(combine)
     if not in_place:
         outputs = tuple(_buffers.result(each, result_type, shape, array) for each in results)
         return outputs if len(outputs) > 1 else outputs[0]
-    if _address(rows) != _address(array):
+    if not _is_its_own_buffer(array, device):
         array[...] = _buffers.result(rows, dtype, shape, array)
     host_of(x).mark_written(x)
     return x

@@ -1,5 +1,6 @@
 """Checks a call's op and options, and words them for comparison between ranks."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,7 @@ def reduction_row(op: Any) -> KeyedRow:
     return row
 
 
+@functools.cache
 def built_in(op: str) -> Callable[..., Any]:
     """The op's function, even if a plugin has taken its name."""
     return _functions.function_of(row_of(built_in_key(op)))

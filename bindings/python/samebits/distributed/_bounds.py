@@ -17,6 +17,7 @@ UNDECIDED = -1  # All bits set: a NaN that no op gives.
 # Each rank's sum and each addition is off by under 2^-52 of the sum of the magnitudes. So are the
 # few steps after them, for which this many more are allowed.
 LATER_STEPS = 8
+HOST_BLOCK = 1 << 15  # results, whose intermediate arrays stay in cache
 
 
 def bits_of(buffer: Any) -> Any:
@@ -29,9 +30,16 @@ def decide(op: str, sums: Any, length: int, target: Any, output: str, like: Any)
 
     `sums` has a row for each rank, and the slices have `length` elements in all.
     """
+    step = max(1, len(target)) if _buffers.is_tensor(target) else HOST_BLOCK
+    for start in range(0, len(target), step):
+        part = slice(start, start + step)
+        _decide_block(op, sums[:, part], length, target[part], output, like)
+
+
+def _decide_block(op: str, sums: Any, length: int, target: Any, output: str, like: Any) -> None:
     device = target.device if _buffers.is_tensor(target) else None
-    count, other = len(target), _buffers.empty(*target.shape, device)
-    add = _arguments.built_in("sum")
+    count, other = len(target), _buffers.empty(len(target), target.shape[1], device)
+    add, like = _arguments.built_in("sum"), _buffers.quickest(like, output)
     with numpy.errstate(all="ignore"):
         middle, radius = sums.sum(0), abs(sums).sum(0)
         radius *= (len(sums) + LATER_STEPS) * 2.0**-52
@@ -39,7 +47,7 @@ def decide(op: str, sums: Any, length: int, target: Any, output: str, like: Any)
             value = end / length if op == "mean" else end**0.5 if op == "norm" else end
             # Unlike a framework's cast, the sum of one row rounds once and never flushes to zero.
             row = _buffers.typed(_buffers.rows_of(value, 1, device), SUM_TYPE, (1, count), like)
-            add(row, 0, dtype=output, out=_buffers.typed(rounded, output, (count,), like))
+            add(row, 0, out=_buffers.typed(rounded, output, (count,), like))
     bits = bits_of(target)
     bits[bits != bits_of(other)] = UNDECIDED
 

@@ -16,7 +16,7 @@ numpy: Any = importlib.import_module("numpy")
 
 
 def is_tensor(array: Any) -> bool:
-    return is_instance(array, "torch", "Tensor")
+    return type(array) is not numpy.ndarray and is_instance(array, "torch", "Tensor")
 
 
 def checked(label: str, array: Any, *, writable: bool = False) -> Any:
@@ -68,9 +68,14 @@ def rows_of(array: Any, width: int, device: Any) -> Any:
 
 def typed(buffer: Any, dtype: str, shape: tuple[int, ...], like: Any) -> Any:
     """The same memory as elements. For a tensor `like` it is a tensor, so needs no ml_dtypes."""
-    if is_tensor(buffer) or is_tensor(like):
+    if is_tensor(buffer) or (like is not None and is_tensor(like)):
         return as_tensor(buffer).view(getattr(importlib.import_module("torch"), dtype)).view(shape)
     return buffer.reshape(-1).view(_dtypes.numpy_dtype(dtype)).reshape(shape)
+
+
+def quickest(like: Any, *dtypes: str) -> Any:
+    """The `like` for operands of these types: a call with `out` is quicker on NumPy's arrays."""
+    return like if any(each.startswith(("bfloat", "float8")) for each in dtypes) else None
 
 
 def result(buffer: Any, dtype: str, shape: tuple[int, ...], like: Any) -> Any:

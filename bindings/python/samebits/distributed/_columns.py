@@ -15,6 +15,7 @@ from . import _arguments, _bounds, _buffers
 from ._agreement import Agreement
 from ._exchange import Rounds
 from ._merger import FINISH_OPTIONS, Merger
+from ._rows import combiner
 
 # Ops that never round, and the op that makes their result from the ranks' own results.
 SECOND_STEPS = {
@@ -114,13 +115,9 @@ class Columns:
                 layers[end:].reshape(depth, columns % share)[:] = block[:, whole * share :]
             return sent
 
-        def combine(received: Any, targets: list[Any]) -> None:
-            mine, like = len(targets[0]), self.matrix
-            out = tuple(_buffers.typed(each, self.output, (mine,), like) for each in targets)
-            stack = _buffers.typed(received, dtype, (sum(depths), mine), like)
-            function(stack, 0, out=out if len(out) > 1 else out[0], **options)
-
-        rounds.run(send, combine)
+        rounds.run(
+            send, combiner(function, options, sum(depths), (dtype, self.output), self.matrix)
+        )
         return rounds.results
 
     def _by_results(self, second_step: str) -> list[Any]:
@@ -129,9 +126,7 @@ class Columns:
             return self.function(block, 0, keepdims=True, **self.options) if len(block) else block
 
         depths = [min(length, 1) for length in self.lengths]
-        options = {"dtype": self.output} if second_step == "sum" else {}
-        count = self.matrix.shape[1]
-        return self._by_rows(take, count, self.output, depths, second_step, **options)
+        return self._by_rows(take, self.matrix.shape[1], self.output, depths, second_step)
 
     def _by_states(self, take: Take, count: int) -> list[Any]:
         engine, rounds = self.agreement.engine, self._rounds(count, self.state_bytes)

@@ -85,6 +85,8 @@ class MpiEngine(Engine):
 class TorchEngine(Engine):
     # Gloo's all-gather copies through a new buffer. From this share on, broadcasts are faster.
     BROADCAST_BYTES = MIB // 4
+    # Gloo's all-reduce goes round a ring twice. Up to this many ranks, an all-to-all is faster.
+    FEW_RANKS = 4
 
     def __init__(self, group: Any, array: Any) -> None:
         self.torch = torch = importlib.import_module("torch")
@@ -109,6 +111,12 @@ class TorchEngine(Engine):
         self.latency_bytes = 2 * MIB
 
     def add(self, numbers: Any) -> Any:
+        if self.control_device is None and self.size <= self.FEW_RANKS:
+            sent = numbers.reshape(1, -1).repeat(self.size, 0)
+            received = numpy.empty_like(sent)
+            tensors = map(self.torch.from_numpy, (received, sent))
+            self.dist.all_to_all_single(*tensors, group=self.group)
+            return received.sum(0).reshape(numbers.shape)
         tensor = self.torch.from_numpy(numbers).to(self.control_device or "cpu")
         self.dist.all_reduce(tensor, group=self.group)
         return tensor.cpu().numpy()
@@ -128,6 +136,11 @@ class TorchEngine(Engine):
     def all_gather(self, buffer: Any) -> None:
         whole = as_tensor(buffer)
         shares = whole.view(self.size, -1)
+        if self.size == 2 and not whole.is_cuda:  # A swap is one step, and copies nothing.
+            sizes = [shares.shape[1] * (rank != self.rank) for rank in range(2)]
+            theirs, mine = shares[1 - self.rank], shares[self.rank]
+            self.dist.all_to_all_single(theirs, mine, sizes, sizes, group=self.group)
+            return
         if whole.is_cuda or shares.shape[1] < self.BROADCAST_BYTES:
             self.dist.all_gather_into_tensor(whole, shares[self.rank], group=self.group)
             return
