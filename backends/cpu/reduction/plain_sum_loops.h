@@ -7,12 +7,16 @@
 #include "backends/cpu/tuning.h"
 
 /* Adding +0 changes only a -0, which no sum of zeros may be. */
-INLINE void add_once_as(Dtype input, Dtype output, int rows, const Block *block,
+INLINE void add_once_as(Dtype input, Dtype output, bool absolute, const Block *block,
                         char *restrict outputs) {
+    const int64_t rows = block->rows;
+    const Key sign = input == DTYPE_FLOAT32 ? (Key)single_of(-0.0F) : (Key)real_of(-0.0);
+    const Key kept = absolute ? ~sign : ~key_of(0);
     const char *first = block->data[0], *last = first + (rows - 1) * block->row_strides[0];
     int64_t bytes = block->width * DTYPE_BYTES(input);
     for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
-        Key a = load_keys(first + at), b = rows == 2 ? load_keys(last + at) : key_of(0);
+        Key a = load_keys(first + at) & kept,
+            b = rows == 2 ? load_keys(last + at) & kept : key_of(0);
         if (input == DTYPE_FLOAT32) {
             Single sum = (Single)a + (Single)b + single_of(0);
             SingleBits bits = single_bits_select(
@@ -30,12 +34,13 @@ INLINE void add_once_as(Dtype input, Dtype output, int rows, const Block *block,
 }
 
 static void add_once(const Rule *rule, const Block *block, char *outputs) {
+    bool absolute = rule->flags & ABSOLUTE;
     if (rule->input.dtype != rule->output.dtype)
-        add_once_as(DTYPE_FLOAT64, DTYPE_FLOAT32, 1, block, outputs);
+        add_once_as(DTYPE_FLOAT64, DTYPE_FLOAT32, absolute, block, outputs);
     else if (rule->input.dtype == DTYPE_FLOAT32)
-        add_once_as(DTYPE_FLOAT32, DTYPE_FLOAT32, (int)block->rows, block, outputs);
+        add_once_as(DTYPE_FLOAT32, DTYPE_FLOAT32, absolute, block, outputs);
     else
-        add_once_as(DTYPE_FLOAT64, DTYPE_FLOAT64, (int)block->rows, block, outputs);
+        add_once_as(DTYPE_FLOAT64, DTYPE_FLOAT64, absolute, block, outputs);
 }
 
 enum { WIDENING_CHAINS = 4 };

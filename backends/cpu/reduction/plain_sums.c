@@ -8,7 +8,7 @@
 
 static bool rounds_once(const Rule *rule, int64_t rows) {
     Dtype input = rule->input.dtype, output = rule->output.dtype;
-    if (rule->flags & (SKIP_NAN | ABSOLUTE) || (input != DTYPE_FLOAT32 && input != DTYPE_FLOAT64))
+    if (rule->flags & SKIP_NAN || (input != DTYPE_FLOAT32 && input != DTYPE_FLOAT64))
         return false;
     return input == output ? rows <= 2 : output == DTYPE_FLOAT32 && rows == 1;
 }

@@ -14,10 +14,10 @@ SUMS = {
 TYPES = ("float32", "bfloat16", "float16")
 SUM_TYPE, SUM_BYTES = "float64", 8
 UNDECIDED = -1  # All bits set: a NaN that no op gives.
-# Each rank's sum and each addition is off by under 2^-52 of the sum of the magnitudes. So are the
-# few steps after them, for which this many more are allowed.
-LATER_STEPS = 8
-HOST_BLOCK = 1 << 15  # results, whose intermediate arrays stay in cache
+# The ranks' sums are off by 2^-53 of the sum of their magnitudes in all, and each later step adds at
+# most twice that: their sum, moving it to an end, and a division or a root.
+RELATIVE_ERROR = 2.0**-49
+HOST_BLOCK = 1 << 16  # results, whose intermediate arrays stay in cache
 
 
 def bits_of(buffer: Any) -> Any:
@@ -40,19 +40,24 @@ def _decide_block(op: str, sums: Any, length: int, target: Any, output: str, lik
     device = target.device if _buffers.is_tensor(target) else None
     count, other = len(target), _buffers.empty(len(target), target.shape[1], device)
     add, like = _arguments.built_in("sum"), _buffers.quickest(like, output)
+    middle, radius = add(sums, 0), _arguments.built_in("sum_abs")(sums, 0)
     with numpy.errstate(all="ignore"):
-        middle, radius = sums.sum(0), abs(sums).sum(0)
-        radius *= (len(sums) + LATER_STEPS) * 2.0**-52
-        for end, rounded in ((middle - radius, other), (middle + radius, target)):
+        radius *= RELATIVE_ERROR
+        lower = middle - radius
+        middle += radius
+        for end, rounded in ((lower, other), (middle, target)):
             value = end / length if op == "mean" else end**0.5 if op == "norm" else end
             # Unlike a framework's cast, the sum of one row rounds once and never flushes to zero.
             row = _buffers.typed(_buffers.rows_of(value, 1, device), SUM_TYPE, (1, count), like)
             add(row, 0, out=_buffers.typed(rounded, output, (count,), like))
     bits = bits_of(target)
-    bits[bits != bits_of(other)] = UNDECIDED
+    bits[_where(bits != bits_of(other))] = UNDECIDED
+
+
+def _where(marks: Any) -> Any:
+    return marks.nonzero()[:, 0] if _buffers.is_tensor(marks) else marks.nonzero()[0]
 
 
 def undecided(results: Any) -> Any:
     """The numbers of those rows, on the buffer's device."""
-    marks = bits_of(results) == UNDECIDED
-    return marks.nonzero()[:, 0] if _buffers.is_tensor(marks) else marks.nonzero()[0]
+    return _where(bits_of(results) == UNDECIDED)

@@ -44,6 +44,13 @@ def matrix_of(shard: Any, axes: list[int]) -> Any:
     return (shard.permute if is_tensor else shard.transpose)(axes + kept).reshape(length, count)
 
 
+def _picked(matrix: Any, columns: Any) -> Any:
+    """matrix[:, columns], read in the order of memory where the framework can."""
+    if _buffers.is_tensor(matrix):
+        return matrix.gather(1, columns.expand(len(matrix), -1))
+    return matrix.take(columns, 1) if matrix.flags.c_contiguous else matrix[:, columns]
+
+
 class Columns:
     """One call. Making one is local, and meets the refusals that `partial` has."""
 
@@ -168,6 +175,6 @@ class Columns:
             columns = _buffers.result(numbers, "int64", (len(rows),), matrix)
         self.agreement.settle()
         if len(rows):
-            (settled,) = self._exactly(lambda part: matrix[:, columns[part]], len(rows))
+            (settled,) = self._exactly(lambda part: _picked(matrix, columns[part]), len(rows))
             _bounds.bits_of(results)[rows] = _bounds.bits_of(settled)
         return [results]

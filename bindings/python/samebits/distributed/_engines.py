@@ -53,7 +53,7 @@ class Engine(ABC):
 
 
 class MpiEngine(Engine):
-    round_bytes, latency_bytes = MIB, 32 << 10
+    round_bytes, latency_bytes = 2 * MIB, 32 << 10
 
     def __init__(self, communicator: Any) -> None:
         if not communicator:
