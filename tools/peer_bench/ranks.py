@@ -2,7 +2,6 @@
 
 import json
 import math
-import operator
 import re
 import sys
 import time
@@ -159,7 +158,7 @@ class Bench:
             timed.add(row)
         require_same(checked.finish(), samebits.sum(stack, 0), "Accumulator")
         total, ours, theirs = engine.own(stack[0].copy()), cycle(rows), cycle(rows)
-        calls = [lambda: timed.add(next(ours)), lambda: operator.iadd(total, next(theirs))]
+        calls = [lambda: timed.add(next(ours)), lambda: total.__iadd__(next(theirs))]
         self.race(name, ACCUMULATOR_TARGET, calls)
 
     def all_reduce(self, stack: Any, target: float | None) -> None:

@@ -14,8 +14,8 @@ SUMS = {
 TYPES = ("float32", "bfloat16", "float16")
 SUM_TYPE, SUM_BYTES = "float64", 8
 UNDECIDED = -1  # All bits set: a NaN that no op gives.
-# The ranks' sums are off by 2^-53 of the sum of their magnitudes in all, and each later step adds at
-# most twice that: their sum, moving it to an end, and a division or a root.
+# The ranks' sums are off by 2^-53 of the sum of their magnitudes in all, and each later step adds
+# at most twice that: their sum, moving it to an end, and a division or a root.
 RELATIVE_ERROR = 2.0**-49
 HOST_BLOCK = 1 << 16  # results, whose intermediate arrays stay in cache
 
