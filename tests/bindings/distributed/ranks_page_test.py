@@ -83,6 +83,12 @@ def test_traffic_is_as_worked_out(name):
     assert [metered(size, CALLS[name]).received for size in RANK_COUNTS] == traffic_row(name)
 
 
+@pytest.mark.parametrize(("size", "rows", "sent"), [(2, 7, 28), (2, 8, 8), (8, 3, 8), (64, 1, 4)])
+def test_bounds_go_where_they_are_smaller_and_ties_are_rare(size, rows, sent):
+    received = metered(size, lambda: reduce("sum", ones(rows, 4096), 0)).received
+    assert received == (size - 1) * (4096 // size * (sent + 4) + 8)
+
+
 def test_all_reduce_moves_what_a_ring_does():
     ring = [2 * (size - 1) * (16 << 20) // size for size in RANK_COUNTS]
     assert traffic_row("`all_reduce`, 16 MiB") == traffic_row("a ring all-reduce, 16 MiB") == ring

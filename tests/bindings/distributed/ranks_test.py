@@ -253,7 +253,7 @@ def columns_of_every_op(me):
 
 @case(2, 5)
 def columns_by_bounds(me):
-    with as_columns(), mock.patch.object(_columns, "BOUNDS_BYTES", 0):
+    with as_columns(), mock.patch.object(_columns, "LEAST_BOUNDED_BYTES", 0):
         for op, dtype in itertools.product(_bounds.SUMS, _bounds.TYPES):
             me.check_reduce(op, hard_columns(12, dtype), 0)
         me.check_reduce("sum", hard_columns(12, "bfloat16"), 0, dtype="float32")
@@ -494,7 +494,7 @@ def check_in_brief(me):
                 ("sum", 4, "float32"),
                 ("sum", 30, "float32"),
                 ("mean", 300, "bfloat16"),
-                ("norm", 30, "float16"),
+                ("norm", 40, "float16"),
                 ("max", 30, "float32"),
                 ("argmax", 30, "float32"),
             ):

@@ -22,9 +22,9 @@ SECOND_STEPS = {
     **{op: op for op in ("max", "min", "nanmax", "nanmin", "absmax", "any", "all")},
     **dict.fromkeys(("count_nonzero", "count_nan", "count_nonfinite"), "sum"),
 }
-# What bounds are taken to cost: a float64, and as much again for the second exchange. Sums of few
-# terms are often exact ties, which bounds cannot decide.
-BOUNDS_BYTES = 16
+# Of a whole slice. Sums of fewer terms are so often exact ties, which bounds cannot decide, that
+# picking those out costs more than sending every element.
+LEAST_BOUNDED_BYTES = 64
 # A shard with longer slices is not copied to make it a matrix: its states are smaller than that.
 LONGEST_COPIED = 128
 
@@ -74,7 +74,7 @@ class Columns:
         second_step = self._second_step()
         if second_step and raw_bytes > _buffers.size_of(self.output):
             return self._by_results(second_step)
-        if self._has_bounds() and raw_bytes > BOUNDS_BYTES:
+        if self._has_bounds() and raw_bytes > _bounds.SUM_BYTES:
             return self._by_bounds()
         return self._exactly(lambda part: self.matrix[:, part], self.matrix.shape[1])
 
@@ -86,7 +86,8 @@ class Columns:
 
     def _has_bounds(self) -> bool:
         types_suit = self.label.input in _bounds.TYPES and self.output in _bounds.TYPES
-        return self.op in _bounds.SUMS and types_suit and "initial" not in self.options
+        is_long = sum(self.lengths) * _buffers.size_of(self.label.input) >= LEAST_BOUNDED_BYTES
+        return self.op in _bounds.SUMS and types_suit and is_long and "initial" not in self.options
 
     def _rounds(self, count: int, width: int, depths: list[int] | None = None) -> Rounds:
         with self.agreement.local():
