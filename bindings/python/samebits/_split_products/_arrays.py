@@ -14,7 +14,7 @@ numpy: Any = importlib.import_module("numpy")
 
 # Elements that go through several passes together: few enough for a CPU's cache, and enough to
 # hide a GPU's launches.
-CPU_BLOCK, GPU_BLOCK = 1 << 15, 1 << 24
+CPU_BLOCK, GPU_BLOCK = 1 << 16, 1 << 24
 SUBNORMAL = numpy.ones(1, numpy.int32).view(numpy.float32)
 NUMPY_FLOATS = {"float16", "float32", "float64"}
 FRACTION_BITS, EXPONENT_BIAS = 52, 1023  # of float64

@@ -29,7 +29,7 @@ LEAST_RELATIVE_BOUND = 1.01 * 2.0**-44
 # The framework multiplies this many positions at a time. The bound grows with it.
 STRETCH = 256
 # A CPU takes this many columns at a time, or enough for that many results, to stay in cache.
-PANEL_COLUMNS, PANEL_RESULTS = 512, 1 << 18
+PANEL_COLUMNS, PANEL_RESULTS = 256, 1 << 18
 # Up to this many rows or columns, the library's float64 product costs less than widening a factor.
 FEW_LINES = 16
 # Where more than one result in this many is zero, a second product to prove it costs less than
@@ -60,7 +60,7 @@ def _may_underflow(*arrays: Any) -> bool:
 
 def _by_library(x1: Any, x2: Any, bias: Any, is_wide: bool) -> Estimate:
     values = cheapest_view(op("matmul")(x1, x2, bias=bias, dtype="float64"))
-    bounds = abs(values) * LEAST_RELATIVE_BOUND
+    bounds = abs(values * LEAST_RELATIVE_BOUND)
     if _may_underflow(x1, x2, bias):
         bounds += UNDERFLOW
     return Estimate(values, bounds, may_overflow=is_wide)

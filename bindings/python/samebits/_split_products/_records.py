@@ -52,7 +52,7 @@ def write(estimate: Estimate, records: Any) -> None:
     """A bound is at least 2^-44 of its value, so a count fits."""
     values, bounds, is_exact, may_overflow = estimate
     xp = module_of(values)
-    codes = exponent_of(abs(bounds))
+    codes = exponent_of(bounds)
     codes -= LOWEST_UNIT + 1
     is_ordinary = bool(codes.min() >= 0 and codes.max() < SPECIAL)
     if not is_ordinary:
@@ -76,13 +76,14 @@ def write(estimate: Estimate, records: Any) -> None:
 def read(records: Any, values: Any) -> Any:
     """Fills in the values of records[part, result], and gives each result's bound on their sum."""
     words = _load(records)
-    codes, counts = words & SPECIAL, words >> COUNT_SHIFT
-    units = power_of_two(codes + LOWEST_UNIT)
-    values[...] = counts
+    codes = words & (EXACT | SPECIAL)
+    words >>= COUNT_SHIFT
+    values[...] = counts = words
+    is_ordinary = codes.max() < SPECIAL
+    units = power_of_two((codes if is_ordinary else codes & SPECIAL) + LOWEST_UNIT)
     values *= units
-    words &= EXACT | SPECIAL
-    if words.max() >= SPECIAL:
-        units *= words < EXACT
+    if not is_ordinary:
+        units *= codes < EXACT
         is_special = codes == SPECIAL
         for kind, value in (NAN, math.nan), (INFINITY, math.inf), (NEGATIVE_INFINITY, -math.inf):
             values[is_special & (counts == kind)] = value
