@@ -2,12 +2,12 @@
 
 import sys
 import tempfile
-from datetime import timedelta
 
 import numpy as np
 import pytest
 import samebits
 from accumulator_test import check_sums_on_ranks, check_type, hard_stack, summed
+from ranks_gpu_test import PATIENCE, skip_without_a_gpu
 from ranks_test import bits, data, launch
 from samebits import _dtypes
 from samebits.distributed import Accumulator
@@ -16,8 +16,7 @@ from training_page_test import printed_runs, run_example
 
 @pytest.fixture(autouse=True, scope="module")
 def gpu():
-    if not any(each["device"] == "cuda" and each["device_count"] for each in samebits.devices()):
-        pytest.skip("there is no GPU")
+    skip_without_a_gpu()
 
 
 @pytest.mark.parametrize("dtype", _dtypes.NAMES)
@@ -61,7 +60,7 @@ def test_the_example_trains_to_the_weights_of_the_cpu():
 def run_rank(rank, folder):
     import torch.distributed as dist
 
-    dist.init_process_group("gloo", f"file://{folder}/store", timedelta(seconds=20), 2, rank)
+    dist.init_process_group("gloo", f"file://{folder}/store", PATIENCE, 2, rank)
     check_sums_on_ranks(None, rank, 2, "cuda" if rank else "cpu")
     dist.destroy_process_group()
 

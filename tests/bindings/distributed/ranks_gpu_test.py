@@ -15,17 +15,46 @@ from samebits.distributed import all_reduce
 
 # The back end, the rank and the number of ranks, of each process.
 PROCESSES = [("nccl", 0, 1), ("gloo", 0, 2), ("gloo", 1, 2)]
+# A rank may wait this long for another to open CUDA and load its kernels.
+PATIENCE = timedelta(seconds=60)
 
 
-def run_rank(index, folder):
+def skip_without_a_gpu():
+    if not any(each["device"] == "cuda" and each["device_count"] for each in samebits.devices()):
+        pytest.skip("there is no GPU")
+
+
+def run_process(index, folder, check):
     import torch
     import torch.distributed as dist
 
     backend, rank, size = PROCESSES[index]
     torch.cuda.set_device(0)
-    dist.init_process_group(
-        backend, f"file://{folder}/{backend}", timedelta(seconds=20), size, rank
-    )
+    dist.init_process_group(backend, f"file://{folder}/{backend}", PATIENCE, size, rank)
+    check(rank, size)
+    print(f"{backend} {rank} passed", flush=True)
+    dist.destroy_process_group()
+
+
+def run_processes(check):
+    """The main function of a program whose ranks each call check(rank, size)."""
+    os.environ |= SETTINGS
+    from torch.multiprocessing import start_processes
+
+    with tempfile.TemporaryDirectory() as folder:
+        start_processes(run_process, (folder, check), len(PROCESSES), start_method="fork")
+
+
+def expect_all_to_pass(program):
+    skip_without_a_gpu()
+    done = launch(sys.executable, program)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert all(f"{backend} {rank} passed" in done.stdout for backend, rank, _ in PROCESSES)
+
+
+def check_rank(rank, size):
+    import torch
+
     me = Rank(None, rank, size, ["cuda", "cpu", "numpy"][:: -1 if rank else 1])
     check_in_brief(me)
     me.kinds = ["cuda"]
@@ -36,21 +65,11 @@ def run_rank(index, folder):
         stack = data((size, 300_001))
         x = me.own(stack[rank], "cuda")
         assert bits(all_reduce(x * 2)) == bits(samebits.sum(stack * 2, 0))
-    print(f"{backend} {rank} passed", flush=True)
-    dist.destroy_process_group()
 
 
 def test_cuda_tensors():
-    if not any(each["device"] == "cuda" and each["device_count"] for each in samebits.devices()):
-        pytest.skip("there is no GPU")
-    done = launch(sys.executable, __file__)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert all(f"{backend} {rank} passed" in done.stdout for backend, rank, _ in PROCESSES)
+    expect_all_to_pass(__file__)
 
 
 if __name__ == "__main__":
-    os.environ |= SETTINGS
-    from torch.multiprocessing import start_processes
-
-    with tempfile.TemporaryDirectory() as folder:
-        start_processes(run_rank, (folder,), len(PROCESSES), start_method="fork")
+    run_processes(check_rank)

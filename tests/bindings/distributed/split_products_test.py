@@ -76,6 +76,16 @@ def test_the_bound_holds_when_every_addition_loses_its_term(length):
     assert (errors < bounds).all() and (bounds < 2.0**-42).all()
 
 
+@pytest.mark.parametrize("convert", [np.asarray, to_torch])
+def test_a_nan_of_either_sign_is_recorded(convert):
+    nans = convert(np.copysign(np.nan, [1.0, -1.0]))
+    records, values = _arrays.empty(nans, (2, _records.RECORD_BYTES), "uint8"), np.empty((1, 2))
+    with np.errstate(all="ignore"):
+        _records.write(_estimates.Estimate(nans, nans), records)
+    _records.read(np.asarray(records)[None], values)
+    assert np.isnan(values).all()
+
+
 def test_flush_to_zero_changes_nothing():
     cases = list(hard_data(np.random.default_rng(3)))
     assert torch.set_flush_denormal(True)

@@ -57,6 +57,7 @@ def write(estimate: Estimate, records: Any) -> None:
     is_ordinary = bool(codes.min() >= 0 and codes.max() < SPECIAL)
     if not is_ordinary:
         codes = xp.clip(codes, 0, SPECIAL)
+        codes[xp.isnan(bounds)] = SPECIAL  # A GPU's abs may leave a NaN its sign.
     scaled = power_of_two(2 * EXPONENT_BIAS - LOWEST_UNIT - codes)
     scaled *= values
     words = cast(scaled, "int64")
