@@ -64,7 +64,8 @@ def all_reduce(
         function = _functions.function_of(row)
 
         # A call with no results meets every refusal before x is touched, and gives the type.
-        nothing = _buffers.typed(_buffers.empty(0, 1, device), dtype, (engine.size, 0), array)
+        like = _buffers.quickest(array, dtype, options.get("dtype", dtype))
+        nothing = _buffers.typed(_buffers.empty(0, 1, device), dtype, (engine.size, 0), like)
         trial = function(nothing, axis=0, **options)
         result_type = _dtypes.name_of((trial[0] if isinstance(trial, tuple) else trial).dtype)
         result_types = [result_type] * row["output_count"]

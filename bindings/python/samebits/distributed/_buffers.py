@@ -50,9 +50,12 @@ def _flat(tensor: Any) -> Any:
 
 def as_tensor(buffer: Any) -> Any:
     """The same memory, flat. DLPack takes a read-only array, where from_numpy would warn."""
-    return _flat(
-        buffer if is_tensor(buffer) else importlib.import_module("torch").from_dlpack(buffer)
-    )
+    if is_tensor(buffer):
+        return _flat(buffer)
+    torch = importlib.import_module("torch")
+    if buffer.flags.writeable and buffer.size > 1:
+        return torch.from_numpy(buffer.reshape(-1))
+    return _flat(torch.from_dlpack(buffer))
 
 
 def rows_of(array: Any, width: int, device: Any) -> Any:

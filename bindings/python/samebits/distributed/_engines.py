@@ -134,13 +134,13 @@ class TorchEngine(Engine):
         )
 
     def all_gather(self, buffer: Any) -> None:
+        if self.size == 2 and not _buffers.is_tensor(buffer):  # A swap is one step, with no copy.
+            halves = buffer.reshape(2, buffer.size // 2, 1)
+            counts = [halves.shape[1] * (rank != self.rank) for rank in range(2)]
+            self.all_to_all(halves[self.rank], counts, halves[1 - self.rank], counts)
+            return
         whole = as_tensor(buffer)
         shares = whole.view(self.size, -1)
-        if self.size == 2 and not whole.is_cuda:  # A swap is one step, and copies nothing.
-            sizes = [shares.shape[1] * (rank != self.rank) for rank in range(2)]
-            theirs, mine = shares[1 - self.rank], shares[self.rank]
-            self.dist.all_to_all_single(theirs, mine, sizes, sizes, group=self.group)
-            return
         if whole.is_cuda or shares.shape[1] < self.BROADCAST_BYTES:
             self.dist.all_gather_into_tensor(whole, shares[self.rank], group=self.group)
             return

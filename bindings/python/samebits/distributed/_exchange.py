@@ -10,6 +10,7 @@ from ._agreement import Agreement
 # its counts fit the 32 bits of MPI before version 4.
 LEAST_SHARE_BYTES = 1 << 18
 MOST_ROUND_BYTES = 1 << 30
+SHARE_UNIT = 256  # rows, so that each layer of a share starts a cache line
 ALIGNMENT = 8
 
 # Takes a round's rows and the length of a share. Gives the buffer to send, share after share.
@@ -72,7 +73,9 @@ class Rounds:
         round_bytes = min(
             max(engine.round_bytes, engine.size * LEAST_SHARE_BYTES), MOST_ROUND_BYTES
         )
-        share = max(1, min(round_bytes // (engine.size * widest), -(-self.count // engine.size)))
+        share = round_bytes // (engine.size * widest)
+        share = share - share % SHARE_UNIT or share
+        share = max(1, min(share, -(-self.count // engine.size)))
         self.round_rows = share * engine.size
         self.received = _buffers.empty(share * sum(self.depths), width, engine.data_device)
         # For a `send` to fill if it likes. A rank that has failed sends it as it is.
