@@ -40,6 +40,11 @@ class Engine(ABC):
     def all_gather(self, buffer: Any) -> None:
         """Each rank has filled in its equal share of the rows, and gets the others."""
 
+    def start_gather(self, buffer: Any) -> list[Any]:
+        """As all_gather, but the buffer is complete only once each of these has had its `wait`."""
+        self.all_gather(buffer)
+        return []
+
     def collect(self, row: bytes) -> list[bytes]:
         """Every rank's row. They are of one length."""
         table = _buffers.empty(self.size, len(row), None)
@@ -134,21 +139,22 @@ class TorchEngine(Engine):
         )
 
     def all_gather(self, buffer: Any) -> None:
+        for work in self.start_gather(buffer):
+            work.wait()
+
+    def start_gather(self, buffer: Any) -> list[Any]:
+        dist, how = self.dist, {"group": self.group, "async_op": True}
         if self.size == 2 and not _buffers.is_tensor(buffer):  # A swap is one step, with no copy.
-            halves = buffer.reshape(2, buffer.size // 2, 1)
-            counts = [halves.shape[1] * (rank != self.rank) for rank in range(2)]
-            self.all_to_all(halves[self.rank], counts, halves[1 - self.rank], counts)
-            return
+            halves = buffer.reshape(2, buffer.size // 2)
+            sizes = [halves.shape[1] * (rank != self.rank) for rank in range(2)]
+            theirs, mine = as_tensor(halves[1 - self.rank]), as_tensor(halves[self.rank])
+            return [dist.all_to_all_single(theirs, mine, sizes, sizes, **how)]
         whole = as_tensor(buffer)
         shares = whole.view(self.size, -1)
         if whole.is_cuda or shares.shape[1] < self.BROADCAST_BYTES:
-            self.dist.all_gather_into_tensor(whole, shares[self.rank], group=self.group)
-            return
-        for work in [
-            self.dist.broadcast(share, group=self.group, group_src=rank, async_op=True)
-            for rank, share in enumerate(shares)
-        ]:
-            work.wait()
+            dist.all_gather_into_tensor(whole, shares[self.rank], group=self.group)
+            return []
+        return [dist.broadcast(share, group_src=rank, **how) for rank, share in enumerate(shares)]
 
 
 def engine_of(group: Any, array: Any) -> Engine:

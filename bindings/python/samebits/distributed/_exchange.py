@@ -82,6 +82,7 @@ class Rounds:
         depth = self.depths[engine.rank]
         self.spare = _buffers.empty(self.round_rows * depth, width, engine.data_device)
         last = self.count and (self.count - 1) % self.round_rows + 1
+        self.gathers: list[Any] = []  # of one round, which go on during the next
         self.closing = None
         if last % engine.size or 0 < last * sum(widths) <= engine.latency_bytes:
             self.closing = ClosingGather(agreement, -(-last // engine.size), widths)
@@ -90,8 +91,13 @@ class Rounds:
         """Raises on all ranks if a callback did on any."""
         for start in range(0, self.count, self.round_rows):
             self._run_round(slice(start, min(start + self.round_rows, self.count)), send, combine)
+        self._end_gathers()
         if self.closing is None:
             self.agreement.settle()
+
+    def _end_gathers(self) -> None:
+        while self.gathers:
+            self.gathers.pop().wait()
 
     def _run_round(self, part: slice, send: Send, combine: Combine) -> None:
         engine, count = self.agreement.engine, part.stop - part.start
@@ -111,11 +117,12 @@ class Rounds:
                 received,
                 closing.targets(mine) if closing else [r[first : first + mine] for r in results],
             )
+        self._end_gathers()
         if closing:
             closing.run(results)
         else:
             for result in results:
-                engine.all_gather(result)
+                self.gathers += engine.start_gather(result)
 
 
 class Exchange:
