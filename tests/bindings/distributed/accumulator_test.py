@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import samebits
 from ranks_test import MPIRUN, TIMEOUT, bits, data, launch, to_torch
-from samebits import _dtypes
+from samebits import _core, _dtypes
 from samebits.distributed import Accumulator, _accumulator, _digits
 
 WORLD = 4
@@ -159,6 +159,23 @@ def test_an_add_that_is_cut_short_never_gives_a_wrong_sum():
     ):
         summed(total, stack)
     with pytest.raises(RuntimeError, match="cut short"):
+        total.finish()
+    assert bits(summed(total, stack)) == bits(samebits.sum(stack, 0))
+
+
+@pytest.mark.parametrize("earlier", [0, 3])
+def test_an_interrupt_as_the_library_returns_never_gives_a_wrong_sum(earlier):
+    total, stack, accumulate = Accumulator(), hard_stack("float32"), _core.accumulate
+
+    def interrupted(*arguments):
+        accumulate(*arguments)
+        raise KeyboardInterrupt
+
+    for row in stack[:earlier]:
+        total.add(row)
+    with mock.patch.object(_core, "accumulate", interrupted), pytest.raises(KeyboardInterrupt):
+        total.add(stack[earlier])
+    with pytest.raises((RuntimeError, ValueError), match=r"cut short|nothing was added"):
         total.finish()
     assert bits(summed(total, stack)) == bits(samebits.sum(stack, 0))
 

@@ -1,17 +1,14 @@
 """docs/tensor-parallel.md: its examples, and its traffic table against one rank of a mock group."""
 
-import doctest
-import re
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
+from pages import RANK_COUNTS, Page
 from samebits.distributed import _engines, _matmul, matmul
 from split_cases import typed
 
-PAGE = Path(__file__).parents[3] / "docs" / "tensor-parallel.md"
-RANK_COUNTS = (8, 512, 16384)
+PAGE = Page("tensor-parallel.md")
 ROWS, COLUMNS = 256, 16384
 
 
@@ -36,11 +33,6 @@ class Meter(_engines.Engine):
         self.received += shares[1:].nbytes
 
 
-def traffic_row(name):
-    (line,) = re.findall(rf"^\| {name} \|(.*)\|$", PAGE.read_text(), re.MULTILINE)
-    return [int(cell.replace(",", "")) for cell in line.split("|")]
-
-
 @pytest.mark.parametrize(
     ("name", "dtype", "is_hard"),
     [
@@ -59,17 +51,13 @@ def test_traffic_is_as_worked_out(name, dtype, is_hard):
         with mock.patch.object(_matmul, "engine_of", return_value=meter):
             assert (matmul(typed(x1, dtype), typed(x2, dtype)) == 3 * size).all()
         counted.append(meter.received)
-    assert counted == traffic_row(name)
+    assert counted == PAGE.traffic_row(name)
 
 
 def test_the_ring_is_as_worked_out():
     ring = [2 * (size - 1) * 4 * ROWS * COLUMNS // size for size in RANK_COUNTS]
-    assert traffic_row("a ring all-reduce of float32") == ring
+    assert PAGE.traffic_row("a ring all-reduce of float32") == ring
 
 
 def test_examples():
-    text = PAGE.read_text().replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, PAGE.name, str(PAGE), 0)
-    with mock.patch.dict("os.environ", GLOO_SOCKET_IFNAME="lo"):
-        failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted and not failed
+    PAGE.check_examples()

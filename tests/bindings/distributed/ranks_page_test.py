@@ -1,16 +1,13 @@
 """docs/distributed.md: its examples, and its traffic table against one rank of a mock group."""
 
-import doctest
-import re
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
+from pages import RANK_COUNTS, Page
 from samebits.distributed import _all_reduce, _engines, _exchange, _reduce, all_reduce, reduce
 
-PAGE = Path(__file__).parents[3] / "docs" / "distributed.md"
-RANK_COUNTS = (8, 512, 16384)
+PAGE = Page("distributed.md")
 
 
 class Meter(_engines.Engine):
@@ -73,14 +70,9 @@ CALLS = {
 }
 
 
-def traffic_row(name):
-    (line,) = re.findall(rf"^\| {name} \|(.*)\|$", PAGE.read_text(), re.MULTILINE)
-    return [int(cell.replace(",", "")) for cell in line.split("|")]
-
-
 @pytest.mark.parametrize("name", CALLS)
 def test_traffic_is_as_worked_out(name):
-    assert [metered(size, CALLS[name]).received for size in RANK_COUNTS] == traffic_row(name)
+    assert [metered(size, CALLS[name]).received for size in RANK_COUNTS] == PAGE.traffic_row(name)
 
 
 @pytest.mark.parametrize(("size", "rows", "sent"), [(2, 7, 28), (2, 8, 8), (8, 3, 8), (64, 1, 4)])
@@ -91,7 +83,11 @@ def test_bounds_go_where_they_are_smaller_and_ties_are_rare(size, rows, sent):
 
 def test_all_reduce_moves_what_a_ring_does():
     ring = [2 * (size - 1) * (16 << 20) // size for size in RANK_COUNTS]
-    assert traffic_row("`all_reduce`, 16 MiB") == traffic_row("a ring all-reduce, 16 MiB") == ring
+    assert (
+        PAGE.traffic_row("`all_reduce`, 16 MiB")
+        == PAGE.traffic_row("a ring all-reduce, 16 MiB")
+        == ring
+    )
 
 
 @pytest.mark.parametrize("size", RANK_COUNTS)
@@ -103,8 +99,4 @@ def test_no_message_outgrows_a_round(size):
 
 
 def test_examples():
-    text = PAGE.read_text().replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, PAGE.name, str(PAGE), 0)
-    with mock.patch.dict("os.environ", GLOO_SOCKET_IFNAME="lo"):
-        failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted and not failed
+    PAGE.check_examples()

@@ -1,6 +1,5 @@
 """docs/training-on-ranks.md. This file is also the program of the ranks that run its recipes."""
 
-import doctest
 import re
 import sys
 import tempfile
@@ -11,12 +10,14 @@ from unittest import mock
 import numpy as np
 import pytest
 import samebits
-from ranks_page_test import RANK_COUNTS, Meter
-from ranks_test import TIMEOUT, bits, launch
-from samebits.distributed import Accumulator, _accumulator, _all_reduce, _reduce
+from matmul_ranks_test import check_rounds
+from pages import RANK_COUNTS, Page
+from ranks_page_test import Meter
+from ranks_test import TIMEOUT, Rank, bits, data, launch
+from samebits.distributed import Accumulator, _accumulator, _all_reduce, _engines, _reduce
 
 ROOT = Path(__file__).parents[3]
-PAGE = ROOT / "docs" / "training-on-ranks.md"
+PAGE = Page("training-on-ranks.md")
 WORLD, MICROBATCHES = 3, 6
 
 
@@ -29,7 +30,7 @@ def runs_in(text):
 
 
 def printed_runs():
-    return runs_in(PAGE.read_text())
+    return runs_in(PAGE.text)
 
 
 def run_example(*arguments):
@@ -48,15 +49,7 @@ def test_the_example_trains_to_the_same_weights():
 
 
 def test_examples():
-    text = PAGE.read_text().replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, PAGE.name, str(PAGE), 0)
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted and not failed
-
-
-def traffic_row(name):
-    (line,) = re.findall(rf"^\| {name} \|(.*)\|$", PAGE.read_text(), re.MULTILINE)
-    return [int(cell.replace(",", "")) for cell in line.split("|")]
+    PAGE.check_examples()
 
 
 def received_in_finish(size, count):
@@ -74,9 +67,9 @@ def received_in_finish(size, count):
 
 def test_traffic_is_as_worked_out():
     count = 1 << 24
-    assert [received_in_finish(size, count) for size in RANK_COUNTS] == traffic_row("`finish`")
+    assert [received_in_finish(size, count) for size in RANK_COUNTS] == PAGE.traffic_row("`finish`")
     ring = [2 * (size - 1) * 4 * count // size for size in RANK_COUNTS]
-    assert traffic_row("a ring all-reduce") == ring
+    assert PAGE.traffic_row("a ring all-reduce") == ring
 
 
 def check_recipes(group, alone):
@@ -85,7 +78,7 @@ def check_recipes(group, alone):
     from torch.distributed.fsdp import fully_shard
 
     recipes = {"torch": torch, "samebits": samebits}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)), recipes)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE.text, re.DOTALL)), recipes)
 
     def new_model():
         torch.default_generator.manual_seed(0)
@@ -109,6 +102,16 @@ def check_recipes(group, alone):
     assert [bits(parameter.grad.full_tensor()) for parameter in model.parameters()] == wanted
 
 
+def check_our_collectives(group):
+    """With as many ranks as make the checks of agreement an all-reduce, which strict() refuses."""
+    me = Rank(group, group.rank(), group.size(), ["cpu"])
+    with mock.patch.object(_engines.TorchEngine, "FEW_RANKS", 1):
+        for dtype, shape in ("float32", (40, 3)), ("float64", (5, 1100)), ("bfloat16", (70, 1100)):
+            me.check_reduce("norm", data(shape, dtype), 0)
+            me.check_all_reduce("mean", data((me.size, *shape), dtype))
+        check_rounds(me)
+
+
 def run_rank(rank, folder):
     import torch
     import torch.distributed as dist
@@ -121,6 +124,7 @@ def run_rank(rank, folder):
         if rank < size:
             with samebits.torch.strict():
                 check_recipes(group, alone)
+                check_our_collectives(group)
                 with pytest.raises(samebits.torch.StrictError, match="allreduce"):
                     dist.all_reduce(torch.ones(3), group=group)
     dist.barrier()

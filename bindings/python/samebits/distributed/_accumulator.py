@@ -194,15 +194,13 @@ class Accumulator:
             self._levels = Levels(form, like)
         return self._levels
 
+    @outside_strict
     def finish(self, *, dtype: Any = None) -> Any:
         """Gives every rank the bits of `sum(stack(all that any rank added), 0, dtype=dtype)`.
 
         Every rank must call it, also one that added nothing. It leaves the accumulator empty, for
         the next sum; among several ranks, even if it raises.
         """
-        return outside_strict(self._finish, dtype)
-
-    def _finish(self, dtype: Any) -> Any:
         if engine := self._engine():
             try:
                 return self._finish_together(Agreement(engine, "Accumulator.finish"), dtype)

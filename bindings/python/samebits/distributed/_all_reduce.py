@@ -11,6 +11,7 @@ from ._agreement import Agreement
 from ._engines import engine_of
 from ._exchange import Exchange
 from ._rows import combiner
+from ._strict import outside_strict
 
 OPTIONS = ("dtype", "initial", "correction", "last")
 
@@ -34,6 +35,7 @@ def _is_its_own_buffer(array: Any, device: Any) -> bool:
     return is_there and array.is_contiguous() and not array.is_neg()
 
 
+@outside_strict
 def all_reduce(
     x: Any,
     op: str | Callable[..., Any] = "sum",

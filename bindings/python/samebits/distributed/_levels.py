@@ -71,8 +71,13 @@ class Levels:
         elif not x.is_contiguous():
             x = x.contiguous()
             exported = host.export(LABEL, x, stream, False)
-        _core.accumulate(exported, self.exported[0], self.exported[1], stream or 0)
+        # An interrupt is raised as the library returns, when the levels have already changed.
         self.is_partial, was_partial = True, self.is_partial
+        try:
+            _core.accumulate(exported, self.exported[0], self.exported[1], stream or 0)
+        except (TypeError, ValueError):  # A refusal writes nothing.
+            self.is_partial = was_partial
+            raise
         if self.any_refused.item():
             self._keep_refused(x)
         self.is_partial = was_partial

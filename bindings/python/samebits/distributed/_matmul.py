@@ -107,7 +107,15 @@ class Product:
         self._typed(self.results)[positions] = self._typed(settled)
 
 
-def _run(x1: Any, x2: Any, group: Any, bias: Any, dtype: Any) -> Any:
+@outside_strict
+def matmul(x1: Any, x2: Any, group: Any = None, *, bias: Any = None, dtype: Any = None) -> Any:
+    """Gives every rank the bits of `samebits.matmul` of the factors that the ranks hold in parts.
+
+    Each rank passes its part of the inner axis, which may be uneven or empty: the last axis of x1,
+    and the second last of x2. All pass the same `bias`, which is added once, and the same `dtype`.
+    `group` is a torch.distributed process group, None for the default one, or an mpi4py
+    communicator.
+    """
     agreement, length = Agreement(engine_of(group, x1), "matmul"), 0
     with agreement.local():
         product = Product(agreement, x1, x2, bias, dtype)
@@ -118,14 +126,3 @@ def _run(x1: Any, x2: Any, group: Any, bias: Any, dtype: Any) -> Any:
         del exchange
         product.settle(length + (bias is not None))
     return _buffers.result(product.results, product.dtype, product.shape, product.like)
-
-
-def matmul(x1: Any, x2: Any, group: Any = None, *, bias: Any = None, dtype: Any = None) -> Any:
-    """Gives every rank the bits of `samebits.matmul` of the factors that the ranks hold in parts.
-
-    Each rank passes its part of the inner axis, which may be uneven or empty: the last axis of x1,
-    and the second last of x2. All pass the same `bias`, which is added once, and the same `dtype`.
-    `group` is a torch.distributed process group, None for the default one, or an mpi4py
-    communicator.
-    """
-    return outside_strict(_run, x1, x2, group, bias, dtype)

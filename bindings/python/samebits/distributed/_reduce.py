@@ -16,6 +16,7 @@ from ._columns import Columns, matrix_of
 from ._engines import engine_of
 from ._exchange import Exchange
 from ._merger import FINISH_OPTIONS, Merger
+from ._strict import outside_strict
 
 OPTIONS = ("keepdims", "where", "last", "dtype", *FINISH_OPTIONS)
 # The states of fewer results take less time to send than it takes to agree on another route.
@@ -116,6 +117,7 @@ def _outputs(results: list[Any], dtype: str, shape: tuple[int, ...], like: Any) 
     return outputs if len(outputs) > 1 else outputs[0]
 
 
+@outside_strict
 def reduce(
     op: str | Callable[..., Any], local: Any, axis: Axis = None, group: Any = None, **options: Any
 ) -> Any:
