@@ -32,6 +32,22 @@ def test_many_blocks_on_another_stream():
         assert bits(summed(Accumulator(), stack, "cuda")) == bits(samebits.sum(stack, 0))
 
 
+def test_the_next_sum_may_be_on_another_stream():
+    import torch
+
+    total, ones, other = Accumulator(), torch.ones(1000, device="cuda"), torch.cuda.Stream()
+    for _ in range(2):  # The first loads the kernels, which waits by itself.
+        total.add(ones)
+        torch.cuda._sleep(100_000_000)
+        first = total.finish()
+        with torch.cuda.stream(other):
+            total.add(ones)
+            total.add(ones)
+            second = total.finish()
+        torch.cuda.synchronize()
+        assert (first == 1).all() and (second == 2).all()
+
+
 def test_views_and_devices():
     import torch
 

@@ -121,4 +121,5 @@ class Levels:
 
     def clear(self) -> None:
         self.levels[...] = 0
+        self.any_refused.item()  # This waits, since the next add may be on another stream.
         self.rest = SparseSums(self.form.dtype)
