@@ -61,6 +61,9 @@ enum {
 
     /* ---- The exact path and states ---- */
     LEAST_SIFTED = 24,             /* short hard rows: fewer elements are added faster one by one */
+    /* Accumulating: once an element needs the second level, this many use it without a test. Such
+     * elements come in crowds, among which the test is mispredicted. */
+    BOTH_LEVELS_RUN = 128,
     LEAST_BROADCAST_SLICE = 16, /* a shorter one is reduced again as fast as its result is copied */
     WIDEST_SIFTED = 760,           /* wide data: so are those that span more binades than this */
     LONGEST_SKIP = 63,             /* hard data: tiles or pieces between tries of the fast path */

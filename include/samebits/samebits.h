@@ -1,6 +1,6 @@
 /* samebits: reductions with the same bits on every device.
  *
- * With state.h, slicing.h and plugin.h, this is the whole C ABI. Every function can be found with
+ * With the other headers in this folder, this is the whole C ABI. Every function can be found with
  * dlsym, is thread-safe, and never prints, aborts or exits. Pointers that the library returns stay
  * valid until it is unloaded. Pointers that it is given are borrowed for the call (on CUDA, tensor
  * data and the workspace are borrowed until the stream has run it).

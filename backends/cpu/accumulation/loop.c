@@ -11,10 +11,6 @@
 
 #include "ops/accumulation/body.h"
 
-/* Once an element needs the second level, this many use it without a test. Such elements come in
- * crowds, among which the test is mispredicted. */
-enum { BOTH_LEVELS_RUN = 128 };
-
 #if !CPU_VECTORS
 INLINE Real load_reals(const void *at, Dtype dtype, const Format *format) {
     return real_element(load_bits(at, format->bytes), dtype, format);
