@@ -5,7 +5,6 @@ import itertools
 import sys
 
 import astropy.units as u
-import dask.array as da
 import jax
 import ml_dtypes
 import numpy as np
@@ -141,7 +140,7 @@ def test_a_bias_must_have_the_unit_of_the_products():
         matmul(A * u.m, B, bias=C * u.km)
 
 
-MASKED, LAZY = np.ma.masked_less(A, 0), da.from_array(A, 2)
+MASKED = np.ma.masked_less(A, 0)
 
 
 @pytest.mark.parametrize(
@@ -157,8 +156,6 @@ MASKED, LAZY = np.ma.masked_less(A, 0), da.from_array(A, 2)
         (TypeError, "x1 is a masked array", lambda: matmul(MASKED, B)),
         (TypeError, "x2 is a masked array", lambda: matmul(A, list(MASKED))),
         (TypeError, "bias is a masked array", lambda: matmul(A, B, bias=MASKED)),
-        (TypeError, "is a Dask array", lambda: matmul(A, LAZY)),
-        (TypeError, "is a Dask array", lambda: matmul(A, B, bias=LAZY)),
         (ValueError, "has no small exact state", lambda: samebits.partial(matmul, (A, B))),
     ],
 )

@@ -11,10 +11,13 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None, out: Any) -> An
     op = row["name"]
     if out is not None:
         raise TypeError(f"{op}: an argument is a Dask array, which is lazy; wanted no out")
+    if multiplies(row):
+        _versions.require("dask")
+        from . import product
+
+        return product.call(row, arguments, dtype)
     if row["cuts"] not in ("kept", "states"):
         raise TypeError(f"{op}: the op cannot be cut into chunks; wanted no Dask array")
-    if multiplies(row):
-        raise TypeError(f"{op}: an argument is a Dask array; wanted what its compute() gives")
     for option, value in zip(row["options"], arguments[len(row["inputs"]) :], strict=True):
         if option["kind"] == "tensor" and value is not None and not keeps_slices(row):
             raise TypeError(f"{op}: {option['name']} is not cut into chunks; wanted no Dask array")

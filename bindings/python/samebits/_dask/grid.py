@@ -24,19 +24,20 @@ def _refined(choices: list[Sizes]) -> Sizes:
     return tuple(end - start for start, end in itertools.pairwise([0, *ends])) or (0,)
 
 
+def shared_along(places: list[tuple[Any, int]]) -> Sizes:
+    """For an axis of each array. One in memory has a say only if every Dask array is broadcast."""
+    lazy = [(each, axis) for each, axis in places if isinstance(each, da.Array)]
+    if choices := [each.chunks[axis] for each, axis in lazy if each.shape[axis] != 1]:
+        return _refined(choices)
+    for each, axis in places:
+        if each.shape[axis] != 1:
+            chunks = "auto" if each.size else -1
+            return tuple(da.core.normalize_chunks(chunks, each.shape, dtype=each.dtype)[axis])
+    return next((each.chunks[axis] for each, axis in lazy), (1,))
+
+
 def shared_by(inputs: list[Any]) -> Grid:
-    """An input in memory has a say only on the axes where every Dask array is broadcast."""
-    lazy = [each for each in inputs if isinstance(each, da.Array)]
-    grid = []
-    for axis in range(inputs[0].ndim):
-        full = [each for each in inputs if each.shape[axis] != 1]
-        if choices := [each.chunks[axis] for each in full if isinstance(each, da.Array)]:
-            grid.append(_refined(choices))
-        elif full:
-            grid.append(da.core.normalize_chunks("auto", full[0].shape, dtype=full[0].dtype)[axis])
-        else:
-            grid.append(lazy[0].chunks[axis] if lazy else (1,))
-    return tuple(grid)
+    return tuple(shared_along([(each, axis) for each in inputs]) for axis in range(inputs[0].ndim))
 
 
 def fitted(op: str, name: str, array: Any, grid: Grid) -> Any:

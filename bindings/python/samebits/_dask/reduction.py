@@ -99,7 +99,7 @@ def _groups(grid: Grid, axes: Index, keepdims: bool) -> Iterator[tuple[Index, li
         yield tuple(at.get(i, 0) for i in every) if keepdims else place, list(sources)
 
 
-def _keys(operands: list[Any], index: Index) -> list[Any]:
+def chunk_keys(operands: list[Any], index: Index) -> list[Any]:
     """An operand in one chunk along an axis is broadcast along it."""
     return [
         (
@@ -153,14 +153,14 @@ def _guard(op: str, grid: Grid, operands: list[Any]) -> Callable[[Any], Any]:
     return lambda task: functools.partial(tasks.on_matching_chunks, op, cut_operands, task)
 
 
-def _merge_tree(name: str, graph: dict[Any, Any], keys: list[Any]) -> list[Any]:
+def merge_tree(name: str, graph: dict[Any, Any], keys: list[Any], merge: Any) -> list[Any]:
     """Adds merges to `graph` until at most FAN_IN states are left, and gives their keys."""
     while len(keys) > FAN_IN:
         batches = [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)]
         keys = []
         for batch in batches:
             keys.append((name, len(graph)) if len(batch) > 1 else batch[0])
-            graph.setdefault(keys[-1], (tasks.merge, *batch))
+            graph.setdefault(keys[-1], (merge, *batch))
     return keys
 
 
@@ -177,7 +177,7 @@ def _graph(
     # A chunk of a masked array may have no mask, and alone it would want `initial` for `where`.
     if not _is_cut(grid, axes) and not (tracks_filled and has_where):
         whole = guarded(functools.partial(tasks.call, row["key"], options))
-        return {(result, *place): (whole, *_keys(operands, only)) for place, (only,) in groups}
+        return {(result, *place): (whole, *chunk_keys(operands, only)) for place, (only,) in groups}
 
     counts_positions = any(option["name"] == "last" for option in row["options"])
     offset_of = _offset_finder(op, grid, axes if counts_positions else ())
@@ -191,8 +191,8 @@ def _graph(
         for index in sources:
             # Bound, since Dask would take a bare argument for a key if one were equal to it.
             task = guarded(functools.partial(start, offset_of(index)))
-            graph[(part, *index)] = (task, *_keys(operands, index))
-        roots = _merge_tree(merge, graph, [(part, *index) for index in sources])
+            graph[(part, *index)] = (task, *chunk_keys(operands, index))
+        roots = merge_tree(merge, graph, [(part, *index) for index in sources], tasks.merge)
         graph[(result, *place)] = (finish, *roots)
     return graph
 

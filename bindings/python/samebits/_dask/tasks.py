@@ -16,6 +16,16 @@ class Piece(NamedTuple):
     # Whether each slice has an element. None unless the op cannot do without one.
     filled: Any
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As bare words: a state's stored format takes several times as long as making it."""
+        return _piece_from, (self.state.tensor, tuple(self.state._label), self.filled)
+
+
+def _piece_from(words: Any, label: tuple[Any, ...], filled: Any) -> Piece:
+    """A received buffer may start at any byte."""
+    is_aligned = not isinstance(words, numpy.ndarray) or words.flags.aligned
+    return Piece(State._from(words if is_aligned else words.copy(), label), filled)
+
 
 def _split(row: KeyedRow, operands: tuple[Any, ...]) -> tuple[list[Any], Any]:
     count = len(row["inputs"])

@@ -11,12 +11,16 @@ stays on their device. Nothing here knows where the other parts are.
 from ._arrays import cheapest_operands
 from ._exact import Lines
 from ._rounding import approximate, decide, record_bytes, undecided_positions
+from ._totals import add_totals, decide_totals, total_of
 
 __all__ = [
     "Lines",
+    "add_totals",
     "approximate",
     "cheapest_operands",
     "decide",
+    "decide_totals",
     "record_bytes",
+    "total_of",
     "undecided_positions",
 ]

@@ -158,6 +158,11 @@ TAIL_BOUND = 2.0**-50
 SHORTFALL = 2.0**-16
 
 
+def is_too_small(x: Any) -> Any:
+    """Which tails have a bound that could underflow."""
+    return (abs(x) < UNDERFLOW) & (bits_of(x) != 0)
+
+
 def estimate_in_pairs(x1: Any, x2: Any, bias: Any) -> tuple[Any, Any]:
     """Heads and tails, for float64. A NaN tail is the result; an infinite one says nothing.
 
@@ -167,9 +172,6 @@ def estimate_in_pairs(x1: Any, x2: Any, bias: Any) -> tuple[Any, Any]:
 
     def finite_part(x: Any) -> Any:
         return xp.where(xp.isfinite(x), x, 0.0)
-
-    def is_too_small(x: Any) -> Any:
-        return (abs(x) < UNDERFLOW) & (bits_of(x) != 0)
 
     heads = finite_part((widened(x1) @ widened(x2)) * (1 - SHORTFALL))
     tails = op("matmul")(x1, x2, bias=-heads, dtype="float64")

@@ -67,6 +67,18 @@ def _read_pairs(records: Any, values: Any) -> Any:
     return (abs(tails) * TAIL_BOUND).sum(0)
 
 
+def read_records(records: Any, values: Any, dtype: str) -> Any:
+    """As _records.read, for a result of that type."""
+    return (_read_pairs if dtype == "float64" else _records.read)(records, values)
+
+
+def round_between(stack: Any, low: Any, marks: Any) -> None:
+    """The first and last rows of `stack` are the ends of a bound. `marks` are the bits of `low`."""
+    op("sum")(stack[:-1], 0, out=low)
+    high = op("sum")(stack[1:], 0, dtype=_dtypes.name_of(low.dtype))
+    marks[marks != cheapest_view(bits_of(high))] = UNDECIDED
+
+
 def decide(records: Any, out: Any) -> None:
     """Rounds the sums of records[part, result] into the flat array `out`, or marks them undecided.
 
@@ -74,18 +86,16 @@ def decide(records: Any, out: Any) -> None:
     monotonic, so where the two ends have the same bits, the result has them too.
     """
     dtype = _dtypes.name_of(out.dtype)
-    read, per_part = (_read_pairs, 2) if dtype == "float64" else (_records.read, 1)
+    per_part = 2 if dtype == "float64" else 1
     records, marks = cheapest_view(records), cheapest_view(bits_of(out))
     with numpy.errstate(all="ignore"):
         for block in blocks(out, len(out), len(records)):
             low = out[block]
             stack = empty(out, (per_part * len(records) + 2, len(low)), "float64")
             terms = cheapest_view(stack)
-            terms[-1] = read(records[:, block], terms[1:-1])
+            terms[-1] = read_records(records[:, block], terms[1:-1], dtype)
             terms[0] = -terms[-1]
-            op("sum")(stack[:-1], 0, out=low)
-            high = op("sum")(stack[1:], 0, dtype=dtype)
-            marks[block][marks[block] != cheapest_view(bits_of(high))] = UNDECIDED
+            round_between(stack, low, marks[block])
 
 
 def undecided_positions(results: Any) -> Any:
