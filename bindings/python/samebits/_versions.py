@@ -10,6 +10,7 @@ _OLDEST = {
     "onnx": ("onnx", (1, 15)),
     "torch": ("torch", (2, 9)),
     "tvm": ("apache-tvm", (0, 26)),
+    "xarray": ("xarray", (2026, 1)),
 }
 
 

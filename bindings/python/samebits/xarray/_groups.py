@@ -1,0 +1,237 @@
+"""groupby and resample. xarray finds each position's group, and samebits.grouped reduces them."""
+
+import math
+import operator
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd  # type: ignore[import-untyped]
+import xarray as xr
+
+import samebits
+
+from . import _whole
+from ._statistics import Statistic, blockwise, is_lazy, methods, nan_unless, require_found
+from ._variables import keeps_attrs, named_dims, share_out, spanning
+
+
+@methods(takes_dim=True)
+class GroupBy:
+    """As xarray's GroupBy and Resample. `method` is the one of `obj` that makes those."""
+
+    def __init__(self, obj: Any, method: str, *args: Any, **kwargs: Any) -> None:
+        self._obj = obj
+        self._regroup = operator.methodcaller(method, *args, **kwargs)
+        self._mentioned = set(_names_in([args, kwargs]))
+        self._theirs = self._regroup(obj)
+        groupers = self._theirs.groupers
+        # The group of each position, counted through all groupers, or -1.
+        self._codes = self._theirs.encoded.codes.variable
+        if is_lazy(self._codes.data):
+            raise NotImplementedError("samebits: cannot group by a lazy array; compute it first")
+        self._groupers = {
+            each.group.dims[0] if method == "resample" else each.name: each for each in groupers
+        }
+        self._sizes = {name: len(each.full_index) for name, each in self._groupers.items()}
+
+    def __repr__(self) -> str:
+        return f"samebits {self._theirs!r}"
+
+    def _reduce(self, statistic: Statistic, dim: Any, keep_attrs: bool | None) -> Any:
+        obj, own = self._obj, self._codes.dims
+        dims = named_dims(own if dim is None else dim, [*obj.dims, *own])
+        if not set(own) & set(dims):
+            return _whole.reduce(obj, statistic, dim, keep_attrs)
+        if not set(spanning(obj, own)) <= set(dims):
+            raise NotImplementedError(f"samebits: dim has some of the groups' {own}; wanted all")
+        dims = named_dims([*dims, *own], [*obj.dims, *own])
+        is_scan = statistic.name == "cumsum"
+        if (is_scan or statistic.is_index) and len(dims) > 1:
+            raise NotImplementedError(
+                f"samebits: {statistic.name} of groups along {dims}; wanted one dimension"
+            )
+
+        def one(array: Any) -> Any:
+            variable = array.variable
+            if is_scan:
+                result = self._scanned(variable, statistic)
+            else:
+                result = self._reduced(variable, statistic, spanning(variable, dims))
+            return xr.Variable(result.dims, result.data, array.attrs if has_attrs else None)
+
+        def ours(part: Any) -> Any:
+            coords = part.coords if is_scan else self._coords(dims)
+            if isinstance(part, xr.DataArray):
+                return xr.DataArray(one(part), coords, name=part.name)
+            variables = {name: one(part[name]) for name in part.data_vars if name not in coords}
+            return xr.Dataset(variables, coords, part.attrs if has_attrs else None)
+
+        regroup = self._regroup
+
+        def theirs(part: Any) -> Any:
+            groups = regroup(part)
+            if not hasattr(groups, statistic.name):
+                raise TypeError(f"samebits: {statistic.name} of groups wants numeric variables")
+            named = None if dim is None else spanning(part, dims)
+            with xr.set_options(use_flox=False):
+                method = getattr(groups, statistic.name)
+                return method(named, keep_attrs=keep_attrs, **statistic.options)
+
+        has_attrs = keeps_attrs(keep_attrs)
+        return share_out(obj, ours, theirs, self._mentioned)
+
+    def _coords(self, dims: list[Hashable]) -> Any:
+        kept = self._obj.coords.to_dataset()
+        kept = kept.drop_dims(spanning(kept, dims)).drop_vars(self._groupers, errors="ignore")
+        for name, grouper in self._groupers.items():
+            index = grouper.full_index
+            if isinstance(index, pd.MultiIndex):
+                kept = kept.assign_coords(xr.Coordinates.from_pandas_multiindex(index, name))
+            elif name in self._obj.coords or name not in self._obj.dims:
+                kept = kept.assign_coords({name: xr.Variable(name, index, grouper.group.attrs)})
+        return kept.coords
+
+    def _reduced(self, variable: Any, statistic: Statistic, dims: list[Hashable]) -> Any:
+        codes, count = self._codes, math.prod(self._sizes.values())
+        kept = [dim for dim in variable.dims if dim not in dims]
+        order = self._order(variable.dims, kept)
+        if set(codes.dims) & set(dims):
+            variable = (
+                variable.set_dims({**codes.sizes, **variable.sizes})
+                if (set(codes.dims) - set(dims))
+                else variable
+            )
+            joined = [dim for dim in variable.dims if dim not in kept]
+            axis = variable.get_axis_num(joined[0])
+            data = variable.transpose(*kept[:axis], *joined, *kept[axis:]).data
+            before, after = data.shape[:axis], data.shape[axis + len(joined) :]
+            narrow = codes.astype(np.min_scalar_type(-count - 1))
+            labels = narrow.set_dims({dim: variable.sizes[dim] for dim in joined}).values.ravel()
+            lengths = _lengths(codes.values, count) * (labels.size // max(codes.size, 1))
+            data = data.reshape(*before, labels.size, *after)
+            data = _grouped(statistic, data, labels, lengths, axis)
+        else:  # Every group has the whole of this variable.
+            axis, data = 0, variable.reduce(statistic.along, dims).data
+            before, after, lengths = (), data.shape, _lengths(codes.values, count)
+            data = np.broadcast_to(data, (count, *after))
+            data = data if is_lazy(data) else data.copy()
+        if not lengths.all():
+            data = nan_unless(_lying_along(lengths > 0, axis, data), data)
+        data = data.reshape(*before, *self._sizes.values(), *after)
+        return xr.Variable([*kept[:axis], *self._sizes, *kept[axis:]], data).transpose(*order)
+
+    def _order(self, old: tuple[Hashable, ...], kept: list[Hashable]) -> list[Hashable]:
+        """Where xarray puts the dimensions of the groups."""
+        sources = {name: each.group.dims for name, each in self._groupers.items()}
+        if isinstance(self._obj, xr.Dataset):
+            is_first = [len(dims) for dims in sources.values()] == [1]
+            return [*sources, *kept] if is_first else [*kept, *sources]
+
+        def place(dim: Hashable) -> int:
+            source = sources.get(dim, (dim,))
+            return old.index(source[0]) if len(source) == 1 and source[0] in old else len(old)
+
+        return sorted([*kept, *sources], key=place)
+
+    def _scanned(self, variable: Any, statistic: Statistic) -> Any:
+        (dim,) = self._codes.dims
+        if dim not in variable.dims:
+            return variable
+        axis = variable.get_axis_num(dim)
+        return xr.Variable(variable.dims, _scan(statistic, variable.data, self._codes.values, axis))
+
+
+def _forward(name: str) -> None:
+    def method(self: GroupBy, other: Any) -> Any:
+        return getattr(self._theirs, name)(other)
+
+    setattr(GroupBy, name, method)
+
+
+# Arithmetic with a value for each group, as in `groups - climatology`, is elementwise and xarray's.
+for _operator in ("add", "sub", "mul", "truediv"):
+    _forward(f"__{_operator}__")
+    _forward(f"__r{_operator}__")
+for _operator in ("lt", "le", "gt", "ge"):
+    _forward(f"__{_operator}__")
+
+
+def _names_in(argument: Any) -> Iterator[str]:
+    """The variables that the arguments of groupby may name, as "start" in "start.month"."""
+    if isinstance(argument, str):
+        yield from (argument, argument.partition(".")[0])
+    elif isinstance(argument, Mapping):
+        yield from _names_in(list(argument.items()))
+    elif isinstance(argument, list | tuple):
+        for each in argument:
+            yield from _names_in(each)
+
+
+def _lengths(labels: Any, count: int) -> Any:
+    return np.bincount(labels[labels >= 0], minlength=count)
+
+
+def _lying_along(vector: Any, axis: int, data: Any) -> Any:
+    return vector.reshape(-1, *[1] * (data.ndim - axis - 1))
+
+
+def _places(labels: Any) -> Any:
+    """The place of each position in its group."""
+    order = np.argsort(labels, kind="stable")
+    places = np.empty_like(order)
+    places[order] = np.arange(order.size) - np.searchsorted(labels[order], labels[order])
+    return places
+
+
+def _grouped(statistic: Statistic, data: Any, labels: Any, lengths: Any, axis: int) -> Any:
+    """An empty group's result is arbitrary."""
+    count, options = len(lengths), statistic.op_options
+    if statistic.name == "count":
+        missing = samebits.grouped("count_nan", data, labels, count, axis)
+        return _lying_along(lengths, axis, data) - missing
+    if statistic.name in ("min", "max") and data.dtype.kind in "biu":
+        is_bool = data.dtype.kind == "b"
+        least, most = (0, 1) if is_bool else (np.iinfo(data.dtype).min, np.iinfo(data.dtype).max)
+        options["initial"] = most if statistic.name == "min" else least
+    min_count = statistic.min_count(data)
+    if min_count and data.dtype.kind == "f":
+        options["min_count"] = min_count
+    result = samebits.grouped(statistic.op(data), data, labels, count, axis, **options)
+    if statistic.is_index:
+        result = np.where(_lying_along(lengths > 0, axis, data), result, 0)
+        return blockwise(_look_up, result, places=_places(labels))
+    if min_count and data.dtype.kind != "f":
+        return nan_unless(_lying_along(lengths >= min_count, axis, data), result)
+    return result
+
+
+def _look_up(indices: Any, places: Any) -> Any:
+    return places[require_found(indices)]
+
+
+def _scan(statistic: Statistic, data: Any, labels: Any, axis: int) -> Any:
+    """Groups whose lengths are within a factor of two become the rows of one table.
+
+    So the calls are few, and a short row's padding, which comes last, changes none of its totals.
+    """
+    is_grouped = labels >= 0
+    places, lengths = _places(labels), _lengths(labels, 0)
+    tables = np.frexp(lengths)[1]
+    before, after = data.shape[:axis], data.shape[axis + 1 :]
+    totals, sources, start = [], np.zeros(labels.size, np.intp), 0
+    for table in np.unique(tables[lengths > 0]):
+        groups = np.flatnonzero(tables == table)
+        width = int(lengths[groups].max())
+        members = np.flatnonzero(np.isin(labels, groups))
+        cells = np.searchsorted(groups, labels[members]) * width + places[members]
+        filled = np.full(groups.size * width, -1)
+        filled[cells] = np.arange(cells.size)
+        # Padding repeats its row's last position, so that it needs no other chunk.
+        last = np.maximum.accumulate(np.where(filled >= 0, np.arange(filled.size), 0))
+        rows = np.take(data, members[filled[last]], axis).reshape(*before, -1, width, *after)
+        totals.append(statistic.along(rows, axis + 1).reshape(*before, filled.size, *after))
+        sources[members] = start + cells
+        start += filled.size
+    result = np.take(totals[0] if len(totals) == 1 else np.concatenate(totals, axis), sources, axis)
+    return result if is_grouped.all() else nan_unless(_lying_along(is_grouped, axis, data), result)

@@ -1,0 +1,304 @@
+"""The accessor: xarray's labels and values, with one digest for any chunks, store and workers."""
+
+import doctest
+import hashlib
+import math
+from fractions import Fraction
+from pathlib import Path
+
+import dask
+import distributed
+import numpy as np
+import pytest
+import samebits.xarray
+import xarray as xr
+from xarray.groupers import BinGrouper, SeasonGrouper, SeasonResampler, UniqueGrouper
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::RuntimeWarning"),  # xarray's own, of empty slices
+    pytest.mark.filterwarnings("ignore:The specified chunks separate"),
+]
+CUBE = ("time", "lat", "lon")
+
+
+def make_dataset(calendar="standard"):
+    """Two years of every tenth day but for one summer, with a place that is all NaN."""
+    rng = np.random.default_rng(0)
+    days = xr.date_range("2001-01-01", periods=73, freq="10D", calendar=calendar)
+    kept = np.r_[:15, 25:72]
+    shape = (len(kept), 4, 6)
+    full = (rng.standard_normal(shape) * 10 + 280).astype("f4")
+    holed = np.where(rng.random(shape) < 0.1, np.nan, rng.permuted(full))
+    holed[:, 1, 2] = np.nan
+    return xr.Dataset(
+        {
+            "tas": (CUBE, holed, {"units": "K", "long_name": "air"}),
+            "sst": (CUBE, full, {"units": "K"}),
+            "rain": (("lon", "time"), rng.gamma(1, 3, (6, len(kept)))),
+            "storms": (("time", "lat"), rng.integers(0, 2**20, shape[:2], "i4")),
+            "area": (("lat", "lon"), rng.random(shape[1:]) + 1),
+            "time_bnds": (("time", "bnds"), np.stack([days[kept], days[kept + 1]], 1)),
+        },
+        {
+            "time": ("time", days[kept], {"axis": "T"}),
+            "lat": ("lat", [-60.0, -20, 20, 60], {"units": "degrees_north"}),
+            "lon": np.arange(6) * 60.0,
+            "height": 2.0,
+        },
+        {"title": "a model"},
+    )
+
+
+DATA = make_dataset()
+WEIGHTS = np.cos(np.deg2rad(DATA.lat))
+BASINS = xr.DataArray(np.arange(24).reshape(4, 6) % 5, dims=("lat", "lon"), name="basin")
+NAMES = {
+    "WEIGHTS": WEIGHTS,
+    "BASINS": BASINS,
+    "NUMBERS": ["tas", "rain", "storms"],
+    **{
+        each.__name__: each
+        for each in (BinGrouper, SeasonGrouper, SeasonResampler, UniqueGrouper, np.dtype)
+    },
+}
+STATISTICS = ["sum", "mean", "std", "var", "min", "max", "count"]
+
+# Without ".samebits", each is a call of xarray's own. These run on every store and cluster.
+METHODS = [
+    *(f"d.tas.samebits.{name}('time')" for name in [*STATISTICS, "cumsum"]),
+    *(f"d.sst.samebits.{name}('time')" for name in ("argmin", "argmax")),
+    *(
+        f"d.tas.samebits.{slicing}.{name}()"
+        for slicing in (
+            "groupby('time.season')",
+            "resample(time='MS')",
+            "coarsen(time=5, boundary='pad')",
+            "rolling(time=12, center=True, min_periods=3)",
+        )
+        for name in STATISTICS
+    ),
+    "d.tas.samebits.groupby('time.season').cumsum()",
+    "d.sst.samebits.rolling(time=5, center=True).argmax()",
+    "d.tas.samebits.weighted(WEIGHTS).sum(('lat', 'lon'))",
+    "d.tas.samebits.weighted(d.area).mean(('lat', 'lon'))",
+    "d.sst.samebits.dot(d.rain)",
+    "d.samebits.mean('time')",
+    "d.samebits.resample(time='YS').mean()",
+    "d.tas.samebits.groupby('time.month').mean(...)",
+]
+# Ours, and what it means in xarray, which has no such method.
+SPELLED_OTHERWISE = {
+    "d.tas.samebits.cov(d.rain, 'time')": "xr.cov(d.tas, d.rain, 'time')",
+    "d.tas.samebits.corr(d.sst, 'time')": "xr.corr(d.tas, d.sst, 'time')",
+    "d.sst.samebits.groupby('time.season').argmax()": (
+        "d.sst.groupby('time.season').reduce(np.argmax)"
+    ),
+    "d.sst.samebits.resample(time='MS').argmin()": "d.sst.resample(time='MS').reduce(np.argmin)",
+    "d.sst.samebits.coarsen(lon=3).argmin()": (
+        "d.sst.coarsen(lon=3).reduce(lambda x, axis: x.argmin(*axis))"
+    ),
+}
+ARGUMENTS = [
+    *(f"d.samebits.{name}()" for name in ("mean", "min", "count")),
+    *(f"d.samebits.{name}('lat')" for name in ("mean", "max", "count")),
+    *(f"d[NUMBERS].samebits.{name}('lat')" for name in ("sum", "std", "cumsum")),
+    "d.samebits.mean(['time', 'bnds'], keep_attrs=False)",
+    "d.assign(name=('lat', list('abcd'))).samebits.mean('lat')",
+    "d.assign(name=('lat', list('abcd'))).samebits.mean('time')",
+    "d.time_bnds.samebits.mean('bnds')",
+    "d.tas.samebits.sum(..., skipna=False)",
+    "d.tas.samebits.sum('time', min_count=55)",
+    "d.tas.samebits.var(['lon', 'time'], ddof=1)",
+    "d.tas.samebits.mean('time', dtype='float64')",
+    "d.tas.samebits.cumsum(['time', 'lat'], skipna=False)",
+    "d.storms.samebits.sum('time', min_count=100)",
+    "(d.tas > 280).samebits.sum('time')",
+    "(d.tas > 280).samebits.groupby('time.season').max()",
+    "d.tas.samebits.argmax(['lon', 'time'])['time']",
+    "d.tas.samebits.argmin(...)['lon']",
+    *(f"d.samebits.groupby('time.season').{name}()" for name in ("mean", "max", "count")),
+    "d[NUMBERS].samebits.groupby('time.dayofyear').std(ddof=1, keep_attrs=False)",
+    "d[NUMBERS].samebits.groupby('time.month').sum(['time', 'lon'])",
+    "d.tas.samebits.groupby('time.month').sum(min_count=4)",
+    "d.tas.samebits.groupby('time.month').mean(skipna=False)",
+    "d.tas.samebits.groupby('time.month').mean('lat')",
+    "d.rain.samebits.groupby('time.month').mean()",
+    "d.storms.samebits.groupby('time.month').cumsum()",
+    "d.tas.samebits.groupby('lat').mean(...)",
+    "d.tas.drop_vars('lat').samebits.groupby('lat').mean(...)",
+    "d.tas.samebits.groupby(BASINS).mean()",
+    "d.tas.samebits.groupby(BASINS.where(BASINS > 0)).sum()",
+    "d.tas.samebits.groupby(['time.year', 'time.month']).mean()",
+    "d.tas.samebits.groupby(lat=BinGrouper([-90, 0, 90]), lon=UniqueGrouper()).max()",
+    "d.tas.samebits.groupby(time=SeasonGrouper(['DJFM', 'MAMJ', 'SOND'])).mean()",
+    "d.tas.samebits.resample(time=SeasonResampler(['DJF', 'MAM', 'JJA', 'SON'])).mean()",
+    "d.storms.samebits.groupby_bins('lat', [-30, 0, 10, 90]).min()",
+    "d.tas.samebits.groupby('time.month') - d.tas.samebits.groupby('time.month').mean()",
+    "d.tas.samebits.groupby('time.month').mean() / d.tas.samebits.groupby('time.month')",
+    "d.samebits.resample(time='QS-DEC').mean()",
+    "d[NUMBERS].samebits.resample(time='30D', closed='right', label='right').sum()",
+    "d.samebits.coarsen(time=4, boundary='trim', side='right').mean()",
+    "d[NUMBERS].samebits.coarsen(lat=2, lon=4, boundary='pad', coord_func='min').max()",
+    "d.tas.assign_coords(area=d.area).samebits.coarsen(lat=2).sum(skipna=False)",
+    "d.drop_vars('time_bnds').samebits.rolling(time=4, center=True).mean()",
+    "d.samebits.rolling(lon=3, min_periods=1).sum(keep_attrs=False)",
+    "d.tas.samebits.rolling(time=5).std(ddof=1)",
+    "d.tas.samebits.rolling(lon=9, center=True, min_periods=2).mean()",
+    "d.tas.samebits.rolling(lat=3, lon=2, center={'lat': True}, min_periods=4).mean()",
+    "d.tas.samebits.rolling(time=6, min_periods=2).argmin()",
+    "d[['tas', 'storms']].samebits.weighted(WEIGHTS).mean('lat')",
+    "d.tas.samebits.weighted(WEIGHTS[1:]).mean()",
+    "d.tas.samebits.weighted(d.time.dt.days_in_month).mean('time', skipna=False)",
+    "d.tas.samebits.weighted(WEIGHTS > 0.6).mean('lat', keep_attrs=False)",
+    "d.sst.samebits.weighted(np.sign(d.lat)).mean('lat')",
+    "d.rain.samebits.weighted(WEIGHTS).sum('lat')",
+    "d.sst.samebits.dot(d.area[:, 1:], dim='lon')",
+    "d.rain.samebits.dot(d.storms)",
+    "d.rain.samebits.dot(d.storms, ...)",
+]
+EVERY_METHOD = [*METHODS, *SPELLED_OTHERWISE]
+
+
+def run(call, dataset):
+    return eval(call, {"d": dataset, "np": np, "xr": xr, **NAMES})
+
+
+def assert_matches_xarray(call, dataset, result):
+    # xarray's accelerators differ from it, and from each other, in types and in empty slices.
+    with xr.set_options(use_flox=False, use_numbagg=False, use_bottleneck=False):
+        wanted = run(SPELLED_OTHERWISE.get(call, call.replace(".samebits", "")), dataset)
+    if "lat=BinGrouper" in call or "'time.year', " in call:  # With flox, these keep their places.
+        wanted = wanted.transpose(*run(call.replace(".samebits", ""), dataset).dims)
+    xr.testing.assert_allclose(result, wanted, rtol=2e-5, atol=1e-5)
+    assert describe(result) == describe(wanted)
+
+
+def variables_of(result):
+    if isinstance(result, xr.Dataset):
+        return dict(result.variables)
+    return {result.name: result.variable, **result.coords.variables}
+
+
+def describe(result):
+    variables = {name: (v.dims, v.dtype, v.attrs) for name, v in variables_of(result).items()}
+    return type(result), result.attrs, list(getattr(result, "data_vars", [])), variables
+
+
+def digest(result):
+    """A file may give times another unit."""
+    sha = hashlib.sha256()
+    for name, variable in sorted(variables_of(result).items(), key=lambda item: str(item[0])):
+        values = variable.values
+        values = values.astype("M8[us]") if values.dtype.kind == "M" else values
+        sha.update(repr((name, variable.dims, values.shape, values.dtype.kind)).encode())
+        sha.update(
+            repr(values.tolist()).encode() if values.dtype.kind in "OU" else values.tobytes()
+        )
+    return sha.hexdigest()
+
+
+def refuse_to_compute(*args, **kwargs):
+    raise AssertionError("computed")
+
+
+@pytest.mark.parametrize("call", [*EVERY_METHOD, *ARGUMENTS])
+def test_labels_and_values_are_those_of_xarray(call):
+    assert_matches_xarray(call, DATA, run(call, DATA))
+
+
+@pytest.mark.parametrize("call", ARGUMENTS)
+def test_chunks_are_lazy_and_change_no_bit(call):
+    with dask.config.set(scheduler=refuse_to_compute):
+        lazy = run(call, DATA.chunk(time=25, lat=3, lon=4))
+    wanted = run(call, DATA)
+    assert describe(lazy) == describe(wanted)
+    assert digest(lazy.compute(scheduler="sync")) == digest(wanted)
+
+
+@pytest.mark.parametrize("call", [call for call in ARGUMENTS if "d.samebits." in call])
+def test_calendars_are_those_of_xarray(call):
+    dataset = make_dataset("360_day")
+    result = run(call, dataset)
+    assert_matches_xarray(call, dataset, result)
+    assert digest(run(call, dataset.chunk(time=25)).compute(scheduler="sync")) == digest(result)
+
+
+@pytest.fixture(scope="module")
+def stores(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stores")
+    DATA.to_netcdf(folder / "netcdf4", engine="netcdf4")
+    DATA.to_zarr(folder / "zarr", consolidated=False)
+    return folder
+
+
+@pytest.fixture(scope="module", params=[1, 3])
+def client(request):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=request.param, processes=False, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
+
+
+@pytest.mark.parametrize("chunks", [{"time": 31}, {"lat": 3}, {"time": (9, 53), "lon": 4}], ids=str)
+@pytest.mark.parametrize("engine", ["netcdf4", "zarr"])
+def test_each_method_has_one_digest(stores, client, engine, chunks):
+    options = {"consolidated": False} if engine == "zarr" else {}
+    with xr.open_dataset(stores / engine, engine=engine, chunks=chunks, **options) as dataset:
+        results = dask.compute(*(run(call, dataset) for call in EVERY_METHOD), scheduler=client)
+    for call, result in zip(EVERY_METHOD, results, strict=True):
+        assert digest(result) == digest(run(call, DATA)), call
+
+
+def test_a_climatology_is_rounded_once():
+    result = DATA.rain.samebits.groupby("time.month").mean()
+    for month, group in DATA.rain.groupby("time.month"):
+        exact = [float(sum(map(Fraction, row)) / len(row)) for row in group.values]
+        assert result.sel(month=month).values.tolist() == exact
+    totals = DATA.rain[0].samebits.rolling(time=7, center=True, min_periods=1).sum()
+    row = DATA.rain.values[0]
+    assert totals.values.tolist() == [
+        math.fsum(row[max(i - 3, 0) : i + 4]) for i in range(row.size)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        ("d.tas.samebits.median()", AttributeError, "median"),
+        ("d.tas.samebits.groupby('time.month').quantile(0.5)", AttributeError, "quantile"),
+        ("d.tas.samebits.mean(min_count=1)", TypeError, "no option 'min_count'"),
+        ("d.tas.samebits.mean('depth')", ValueError, "depth"),
+        ("(d.tas * 1j).samebits.mean()", TypeError, "complex"),
+        ("d.tas.samebits.argmax('time')", ValueError, "All-NaN"),
+        ("d.tas.chunk(time=30).samebits.argmax('time').compute()", ValueError, "All-NaN"),
+        ("d.tas.samebits.groupby('time.month').argmax()", ValueError, "All-NaN"),
+        ("d.samebits.argmax(...)", ValueError, "one dimension"),
+        ("d.tas.samebits.groupby(BASINS).mean('lat')", NotImplementedError, "wanted all"),
+        ("d.tas.samebits.groupby(BASINS).cumsum()", NotImplementedError, "one dimension"),
+        ("d.tas.samebits.rolling(time=3).mean(skipna=False)", TypeError, "always skips"),
+        ("d.tas.samebits.rolling(time=0)", ValueError, "window"),
+        ("d.tas.samebits.coarsen(time=5).mean()", ValueError, "boundary"),
+        ("d.tas.samebits.weighted(d.tas)", ValueError, "missing values"),
+        ("d.tas.samebits.cov(d.sst, weights=WEIGHTS)", NotImplementedError, "weights"),
+        ("d.tas.samebits.dot(d)", TypeError, "wanted a DataArray"),
+    ],
+)
+def test_what_is_not_served_raises(call, error, words):
+    with pytest.raises(error, match=words):
+        run(call, DATA)
+
+
+def test_the_functions_are_the_methods():
+    for name in samebits.xarray.__all__:
+        result = getattr(samebits.xarray, name)(DATA.sst, DATA.rain, dim="time")
+        xr.testing.assert_identical(result, getattr(DATA.sst.samebits, name)(DATA.rain, "time"))
+
+
+def test_the_manual_page():
+    page = Path(__file__).parents[3] / "docs" / "xarray.md"
+    text = page.read_text().replace("```\n", "\n")
+    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert attempted and not failed
