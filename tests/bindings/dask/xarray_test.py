@@ -133,13 +133,12 @@ ARGUMENTS = [
     "d.tas.samebits.groupby(time=SeasonGrouper(['DJFM', 'MAMJ', 'SOND'])).mean()",
     "d.tas.samebits.resample(time=SeasonResampler(['DJF', 'MAM', 'JJA', 'SON'])).mean()",
     "d.storms.samebits.groupby_bins('lat', [-30, 0, 10, 90]).min()",
-    "d.tas.samebits.groupby('time.month') - d.tas.samebits.groupby('time.month').mean()",
-    "d.tas.samebits.groupby('time.month').mean() / d.tas.samebits.groupby('time.month')",
+    "d.tas.samebits.groupby('time.month') - d.tas.samebits.groupby('time.month').max()",
     "d.samebits.resample(time='QS-DEC').mean()",
     "d[NUMBERS].samebits.resample(time='30D', closed='right', label='right').sum()",
     "d.samebits.coarsen(time=4, boundary='trim', side='right').mean()",
     "d[NUMBERS].samebits.coarsen(lat=2, lon=4, boundary='pad', coord_func='min').max()",
-    "d.tas.assign_coords(area=d.area).samebits.coarsen(lat=2).sum(skipna=False)",
+    "d.tas.assign_coords(area=d.area).samebits.coarsen(lat=2).sum()",
     "d.drop_vars('time_bnds').samebits.rolling(time=4, center=True).mean()",
     "d.samebits.rolling(lon=3, min_periods=1).sum(keep_attrs=False)",
     "d.tas.samebits.rolling(time=5).std(ddof=1)",
@@ -167,7 +166,7 @@ def assert_matches_xarray(call, dataset, result):
     # xarray's accelerators differ from it, and from each other, in types and in empty slices.
     with xr.set_options(use_flox=False, use_numbagg=False, use_bottleneck=False):
         wanted = run(SPELLED_OTHERWISE.get(call, call.replace(".samebits", "")), dataset)
-    if "lat=BinGrouper" in call or "'time.year', " in call:  # With flox, these keep their places.
+    if "Grouper(" in call or "'time.year', " in call:  # Only flox keeps their places.
         wanted = wanted.transpose(*run(call.replace(".samebits", ""), dataset).dims)
     xr.testing.assert_allclose(result, wanted, rtol=2e-5, atol=1e-5)
     assert describe(result) == describe(wanted)

@@ -150,10 +150,7 @@ def _forward(name: str) -> None:
 
 
 # Arithmetic with a value for each group, as in `groups - climatology`, is elementwise and xarray's.
-for _operator in ("add", "sub", "mul", "truediv"):
-    _forward(f"__{_operator}__")
-    _forward(f"__r{_operator}__")
-for _operator in ("lt", "le", "gt", "ge"):
+for _operator in ("add", "sub", "mul", "truediv", "lt", "le", "gt", "ge"):
     _forward(f"__{_operator}__")
 
 

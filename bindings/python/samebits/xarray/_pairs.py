@@ -8,7 +8,7 @@ import xarray as xr
 
 import samebits
 
-from ._statistics import is_lazy, nan_unless, skips_nan
+from ._statistics import skips_nan
 from ._variables import keeps_attrs, named_dims, share_out
 
 # Takes two arrays that broadcast together, and the axes to reduce.
@@ -71,9 +71,8 @@ def _moment(name: str, reduction: _Reduction, a: Any, b: Any, dim: Any, weights:
     if weights is not None:
         raise NotImplementedError(f"samebits: {name} takes no weights")
     dims = named_dims(dim, [*a.dims, *b.dims])
-    return _reduce(
-        reduction, a, b, dims, keep_attrs="drop_conflicts" if keeps_attrs(None) else False
-    )
+    result = _reduce(reduction, a, b, dims, keep_attrs=keeps_attrs(None))
+    return result.rename(a.name if a.name == b.name else None)
 
 
 def cov(
@@ -108,10 +107,7 @@ def _weighted_sum(data: Any, weights: Any, axes: tuple[int, ...], skipna: bool) 
 def _weighted_mean(data: Any, weights: Any, axes: tuple[int, ...], skipna: bool) -> Any:
     dtype = _real_type(data.dtype, np.int64 if weights.dtype == bool else weights.dtype)
     average = samebits.nanaverage if skipna else samebits.average
-    result = average(data, weights, axis=axes, dtype=dtype)
-    if is_lazy(weights) or (weights < 0).any():  # xarray gives NaN where the weights cancel.
-        return nan_unless(samebits.vecdot(data == data, weights, axis=axes) != 0, result)
-    return result
+    return average(data, weights, axis=axes, dtype=dtype)
 
 
 class Weighted:
