@@ -11,7 +11,7 @@ from ._table import Row, built_in_key, option_values, row_of
 _NO_GROUP = -1
 
 
-def _opened(label: str, labels: Any) -> Any:
+def opened(label: str, labels: Any) -> Any:
     """A container's labels as a plain array. As in pandas, a missing one belongs to no group."""
     numpy = importlib.import_module("numpy")
     contents, missing = _containers.read(label, labels), False
@@ -54,7 +54,7 @@ def _highest_plus_one(label: str, labels: Any) -> int:
     return 0 if is_empty else highest + 1
 
 
-def _beside(label: str, x: Any, labels: Any) -> Any:
+def beside(label: str, x: Any, labels: Any) -> Any:
     """As PyTorch does with an index, labels on the CPU are copied to the input's GPU."""
     if host_of(x).stream(x) is None or host_of(labels).stream(labels) is not None:
         return labels
@@ -70,9 +70,13 @@ def slicing_of(row: Row, x: Any, labels: Any, count: Any, axis: Any, min_count: 
     label, axis = f"{op}: labels", integer(op, "axis", axis)
     if not hasattr(labels, "__dlpack__") and _general.is_plain(labels):
         raise TypeError(f"{label} is a {type(labels).__name__}; wanted a vector of integers")
+    if _operands.is_dask_array(labels):
+        if count is None:
+            raise TypeError(f"{label} is a lazy Array, whose highest is not known; wanted count")
+        return Slicing("grouped", axis, min_count, labels, integer(op, "count", count))
     if _operands.is_container(labels):
         _labels.require_same_index(op, x, labels, axis)
-        labels = _opened(label, labels)
+        labels = opened(label, labels)
     _refuse_names(label, labels)
     count = integer(op, "count", _highest_plus_one(label, labels) if count is None else count)
-    return Slicing("grouped", axis, min_count, _beside(label, x, labels), count)
+    return Slicing("grouped", axis, min_count, beside(label, x, labels), count)

@@ -4,7 +4,17 @@ import importlib
 from collections.abc import Callable, Mapping
 from typing import Any, SupportsFloat, SupportsIndex, TypedDict, Unpack
 
-from . import _aliases, _containers, _dtypes, _general, _groups, _masked, _operands, _states
+from . import (
+    _aliases,
+    _containers,
+    _dtypes,
+    _general,
+    _groups,
+    _masked,
+    _operands,
+    _states,
+    _versions,
+)
 from ._slicing import Slicing, integer, require_sliceable
 from ._states import State
 from ._table import KeyedRow, built_in_key, chooses_dtype, row_for, row_of
@@ -50,13 +60,15 @@ def _read_options(kind: str, row: KeyedRow, given: Mapping[str, Any]) -> dict[st
 def _opened(
     row: KeyedRow, x: Any, options: dict[str, Any], dtype: str | None, out: Any, is_chunk: bool
 ) -> tuple[Any, Any]:
-    """The input as a plain or masked array, and `where`.
+    """The input as a plain, masked or Dask array, and `where`.
 
     Any element may be alone in a slice, so nulls are treated as in a reduction along no axes.
     """
-    for name, value in ("x", x), ("where", options["where"]):
-        _containers.refuse_lazy(f"{row['name']}: {name}", value)
-    if is_chunk:
+    operands = {"x": x, "where": options["where"]}
+    for name, value in operands.items():
+        if not _operands.is_dask_array(value):
+            _containers.refuse_lazy(f"{row['name']}: {name}", value)
+    if is_chunk and not any(map(_operands.is_dask_array, operands.values())):
         (x,), where = _operands.unpack_chunk(row, [x], (), options["where"])
         return x, where
     x, *values = _operands.unpack_call(row, [x, *(options | {"axis": ()}).values()], dtype, out)
@@ -87,12 +99,20 @@ def _call(
         x, options["where"] = _opened(row, x, options, dtype, out, slicing.start is not None)
     if flattens:
         x = _flattened(row, x)
-    if is_container and _masked.is_masked(x):
+    is_lazy = (is_container or slicing.labels is not None) and any(
+        map(_operands.is_dask_array, (x, options["where"], slicing.labels))
+    )
+    if is_container and not is_lazy and _masked.is_masked(x):
         if _masked.has_mask(x) and x.mask.any():
             options["where"] = _masked.join_masks(row, [x], None, options["where"])
         x = x.data
     options["axis"] = slicing
     try:
+        if is_lazy:
+            _versions.require("dask")
+            from ._dask import slicings
+
+            return slicings.call(row, x, slicing, options, dtype, out)
         return _general.call(row, [x, *options.values()], dtype, out)
     except (TypeError, ValueError) as error:
         _aliases.reword(error, given)
@@ -116,12 +136,13 @@ def grouped(
     op
         The name or function of a built-in reduction of one input, other than prod and nanprod.
     x
-        An array.
+        An array. With a Dask array here, or as labels or where, the result is a lazy one.
     labels
         A vector of integers: the group of each position, in any order. A label that is missing, or
         outside 0 to count - 1, belongs to no group.
     count
         How many groups there are. By default the highest label plus one, which waits for a GPU.
+        Labels in a Dask array need it.
     min_count
         For float results: NaN where fewer elements than this are neither masked nor NaN.
     options

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, SupportsFloat, SupportsIndex, final
 
 from . import _aliases, _core, _dtypes, _formats, _general, _groups, _masked, _operands
+from ._containers import refuse_lazy
 from ._hosts import host_of
 from ._hosts.base import is_on_gpu
 from ._hosts.numpy_host import numpy_host
@@ -193,6 +194,7 @@ def partial(
     slicing = None
     if labels is not None:
         require_sliceable("grouped", row)
+        refuse_lazy(f"{name}: labels", labels)
         slicing = _groups.slicing_of(row, x, labels, count, -1 if axis is None else axis, 0)
         axis = ()  # For nulls: any element may be alone in its group.
     elif count is not None:

@@ -83,10 +83,8 @@ def test_nothing_lazy_is_computed():
     x = np.ones(2, int)
     lazy = da.from_array(x).map_blocks(fail, meta=x)
     calls = [
-        ("x", lambda: samebits.cumsum(lazy)),
-        ("x", lambda: samebits.grouped("sum", lazy, x)),
         ("x", lambda: samebits.rolling("sum", xr.DataArray(lazy), 2)),
-        ("where", lambda: samebits.running("sum", x, where=lazy > 0)),
+        ("where", lambda: samebits.running("sum", x, where=xr.DataArray(lazy > 0))),
         ("labels", lambda: samebits.grouped("sum", x, lazy)),
         ("labels", lambda: samebits.partial("sum", x, labels=lazy, count=2)),
     ]
