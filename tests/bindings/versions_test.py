@@ -29,6 +29,7 @@ REDUCE = "import dask.array; samebits.sum(dask.array.ones(2))"
         ("torch", "import samebits.torch", "2.8.0+cu126", "2.9", ["2.11.0+cu130"]),
         ("onnx", "import samebits.onnx", "1.14.1", "1.15", ["1.15.0", "1.23.0", "2.0.0rc1"]),
         ("tvm", LEGALIZE, "0.25.0.post1", "0.26", ["0.26.0", "0.27.dev0"]),
+        ("xarray", "import samebits.xarray", "2025.12.0", "2026.1", ["2026.1.0"]),
         ("dask", REDUCE, "2023.3.0", "2023.3.1", ["2023.3.1", "2026.1.0", "0+unknown"]),
     ],
 )

@@ -164,10 +164,9 @@ def run(call, dataset):
 
 def assert_matches_xarray(call, dataset, result):
     # xarray's accelerators differ from it, and from each other, in types and in empty slices.
-    with xr.set_options(use_flox=False, use_numbagg=False, use_bottleneck=False):
+    has_several_groupers = "=BinGrouper" in call or "'time.year', " in call
+    with xr.set_options(use_flox=has_several_groupers, use_numbagg=False, use_bottleneck=False):
         wanted = run(SPELLED_OTHERWISE.get(call, call.replace(".samebits", "")), dataset)
-    if "Grouper(" in call or "'time.year', " in call:  # Only flox keeps their places.
-        wanted = wanted.transpose(*run(call.replace(".samebits", ""), dataset).dims)
     xr.testing.assert_allclose(result, wanted, rtol=2e-5, atol=1e-5)
     assert describe(result) == describe(wanted)
 

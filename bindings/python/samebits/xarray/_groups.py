@@ -12,7 +12,7 @@ import xarray as xr
 import samebits
 
 from . import _whole
-from ._statistics import Statistic, blockwise, is_lazy, methods, nan_unless, require_found
+from ._statistics import Statistic, blockwise, is_lazy, lying_along, methods, nan_unless, require_found
 from ._variables import keeps_attrs, named_dims, share_out, spanning
 
 
@@ -117,7 +117,7 @@ class GroupBy:
             data = np.broadcast_to(data, (count, *after))
             data = data if is_lazy(data) else data.copy()
         if not lengths.all():
-            data = nan_unless(_lying_along(lengths > 0, axis, data), data)
+            data = nan_unless(lying_along(lengths > 0, axis, data), data)
         data = data.reshape(*before, *self._sizes.values(), *after)
         return xr.Variable([*kept[:axis], *self._sizes, *kept[axis:]], data).transpose(*order)
 
@@ -169,10 +169,6 @@ def _lengths(labels: Any, count: int) -> Any:
     return np.bincount(labels[labels >= 0], minlength=count)
 
 
-def _lying_along(vector: Any, axis: int, data: Any) -> Any:
-    return vector.reshape(-1, *[1] * (data.ndim - axis - 1))
-
-
 def _places(labels: Any) -> Any:
     """The place of each position in its group."""
     order = np.argsort(labels, kind="stable")
@@ -186,7 +182,7 @@ def _grouped(statistic: Statistic, data: Any, labels: Any, lengths: Any, axis: i
     count, options = len(lengths), statistic.op_options
     if statistic.name == "count":
         missing = samebits.grouped("count_nan", data, labels, count, axis)
-        return _lying_along(lengths, axis, data) - missing
+        return lying_along(lengths, axis, data) - missing
     if statistic.name in ("min", "max") and data.dtype.kind in "biu":
         is_bool = data.dtype.kind == "b"
         least, most = (0, 1) if is_bool else (np.iinfo(data.dtype).min, np.iinfo(data.dtype).max)
@@ -196,10 +192,10 @@ def _grouped(statistic: Statistic, data: Any, labels: Any, lengths: Any, axis: i
         options["min_count"] = min_count
     result = samebits.grouped(statistic.op(data), data, labels, count, axis, **options)
     if statistic.is_index:
-        result = np.where(_lying_along(lengths > 0, axis, data), result, 0)
+        result = np.where(lying_along(lengths > 0, axis, data), result, 0)
         return blockwise(_look_up, result, places=_places(labels))
     if min_count and data.dtype.kind != "f":
-        return nan_unless(_lying_along(lengths >= min_count, axis, data), result)
+        return nan_unless(lying_along(lengths >= min_count, axis, data), result)
     return result
 
 
@@ -231,4 +227,4 @@ def _scan(statistic: Statistic, data: Any, labels: Any, axis: int) -> Any:
         sources[members] = start + cells
         start += filled.size
     result = np.take(totals[0] if len(totals) == 1 else np.concatenate(totals, axis), sources, axis)
-    return result if is_grouped.all() else nan_unless(_lying_along(is_grouped, axis, data), result)
+    return result if is_grouped.all() else nan_unless(lying_along(is_grouped, axis, data), result)

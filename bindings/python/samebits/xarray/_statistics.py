@@ -115,6 +115,10 @@ def blockwise(function: Callable[..., Any], data: Any, **constants: Any) -> Any:
     return function(data, **constants)
 
 
+def lying_along(vector: Any, axis: int, data: Any) -> Any:
+    return vector.reshape(-1, *[1] * (data.ndim - axis - 1))
+
+
 def require_found(indices: Any) -> Any:
     if (indices < 0).any():
         raise ValueError("All-NaN slice encountered")

@@ -9,7 +9,7 @@ import xarray as xr
 
 import samebits
 
-from ._statistics import Statistic, is_lazy, methods, nan_unless
+from ._statistics import Statistic, is_lazy, lying_along, methods, nan_unless
 from ._variables import is_numeric, keeps_attrs, share_out, spanning
 
 
@@ -110,15 +110,17 @@ def _along_one_axis(
     statistic: Statistic, data: Any, axis: int, window: int, ahead: int, least: int
 ) -> Any:
     """A window ends `ahead` positions after its own, and needs `least` numbers."""
-    if statistic.name != "count" and not statistic.is_index:
+    if statistic.name == "count":
+        ones = np.clip(data, 1, 1)  # NaN stays.
+        options = {"min_count": least, "dtype": "float64"}
+        return _rolling("nansum", ones, axis, window, ahead, options)
+    if not statistic.is_index:
         options = statistic.op_options | {"min_count": least}
         return _rolling(statistic.op(data), data, axis, window, ahead, options)
-    ends = np.arange(data.shape[axis]).reshape(-1, *[1] * (data.ndim - axis - 1)) + ahead + 1
-    counts = np.minimum(ends, window) - _rolling("count_nan", data, axis, window, ahead, {})
-    if statistic.name == "count":
-        return nan_unless(counts >= least, counts)
+    starts = np.arange(data.shape[axis]) + ahead + 1 - window
+    counts = _along_one_axis(Statistic("count", {}), data, axis, window, ahead, least)
     indices = _rolling(statistic.op(data), data, axis, window, ahead, {})
-    return nan_unless(counts >= least, indices - (ends - window))
+    return nan_unless(counts >= least, indices - lying_along(starts, axis, data))
 
 
 def _rolling(op: str, data: Any, axis: int, window: int, ahead: int, options: Any) -> Any:
