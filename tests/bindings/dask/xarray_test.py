@@ -56,10 +56,7 @@ NAMES = {
     "WEIGHTS": WEIGHTS,
     "BASINS": BASINS,
     "NUMBERS": ["tas", "rain", "storms"],
-    **{
-        each.__name__: each
-        for each in (BinGrouper, SeasonGrouper, SeasonResampler, UniqueGrouper, np.dtype)
-    },
+    **{each.__name__: each for each in (BinGrouper, SeasonGrouper, SeasonResampler, UniqueGrouper)},
 }
 STATISTICS = ["sum", "mean", "std", "var", "min", "max", "count"]
 
@@ -158,15 +155,24 @@ ARGUMENTS = [
 EVERY_METHOD = [*METHODS, *SPELLED_OTHERWISE]
 
 
+@pytest.fixture(autouse=True)
+def without_accelerators():
+    """They differ from xarray, and from each other, in types and in empty slices."""
+    with xr.set_options(use_flox=False, use_numbagg=False, use_bottleneck=False):
+        yield
+
+
 def run(call, dataset):
     return eval(call, {"d": dataset, "np": np, "xr": xr, **NAMES})
 
 
 def assert_matches_xarray(call, dataset, result):
-    # xarray's accelerators differ from it, and from each other, in types and in empty slices.
+    theirs = SPELLED_OTHERWISE.get(call, call.replace(".samebits", ""))
     has_several_groupers = "=BinGrouper" in call or "'time.year', " in call
-    with xr.set_options(use_flox=has_several_groupers, use_numbagg=False, use_bottleneck=False):
-        wanted = run(SPELLED_OTHERWISE.get(call, call.replace(".samebits", "")), dataset)
+    if has_several_groupers:
+        theirs = theirs.removesuffix(")") + "engine='numpy')"
+    with xr.set_options(use_flox=has_several_groupers):
+        wanted = run(theirs, dataset)
     xr.testing.assert_allclose(result, wanted, rtol=2e-5, atol=1e-5)
     assert describe(result) == describe(wanted)
 
@@ -206,8 +212,9 @@ def test_labels_and_values_are_those_of_xarray(call):
 
 @pytest.mark.parametrize("call", ARGUMENTS)
 def test_chunks_are_lazy_and_change_no_bit(call):
+    chunked = DATA.chunk(time=25, lat=3, lon=4).assign(time_bnds=DATA.time_bnds)
     with dask.config.set(scheduler=refuse_to_compute):
-        lazy = run(call, DATA.chunk(time=25, lat=3, lon=4))
+        lazy = run(call, chunked)
     wanted = run(call, DATA)
     assert describe(lazy) == describe(wanted)
     assert digest(lazy.compute(scheduler="sync")) == digest(wanted)

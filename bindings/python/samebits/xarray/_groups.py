@@ -12,7 +12,15 @@ import xarray as xr
 import samebits
 
 from . import _whole
-from ._statistics import Statistic, blockwise, is_lazy, lying_along, methods, nan_unless, require_found
+from ._statistics import (
+    Statistic,
+    blockwise,
+    is_lazy,
+    lying_along,
+    methods,
+    nan_unless,
+    require_found,
+)
 from ._variables import keeps_attrs, named_dims, share_out, spanning
 
 
@@ -67,19 +75,19 @@ class GroupBy:
             variables = {name: one(part[name]) for name in part.data_vars if name not in coords}
             return xr.Dataset(variables, coords, part.attrs if has_attrs else None)
 
-        regroup = self._regroup
-
         def theirs(part: Any) -> Any:
-            groups = regroup(part)
+            groups = self._regroup(part)
             if not hasattr(groups, statistic.name):
                 raise TypeError(f"samebits: {statistic.name} of groups wants numeric variables")
             named = None if dim is None else spanning(part, dims)
-            with xr.set_options(use_flox=False):
+            # flox rounds a mean of times otherwise, but it alone takes their sums and spreads.
+            uses_flox = statistic.name in ("sum", "std", "var") and xr.get_options()["use_flox"]
+            with xr.set_options(use_flox=uses_flox):
                 method = getattr(groups, statistic.name)
                 return method(named, keep_attrs=keep_attrs, **statistic.options)
 
         has_attrs = keeps_attrs(keep_attrs)
-        return share_out(obj, ours, theirs, self._mentioned)
+        return share_out(statistic.name, obj, ours, theirs, self._mentioned)
 
     def _coords(self, dims: list[Hashable]) -> Any:
         kept = self._obj.coords.to_dataset()
@@ -97,11 +105,8 @@ class GroupBy:
         kept = [dim for dim in variable.dims if dim not in dims]
         order = self._order(variable.dims, kept)
         if set(codes.dims) & set(dims):
-            variable = (
-                variable.set_dims({**codes.sizes, **variable.sizes})
-                if (set(codes.dims) - set(dims))
-                else variable
-            )
+            if not set(codes.dims) <= set(dims):
+                variable = variable.set_dims({**codes.sizes, **variable.sizes})
             joined = [dim for dim in variable.dims if dim not in kept]
             axis = variable.get_axis_num(joined[0])
             data = variable.transpose(*kept[:axis], *joined, *kept[axis:]).data
@@ -123,7 +128,7 @@ class GroupBy:
 
     def _order(self, old: tuple[Hashable, ...], kept: list[Hashable]) -> list[Hashable]:
         """Where xarray puts the dimensions of the groups."""
-        sources = {name: each.group.dims for name, each in self._groupers.items()}
+        sources = {name: each.codes.dims for name, each in self._groupers.items()}
         if isinstance(self._obj, xr.Dataset):
             is_first = [len(dims) for dims in sources.values()] == [1]
             return [*sources, *kept] if is_first else [*kept, *sources]

@@ -150,4 +150,4 @@ class Weighted:
             method = getattr(part.weighted(weights), name)
             return method(dim, skipna=skipna, keep_attrs=keep_attrs)
 
-        return share_out(self._obj, ours, theirs)
+        return share_out(name, self._obj, ours, theirs)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ._statistics import is_lazy
-
 Call = Callable[[Any], Any]
+# xarray's methods that round nothing. The others get their times and text in memory.
+_SAME_FOR_ANY_CHUNKS = ("min", "max", "count")
 
 
 def is_numeric(array: Any) -> bool:
@@ -33,22 +33,28 @@ def named_dims(dim: Any, known: Iterable[Hashable]) -> list[Hashable]:
     return [each for each in known if each in named]
 
 
-def share_out(obj: Any, ours: Call, theirs: Call, needed: Collection[Hashable] = ()) -> Any:
+def share_out(
+    name: str, obj: Any, ours: Call, theirs: Call, needed: Collection[Hashable] = ()
+) -> Any:
     """Applies `ours` to the numeric variables, and xarray's own method, `theirs`, to the others.
 
-    `theirs` is also shown the variables in `needed`.
+    `name` is the method's. `theirs` is also shown the variables in `needed`.
     """
+
+    def unchunked(part: Any) -> Any:
+        return theirs(part if name in _SAME_FOR_ANY_CHUNKS else _loaded(part))
+
     if isinstance(obj, xr.DataArray):
-        return ours(obj) if is_numeric(obj) else _unchunked(theirs, obj)
-    others = [name for name, array in obj.data_vars.items() if not is_numeric(array)]
+        return ours(obj) if is_numeric(obj) else unchunked(obj)
+    others = [key for key, array in obj.data_vars.items() if not is_numeric(array)]
     if not others:
         return ours(obj)
-    numeric = [name for name in obj.data_vars if name not in others and name not in needed]
-    result, rest = ours(obj.drop_vars(others)), _unchunked(theirs, obj.drop_vars(numeric))
+    numeric = [key for key in obj.data_vars if key not in others and key not in needed]
+    result, rest = ours(obj.drop_vars(others)), unchunked(obj.drop_vars(numeric))
     variables = {
-        name: source[name].variable
-        for name in obj.data_vars
-        if name in (source := rest if name in others else result).data_vars
+        key: source[key].variable
+        for key in obj.data_vars
+        if key in (source := rest if key in others else result).data_vars
     }
     return xr.Dataset(variables, result.coords, result.attrs)
 
@@ -58,26 +64,8 @@ def spanning(obj: Any, dims: Iterable[Hashable]) -> list[Hashable]:
     return [dim for dim in dims if dim in obj.dims]
 
 
-def _unchunked(method: Call, obj: Any) -> Any:
-    """One task calls `method` on whole arrays, since xarray's mean of times depends on chunks."""
-    arrays = [obj] if isinstance(obj, xr.DataArray) else obj.data_vars.values()
-    if all(array.chunks is None for array in arrays):
-        return method(obj)
-    import dask.array
-
-    result = method(obj.chunk(-1))
-    computed = dask.delayed(method)(obj)  # type: ignore[attr-defined]
-
-    def replaced(template: Any, source: Any) -> Any:
-        if not is_lazy(template.data):
-            return template
-        values = source.transpose(*template.dims).values
-        meta = np.empty((0,) * template.ndim, template.dtype)
-        data = dask.array.from_delayed(values, template.shape, meta=meta)  # type: ignore[no-untyped-call]
-        return template.copy(deep=False, data=data)
-
-    if isinstance(result, xr.DataArray):
-        return replaced(result, computed)
-    return result.assign(
-        {name: replaced(result[name], computed[name]) for name in result.data_vars}
-    )
+def _loaded(obj: Any) -> Any:
+    """Its coordinates stay lazy."""
+    if isinstance(obj, xr.DataArray):
+        return obj.copy(deep=False, data=obj.values)
+    return obj.assign(obj.drop_vars(list(obj.coords)).compute())

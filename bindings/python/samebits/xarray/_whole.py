@@ -26,7 +26,7 @@ def reduce(obj: Any, statistic: Statistic, dim: Any, keep_attrs: bool | None) ->
         named = dim if statistic.is_index else spanning(part, dims)
         return getattr(part, statistic.name)(named, keep_attrs=keep_attrs, **statistic.options)
 
-    return share_out(obj, ours, theirs)
+    return share_out(statistic.name, obj, ours, theirs)
 
 
 def _indices(array: Any, statistic: Statistic, dims: list[Any], keep_attrs: bool | None) -> Any:

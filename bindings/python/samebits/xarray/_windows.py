@@ -49,7 +49,10 @@ class Coarsen:
             return getattr(blocks(bare), statistic.name)(keep_attrs, **options)
 
         return share_out(
-            self._obj, lambda part: blocks(part).reduce(statistic.along, keep_attrs), theirs
+            statistic.name,
+            self._obj,
+            lambda part: blocks(part).reduce(statistic.along, keep_attrs),
+            theirs,
         )
 
 
@@ -87,7 +90,7 @@ class Rolling:
             method = getattr(part.rolling(own, min_periods, centers), statistic.name)
             return method(keep_attrs, **statistic.options)
 
-        return share_out(self._obj, ours, theirs)
+        return share_out(statistic.name, self._obj, ours, theirs)
 
     def _rolled(self, variable: Any, statistic: Statistic) -> Any:
         dims = spanning(variable, self._windows)
