@@ -238,7 +238,8 @@ def stores(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=[1, 3])
 def client(request):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "protocol": "tcp", "threads_per_worker": 1}
+    options |= {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(n_workers=request.param, processes=False, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as connected,

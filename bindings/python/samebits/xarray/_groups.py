@@ -97,7 +97,7 @@ class GroupBy:
             if isinstance(index, pd.MultiIndex):
                 kept = kept.assign_coords(xr.Coordinates.from_pandas_multiindex(index, name))
             elif name in self._obj.coords or name not in self._obj.dims:
-                kept = kept.assign_coords({name: xr.Variable(name, index, grouper.group.attrs)})
+                kept = kept.assign_coords({name: xr.Variable(name, index, grouper.codes.attrs)})
         return kept.coords
 
     def _reduced(self, variable: Any, statistic: Statistic, dims: list[Hashable]) -> Any:

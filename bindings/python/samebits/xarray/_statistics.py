@@ -9,7 +9,7 @@ import numpy as np
 
 import samebits
 
-# The options of each method, beside dim and keep_attrs. But for count, a method is the op of its name.
+# The options of each method, beside dim and keep_attrs. Each but count is the op of its name.
 OPTIONS = {
     "sum": ("skipna", "min_count", "dtype"),
     "mean": ("skipna", "dtype"),

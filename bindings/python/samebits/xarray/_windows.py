@@ -43,7 +43,7 @@ class Coarsen:
         def theirs(part: Any) -> Any:
             if statistic.is_index:
                 raise TypeError(f"samebits: {statistic.name} of blocks wants numeric variables")
-            # xarray hands the options to the means of the coordinates too, which take only this one.
+            # xarray hands options to the coordinates' means too, which take only this one.
             options = {key: value for key, value in statistic.options.items() if key == "skipna"}
             bare = part.drop_vars(list(part.coords)) if isinstance(part, xr.Dataset) else part
             return getattr(blocks(bare), statistic.name)(keep_attrs, **options)
