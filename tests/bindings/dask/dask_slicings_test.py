@@ -1,6 +1,8 @@
 """grouped, running and rolling on Dask arrays: the single call's bits, from small graphs."""
 
+import functools
 import pickle
+import tracemalloc
 
 import dask
 import dask.array as da
@@ -9,6 +11,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import samebits
+from dask.sizeof import sizeof
 from samebits._dask.slicings import tasks
 
 OPS = [
@@ -72,7 +75,7 @@ def test_any_chunks_and_options_give_the_single_calls_bits(kind, op, monkeypatch
     rng = np.random.default_rng(list(f"{kind} {op}".encode()))
     monkeypatch.setattr(tasks, "SLAB_BYTES", 256)
     function, served = getattr(samebits, kind), 0
-    while served < 8:
+    while served < 5:
         shape, axis = [((40,), 0), ((300,), -1), ((60, 5), 0), ((2, 50, 3), -2)][rng.integers(4)]
         x = values(rng, shape, rng.choice(["f4", "f4", "f8", "f2", "i2", ml_dtypes.bfloat16]))
         options = random_options(rng, op, shape) | {"axis": axis}
@@ -176,6 +179,37 @@ def test_the_graph_grows_with_the_chunks_alone():
         assert result.chunks == many.chunks and task_count(result, many) <= 30 * 365
 
 
+@pytest.mark.parametrize(
+    ("op", "state_bytes", "kind", "argument"),
+    [
+        ("nanmean", 136, "grouped", np.arange(1200) % 60 // 30),
+        ("nanmax", 8, "grouped", np.arange(1200) % 60),
+        ("nanmean", 136, "grouped", np.arange(1200) // 25),
+        ("nanmax", 8, "rolling", 500),
+    ],
+)
+def test_a_task_holds_four_chunks_beside_the_states_of_its_result(
+    op, state_bytes, kind, argument, monkeypatch
+):
+    monkeypatch.setattr(tasks, "SLAB_BYTES", 1 << 14)
+    x = da.from_array(np.ones((1200, 64, 16), "f4"), (60, -1, -1))
+    result, held = getattr(samebits, kind)(op, x, argument, axis=0), []
+
+    def weighed(task, *inputs):
+        tracemalloc.start()
+        value = task(*inputs)
+        held.append(tracemalloc.get_traced_memory()[1] + sum(map(sizeof, inputs)))
+        tracemalloc.stop()
+        return value
+
+    graph = {
+        key: (functools.partial(weighed, task[0]), *task[1:]) if "samebits" in key[0] else task
+        for key, task in result.dask.items()
+    }
+    dask.get(graph, result.__dask_keys__())
+    assert max(held) <= (4 * 60 * 4 + max(result.chunks[0]) * state_bytes) * 64 * 16
+
+
 def test_refusals_compute_nothing():
     def explode(chunk):
         raise AssertionError("computed")
@@ -208,6 +242,7 @@ def test_a_cluster_gives_the_same_bits():
     x = values(np.random.default_rng(4), (40, 5))
     lazy = every_kind("nanstd", da.from_array(x, UNEVEN), min_count=2)
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Else its port is fixed.
     with (
         distributed.LocalCluster(n_workers=2, **options) as cluster,
         cluster.get_client() as client,

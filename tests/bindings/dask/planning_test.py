@@ -33,6 +33,12 @@ def run(*arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_slicings_give_the_same_bits():
+    tests = Path(__file__).with_name("dask_slicings_test.py")
+    served = "any_chunks and minmax or from_a_state or lazy_labels or no_elements"
+    run("-m", "pytest", "-x", "--tb=short", "-p", "no:cacheprovider", tests, "-k", served)
+
+
 def test_calls_give_the_same_bits():
     tests = Path(__file__).with_name("dask_test.py")
     run("-m", "pytest", "-x", "--tb=short", "-p", "no:cacheprovider", tests, "-k", SERVED)

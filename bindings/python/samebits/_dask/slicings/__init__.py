@@ -98,7 +98,7 @@ def call(
         labels = settled(with_chunks(labels, (grid[axis],)))
         lazy_labels.append(labels)
     token = tokenize(
-        job._replace(slicing=dataclasses.astuple(job.slicing))[:],
+        (job.key, dataclasses.astuple(job.slicing), bound, dtype),
         [each.name for each in (*operands, *lazy_labels)],
         None if lazy_labels else labels,
         start and start.to_bytes(),

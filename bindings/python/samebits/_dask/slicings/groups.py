@@ -17,10 +17,11 @@ from .tasks import Elements, Job, Tally
 # A chunk makes a state of its own if it is this many times as large. Below that, writing the
 # state takes longer than passing the elements.
 STATES_WORTH_A_CHUNK = 8
-# With fewer chunks in the result, a task that takes many chunks is halved, to keep two threads busy.
+# With fewer chunks in the result, a task that takes many chunks is halved for two threads.
 FEW_RESULTS = 4
 # The most states that a task merges. Each may be larger than a chunk.
 FAN_IN = 2
+_FINISHING_OPTIONS = ("initial", "correction")
 
 
 class Band(NamedTuple):
@@ -135,7 +136,7 @@ def _tally(
 
 def _finish(job: Job, *tallies: Tally) -> Any:
     tally = tasks.merge(*tallies)
-    options = {name: job.options.get(name) for name in ("initial", "correction")}
+    options: dict[str, Any] = {each: job.options.get(each) for each in _FINISHING_OPTIONS}
     result = _states.finish(tasks.usable_state(job, tally), **options)
     if job.is_nan_if_empty:
         tasks.blank(result, tally.filled == 0)
@@ -165,11 +166,11 @@ def _band_task(
     `labels` are a Dask array, or else the band's own. Sizes here are in positions along the axis.
     """
     job, sources = layer.job, layer.sources(band.start, band.stop)
-    longest, states = max(*layer.sizes, 1), band.size * layer.elements_per_state
-    if len(sources) > 2 and states * STATES_WORTH_A_CHUNK <= longest:
-        room, wanted = float(longest), 1.0
+    states = band.size * layer.elements_per_state
+    if len(sources) > 2 and states * STATES_WORTH_A_CHUNK <= layer.longest:
+        room, wanted = float(layer.longest), 1.0
     else:
-        room = HELD_CHUNKS * longest + states
+        room = layer.room(column, band.size)
         is_halved = is_scarce and len(sources) > HELD_CHUNKS
         wanted = max((band.stop - band.start) / room, 2 if is_halved else 1)
     across, strips = layer.strips(column, wanted)
@@ -192,7 +193,7 @@ def _band_task(
 
     if len(strips) == 1:
         return on_strip(strips[0])
-    join = functools.partial(tasks.join_strips, across, {across: slice(None)})
+    join = functools.partial(tasks.join_strips, across)
     return join, *(layer.add("strip", *on_strip(each)) for each in strips)
 
 

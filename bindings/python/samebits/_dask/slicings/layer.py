@@ -17,7 +17,8 @@ from .tasks import Job
 
 # Each strip costs a task for each chunk, so this keeps the graph in proportion to the chunks.
 MOST_STRIPS = 8
-# The chunks' worth of elements that a task takes. One more is left for its result.
+# The chunks' worth of elements that a task takes, beside as many bytes as the states of its chunk
+# of the result would have. One more is left for that result.
 HELD_CHUNKS = 3
 
 Column = tuple[int, ...]  # a chunk's index, with 0 on the call's axis
@@ -41,6 +42,7 @@ class Layer:
         self.graph: dict[Key, Any] = {}
         self.job, self.grid, self.axis = job, grid, job.slicing.axis
         self.sizes = grid[self.axis]
+        self.longest = max(*self.sizes, 1)
         self.starts = list(itertools.accumulate(self.sizes, initial=0))
         self.elements_per_state = state_bytes / operands[0].dtype.itemsize
         self._prefix, self._token, self._operands = prefix, token, operands
@@ -80,9 +82,18 @@ class Layer:
         ]
         return [each for each in found if each.start < each.stop] or [Source(0, 0, 0)]
 
+    def _widths(self, column: Column) -> list[int]:
+        return [1 if i == self.axis else self.grid[i][at] for i, at in enumerate(column)]
+
+    def room(self, column: Column, results: int) -> float:
+        """The positions that a task may take, of a whole column, for a chunk of `results`."""
+        room = HELD_CHUNKS * self.longest + results * self.elements_per_state
+        is_copied_whole = max(self._widths(column)) < tasks.ENOUGH_SLABS
+        return max(room / 2, 2 * self.longest) if is_copied_whole else room
+
     def strips(self, column: Column, wanted: float) -> tuple[int, list[slice]]:
         """The axis that is cut, and the bounds on it of as many strips as are wanted and can be."""
-        widths = [1 if i == self.axis else self.grid[i][at] for i, at in enumerate(column)]
+        widths = self._widths(column)
         count = max(1, min(math.ceil(wanted), MOST_STRIPS, max(widths)))
         if count == 1:
             return self.axis, [slice(None)]

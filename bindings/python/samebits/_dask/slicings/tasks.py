@@ -12,9 +12,12 @@ from ... import _general, _masked, _operands, _states
 from ..._slicing import Slicing
 from ..._states import State
 from ..._table import row_of
+from ..tasks import Piece
 
 # Elements of several chunks are put side by side in slabs of about this size, which stay in cache.
 SLAB_BYTES = 1 << 22
+# Larger slabs are taken rather than shorter rows, which are slow, if there would be this many.
+ENOUGH_SLABS = 8
 
 
 class Job(NamedTuple):
@@ -35,10 +38,6 @@ class Elements(NamedTuple):
         index = index_of(bounds)
         return Elements(self.data[index], None if self.where is None else self.where[index])
 
-    def __sizeof__(self) -> int:
-        """Schedulers weigh their tasks' results by it."""
-        return sum(int(each.nbytes) for each in self if each is not None)
-
 
 class Tally(NamedTuple):
     """A state, and for each slice the counts that it lacks. One that is not needed is 0."""
@@ -46,6 +45,14 @@ class Tally(NamedTuple):
     state: State
     filled: Any  # the elements that are not masked
     counted: Any  # those of them that are not NaN
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In a Piece, whose state travels as bare words."""
+        return _tally_from, (Piece(self.state, self.filled), self.counted)
+
+
+def _tally_from(piece: Piece, counted: Any) -> Tally:
+    return Tally(piece.state, piece.filled, counted)
 
 
 def index_of(bounds: dict[int, slice]) -> tuple[slice, ...]:
@@ -78,9 +85,9 @@ def overwrite(result: Any, bounds: dict[int, slice], part: Any) -> None:
         output[index_of(bounds)] = values
 
 
-def join_strips(across: int, bounds: dict[int, slice], *results: Any) -> Any:
-    """A new result, from the same bounds of each strip's."""
-    parts = (outputs_of(result_within(each, bounds)) for each in results)
+def join_strips(across: int, *results: Any) -> Any:
+    """A new result, even from one strip."""
+    parts = map(outputs_of, results)
     return result_of([numpy.concatenate(each, across) for each in zip(*parts, strict=True)])
 
 
@@ -140,8 +147,7 @@ def on_joined(pieces: list[Elements], axis: int, task: Callable[[Elements], Any]
     count = min(math.ceil(sum(each.data.nbytes for each in pieces) / SLAB_BYTES), max(widths))
     if count <= 1:
         return task(_joined(pieces, axis))
-    # Rows that are cut short are slow to copy and to reduce, so fewer slabs are the lesser evil.
-    across = axis_to_cut(widths, min(count, 8))
+    across = axis_to_cut(widths, min(count, ENOUGH_SLABS))
     whole = None
     for share in shares(widths[across], min(count, widths[across])):
         part = task(_joined([each.within({across: share}) for each in pieces], axis))

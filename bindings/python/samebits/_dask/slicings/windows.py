@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import tasks
-from .layer import HELD_CHUNKS, Layer
+from .layer import Layer
 from .tasks import Elements, Job
 
 # A chunk of at least this many windows is not copied. Its first results are made twice instead.
@@ -31,7 +31,7 @@ def _rolled(job: Job, offset: int, lead: int, pieces: list[Elements]) -> Any:
 
 
 def _runs(layer: Layer, least: int) -> Iterator[range]:
-    """Of chunks. Each but the last has `least` positions, so none is read more than a few times."""
+    """Of chunks. Each but the last has `least` positions, so none is read more than twice."""
     first = 0
     for end in range(1, len(layer.starts)):
         if layer.starts[end] - layer.starts[first] >= least or end == len(layer.sizes):
@@ -40,14 +40,16 @@ def _runs(layer: Layer, least: int) -> Iterator[range]:
 
 
 def add_tasks(layer: Layer) -> None:
-    reach, longest = layer.job.slicing.window - 1, max(*layer.sizes, 1)
-    for run in _runs(layer, (reach + 1) // 2):
+    reach = layer.job.slicing.window - 1
+    for run in _runs(layer, reach):
         start, stop = layer.starts[run.start], layer.starts[run.stop]
         lead = min(reach, start) if start < stop else 0
         sources = layer.sources(start - lead, stop)
         task = functools.partial(_rolled, layer.job, start - lead, lead)
         for column in layer.columns():
-            across, strips = layer.strips(column, (stop - start + lead) / (HELD_CHUNKS * longest))
+            # The run's results are held too, and only one chunk of them is allowed for.
+            held = lead + 2 * (stop - start) - layer.longest
+            across, strips = layer.strips(column, held / layer.room(column, layer.longest))
             rolls = [layer.gathering(column, sources, across, each, task) for each in strips]
             if len(run) == len(strips) == 1:
                 layer.add_result(column, run.start, *rolls[0])
@@ -55,5 +57,7 @@ def add_tasks(layer: Layer) -> None:
             keys = [layer.add("run", *each) for each in rolls]
             for chunk in run:
                 own = slice(layer.starts[chunk] - start, layer.starts[chunk + 1] - start)
-                join = functools.partial(tasks.join_strips, across, {layer.axis: own})
-                layer.add_result(column, chunk, join, *keys)
+                share = functools.partial(tasks.result_within, bounds={layer.axis: own})
+                shares = [layer.add("share", share, key) for key in keys] if len(run) > 1 else keys
+                join = functools.partial(tasks.join_strips, across)
+                layer.add_result(column, chunk, join, *shares)
