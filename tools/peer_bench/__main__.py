@@ -8,6 +8,7 @@
   peer_bench states [OPTION...] time states and ranks, and rewrite docs/distributed.md
   peer_bench strict [OPTION...] time a Llama under strict(), beside plain PyTorch
   peer_bench files [OPTION...]  time `samebits run` on a file, and on one ten times as large
+  peer_bench xarray [OPTION...] time the accessor `.samebits`, in memory and on Dask
   peer_bench float64 FILE...    count the float64 instructions in a cubin's 16-bit loops
 
 Native parts are kept in $PEER_BENCH_CACHE, or else in build/peer_bench.
@@ -39,6 +40,8 @@ import slicing_cells
 import slicing_results
 import states
 import strict_llama
+import timing
+import xarray_bench
 
 if TYPE_CHECKING:
     from measure import Bench
@@ -112,9 +115,7 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
 
 def configure_frameworks(device: str, threads: int) -> None:
     """Must come before they are imported. JAX heeds only the affinity."""
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
-    for library in ("SAMEBITS", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "NUMBA_NUM"):
-        os.environ[f"{library}_THREADS"] = str(threads)
+    timing.limit_threads(threads)
     os.environ["JAX_PLATFORMS"] = device
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     sys.path.append(str(ROOT / "build" / "python"))
@@ -327,6 +328,8 @@ def main(arguments: list[str]) -> int:
                 return states.main(rest)
             case ["files", *rest]:
                 return files.main(rest)
+            case ["xarray", *rest]:
+                return xarray_bench.main(rest)
             case ["float64", *rest]:
                 return float64_count.main(rest)
             case ["strict", *rest]:

@@ -1,6 +1,7 @@
 """Times contenders in turn, round after round, and spends little on the hopeless ones."""
 
 import math
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -11,6 +12,18 @@ ENOUGH_SECONDS = 0.25  # a contender that has used this much gets no more sample
 POOL_PAUSE_SECONDS = 0.025  # for a pool of threads to stop spinning; PyTorch's takes about 13 ms
 # A contender leaves once it is this many times slower than the best of its side.
 HOPELESS_BY_ROUND = (3.0, 1.5, 1.25, 1.25, 1.25)
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """Variables of the environment, which each library reads when it is imported."""
+    libraries = ("SAMEBITS", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "NUMBA_NUM")
+    return {f"{library}_THREADS": str(threads) for library in libraries}
+
+
+def limit_threads(threads: int) -> None:
+    """Gives every contender in this process the same cores."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    os.environ.update(thread_limits(threads))
 
 
 @dataclass
