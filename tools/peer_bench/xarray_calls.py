@@ -26,10 +26,11 @@ PLAIN = Peer("xarray")
 NUMBAGG = Peer("numbagg", "numbagg")
 BOTTLENECK = Peer("Bottleneck", "bottleneck")
 FLOX = (Peer("flox", "flox"), Peer("flox's own engine", "flox", {"engine": "flox"}))
-# On Dask, xarray leaves a plain reduction to Dask, and without flox each group has its own tasks.
+# On Dask, xarray leaves a plain reduction to Dask and gives numbagg no windows, and without flox
+# each group has its own tasks.
 REDUCING = {MEMORY: (NUMBAGG, BOTTLENECK, PLAIN), DASK: (PLAIN,)}
 GROUPING = {MEMORY: (*FLOX, NUMBAGG, BOTTLENECK, PLAIN), DASK: FLOX}
-ROLLING = {MEMORY: (NUMBAGG, BOTTLENECK), DASK: (BOTTLENECK, NUMBAGG)}
+ROLLING = {MEMORY: (NUMBAGG, BOTTLENECK), DASK: (BOTTLENECK,)}
 UNACCELERATED = {MEMORY: (PLAIN,), DASK: (PLAIN,)}
 
 
@@ -77,10 +78,10 @@ CALLS = {
         scans=True,
     ),
     "rolling-std": Call(
-        lambda x, _: x.rolling(time=31, center=True, min_periods=15).std(),
+        # xarray gives numbagg no other ddof.
+        lambda x, _: x.rolling(time=31, center=True, min_periods=15).std(ddof=1),
         "nanstd",
-        # xarray does not give this one to numbagg.
-        {MEMORY: (BOTTLENECK,), DASK: (BOTTLENECK,)},
+        ROLLING,
         scans=True,
         goal=2.5,
     ),

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from timing import thread_limits
-from xarray_calls import COARSENING, DASK, PLAIN, Call, Peer
+from xarray_calls import COARSENING, DASK, PLAIN, SPACE, Call, Peer
 
 dask: Any = import_module("dask")
 distributed: Any = import_module("distributed")
@@ -105,8 +105,14 @@ def time_once(call: Call, peer: Peer | None, inputs: Any) -> tuple[float, Any]:
 def sample_of(call: Call, value: Any) -> Any:
     """Four points of the map or four days, which the call treats each on its own."""
     if call.along_time:
-        return value.isel(lat=slice(None, None, value.sizes["lat"] - 1), lon=[0, -1]).compute()
+        return value.isel(
+            {name: slice(None, None, value.sizes[name] - 1) for name in SPACE}
+        ).compute()
     return value.isel(time=slice(None, None, value.sizes["time"] // 3 - 1)).compute()
+
+
+def wanted_sample(call: Call, inputs: Any) -> Any:
+    return result_of(call, PLAIN, sample_of(call, inputs).astype(np.float64))
 
 
 def agrees(got: Any, wanted: Any, tolerance: float) -> bool:
@@ -203,7 +209,9 @@ class CubeBench:
         """Until the scheduler knows of nothing but the inputs."""
         if self.place == DASK:
             client = distributed.get_client()
-            count = sum(len(distributed.futures_of(x)) for x in (self.tiny, self.trial, self.inputs))
+            count = sum(
+                len(distributed.futures_of(x)) for x in (self.tiny, self.trial, self.inputs)
+            )
             deadline = time.monotonic() + 10
             while client.run_on_scheduler(results_held) > count:
                 if time.monotonic() > deadline:
@@ -216,10 +224,13 @@ class CubeBench:
         cubes = {name: self.local[name].chunk(self.chunks) for name in ("gappy", "full")}
         result = result_of(call, None, self.local.assign(cubes))
         chunk = 4 * math.prod(cubes["gappy"].data.chunksize)
-        return {"peak": peak_task_bytes(result) / chunk, "states": state_bytes(call, result) / chunk}
+        return {
+            "peak": peak_task_bytes(result) / chunk,
+            "states": state_bytes(call, result) / chunk,
+        }
 
     def measure(self, call: Call) -> dict[str, Any]:
-        wanted = result_of(call, PLAIN, sample_of(call, self.inputs).astype(np.float64))
+        wanted = wanted_sample(call, self.inputs)
         peers = self.likely_best(call)
         time_once(call, None, self.tiny)
         ours, *theirs = (self.time_side(call, side, wanted) for side in (None, *peers))
