@@ -60,10 +60,11 @@ def row(name: str, cell: Record) -> list[str]:
 
 def place_text(place: str, cells: dict[str, Record]) -> str:
     speed = 1 / statistics.geometric_mean(map(time_ratio, cells.values()))
+    mean = bold_unless(speed >= MEAN_SPEED_GOAL, f"{speed:.2f}")
     fast = sum(is_fast(name, cell) for name, cell in cells.items())
     text = (
-        f"{PLACES[place]}, {fast} of {len(cells)} calls meet their goal of time. The geometric mean "
-        f"of the speeds is {bold_unless(speed >= MEAN_SPEED_GOAL, f'{speed:.2f}')}, "
+        f"{PLACES[place]}, {fast} of {len(cells)} calls meet their goal of time. "
+        f"The geometric mean of the speeds is {mean}, "
         f"and its goal is {MEAN_SPEED_GOAL}."
     )
     header = ["call", "ms", "peer's ms", "best peer", "speed"]

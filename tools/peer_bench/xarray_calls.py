@@ -1,6 +1,6 @@
 """The calls that `peer_bench xarray` times, and the peers of each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,7 +39,7 @@ class Call:
     # Takes the cube or its accessor, the Dataset of all inputs, and a peer's keywords.
     run: Callable[..., Any]
     op: str  # the one whose states it may hold
-    peers: dict[str, tuple[Peer, ...]]
+    peers: Mapping[str, tuple[Peer, ...]]
     along_time: bool = True  # or else across the map
     scans: bool = False  # it has a result for each element, but holds the states of one map
     cube: str = "gappy"
