@@ -60,7 +60,7 @@ CALLS = {
     "mean-time": Call(lambda x, _: x.mean("time"), "nanmean", REDUCING),
     "std-time": Call(lambda x, _: x.std("time"), "nanstd", REDUCING),
     "max-time": Call(lambda x, _: x.max("time"), "nanmax", REDUCING),
-    "sum-space": Call(lambda x, _: x.sum(SPACE), "nansum", REDUCING, along_time=False),
+    "sum-space": Call(lambda x, _: x.sum(SPACE), "nansum", UNACCELERATED, along_time=False),
     "cumsum": Call(lambda x, _: x.cumsum("time"), "nansum", UNACCELERATED, scans=True),
     "month": Call(lambda x, _, **k: x.groupby("time.month").mean(**k), "nanmean", GROUPING),
     "dayofyear": Call(lambda x, _, **k: x.groupby("time.dayofyear").mean(**k), "nanmean", GROUPING),

@@ -1,6 +1,7 @@
 """Measures one call of the accessor on a cube. Import it once the threads are limited."""
 
 import ctypes
+import functools
 import math
 import re
 import time
@@ -13,6 +14,7 @@ from typing import Any
 from timing import thread_limits
 from xarray_calls import COARSENING, DASK, PLAIN, SPACE, Call, Peer
 
+arrays: Any = import_module("dask.array")
 dask: Any = import_module("dask")
 distributed: Any = import_module("distributed")
 np: Any = import_module("numpy")
@@ -42,7 +44,6 @@ def lazy_inputs(mib: float, years: int) -> Any:
     """A Dataset whose two cubes each have at least that size, and a chunk for each year."""
     days = xr.date_range("2000", str(2000 + years), inclusive="left")
     side = COARSENING * max(1, math.ceil(math.sqrt(mib * 2**20 / 4 / len(days)) / COARSENING))
-    arrays = import_module("dask.array")
 
     def cube(has_gaps: bool) -> tuple[tuple[str, ...], Any]:
         chunks = []
@@ -159,10 +160,15 @@ def state_bytes(call: Call, result: Any) -> int:
     return int(math.prod(extents.values()) * samebits.partial(call.op, operands).tensor.nbytes)
 
 
-def task_count(result: Any) -> int:
-    """As a scheduler gets them, less the chunks that are already there."""
-    graph = dict(dask.optimize(result.data)[0].dask)
-    return sum(bool(needs) for needs in import_module("dask.core").get_deps(graph)[0].values())
+def read_in_chunks(cube: Any, lengths: tuple[int, ...]) -> Any:
+    """Tasks copy its chunks, as if from a file, so they count even when Dask fuses those tasks."""
+    chunks = [
+        arrays.from_delayed(
+            dask.delayed(functools.partial(np.copy, part))(), part.shape, part.dtype
+        )
+        for part in np.split(cube.data, np.cumsum(lengths)[:-1])
+    ]
+    return cube.copy(deep=False, data=arrays.concatenate(chunks))
 
 
 class CubeBench:
@@ -174,7 +180,7 @@ class CubeBench:
         self.tiny, self.trial, self.inputs = (
             finished(each) if place == DASK else each.compute() for each in lazy
         )
-        self.chunks = lazy[-1].gappy.chunksizes
+        self.lengths = lazy[-1].chunksizes["time"]
         self.local = None if place == DASK else self.inputs
 
     def likely_best(self, call: Call) -> list[Peer]:
@@ -197,31 +203,38 @@ class CubeBench:
         while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
             result = None  # or Dask would find it already computed
             self.wait_for_release()
+            tasks_before = self.tasks_run()
             seconds, result = time_once(call, peer, self.inputs)
             times.append(seconds)
+        tasks = self.tasks_run() - tasks_before
         tolerance = PEER_TOLERANCE if peer else OUR_TOLERANCE
-        side = {"seconds": min(times), "right": agrees(sample_of(call, result), wanted, tolerance)}
-        if self.place == DASK:
-            side["tasks"] = task_count(result_of(call, peer, self.inputs))
-        return side | {"name": peer.name if peer else "samebits"}
+        return {
+            "name": peer.name if peer else "samebits",
+            "seconds": min(times),
+            "tasks": tasks,
+            "right": agrees(sample_of(call, result), wanted, tolerance),
+        }
+
+    def tasks_run(self) -> int:
+        return distributed.get_client().cluster.scheduler.n_tasks if self.place == DASK else 0
 
     def wait_for_release(self) -> None:
-        """Until the scheduler knows of nothing but the inputs."""
-        if self.place == DASK:
-            client = distributed.get_client()
-            count = sum(
-                len(distributed.futures_of(x)) for x in (self.tiny, self.trial, self.inputs)
-            )
-            deadline = time.monotonic() + 10
-            while client.run_on_scheduler(results_held) > count:
-                if time.monotonic() > deadline:
-                    raise ValueError("the cluster keeps the results of an earlier run")
-                time.sleep(0.005)
+        """Until the cluster holds only the inputs."""
+        if self.place != DASK:
+            return
+        scheduler = distributed.get_client().cluster.scheduler
+        inputs = (self.tiny, self.trial, self.inputs)
+        count = sum(len(distributed.futures_of(each)) for each in inputs)
+        deadline = time.monotonic() + 10
+        while sum(task.state == "memory" for task in list(scheduler.tasks.values())) > count:
+            if time.monotonic() > deadline:
+                raise ValueError("the cluster keeps the results of an earlier run")
+            time.sleep(0.005)
 
     def memory_in_chunks(self, call: Call) -> dict[str, float]:
         if self.local is None:
             self.local = self.inputs.compute()
-        cubes = {name: self.local[name].chunk(self.chunks) for name in ("gappy", "full")}
+        cubes = {name: read_in_chunks(self.local[name], self.lengths) for name in ("gappy", "full")}
         result = result_of(call, None, self.local.assign(cubes))
         chunk = 4 * math.prod(cubes["gappy"].data.chunksize)
         return {
@@ -236,7 +249,3 @@ class CubeBench:
         ours, *theirs = (self.time_side(call, side, wanted) for side in (None, *peers))
         cell = {"ours": ours, "peer": min(theirs, key=lambda side: side["seconds"])}
         return cell | (self.memory_in_chunks(call) if self.place == DASK else {})
-
-
-def results_held(dask_scheduler: Any) -> int:
-    return sum(task.state == "memory" for task in dask_scheduler.tasks.values())

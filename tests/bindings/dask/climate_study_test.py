@@ -24,7 +24,7 @@ SERIES = Path(os.environ["SAMEBITS_TEST_DATA"], "data", "co2_weekly.npy").resolv
 def write_as_published(path):
     """SERIES has a row for each year from 1958, and a column for each of its Saturdays."""
     days = pd.date_range("1958-03-29", "2001-12-29", freq="W-SAT", name="date")
-    values = np.load(SERIES)[days.year - 1958, (days.dayofyear - 1) // 7]
+    values = np.load(SERIES)[days.year - 1958, (days.day_of_year - 1) // 7]
     pd.Series(values, days, name="co2").to_csv(path, date_format="%Y%m%d")
 
 
