@@ -9,6 +9,7 @@ import xarray as xr
 
 import samebits
 
+from ._long_chunks import WINDOWS_IN_A_LONG_CHUNK, centred_in_long_chunks
 from ._statistics import Statistic, is_lazy, lying_along, methods, nan_unless
 from ._variables import is_numeric, keeps_attrs, share_out, spanning
 
@@ -149,6 +150,8 @@ def _rolling(op: str, data: Any, axis: int, window: int, ahead: int, options: An
 
     length = data.shape[axis]
     if is_lazy(data):
+        if min(data.chunks[axis]) >= WINDOWS_IN_A_LONG_CHUNK * window and "min_count" in options:
+            return centred_in_long_chunks(op, data, axis, window, ahead, options)
         return part(padded(data), ahead).rechunk(data.chunks)
     if length <= window or op.startswith("nanarg"):
         return part(padded(data), ahead)
