@@ -65,6 +65,6 @@ def test_each_answer_is_checked(cells):
 
 def test_the_peak_counts_inputs_and_scratch(cells):
     size = 2**24
-    x = import_module("dask.array").from_array(np.ones(size, np.uint8))
-    result = x.map_blocks(lambda chunk: np.tile(chunk, 3).max(keepdims=True), chunks=1)
+    x = cells.read_in_chunks(cells.xr.DataArray(np.ones(size, np.uint8)), (size,)).data
+    result = x.map_blocks(lambda chunk: np.tile(chunk, 3).max(keepdims=True), chunks=(1,))
     assert round(cells.peak_task_bytes(result) / size) == 4
