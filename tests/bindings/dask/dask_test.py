@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import samebits
 import xarray as xr
+from samebits._dask.tasks import Piece
 
 REDUCTIONS = [op for op in samebits.ops() if samebits.describe(op)["kind"] == "reduction"]
 OPS = [op for op in REDUCTIONS if "prod" not in op]
@@ -323,6 +324,17 @@ def test_thin_chunks_are_joined_before_they_become_states(op):
     assert_like_single_call(op, x, chunked, calls)
     layer = getattr(samebits, op)(chunked, (0, 1))
     assert sum("partial" in key[0] for key in layer.dask.layers[layer.name]) <= 18
+
+
+@pytest.mark.parametrize("op", ["nansum", "nanvar", "argmax", "minmax"])
+def test_large_states_travel_whole_and_small(op):
+    x = RNG.standard_normal((3, 150, 201)).astype("f4")
+    for data in x, x + 9, x * 0, np.where(x > 3, np.inf, x * 1e30):
+        piece = Piece(samebits.partial(op, data, 0), None)
+        sent = pickle.dumps(piece)
+        assert bits(pickle.loads(sent).state.tensor) == bits(piece.state.tensor)
+        assert pickle.loads(sent).state.to_bytes() == piece.state.to_bytes()
+        assert "nan" not in op or len(sent) < piece.state.tensor.nbytes / 2
 
 
 def test_joining_makes_no_large_chunk():

@@ -11,6 +11,9 @@ from .planning import da, settled
 LARGE_STATE_BYTES = 1 << 18
 # Joining chunks does not make one much larger than this, or than it was.
 JOINED_CHUNK_BYTES = 1 << 24
+# Once elements have to move, chunks are joined until they weigh this many times their state, unless
+# they would then be cut into pieces so small that their tasks cost more than their bytes.
+JOINED_STATES, PIECE_BYTES = 16, 1 << 21
 
 Sizes = tuple[Any, ...]  # of the chunks on one axis: integers, or NaN if unknown
 Grid = tuple[Sizes, ...]
@@ -67,6 +70,8 @@ def _joined(sizes: Sizes, least: float) -> Sizes:
         if joined[-1] >= least:
             joined.append(0)
         joined[-1] += size
+    if len(joined) > 1 and joined[-1] < least / 2:
+        joined[-2:] = [sum(joined[-2:])]
     return tuple(joined)
 
 
@@ -85,12 +90,18 @@ def thickened(grid: Grid, axes: tuple[int, ...], element_bytes: int, state_bytes
     slices = math.prod(max(sizes) for axis, sizes in enumerate(chunks) if axis not in axes)
     if slices * state_bytes < LARGE_STATE_BYTES:
         return grid
+    chunk_bytes = element_bytes * math.prod(map(max, grid))
+    if slices * state_bytes <= chunk_bytes:
+        return grid
+    room = max(JOINED_CHUNK_BYTES, chunk_bytes) // element_bytes
+    affordable = room * element_bytes * max(1, chunk_bytes // PIECE_BYTES) / slices
+    # A joined chunk may pass its aim by a half, and should not be cut for that alone.
+    aim = max(state_bytes, min(JOINED_STATES * state_bytes, affordable / 2))
     for axis in axes:
         layer_bytes = element_bytes * math.prod(
             max(chunks[other]) for other in axes if other != axis
         )
-        chunks[axis] = _joined(chunks[axis], state_bytes / layer_bytes)
-    room = max(JOINED_CHUNK_BYTES // element_bytes, math.prod(map(max, grid)))
+        chunks[axis] = _joined(chunks[axis], aim / layer_bytes)
     for axis in (each for each in range(len(grid)) if each not in axes):
         layer = math.prod(max(sizes) for other, sizes in enumerate(chunks) if other != axis)
         chunks[axis] = _divided(chunks[axis], max(1, room // layer))

@@ -212,7 +212,8 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
     inputs = list(map(_settled, inputs))
     grid = given_grid = grids.shared_by(inputs)
     if _is_cut(grid, axes):
-        element_bytes = sum(each.dtype.itemsize for each in inputs)
+        most = max(each.size for each in inputs)  # A broadcast input weighs little.
+        element_bytes = sum(each.dtype.itemsize for each in inputs if not each.size < most)
         grid = grids.thickened(grid, axes, element_bytes, _state_bytes(row, inputs, axes, dtype))
     arrays = list(zip(row["inputs"], inputs, strict=True))
     if where is not None:

@@ -9,6 +9,7 @@ import numpy
 from .. import _masked, _operands, _states
 from .._states import State
 from .._table import KeyedRow, option_values, row_of
+from .packing import pack, unpack
 
 
 class Piece(NamedTuple):
@@ -17,14 +18,11 @@ class Piece(NamedTuple):
     filled: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """As bare words: a state's stored format takes several times as long as making it."""
-        return _piece_from, (self.state.tensor, tuple(self.state._label), self.filled)
+        return _piece_from, (pack(self.state.tensor), tuple(self.state._label), self.filled)
 
 
 def _piece_from(words: Any, label: tuple[Any, ...], filled: Any) -> Piece:
-    """A received buffer may start at any byte."""
-    is_aligned = not isinstance(words, numpy.ndarray) or words.flags.aligned
-    return Piece(State._from(words if is_aligned else words.copy(), label), filled)
+    return Piece(State._from(unpack(words), label), filled)
 
 
 def _split(row: KeyedRow, operands: tuple[Any, ...]) -> tuple[list[Any], Any]:
