@@ -13,7 +13,7 @@ LARGE_STATE_BYTES = 1 << 18
 JOINED_CHUNK_BYTES = 1 << 24
 # Once elements have to move, chunks are joined until they weigh this many times their state, unless
 # they would then be cut into pieces so small that their tasks cost more than their bytes.
-JOINED_STATES, PIECE_BYTES = 16, 1 << 21
+JOINED_STATES, PIECE_BYTES = 16, 1 << 22
 
 Sizes = tuple[Any, ...]  # of the chunks on one axis: integers, or NaN if unknown
 Grid = tuple[Sizes, ...]
@@ -70,8 +70,6 @@ def _joined(sizes: Sizes, least: float) -> Sizes:
         if joined[-1] >= least:
             joined.append(0)
         joined[-1] += size
-    if len(joined) > 1 and joined[-1] < least / 2:
-        joined[-2:] = [sum(joined[-2:])]
     return tuple(joined)
 
 
@@ -94,9 +92,9 @@ def thickened(grid: Grid, axes: tuple[int, ...], element_bytes: int, state_bytes
     if slices * state_bytes <= chunk_bytes:
         return grid
     room = max(JOINED_CHUNK_BYTES, chunk_bytes) // element_bytes
-    affordable = room * element_bytes * max(1, chunk_bytes // PIECE_BYTES) / slices
-    # A joined chunk may pass its aim by a half, and should not be cut for that alone.
-    aim = max(state_bytes, min(JOINED_STATES * state_bytes, affordable / 2))
+    affordable = room * element_bytes * max(1, chunk_bytes // PIECE_BYTES)
+    # For each slice. Joining may pass it by one chunk.
+    aim = max(state_bytes, min(JOINED_STATES * state_bytes, (affordable - chunk_bytes) / slices))
     for axis in axes:
         layer_bytes = element_bytes * math.prod(
             max(chunks[other]) for other in axes if other != axis
