@@ -408,6 +408,8 @@ def test_worker_processes():
         samebits.minmax,
         samebits.logsumexp,
         lambda x, axis: samebits.vecdot(samebits.exp(x / 1e4), np.arange(1000), axis),
+        lambda x, _: samebits.matmul(x.T, x),
+        lambda x, _: samebits.matmul(x.T, x, dtype="f8"),
     ]
     wanted = [function(x, 0) for function in functions]
     stock = set()

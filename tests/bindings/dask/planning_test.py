@@ -22,6 +22,7 @@ assert samebits.sum(new, where=dask.array.core.from_array(x < 2, 1)).compute() =
 assert samebits.maximum(new, old).compute().tolist() == x.tolist()
 uneven = samebits.maximum(new, da.from_array(x, 2))
 assert (samebits.sum(uneven) + 1).persist().compute() == 3
+assert samebits.matmul(uneven, da.ones(4, chunks=1), bias=np.float64(1)).compute() == 3
 """
 
 

@@ -88,7 +88,7 @@ def _graph(key: str, name: str, grid: Grid, operands: list[Any], dtype: str) -> 
         ]
         shape = tuple(sizes[i] for sizes, i in zip(grid, place, strict=True))
         if not math.prod(shape):
-            task = (functools.partial(numpy.empty, shape, _dtypes.numpy_dtype(dtype)),)
+            task: Any = (functools.partial(numpy.empty, shape, _dtypes.numpy_dtype(dtype)),)
         elif len(parts) == 1:
             task = (functools.partial(product_tasks.multiply, key, dtype), *parts[0])
         else:

@@ -45,7 +45,8 @@ def states_at(dtype: str, adds_bias: bool, positions: Any, *operands: Any) -> Pi
     """None if there is no position."""
     if not len(positions):
         return None
-    lines = _split_products.Lines(*_native(operands), adds_bias, dtype, len(positions))
+    x1, x2, bias = _native(operands)
+    lines = _split_products.Lines(x1, x2, bias, adds_bias, dtype, len(positions))
     return Piece(lines.states(positions), None)
 
 
