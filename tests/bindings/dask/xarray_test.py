@@ -124,6 +124,14 @@ ARGUMENTS = [
     "d.tas.samebits.groupby('lat').mean(...)",
     "d.tas.drop_vars('lat').samebits.groupby('lat').mean(...)",
     "d.tas.samebits.groupby(BASINS).mean()",
+    "d.tas.samebits.groupby(BASINS.T).count(...)",
+    "d.tas.T.samebits.resample(time='MS').sum(['lat', 'time'], min_count=9)",
+    "d.tas.samebits.groupby(['time.year', 'time.season']).max(...)",
+    "d.rain.samebits.resample(time='YS').cumsum()",
+    "d.drop_vars('time_bnds').samebits.groupby('time.month').std(['time', 'lat'])",
+    "d.assign(kind=d.time.dt.day % 3).samebits.groupby('kind').max()",
+    "d.tas.stack(cell=['lat', 'lon']).samebits.groupby('lat').mean()",
+    "d.tas.stack(cell=['lat', 'lon']).samebits.groupby('time.month').mean()",
     "d.tas.samebits.groupby(BASINS.where(BASINS > 0)).sum()",
     "d.tas.samebits.groupby(['time.year', 'time.month']).mean()",
     "d.tas.samebits.groupby(lat=BinGrouper([-90, 0, 90]), lon=UniqueGrouper()).max()",
@@ -170,7 +178,7 @@ def assert_matches_xarray(call, dataset, result):
     theirs = SPELLED_OTHERWISE.get(call, call.replace(".samebits", ""))
     has_several_groupers = "=BinGrouper" in call or "'time.year', " in call
     if has_several_groupers:
-        theirs = theirs.removesuffix(")") + "engine='numpy')"
+        theirs = (theirs[:-1] + ", engine='numpy')").replace("(, ", "(")
     with xr.set_options(use_flox=has_several_groupers):
         wanted = run(theirs, dataset)
     xr.testing.assert_allclose(result, wanted, rtol=2e-5, atol=1e-5)
@@ -236,25 +244,30 @@ def stores(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=[1, 3])
-def client(request):
-    options = {"host": "127.0.0.1", "protocol": "tcp", "threads_per_worker": 1}
+@pytest.fixture(scope="module")
+def digests():
+    with xr.set_options(use_numbagg=False):
+        return [digest(run(call, DATA)) for call in EVERY_METHOD]
+
+
+# Each two of a count of workers, a store and a chunking meet.
+@pytest.mark.parametrize(
+    ("workers", "engines"), [(1, ("netcdf4", "zarr", "netcdf4")), (3, ("zarr", "netcdf4", "zarr"))]
+)
+def test_each_method_has_one_digest(stores, digests, workers, engines):
+    options = {"host": "127.0.0.1", "protocol": "tcp", "threads_per_worker": 1, "processes": False}
     options |= {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    chunkings = [{"time": 31}, {"lat": 3}, {"time": (9, 53), "lon": 4}]
     with (
-        distributed.LocalCluster(n_workers=request.param, processes=False, **options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as connected,
+        distributed.LocalCluster(n_workers=workers, **options) as cluster,
+        distributed.Client(cluster),
     ):
-        yield connected
-
-
-@pytest.mark.parametrize("chunks", [{"time": 31}, {"lat": 3}, {"time": (9, 53), "lon": 4}], ids=str)
-@pytest.mark.parametrize("engine", ["netcdf4", "zarr"])
-def test_each_method_has_one_digest(stores, client, engine, chunks):
-    options = {"consolidated": False} if engine == "zarr" else {}
-    with xr.open_dataset(stores / engine, engine=engine, chunks=chunks, **options) as dataset:
-        results = dask.compute(*(run(call, dataset) for call in EVERY_METHOD), scheduler=client)
-    for call, result in zip(EVERY_METHOD, results, strict=True):
-        assert digest(result) == digest(run(call, DATA)), call
+        for engine, chunks in zip(engines, chunkings, strict=True):
+            opening = {"consolidated": False} if engine == "zarr" else {}
+            with xr.open_dataset(stores / engine, engine=engine, chunks=chunks, **opening) as data:
+                results = dask.compute(*(run(call, data) for call in EVERY_METHOD))
+            for call, result, wanted in zip(EVERY_METHOD, results, digests, strict=True):
+                assert digest(result) == wanted, (call, engine, chunks)
 
 
 def test_a_climatology_is_rounded_once():

@@ -97,33 +97,35 @@ class GroupBy:
             if isinstance(index, pd.MultiIndex):
                 kept = kept.assign_coords(xr.Coordinates.from_pandas_multiindex(index, name))
             elif name in self._obj.coords or name not in self._obj.dims:
+                if grouper.unique_coord.dtype.kind in "SU":  # An index has text as objects.
+                    index = np.array(index.tolist())
                 kept = kept.assign_coords({name: xr.Variable(name, index, grouper.codes.attrs)})
         return kept.coords
 
     def _reduced(self, variable: Any, statistic: Statistic, dims: list[Hashable]) -> Any:
         codes, count = self._codes, math.prod(self._sizes.values())
+        labels = codes.values.ravel()
+        lengths = _lengths(labels, count)
         kept = [dim for dim in variable.dims if dim not in dims]
         order = self._order(variable.dims, kept)
-        if set(codes.dims) & set(dims):
-            if not set(codes.dims) <= set(dims):
-                variable = variable.set_dims({**codes.sizes, **variable.sizes})
-            joined = [dim for dim in variable.dims if dim not in kept]
-            axis = variable.get_axis_num(joined[0])
-            data = variable.transpose(*kept[:axis], *joined, *kept[axis:]).data
-            before, after = data.shape[:axis], data.shape[axis + len(joined) :]
-            narrow = codes.astype(np.min_scalar_type(-count - 1))
-            labels = narrow.set_dims({dim: variable.sizes[dim] for dim in joined}).values.ravel()
-            lengths = _lengths(codes.values, count) * (labels.size // max(codes.size, 1))
-            data = data.reshape(*before, labels.size, *after)
-            data = _grouped(statistic, data, labels, lengths, axis)
+        if own := spanning(variable, codes.dims):
+            extra = [dim for dim in dims if dim not in own]
+            axis = sum(dim in kept for dim in variable.dims[: variable.get_axis_num(own[0])])
+            sizes = {**codes.sizes, **variable.sizes}
+            laid_out = [*kept[:axis], *codes.dims, *kept[axis:], *extra]
+            data = variable.set_dims({dim: sizes[dim] for dim in laid_out}).data
+            data = data.reshape(*data.shape[:axis], labels.size, *data.shape[axis + codes.ndim :])
+            if extra:
+                data = _grouped_with_last_axes(statistic, data, labels, count, axis, len(extra))
+            else:
+                data = _grouped(statistic, data, labels, lengths, axis)
         else:  # Every group has the whole of this variable.
             axis, data = 0, variable.reduce(statistic.along, dims).data
-            before, after, lengths = (), data.shape, _lengths(codes.values, count)
-            data = np.broadcast_to(data, (count, *after))
+            data = np.broadcast_to(data, (count, *data.shape))
             data = data if is_lazy(data) else data.copy()
         if not lengths.all():
             data = nan_unless(lying_along(lengths > 0, axis, data), data)
-        data = data.reshape(*before, *self._sizes.values(), *after)
+        data = data.reshape(*data.shape[:axis], *self._sizes.values(), *data.shape[axis + 1 :])
         return xr.Variable([*kept[:axis], *self._sizes, *kept[axis:]], data).transpose(*order)
 
     def _order(self, old: tuple[Hashable, ...], kept: list[Hashable]) -> list[Hashable]:
@@ -208,28 +210,45 @@ def _look_up(indices: Any, places: Any) -> Any:
     return places[require_found(indices)]
 
 
-def _scan(statistic: Statistic, data: Any, labels: Any, axis: int) -> Any:
-    """Groups whose lengths are within a factor of two become the rows of one table.
+def _tables(data: Any, labels: Any, axis: int) -> Iterator[tuple[Any, Any, Any]]:
+    """Groups of one length become the rows of one table, so that a call serves them all.
 
-    So the calls are few, and a short row's padding, which comes last, changes none of its totals.
+    Gives each table's groups, their positions, and the data with `axis` as its rows and columns.
     """
-    is_grouped = labels >= 0
-    places, lengths = _places(labels), _lengths(labels, 0)
-    tables = np.frexp(lengths)[1]
-    before, after = data.shape[:axis], data.shape[axis + 1 :]
-    totals, sources, start = [], np.zeros(labels.size, np.intp), 0
-    for table in np.unique(tables[lengths > 0]):
-        groups = np.flatnonzero(tables == table)
-        width = int(lengths[groups].max())
-        members = np.flatnonzero(np.isin(labels, groups))
-        cells = np.searchsorted(groups, labels[members]) * width + places[members]
-        filled = np.full(groups.size * width, -1)
-        filled[cells] = np.arange(cells.size)
-        # Padding repeats its row's last position, so that it needs no other chunk.
-        last = np.maximum.accumulate(np.where(filled >= 0, np.arange(filled.size), 0))
-        rows = np.take(data, members[filled[last]], axis).reshape(*before, -1, width, *after)
-        totals.append(statistic.along(rows, axis + 1).reshape(*before, filled.size, *after))
-        sources[members] = start + cells
-        start += filled.size
-    result = np.take(totals[0] if len(totals) == 1 else np.concatenate(totals, axis), sources, axis)
+    order = np.argsort(labels, kind="stable")
+    lengths = _lengths(labels, 0)
+    for length in np.unique(lengths[lengths > 0]).tolist():
+        groups = np.flatnonzero(lengths == length)
+        starts = np.searchsorted(labels[order], groups)
+        positions = order[starts[:, None] + np.arange(length)].ravel()
+        shape = (*data.shape[:axis], groups.size, length, *data.shape[axis + 1 :])
+        yield groups, positions, data[(slice(None),) * axis + (positions,)].reshape(shape)
+
+
+def _placed(parts: list[Any], places: list[Any], length: int, axis: int) -> Any:
+    """Puts the parts' elements at their places along `axis`. Any other place is arbitrary."""
+    sources, filled = np.zeros(length, np.intp), np.concatenate(places)
+    sources[filled] = np.arange(filled.size)
+    return np.take(parts[0] if len(parts) == 1 else np.concatenate(parts, axis), sources, axis)
+
+
+def _grouped_with_last_axes(
+    statistic: Statistic, data: Any, labels: Any, count: int, axis: int, last: int
+) -> Any:
+    """Reduces the `last` axes too. A label for each of their elements would outweigh a copy."""
+    axes = (axis + 1, *range(data.ndim + 1 - last, data.ndim + 1))
+    parts, places = [], []
+    for groups, _, table in _tables(data, labels, axis):
+        parts.append(statistic.along(table, axes))
+        places.append(groups)
+    return _placed(parts, places, count, axis)
+
+
+def _scan(statistic: Statistic, data: Any, labels: Any, axis: int) -> Any:
+    parts, places = [], []
+    for _, positions, table in _tables(data, labels, axis):
+        shape = (*data.shape[:axis], positions.size, *data.shape[axis + 1 :])
+        parts.append(statistic.along(table, axis + 1).reshape(shape))
+        places.append(positions)
+    result, is_grouped = _placed(parts, places, labels.size, axis), labels >= 0
     return result if is_grouped.all() else nan_unless(lying_along(is_grouped, axis, data), result)
