@@ -38,6 +38,13 @@ class Elements(NamedTuple):
         index = index_of(bounds)
         return Elements(self.data[index], None if self.where is None else self.where[index])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only a contiguous array travels beside the pickle. Another is copied several times."""
+        return Elements, tuple(
+            None if each is None else each.astype(each.dtype, order="C", copy=False)
+            for each in self
+        )
+
 
 class Tally(NamedTuple):
     """A state, and for each slice the counts that it lacks. One that is not needed is 0."""
