@@ -29,6 +29,8 @@ from .planning import array_of, da, settled
 
 # The most states that a task merges, and so holds at once.
 FAN_IN = 4
+# Up to this size, a chunk costs less in each task that reads it than as a task of its own.
+EMBEDDED_BYTES = 1 << 13
 _FINISHING_OPTIONS = ("initial", "correction", "accumulate")
 
 Index = tuple[int, ...]  # of a chunk in an array
@@ -197,6 +199,22 @@ def _graph(
     return graph
 
 
+def _with_small_chunks(layer: dict[Any, Any], array: Any, operand: Any) -> dict[Any, Any]:
+    """Puts small chunks of an array in memory, such as weights, into the tasks that read them."""
+    if type(array) is not numpy.ndarray or not array.ndim:
+        return layer
+    if math.prod(map(max, operand.chunks)) * array.itemsize > EMBEDDED_BYTES:
+        return layer
+    places = zip(
+        numpy.ndindex(operand.numblocks), da.core.slices_from_chunks(operand.chunks), strict=True
+    )
+    chunks = {(operand.name, *index): array[place].copy() for index, place in places}
+    return {
+        key: tuple(chunks.get(each, each) if type(each) is tuple else each for each in task)
+        for key, task in layer.items()
+    }
+
+
 def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
     op, (inputs, given) = row["name"], split_arguments(row, arguments)
     options = bound_options(row, list(given.values()))
@@ -223,6 +241,8 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
     token = tokenize(row["key"], [each.name for each in operands], options)
     name = f"samebits_{op}-{token}"
     layer = _graph(row, token, grid, operands, options)
+    for (_, array), operand in zip(arrays, operands, strict=True):
+        layer = _with_small_chunks(layer, array, operand)
     made, wanted = (
         tuple(
             (1,) if axis in axes else sizes
