@@ -104,7 +104,8 @@ class Rolling:
         if len(dims) == 1:
             axis, ahead = variable.get_axis_num(dims[0]), (windows[0] - 1) // 2 * centers[0]
             return _along_one_axis(statistic, variable.data, axis, windows[0], ahead, least)
-        views = variable.rolling_window(dims, windows, [f"{d} window" for d in dims], centers).data
+        names = [f"{dim} window" for dim in dims]
+        views = variable.rolling_window(dims, windows, names, center=centers).data
         axes = tuple(range(variable.ndim, views.ndim))
         counts = Statistic("count", {}).along(views, axes)
         return nan_unless(counts >= least, statistic.along(views, axes))
