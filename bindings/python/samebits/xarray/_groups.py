@@ -21,7 +21,7 @@ from ._statistics import (
     nan_unless,
     require_found,
 )
-from ._variables import keeps_attrs, named_dims, share_out, spanning
+from ._variables import keeps_attrs, named_dims, option, share_out, spanning
 
 
 @methods(takes_dim=True)
@@ -81,8 +81,8 @@ class GroupBy:
                 raise TypeError(f"samebits: {statistic.name} of groups wants numeric variables")
             named = None if dim is None else spanning(part, dims)
             # flox rounds a mean of times otherwise, but it alone takes their sums and spreads.
-            uses_flox = statistic.name in ("sum", "std", "var") and xr.get_options()["use_flox"]
-            with xr.set_options(use_flox=uses_flox):
+            uses_flox = statistic.name in ("sum", "std", "var") and option("use_flox")
+            with xr.set_options(use_flox=uses_flox):  # type: ignore[no-untyped-call]
                 method = getattr(groups, statistic.name)
                 return method(named, keep_attrs=keep_attrs, **statistic.options)
 
@@ -120,7 +120,7 @@ class GroupBy:
             else:
                 data = _grouped(statistic, data, labels, lengths, axis)
         else:  # Every group has the whole of this variable.
-            axis, data = 0, variable.reduce(statistic.along, dims).data
+            axis, data = 0, variable.reduce(statistic.along, dims if variable.ndim else None).data
             data = np.broadcast_to(data, (count, *data.shape))
             data = data if is_lazy(data) else data.copy()
         if not lengths.all():
@@ -144,7 +144,7 @@ class GroupBy:
     def _scanned(self, variable: Any, statistic: Statistic) -> Any:
         (dim,) = self._codes.dims
         if dim not in variable.dims:
-            return variable
+            return variable.set_dims({**self._codes.sizes, **variable.sizes}).copy()
         axis = variable.get_axis_num(dim)
         return xr.Variable(variable.dims, _scan(statistic, variable.data, self._codes.values, axis))
 

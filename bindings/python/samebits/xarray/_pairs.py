@@ -9,7 +9,7 @@ import xarray as xr
 import samebits
 
 from ._statistics import skips_nan
-from ._variables import keeps_attrs, named_dims, share_out
+from ._variables import keeps_attrs, named_dims, option, share_out
 
 # Takes two arrays that broadcast together, and the axes to reduce.
 _Reduction = Callable[[Any, Any, tuple[int, ...]], Any]
@@ -38,7 +38,7 @@ def _reduce(reduction: _Reduction, a: Any, b: Any, dims: list[Hashable], **optio
         a,
         b,
         input_core_dims=[[dim for dim in dims if dim in each.dims] for each in (a, b)],
-        join="exact" if xr.get_options()["arithmetic_join"] == "exact" else "inner",
+        join="exact" if option("arithmetic_join") == "exact" else "inner",
         dask="allowed",
         **options,
     )

@@ -127,7 +127,8 @@ def require_found(indices: Any) -> Any:
 
 def nan_unless(condition: Any, data: Any) -> Any:
     """Integers become the floats that xarray would make of them."""
-    dtype = data.dtype if data.dtype.kind == "f" else np.result_type(data.dtype, np.float32)
+    least = np.float64 if data.dtype.kind == "b" else np.float32
+    dtype = data.dtype if data.dtype.kind == "f" else np.result_type(data.dtype, least)
     return np.where(condition, data.astype(dtype, copy=False), dtype.type(np.nan))
 
 

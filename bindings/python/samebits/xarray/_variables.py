@@ -16,8 +16,13 @@ def is_numeric(array: Any) -> bool:
     return isinstance(array.dtype, np.dtype) and array.dtype.kind in "biufc"
 
 
+def option(name: str) -> Any:
+    """What xarray.set_options last chose."""
+    return xr.get_options()[name]  # type: ignore[no-untyped-call]
+
+
 def keeps_attrs(keep_attrs: bool | None) -> bool:
-    return xr.get_options()["keep_attrs"] is not False if keep_attrs is None else keep_attrs
+    return option("keep_attrs") is not False if keep_attrs is None else keep_attrs
 
 
 def named_dims(dim: Any, known: Iterable[Hashable]) -> list[Hashable]:
