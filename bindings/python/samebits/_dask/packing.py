@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from .. import _functions
-from .._table import built_in_key, row_of
+from .. import _masked, _operands
+from .._table import built_in_key, option_values, row_of
 
 # Sending a smaller state takes less time than packing it.
 PACKED_BYTES = 1 << 18
@@ -28,7 +28,9 @@ def pack(words: Any) -> Any:
     if not isinstance(words, numpy.ndarray) or words.nbytes < PACKED_BYTES:
         return words
     halves = words.reshape(-1, words.shape[-1]).view(numpy.uint32)
-    lowest, highest = _functions.function_of(row_of(built_in_key("minmax")))(halves, 0)
+    row = row_of(built_in_key("minmax"))
+    arguments = _operands.unpack_call(row, [halves, *option_values(row, {"axis": 0})], None, None)
+    lowest, highest = _masked.call(row, arguments, None, None)
     places = numpy.flatnonzero(lowest != highest)
     if 2 * len(places) >= len(lowest):
         return words
