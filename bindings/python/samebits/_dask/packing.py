@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from .. import _masked, _operands
-from .._table import built_in_key, option_values, row_of
+from .._built_in import op
 
 # Sending a smaller state takes less time than packing it.
 PACKED_BYTES = 1 << 18
@@ -28,9 +27,7 @@ def pack(words: Any) -> Any:
     if not isinstance(words, numpy.ndarray) or words.nbytes < PACKED_BYTES:
         return words
     halves = words.reshape(-1, words.shape[-1]).view(numpy.uint32)
-    row = row_of(built_in_key("minmax"))
-    arguments = _operands.unpack_call(row, [halves, *option_values(row, {"axis": 0})], None, None)
-    lowest, highest = _masked.call(row, arguments, None, None)
+    lowest, highest = op("minmax")(halves, 0)
     places = numpy.flatnonzero(lowest != highest)
     if 2 * len(places) >= len(lowest):
         return words

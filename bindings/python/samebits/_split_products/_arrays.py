@@ -1,14 +1,13 @@
 """What NumPy and PyTorch spell differently, and what only the library gets right."""
 
-import functools
 import importlib
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-from .. import _dtypes, _functions
+from .. import _dtypes
+from .._built_in import op
 from .._hosts.base import is_on_gpu
-from .._table import built_in_key, row_of
 
 numpy: Any = importlib.import_module("numpy")
 
@@ -18,12 +17,6 @@ CPU_BLOCK, GPU_BLOCK = 1 << 16, 1 << 24
 SUBNORMAL = numpy.ones(1, numpy.int32).view(numpy.float32)
 NUMPY_FLOATS = {"float16", "float32", "float64"}
 FRACTION_BITS, EXPONENT_BIAS = 52, 1023  # of float64
-
-
-@functools.cache
-def op(name: str) -> Any:
-    """The built-in op, even if a plugin has taken its name."""
-    return _functions.function_of(row_of(built_in_key(name)))
 
 
 def module_of(x: Any) -> Any:

@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from .._built_in import op
 from .._hosts.base import is_on_gpu
 from ._arrays import (
     EXPONENT_BIAS,
@@ -19,7 +20,6 @@ from ._arrays import (
     exponent_of,
     is_float64,
     module_of,
-    op,
     power_of_two,
     widened,
 )

@@ -3,9 +3,10 @@
 from typing import Any
 
 from .. import _dtypes
+from .._built_in import op
 from .._products import as_stacks
 from .._states import State, merge, partial
-from ._arrays import bits_of, blocks, empty, is_float64, module_of, numpy, op, widened
+from ._arrays import bits_of, blocks, empty, is_float64, module_of, numpy, widened
 
 # Lines whose elements are not adjacent are copied together first, if at least one in this many is
 # wanted: gathering one reads a cache line for each element.

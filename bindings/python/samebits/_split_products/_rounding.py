@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 from .. import _dtypes
+from .._built_in import op
 from .._products import as_stacks
 from . import _records
-from ._arrays import bits_of, blocks, cheapest_view, empty, module_of, numpy, op
+from ._arrays import bits_of, blocks, cheapest_view, empty, module_of, numpy
 from ._estimates import TAIL_BOUND, Estimate, estimate_in_pairs, estimates
 
 PAIR_BYTES = 16

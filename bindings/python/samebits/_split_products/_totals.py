@@ -6,7 +6,8 @@ A *total* is three rows of float64: heads, tails, and a bound on the error of ea
 import math
 from typing import Any
 
-from ._arrays import bits_of, blocks, numpy, op
+from .._built_in import op
+from ._arrays import bits_of, blocks, numpy
 from ._estimates import TAIL_BOUND, is_too_small
 from ._rounding import read_records, round_between
 
