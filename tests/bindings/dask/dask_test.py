@@ -439,8 +439,9 @@ def test_worker_processes():
     assert len(stock) > 1
 
 
-def test_the_manual():
-    page = Path(__file__).parents[3] / "docs" / "dask.md"
+@pytest.mark.parametrize("name", ["dask.md", "xarray.md"])
+def test_the_manual(name):
+    page = Path(__file__).parents[3] / "docs" / name
     text = page.read_text().replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
     failed, attempted = doctest.DocTestRunner().run(examples)

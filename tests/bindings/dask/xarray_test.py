@@ -1,10 +1,8 @@
 """The accessor: xarray's labels and values, with one digest for any chunks, store and workers."""
 
-import doctest
 import hashlib
 import math
 from fractions import Fraction
-from pathlib import Path
 
 import dask
 import distributed
@@ -87,6 +85,13 @@ METHODS = [
 SPELLED_OTHERWISE = {
     "d.tas.samebits.cov(d.rain, 'time')": "xr.cov(d.tas, d.rain, 'time')",
     "d.tas.samebits.corr(d.sst, 'time')": "xr.corr(d.tas, d.sst, 'time')",
+    "d.sst.astype('i2').samebits.corr(d.tas, 'time')": "xr.corr(d.sst.astype('i2'), d.tas, 'time')",
+    "d.sst.assign_attrs(units='C').samebits.cov(d.tas)": (
+        "xr.cov(d.sst.assign_attrs(units='C'), d.tas)"
+    ),
+    "(d.sst > 280).samebits.coarsen(time=5, boundary='pad').sum()": (
+        "(d.sst > 280).astype(float).coarsen(time=5, boundary='pad').sum()"
+    ),
     "d.sst.samebits.groupby('time.season').argmax()": (
         "d.sst.groupby('time.season').reduce(np.argmax)"
     ),
@@ -160,6 +165,10 @@ ARGUMENTS = [
     "d.sst.samebits.weighted(np.sign(d.lat)).mean('lat')",
     "d.rain.samebits.weighted(WEIGHTS).sum('lat')",
     "d.sst.samebits.dot(d.area[:, 1:], dim='lon')",
+    "d.assign(name=('lat', list('abcd'))).samebits.coarsen(time=2).count()",
+    "d.samebits.coarsen(lat=2).max()",
+    "d.tas[0, 1, 2].samebits.sum()",
+    "d.sst[0, 0, 0].samebits.sum(min_count=2)",
     "d.rain.samebits.dot(d.storms)",
     "d.rain.samebits.dot(d.storms, ...)",
 ]
@@ -312,15 +321,20 @@ def test_what_is_not_served_raises(call, error, words):
         run(call, DATA)
 
 
+def test_other_dimensions_keep_the_positions_in_no_group():
+    result = DATA.tas.samebits.groupby_bins("lat", [-90, 0, 30]).mean("time")
+    xr.testing.assert_identical(result, DATA.tas.samebits.mean("time"))
+
+
+def test_blocks_of_times_get_their_options():
+    means = DATA.samebits.coarsen(time=2).mean(skipna=False)
+    xr.testing.assert_identical(means.time_bnds, DATA.coarsen(time=2).mean().time_bnds)
+    spans = xr.Dataset({"span": ("time", np.array([1, "NaT", 2, 3], "m8[s]"))})
+    sums = spans.samebits.coarsen(time=2).sum(skipna=True, min_count=2)
+    assert sums.span.isnull().values.tolist() == [True, False]
+
+
 def test_the_functions_are_the_methods():
     for name in samebits.xarray.__all__:
         result = getattr(samebits.xarray, name)(DATA.sst, DATA.rain, dim="time")
         xr.testing.assert_identical(result, getattr(DATA.sst.samebits, name)(DATA.rain, "time"))
-
-
-def test_the_manual_page():
-    page = Path(__file__).parents[3] / "docs" / "xarray.md"
-    text = page.read_text().replace("```\n", "\n")
-    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted and not failed

@@ -8,19 +8,13 @@ import numpy as np
 
 import samebits
 
+from ._arrays import between, gap, replaced
+
 WINDOWS_IN_A_LONG_CHUNK = 4
 
 
-def _part(array: Any, axis: int, start: int | None, stop: int | None) -> Any:
-    return array[(slice(None),) * axis + (slice(start, stop),)]
-
-
-def _replaced(values: tuple[Any, ...], axis: int, value: Any) -> tuple[Any, ...]:
-    return (*values[:axis], value, *values[axis + 1 :])
-
-
 def _copied_part(axis: int, start: int | None, stop: int | None, chunk: Any) -> Any:
-    return _part(chunk, axis, start, stop).copy()
+    return between(chunk, axis, start, stop).copy()
 
 
 def _ends_of_neighbours(data: Any, axis: int, behind: int, ahead: int) -> tuple[Any, Any]:
@@ -28,18 +22,14 @@ def _ends_of_neighbours(data: Any, axis: int, behind: int, ahead: int) -> tuple[
     da = import_module("dask.array")
 
     def ends(length: int, start: int | None, stop: int | None) -> Any:
-        chunks = _replaced(data.chunks, axis, (length,) * data.numblocks[axis])
+        chunks = replaced(data.chunks, axis, (length,) * data.numblocks[axis])
         cut = functools.partial(_copied_part, axis, start, stop)
         return data.map_blocks(cut, chunks=chunks, meta=data._meta, token="samebits_ends")
 
-    def gap(length: int) -> Any:
-        shape, chunks = (_replaced(each, axis, length) for each in (data.shape, data.chunks))
-        return da.full(shape, np.nan, dtype=data.dtype, chunks=chunks)
-
     if data.numblocks[axis] == 1:
-        return gap(behind), gap(ahead)
-    before = [gap(behind), _part(ends(behind, -behind, None), axis, None, -behind)]
-    after = [_part(ends(ahead, None, ahead), axis, ahead, None), gap(ahead)]
+        return gap(data, axis, behind), gap(data, axis, ahead)
+    before = [gap(data, axis, behind), between(ends(behind, -behind, None), axis, None, -behind)]
+    after = [between(ends(ahead, None, ahead), axis, ahead, None), gap(data, axis, ahead)]
     return da.concatenate(before, axis), da.concatenate(after, axis)
 
 
@@ -50,15 +40,15 @@ def _centred(
 
     def full_windows(*pieces: Any) -> Any:
         rolled = samebits.rolling(op, np.concatenate(pieces, axis), window, axis, **options)
-        return _part(rolled, axis, reach, None)
+        return between(rolled, axis, reach, None)
 
-    head = full_windows(before, _part(chunk, axis, None, reach))
-    tail = full_windows(_part(chunk, axis, -reach, None), after)
-    result = np.empty_like(chunk, head.dtype, shape=_replaced(chunk.shape, axis, length + ahead))
-    samebits.rolling(op, chunk, window, axis, out=_part(result, axis, None, length), **options)
-    _part(result, axis, ahead, reach)[...] = head
-    _part(result, axis, length, None)[...] = tail
-    return _part(result, axis, ahead, None)
+    head = full_windows(before, between(chunk, axis, None, reach))
+    tail = full_windows(between(chunk, axis, -reach, None), after)
+    result = np.empty_like(chunk, head.dtype, shape=replaced(chunk.shape, axis, length + ahead))
+    samebits.rolling(op, chunk, window, axis, out=between(result, axis, None, length), **options)
+    between(result, axis, ahead, reach)[...] = head
+    between(result, axis, length, None)[...] = tail
+    return between(result, axis, ahead, None)
 
 
 def centred_in_long_chunks(

@@ -8,7 +8,7 @@ import xarray as xr
 
 import samebits
 
-from ._statistics import skips_nan
+from ._statistics import skips_nan, type_with_nan
 from ._variables import keeps_attrs, named_dims, option, share_out
 
 # Takes two arrays that broadcast together, and the axes to reduce.
@@ -71,7 +71,7 @@ def _moment(name: str, reduction: _Reduction, a: Any, b: Any, dim: Any, weights:
     if weights is not None:
         raise NotImplementedError(f"samebits: {name} takes no weights")
     dims = named_dims(dim, [*a.dims, *b.dims])
-    result = _reduce(reduction, a, b, dims, keep_attrs=keeps_attrs(None))
+    result = _reduce(reduction, a, b, dims, keep_attrs=keeps_attrs(None) and "drop_conflicts")
     return result.rename(a.name if a.name == b.name else None)
 
 
@@ -93,7 +93,7 @@ def corr(
     """As xarray.corr: of the positions where neither is NaN."""
 
     def reduction(a: Any, b: Any, axes: tuple[int, ...]) -> Any:
-        dtype = np.result_type(_real_type(a.dtype), _real_type(b.dtype))
+        dtype = np.result_type(type_with_nan(a.dtype), type_with_nan(b.dtype))
         return samebits.nancorrelation(a, b, axis=axes, dtype=dtype)
 
     result: xr.DataArray = _moment("corr", reduction, da_a, da_b, dim, weights)

@@ -125,10 +125,15 @@ def require_found(indices: Any) -> Any:
     return indices
 
 
+def type_with_nan(dtype: Any) -> Any:
+    """The floats that xarray makes of `dtype` to hold a NaN."""
+    if dtype.kind == "f":
+        return dtype
+    return np.result_type(dtype, np.float64 if dtype.kind == "b" else np.float32)
+
+
 def nan_unless(condition: Any, data: Any) -> Any:
-    """Integers become the floats that xarray would make of them."""
-    least = np.float64 if data.dtype.kind == "b" else np.float32
-    dtype = data.dtype if data.dtype.kind == "f" else np.result_type(data.dtype, least)
+    dtype = type_with_nan(data.dtype)
     return np.where(condition, data.astype(dtype, copy=False), dtype.type(np.nan))
 
 

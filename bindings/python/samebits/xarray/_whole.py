@@ -19,7 +19,8 @@ def reduce(obj: Any, statistic: Statistic, dim: Any, keep_attrs: bool | None) ->
     def ours(part: Any) -> Any:
         if statistic.is_index and is_several:
             return _indices(part, statistic, dims if dim is ... else list(dim), keep_attrs)
-        result = part.reduce(statistic.along, spanning(part, dims), keep_attrs=keep_attrs)
+        named = None if dim is None or dim is ... else spanning(part, dims)
+        result = part.reduce(statistic.along, named, keep_attrs=keep_attrs)
         return result.assign_coords(part.coords) if statistic.name == "cumsum" else result
 
     def theirs(part: Any) -> Any:

@@ -9,6 +9,7 @@ import xarray as xr
 
 import samebits
 
+from ._arrays import between, gap, replaced
 from ._long_chunks import WINDOWS_IN_A_LONG_CHUNK, centred_in_long_chunks
 from ._statistics import Statistic, is_lazy, lying_along, methods, nan_unless
 from ._variables import is_numeric, keeps_attrs, share_out, spanning
@@ -44,16 +45,20 @@ class Coarsen:
         def theirs(part: Any) -> Any:
             if statistic.is_index:
                 raise TypeError(f"samebits: {statistic.name} of blocks wants numeric variables")
-            # xarray hands options to the coordinates' means too, which take only this one.
-            options = {key: value for key, value in statistic.options.items() if key == "skipna"}
             bare = part.drop_vars(list(part.coords)) if isinstance(part, xr.Dataset) else part
-            return getattr(blocks(bare), statistic.name)(keep_attrs, **options)
+            return blocks(bare).reduce(theirs_along, keep_attrs)
+
+        def theirs_along(data: Any, axis: Any) -> Any:
+            """The methods of xarray's Coarsen refuse options. Those of a Variable take them."""
+            method = getattr(xr.Variable(range(data.ndim), data), statistic.name)
+            return method(axis, **statistic.options).data
+
+        def along(data: Any, axis: Any) -> Any:
+            is_padded_bool = data.dtype == object  # xarray's way to put NaN among bools
+            return statistic.along(data.astype(np.float64) if is_padded_bool else data, axis)
 
         return share_out(
-            statistic.name,
-            self._obj,
-            lambda part: blocks(part).reduce(statistic.along, keep_attrs),
-            theirs,
+            statistic.name, self._obj, lambda part: blocks(part).reduce(along, keep_attrs), theirs
         )
 
 
@@ -133,32 +138,20 @@ def _rolling(op: str, data: Any, axis: int, window: int, ahead: int, options: An
     if not ahead:
         return samebits.rolling(op, data, window, axis, **options)
 
-    def part(array: Any, start: int, stop: int | None = None) -> Any:
-        return array[(slice(None),) * axis + (slice(start, stop),)]
-
-    def with_length(length: int) -> tuple[int, ...]:
-        return (*data.shape[:axis], length, *data.shape[axis + 1 :])
-
-    def padded(array: Any) -> Any:
-        if is_lazy(array):
-            import dask.array
-
-            chunks = (*array.chunks[:axis], ahead, *array.chunks[axis + 1 :])
-            padding = dask.array.full(with_length(ahead), np.nan, dtype=array.dtype, chunks=chunks)  # type: ignore[no-untyped-call]
-        else:
-            padding = np.full(with_length(ahead), np.nan, array.dtype)
-        return samebits.rolling(op, np.concatenate([array, padding], axis), window, axis, **options)
+    def padded(array: Any, start: int) -> Any:
+        joined = np.concatenate([array, gap(array, axis, ahead)], axis)
+        return between(samebits.rolling(op, joined, window, axis, **options), axis, start, None)
 
     length = data.shape[axis]
     if is_lazy(data):
         if min(data.chunks[axis]) >= WINDOWS_IN_A_LONG_CHUNK * window and "min_count" in options:
             return centred_in_long_chunks(op, data, axis, window, ahead, options)
-        return part(padded(data), ahead).rechunk(data.chunks)
+        return padded(data, ahead).rechunk(data.chunks)
     if length <= window or op.startswith("nanarg"):
-        return part(padded(data), ahead)
+        return padded(data, ahead)
     # Only the last windows are copied to be padded.
-    tail = part(padded(part(data, length - window)), window)
-    result = np.empty_like(data, tail.dtype, shape=with_length(length + ahead))
-    samebits.rolling(op, data, window, axis, out=part(result, 0, length), **options)
-    part(result, length)[...] = tail
-    return part(result, ahead)
+    tail = padded(between(data, axis, length - window, None), window)
+    result = np.empty_like(data, tail.dtype, shape=replaced(data.shape, axis, length + ahead))
+    samebits.rolling(op, data, window, axis, out=between(result, axis, 0, length), **options)
+    between(result, axis, length, None)[...] = tail
+    return between(result, axis, ahead, None)
