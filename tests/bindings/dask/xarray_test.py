@@ -326,6 +326,12 @@ def test_other_dimensions_keep_the_positions_in_no_group():
     xr.testing.assert_identical(result, DATA.tas.samebits.mean("time"))
 
 
+def test_a_covariance_follows_the_option_keep_attrs():
+    call = "d.tas.samebits.cov(d.rain, 'time')"
+    with xr.set_options(keep_attrs=False):
+        assert_matches_xarray(call, DATA, run(call, DATA))
+
+
 def test_blocks_of_times_get_their_options():
     means = DATA.samebits.coarsen(time=2).mean(skipna=False)
     xr.testing.assert_identical(means.time_bnds, DATA.coarsen(time=2).mean().time_bnds)

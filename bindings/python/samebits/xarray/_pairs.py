@@ -71,7 +71,9 @@ def _moment(name: str, reduction: _Reduction, a: Any, b: Any, dim: Any, weights:
     if weights is not None:
         raise NotImplementedError(f"samebits: {name} takes no weights")
     dims = named_dims(dim, [*a.dims, *b.dims])
-    result = _reduce(reduction, a, b, dims, keep_attrs=keeps_attrs(None) and "drop_conflicts")
+    result = _reduce(reduction, a, b, dims, keep_attrs="drop_conflicts")
+    if not keeps_attrs(None):
+        result.attrs = {}  # The coordinates keep theirs.
     return result.rename(a.name if a.name == b.name else None)
 
 
