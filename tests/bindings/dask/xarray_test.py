@@ -321,6 +321,15 @@ def test_what_is_not_served_raises(call, error, words):
         run(call, DATA)
 
 
+def test_numbers_of_other_packages_are_not_left_to_xarray():
+    pandas, ml_dtypes = pytest.importorskip("pandas"), pytest.importorskip("ml_dtypes")
+    for values in (np.ones(3, ml_dtypes.bfloat16), pandas.array([1.0, None], dtype="Float32")):
+        array = xr.DataArray(values, dims="x", name="odd")
+        for obj in (array, array.to_dataset()):
+            with pytest.raises(TypeError, match=r"odd has type .*astype"):
+                obj.samebits.mean()
+
+
 def test_other_dimensions_keep_the_positions_in_no_group():
     result = DATA.tas.samebits.groupby_bins("lat", [-90, 0, 30]).mean("time")
     xr.testing.assert_identical(result, DATA.tas.samebits.mean("time"))

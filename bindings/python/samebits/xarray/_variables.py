@@ -11,9 +11,22 @@ Call = Callable[[Any], Any]
 _SAME_FOR_ANY_CHUNKS = ("min", "max", "count")
 
 
+_USER_DEFINED = 2  # what `isbuiltin` is for a type such as bfloat16
+
+
 def is_numeric(array: Any) -> bool:
-    """Complex numbers are, so that they are refused and not left to xarray."""
-    return isinstance(array.dtype, np.dtype) and array.dtype.kind in "biufc"
+    """Complex numbers are, so that they are refused and not left to xarray.
+
+    Numbers of a type that is not NumPy's own are refused here, for the same reason.
+    """
+    dtype = array.dtype
+    is_plain = isinstance(dtype, np.dtype) and dtype.isbuiltin != _USER_DEFINED
+    if not is_plain and (isinstance(dtype, np.dtype) or dtype.kind in "iuf"):
+        raise TypeError(
+            f"{array.name or 'the array'} has type {dtype}; wanted one of NumPy's own, "
+            "as from astype('float64')"
+        )
+    return is_plain and dtype.kind in "biufc"
 
 
 def option(name: str) -> Any:
