@@ -163,7 +163,7 @@ def test_an_op_shadows_only_the_names_that_are_newer_than_plugins():
     modules = [module.name for module in pkgutil.iter_modules(samebits.__path__)]
     modules = [name for name in modules if not name.startswith("libsamebits")]  # Not Python's.
     names = {name for name in (*samebits.__all__, *modules) if name[0].islower()}
-    newer = {"preload", "grouped", "running", "rolling", "cumsum", "nancumsum"}
+    newer = {"preload", "grouped", "running", "rolling", "cumsum", "nancumsum", "xarray"}
     assert names - {*samebits.ops()} == {*_functions._RESERVED_NAMES, *newer}
 
 
