@@ -8,6 +8,7 @@ from torch import Tensor
 
 import samebits
 
+from .... import _steps
 from ..pointwise import (
     are_whole,
     common_type,
@@ -20,7 +21,8 @@ from ..register import aten, leaves, native, require, serves
 
 leaves("celu", "celu_", "rrelu_with_noise_backward")  # They only call elu or leaky_relu_backward.
 
-_GELU_SCALE, _GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
+for _name in ("softplus", "mish", "elu", "leaky_relu", "hardsigmoid", "hardswish"):
+    serves_steps(f"{_name}.default")(getattr(_steps, _name))
 
 
 @serves("silu.default")
@@ -35,19 +37,14 @@ def _silu_backward(grad: Tensor, x: Tensor) -> Tensor:
     return grad * (1 - gate).mul_(x).add_(1).mul_(gate)
 
 
-def _gelu_gate(x: Tensor) -> Tensor:
-    """(1 + tanh(u)) / 2 is sigmoid(2 u), in which nothing cancels."""
-    return (x * x).mul_(_GELU_SCALE * _GELU_CUBIC).add_(_GELU_SCALE).mul_(x).sigmoid()
-
-
 @serves("gelu.default")
 def _gelu(x: Tensor, *, approximate: str = "none") -> Tensor:
     require_float32(x)
     if approximate == "none":
         return from_library(samebits.gelu, x)
     require(approximate == "tanh", "the approximation is unknown")
-    wide = x.to(working_type(x.dtype))
-    return _gelu_gate(wide).mul_(wide).to(x.dtype)
+    result: Tensor = _steps.tanh_gelu(x.to(working_type(x.dtype)))
+    return result.to(x.dtype)
 
 
 @serves_steps("gelu_backward.default")
@@ -57,8 +54,8 @@ def _gelu_backward(grad: Tensor, x: Tensor, *, approximate: str = "none") -> Ten
         slope = (x * x).mul_(-0.5).exp().mul_(1 / math.sqrt(2 * math.pi))
     else:
         require(approximate == "tanh", "the approximation is unknown")
-        gate = _gelu_gate(x)
-        slope = (x * x).mul_(3 * _GELU_SCALE * _GELU_CUBIC).add_(_GELU_SCALE)
+        gate = _steps.gelu_gate(x)
+        slope = (x * x).mul_(3 * _steps.GELU_SCALE * _steps.GELU_CUBIC).add_(_steps.GELU_SCALE)
         slope.mul_((1 - gate).mul_(gate))
     return grad * slope.mul_(x).add_(gate)
 
@@ -73,21 +70,10 @@ def _tanh_backward(grad: Tensor, y: Tensor) -> Tensor:
     return grad * (1 - y).mul_(1 + y)
 
 
-@serves_steps("softplus.default")
-def _softplus(x: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
-    scaled = x * beta
-    return torch.where(scaled > threshold, x, scaled.exp().log1p() / beta)
-
-
 @serves_steps("softplus_backward.default")
 def _softplus_backward(grad: Tensor, x: Tensor, beta: float, threshold: float) -> Tensor:
     scaled = x * beta
     return torch.where(scaled > threshold, grad, grad * scaled.sigmoid())
-
-
-@serves_steps("mish.default")
-def _mish(x: Tensor) -> Tensor:
-    return x * x.exp().log1p().tanh()
 
 
 @serves_steps("mish_backward.default")
@@ -108,11 +94,6 @@ def _log_sigmoid_backward(grad: Tensor, x: Tensor, _buffer: Tensor) -> Tensor:
     return grad * (-x).sigmoid()
 
 
-@serves_steps("elu.default")
-def _elu(x: Tensor, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Tensor:
-    return torch.where(x > 0, x * scale, (x * input_scale).expm1() * (alpha * scale))
-
-
 @serves_steps("elu_backward.default")
 def _elu_backward(
     grad: Tensor, alpha: float, scale: float, input_scale: float, is_result: bool, x: Tensor
@@ -122,11 +103,6 @@ def _elu_backward(
     return torch.where(x <= 0, grad * input_scale * slope, grad * scale)
 
 
-@serves_steps("leaky_relu.default")
-def _leaky_relu(x: Tensor, slope: Any = 0.01) -> Tensor:
-    return torch.where(x > 0, x, x * slope)
-
-
 @serves_steps("leaky_relu_backward.default")
 def _leaky_relu_backward(grad: Tensor, x: Tensor, slope: float, is_result: bool) -> Tensor:
     require(not is_result or slope >= 0, "the result does not tell the input's sign")
@@ -134,9 +110,9 @@ def _leaky_relu_backward(grad: Tensor, x: Tensor, slope: float, is_result: bool)
 
 
 @serves("_prelu_kernel.default")
-def _prelu(x: Tensor, weight: Tensor) -> Tensor:
+def _prelu(x: Tensor, weight: Tensor) -> Any:
     require(x.dtype is weight.dtype and x.is_floating_point(), "the types are not one float type")
-    return _leaky_relu(x, weight)
+    return _steps.leaky_relu(x, weight)
 
 
 @serves("_prelu_kernel_backward.default")
@@ -188,19 +164,9 @@ def _hardtanh_backward(grad: Tensor, x: Tensor, lowest: float, highest: float) -
     return torch.where((x <= lowest) | (x >= highest), 0, grad)
 
 
-@serves_steps("hardsigmoid.default")
-def _hardsigmoid(x: Tensor) -> Tensor:
-    return (x + 3).clamp(0, 6) / 6
-
-
 @serves_steps("hardsigmoid_backward.default")
 def _hardsigmoid_backward(grad: Tensor, x: Tensor) -> Tensor:
     return torch.where(x.abs() < 3, grad / 6, 0)
-
-
-@serves_steps("hardswish.default")
-def _hardswish(x: Tensor) -> Tensor:
-    return x * _hardsigmoid(x)
 
 
 @serves_steps("hardswish_backward.default")

@@ -13,6 +13,7 @@ from torch import Tensor
 
 import samebits
 
+from .... import _steps
 from ..pointwise import (
     Operand,
     Steps,
@@ -34,7 +35,6 @@ for _form in ("self_scalar", "other_scalar", "self_scalar_out", "other_scalar_ou
     leaves(f"special_xlog1py.{_form}")
 
 _LOG_2, _LOG_10 = 0.6931471805599453, 2.302585092994046
-_SERIES_TERMS = 7  # Enough for 2^-38, at the sizes that the series meet here.
 
 
 def _serves_in_float64(*names: str, takes_integers: bool = True) -> Callable[[Steps], Steps]:
@@ -59,14 +59,6 @@ def _in_float32(function: Steps, x: Tensor) -> Tensor:
     return function(x.float()).double()
 
 
-def _odd_series(x: Tensor, square: Tensor) -> Tensor:
-    """x (1 + square / 3 + square^2 / 5 + ...): atanh for x^2, and atan for -x^2."""
-    total = torch.zeros_like(x)
-    for term in reversed(range(_SERIES_TERMS)):
-        total.mul_(square).add_(1 / (2 * term + 1))
-    return total.mul_(x)
-
-
 def _log(x: Tensor) -> Tensor:
     """Good to about 2^-38, so that log2 and log10 of their bases' powers round to whole numbers.
 
@@ -75,7 +67,7 @@ def _log(x: Tensor) -> Tensor:
     exponent = ((x * math.sqrt(2)).view(torch.int64) >> 52) - 1023
     near_one = (x.view(torch.int64) - (exponent << 52)).view(torch.float64)
     ratio = (near_one - 1) / (near_one + 1)
-    logarithm = _odd_series(ratio, ratio * ratio) * 2 + exponent.double() * _LOG_2
+    logarithm = _steps.odd_series(ratio, ratio * ratio) * 2 + exponent.double() * _LOG_2
     return torch.where((x > 0) & (x < math.inf), logarithm, _in_float32(torch.log, x))
 
 
@@ -99,27 +91,8 @@ def _exp2(x: Tensor) -> Tensor:
     return from_library(samebits.pow, 2, x)
 
 
-@_serves_in_float64("tan.default")
-def _tan(x: Tensor) -> Tensor:
-    return _in_float32(torch.sin, x) / _in_float32(torch.cos, x)
-
-
-def _expm1(x: Tensor) -> Tensor:
-    """Also where float32's overflows, by less than a factor of 3."""
-    large = _in_float32(torch.exp, x - 1) * math.e
-    return torch.where(x > 80, large, _in_float32(torch.expm1, x))
-
-
-@_serves_in_float64("sinh.default")
-def _sinh(x: Tensor) -> Tensor:
-    grown = _expm1(x.abs())
-    return (grown * (1 + 1 / (grown + 1)) * 0.5).copysign(x)
-
-
-@_serves_in_float64("cosh.default")
-def _cosh(x: Tensor) -> Tensor:
-    power = _expm1(x.abs()) + 1
-    return (power + 1 / power) * 0.5
+for _name in ("tan", "sinh", "cosh", "atan2", "atan", "asin", "acos"):
+    _serves_in_float64(f"{_name}.default")(getattr(_steps, _name))
 
 
 @_serves_in_float64("asinh.default")
@@ -137,33 +110,6 @@ def _acosh(x: Tensor) -> Tensor:
 @_serves_in_float64("atanh.default")
 def _atanh(x: Tensor) -> Tensor:
     return (_log1p(x) - _log1p(-x)).mul_(0.5).copysign(x)
-
-
-@_serves_in_float64("atan2.default")
-def _atan2(y: Tensor, x: Tensor) -> Tensor:
-    height, width = y.abs(), x.abs()
-    slope = torch.minimum(height, width) / torch.maximum(height, width)
-    slope = torch.where(height == width, height.sign(), slope)  # Two zeros, or two infinities.
-    for _ in range(2):  # Each halves the angle.
-        slope = slope / (1 + (1 + slope * slope).sqrt())
-    angle = _odd_series(slope, -slope * slope) * 4
-    angle = torch.where(height > width, math.pi / 2 - angle, angle)
-    return torch.where(x.signbit(), math.pi - angle, angle).copysign(y)
-
-
-@_serves_in_float64("atan.default")
-def _atan(x: Tensor) -> Tensor:
-    return _atan2(x, torch.ones_like(x))
-
-
-@_serves_in_float64("asin.default")
-def _asin(x: Tensor) -> Tensor:
-    return _atan2(x, (1 - x * x).sqrt())
-
-
-@_serves_in_float64("acos.default")
-def _acos(x: Tensor) -> Tensor:
-    return _atan2((1 - x * x).sqrt(), x)
 
 
 @_serves_in_float64("hypot.default", takes_integers=False)
