@@ -8,6 +8,7 @@ The callers widen a 16-bit input to float32, and round the result once.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 # A torch.Tensor inside strict(), or a _graphs.Value, which has those of its methods that are used.
@@ -55,6 +56,34 @@ def hardsigmoid(x: Array) -> Array:
 
 def hardswish(x: Array) -> Array:
     return x * hardsigmoid(x)
+
+
+# Powers with a constant exponent. PyTorch takes the same short ways, which also serve float64.
+POWERS: dict[float, Callable[[Array], Array]] = {
+    2: lambda x: x * x,
+    3: lambda x: x * x * x,
+    -1: lambda x: x.reciprocal(),
+    -2: lambda x: (x * x).reciprocal(),
+    0.5: lambda x: x.sqrt(),
+    -0.5: lambda x: x.rsqrt(),
+}
+
+
+def inverse_root(variance: Array, eps: float) -> Array:
+    """In float64, since a variance may be out of float32's range."""
+    return (variance.double() + eps).sqrt().reciprocal()
+
+
+def batch_normalised(x: Array, mean: Array, rstd: Array, weight: Array, bias: Array) -> Array:
+    """`rstd` is from `inverse_root`. The weight and the bias may be None.
+
+    The others have the type of the steps, and all are shaped to broadcast against x.
+    """
+    result = x - mean
+    result *= (rstd if weight is None else rstd * weight.double()).to(mean.dtype)
+    if bias is not None:
+        result += bias
+    return result
 
 
 # ---- These take float32 values held in float64, so that the steps add next to no error. The

@@ -5,6 +5,8 @@ import builtins
 import functools
 from typing import Any, Self, TypeAlias
 
+from .._steps import POWERS
+
 Operand: TypeAlias = "Value | builtins.float"
 
 
@@ -78,6 +80,24 @@ class Value(abc.ABC):
 
     def abs(self) -> Self:
         return self.exact("abs")
+
+    def reciprocal(self) -> Self:
+        return self._reflected("divide", 1)
+
+    def rsqrt(self) -> Self:
+        return self.sqrt().reciprocal() if self.dtype == "float64" else self.call("rsqrt")
+
+    def power(self, exponent: "builtins.float | Self") -> Self:
+        """Pass a constant exponent as a number: some have steps of their own, as in PyTorch."""
+        wide = self.widened()
+        if isinstance(exponent, Value):
+            return wide.call("pow", exponent.widened()).to(self.dtype)
+        if exponent == 0:
+            return self.constant(1).where(self < 0, 1)  # Ones, in this value's shape.
+        if exponent == 1:
+            return self
+        result: Self = POWERS[exponent](wide) if exponent in POWERS else wide._call("pow", exponent)
+        return result.to(self.dtype)
 
     def where(self, condition: Self, otherwise: Operand) -> Self:
         return condition.exact("where", self, self._beside(otherwise))

@@ -9,6 +9,7 @@ from torch import Tensor
 
 import samebits
 
+from .... import _steps
 from ..pointwise import (
     Operand,
     are_whole,
@@ -44,17 +45,7 @@ def _rsqrt(x: Tensor) -> Tensor:
     return _sqrt(x).reciprocal() if x.dtype is torch.float64 else _function(samebits.rsqrt, x)
 
 
-# PyTorch takes the same short ways, which also serve float64.
-_POWERS: dict[float, Callable[[Tensor], Tensor]] = {
-    0: torch.ones_like,
-    1: torch.clone,
-    2: lambda x: x * x,
-    3: lambda x: x * x * x,
-    -1: torch.reciprocal,
-    -2: lambda x: (x * x).reciprocal(),
-    0.5: _sqrt,
-    -0.5: _rsqrt,
-}
+_POWERS = {0: torch.ones_like, 1: torch.clone, **_steps.POWERS}
 
 
 @serves("pow.Tensor_Tensor", "pow.Scalar")

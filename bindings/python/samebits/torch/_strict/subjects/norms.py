@@ -10,6 +10,7 @@ from torch._prims_common import suggest_memory_format
 
 import samebits
 
+from ...._steps import batch_normalised, inverse_root
 from ..._ops import ops
 from ..._serving import FLOATS, is_plain, is_transformed
 from ..._shapes import working_dtype
@@ -57,13 +58,9 @@ def _moments(x: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
     return mean, deviation * deviation
 
 
-def _inverse_root(variance: Tensor, eps: float) -> Any:
-    return samebits.sqrt(variance.double() + eps).reciprocal()
-
-
 def _statistics(x: Tensor, axes: Sequence[int], eps: float) -> tuple[Tensor, Tensor]:
     mean, variance = _moments(x, axes)
-    return mean, _inverse_root(variance, eps).to(mean.dtype)
+    return mean, inverse_root(variance, eps).to(mean.dtype)
 
 
 def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None = None) -> Tensor:
@@ -296,11 +293,8 @@ def _batch_norm(
         mean, variance = _moments(x, [0, *range(2, x.ndim)])
     else:
         mean, variance = widened(running_mean), running_variance
-    rstd = _inverse_root(variance, eps).view(-1)
-    scale = _affine(rstd, weight).to(dtype)
-    result = (x - _by_channel(mean, x)).mul_(_by_channel(scale, x))
-    if bias is not None:
-        result.add_(_by_channel(bias, x))
+    rstd = inverse_root(variance, eps).view(-1)
+    result = batch_normalised(x, *(_by_channel(each, x) for each in (mean, rstd, weight, bias)))
     if not training:
         return _laid_out_as(x, result), mean.new_empty(0), mean.new_empty(0)
     if running_mean is not None:
@@ -346,7 +340,7 @@ def _batch_norm_backward(
 ) -> Any:
     axes, grad = [0, *range(2, x.ndim)], widened(grad)
     if not training:
-        mean, rstd = running_mean, _inverse_root(running_variance, eps).to(grad.dtype)
+        mean, rstd = running_mean, inverse_root(running_variance, eps).to(grad.dtype)
     wide, centre, scale, of_x = widened(x), _by_channel(mean, x), _by_channel(rstd, x), None
     normal = _standardised(wide, centre, scale, axes) if training else (wide - centre).mul_(scale)
     if wanted[0]:
