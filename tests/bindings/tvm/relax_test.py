@@ -1,6 +1,7 @@
 """What samebits.tvm.legalize lowers and what it leaves, on llvm."""
 
 import importlib
+import warnings
 
 import numpy as np
 import pytest
@@ -35,9 +36,17 @@ def assert_same(results, references):
         assert result.tobytes() == reference.tobytes()
 
 
+def assert_left_alone(mod):
+    with pytest.warns(RuntimeWarning, match="legalize: nothing changed") as caught:
+        tvm.ir.assert_structural_equal(legalize(mod), mod)
+    assert caught[0].filename == __file__
+
+
 def assert_lowered(x_type, cases, inputs):
     """Each case is an op, its axis and its keepdims."""
-    mod = legalize(module_of(x_type, lambda x: [OPS[op](x, *rest) for op, *rest in cases]))
+    mod = module_of(x_type, lambda x: [OPS[op](x, *rest) for op, *rest in cases])
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        mod = legalize(mod)
     assert mod.script().count('call_dps_packed("samebits.') == len(cases)
     run = runner(mod)
     for x in inputs:
@@ -82,7 +91,7 @@ def test_each_type_is_lowered_where_its_output_type_is_offered(dtype):
     assert_same(runner(mod)(x), wanted)
 
     rest = module_of(x_type, lambda x: [x] + [OPS[op](x, 1) for op in OPS if op not in served])
-    tvm.ir.assert_structural_equal(legalize(rest), rest)
+    assert_left_alone(rest)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +110,7 @@ def test_each_type_is_lowered_where_its_output_type_is_offered(dtype):
 )
 def test_what_cannot_be_served_is_left_alone(x_type):
     mod = module_of(x_type, lambda x: [relax.op.max(x, 1), relax.op.argmin(x)])
-    tvm.ir.assert_structural_equal(legalize(mod), mod)
+    assert_left_alone(mod)
 
 
 def test_other_ops_are_left_alone():
@@ -110,7 +119,7 @@ def test_other_ops_are_left_alone():
         relax.TensorType((4, 8), "float32"),
         lambda x: [relax.op.maximum(x, x), *(op(x) for op in others)],
     )
-    tvm.ir.assert_structural_equal(legalize(mod), mod)
+    assert_left_alone(mod)
 
 
 def test_empty_slices():
@@ -139,7 +148,7 @@ def test_the_module_given_is_kept_and_a_second_pass_changes_nothing():
     before = mod.script()
     once = legalize(mod)
     assert mod.script() == before != once.script()
-    tvm.ir.assert_structural_equal(legalize(once), once)
+    assert_left_alone(once)
 
 
 def test_a_cuda_program_calls_the_library():

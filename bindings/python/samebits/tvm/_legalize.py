@@ -1,24 +1,47 @@
-"""Lowers Relax's reductions to calls of the library's TVM FFI functions."""
+"""legalize, and its plain form, which lowers only Relax's reductions to the library's ops."""
 
 import functools
 import importlib
+import warnings
 from typing import Any
 
-from .. import _core, _dtypes, _versions
+from .. import _core, _dtypes, _graphs, _versions
 from .._constants import fold
-from .._table import BUILT_IN_OPS, built_in_key, describe, library_path
+from .._table import BUILT_IN_OPS, built_in_key, describe
 
 _RELAX_SPELLINGS = {"var": "variance"}
 _TARGET_KINDS = ("llvm", "c", "cuda")
 
 
-def legalize(mod: Any) -> Any:
-    """Returns a copy of an IRModule in which Relax's reductions call samebits.
+def legalize(mod: Any, *, strict: bool = False, unknown: str = "raise") -> Any:
+    """Returns a copy of an IRModule that calls samebits. Run it before any of TVM's own passes.
 
-    Every other call is left as it was, and so is a reduction that samebits cannot serve. Run this
-    before LegalizeOps and FoldConstant, which would lower the reductions in TVM's own way.
+    Without `strict`, only Relax's reductions call samebits. Every other call is left as it was, and
+    so is a reduction that samebits cannot serve.
+
+    With `strict`, the whole module gives the same bits on every CPU and GPU. A call for which that
+    is not known raises StrictError, or with unknown="warn" is left as it was and listed in a warning.
     """
+    _graphs.check_arguments("legalize", strict, unknown)
     _versions.require("tvm")
+    if strict:
+        from ._strict import rewritten
+
+        result, refused = rewritten(mod)
+        _graphs.report("legalize", unknown, refused)
+        return result
+    result = _with_our_reductions(mod)
+    if importlib.import_module("tvm_ffi").structural_equal(result, mod):
+        warnings.warn(
+            "legalize: nothing changed, since the module has no reduction that samebits serves; "
+            "strict=True also moves products, norm layers and functions",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return result
+
+
+def _with_our_reductions(mod: Any) -> Any:
     tvm = importlib.import_module("tvm")
     rules = {
         f"relax.{_RELAX_SPELLINGS.get(op, op)}": functools.partial(_lower, op)
@@ -78,10 +101,3 @@ def _has_types(op: str, dtype: str, output_type: str) -> bool:
     except TypeError:
         return False
     return True
-
-
-def register_ops() -> None:
-    tvm_ffi = importlib.import_module("tvm_ffi")
-    library = tvm_ffi.load_module(library_path())
-    for op in BUILT_IN_OPS:
-        tvm_ffi.register_global_func(f"samebits.{op}", library.get_function(op), override=True)

@@ -1,0 +1,60 @@
+"""Judges the code that Relax calls and that cannot be rewritten: kernels and packed functions."""
+
+from typing import Any
+
+from .._functions import NAMES
+from .host import Expr, relax, tirx, tvm, tvm_ffi
+from .tensor import OWN_KERNEL, require
+
+_EXACT_INTRINSICS = ("prim.if_then_else", "prim.likely")
+
+
+def has_floats(ty: Any) -> bool:
+    """An unknown type may be a float's."""
+    if isinstance(ty, relax.TupleType):
+        return any(map(has_floats, ty.fields))
+    if isinstance(ty, relax.TensorType | tvm.ir.PrimType):
+        return not str(ty.dtype).startswith(("int", "uint", "bool"))
+    return isinstance(ty, relax.AnyType)
+
+
+def _check_step(expr: Expr) -> None:
+    if isinstance(expr, tvm.ir.Call):
+        name = getattr(expr.op, "name", "a function")
+        require(name in _EXACT_INTRINSICS, f"it calls {name}")
+    elif isinstance(expr, tirx.FloatImm):
+        require(repr(expr.value) in ("0.0", "1.0"), "it has a float constant")
+    elif isinstance(expr, tirx.Cast):
+        require(not (has_floats(expr.ty) or has_floats(expr.value.ty)), "it casts a float")
+    elif hasattr(expr, "b"):  # The arithmetic and the comparisons.
+        require(not has_floats(expr.b.ty), "it computes with floats")
+
+
+def _check_statement(statement: Any) -> None:
+    if isinstance(statement, tirx.For):
+        is_threaded = statement.kind in (tirx.ForKind.PARALLEL, tirx.ForKind.THREAD_BINDING)
+    else:
+        is_threaded = statement.attr_key == "thread_extent"
+    require(not is_threaded, "it has threads, whose writes may come in any order")
+
+
+def check_scalar_code(code: Any) -> None:
+    """Refuses a kernel's body, a scalar or a shape that does more with floats than to copy them."""
+    checks = [(tvm.ir.Expr, _check_step), ((tirx.For, tirx.AttrStmt), _check_statement)]
+    tvm_ffi.structural_walk(code, checks)
+
+
+def check_callee(callee: Expr, mod: Any, definitions: dict[Expr, Expr]) -> None:
+    """The module's Relax functions pass, since they are rewritten too."""
+    while isinstance(callee, relax.Var) and callee in definitions:
+        callee = definitions[callee]
+    if isinstance(callee, relax.GlobalVar):
+        callee = mod[callee]
+    if isinstance(callee, tirx.PrimFunc):
+        if OWN_KERNEL not in callee.attrs:
+            check_scalar_code(callee.body)
+    elif isinstance(callee, relax.ExternFunc):
+        require(callee.global_symbol in NAMES, "it is not a function of samebits")
+    else:
+        require(isinstance(callee, relax.Function), "what it calls is not known")
+        require("Codegen" not in callee.attrs, "another compiler is to build it")
