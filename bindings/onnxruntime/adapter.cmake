@@ -16,11 +16,12 @@ if(NOT ort_version GREATER_EQUAL 17)
   return()
 endif()
 
-add_library(samebits_onnxruntime MODULE
-  ${CMAKE_CURRENT_LIST_DIR}/kernel.c ${CMAKE_CURRENT_LIST_DIR}/register.c)
+set(ort_sources broadcasts.c calls.c host.c kernel.c register.c scatter.c step.c windows.c)
+list(TRANSFORM ort_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
+add_library(samebits_onnxruntime MODULE ${ort_sources})
 set_target_properties(samebits_onnxruntime PROPERTIES INSTALL_RPATH $ORIGIN)
 target_include_directories(samebits_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
-target_link_libraries(samebits_onnxruntime PRIVATE samebits Threads::Threads)
+target_link_libraries(samebits_onnxruntime PRIVATE samebits Threads::Threads m)
 # The host closes the library with each session's options, but the one domain serves them all.
 target_link_options(samebits_onnxruntime PRIVATE LINKER:-z,nodelete)
 if(SAMEBITS_PYTHON)

@@ -3,13 +3,7 @@
 #ifndef SAMEBITS_BINDINGS_ONNXRUNTIME_KERNEL_H
 #define SAMEBITS_BINDINGS_ONNXRUNTIME_KERNEL_H
 
-#include <onnxruntime_c_api.h>
-#include <samebits/samebits.h>
-
-#include <stdbool.h>
-#include <string.h>
-
-enum { KERNEL_MAX_ARGUMENTS = 16 };
+#include "host.h"
 
 static inline bool is_elementwise(const SamebitsRow *row) {
     return strcmp(row->kind, "elementwise") == 0;
@@ -19,7 +13,7 @@ static inline bool gives_index(const SamebitsRow *row) {
     return strcmp(row->output_type, "int64") == 0;
 }
 
-/* The op must have one output, and at most KERNEL_MAX_ARGUMENTS arguments with it. */
+/* The op must have one output, and at most MAX_ARGUMENTS arguments with it. */
 OrtStatus *kernel_create(const SamebitsOp *op, const OrtApi *api, const OrtKernelInfo *info,
                          void **node);
 OrtStatus *kernel_compute(void *opaque, OrtKernelContext *context);

@@ -2,9 +2,12 @@
  * and is a reduction of one input or an elementwise op of two.
  *
  * One has that name and takes any type. The other adds "_float16" and takes only that: the host
- * runs a float16 node in float32, unrounded, if it can and does so for the node's neighbours. */
+ * runs a float16 node in float32, unrounded, if it can and does so for the node's neighbours.
+ *
+ * It also has a custom op "Step_TYPE" for each type of result: see step.h. */
 
 #include "kernel.h"
+#include "step.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -15,7 +18,7 @@ enum { API_VERSION = 17 };
 
 typedef struct CustomOp {
     OrtCustomOp base;
-    const SamebitsOp *op;
+    const SamebitsOp *op;           /* NULL for a step */
     ONNXTensorElementDataType type; /* undefined for any */
     char name[64];
 } CustomOp;
@@ -98,12 +101,67 @@ static const OrtCustomOp callbacks = {
     .KernelDestroy = kernel_destroy,
 };
 
-/* samebits/onnx/_rewrite.py picks the same rows. */
+/* ---- A step has one or more inputs of any types, and one output of the type in its name ---- */
+
+static size_t one(const OrtCustomOp *custom) {
+    (void)custom;
+    return 1;
+}
+
+static ONNXTensorElementDataType any_type(const OrtCustomOp *custom, size_t index) {
+    (void)custom, (void)index;
+    return ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+}
+
+static OrtCustomOpInputOutputCharacteristic variadic(const OrtCustomOp *custom, size_t index) {
+    (void)custom, (void)index;
+    return INPUT_OUTPUT_VARIADIC;
+}
+
+static int least_step_inputs(const OrtCustomOp *custom) { return (int)one(custom); }
+
+static int step_inputs_share_type(const OrtCustomOp *custom) {
+    (void)custom;
+    return false;
+}
+
+static ONNXTensorElementDataType named_type(const OrtCustomOp *custom, size_t index) {
+    (void)index;
+    return ours(custom)->type;
+}
+
+static OrtStatus *create_step(const OrtCustomOp *custom, const OrtApi *api,
+                              const OrtKernelInfo *info, void **step) {
+    (void)custom;
+    return step_create(api, info, step);
+}
+
+static const OrtCustomOp step_callbacks = {
+    .version = API_VERSION,
+    .GetName = name,
+    .GetExecutionProviderType = provider,
+    .GetInputTypeCount = one,
+    .GetInputType = any_type,
+    .GetInputCharacteristic = variadic,
+    .GetInputMemoryType = input_memory,
+    .GetVariadicInputMinArity = least_step_inputs,
+    .GetVariadicInputHomogeneity = step_inputs_share_type,
+    .GetOutputTypeCount = one,
+    .GetOutputType = named_type,
+    .GetOutputCharacteristic = output_kind,
+    .CreateKernelV2 = create_step,
+    .KernelComputeV2 = step_compute,
+    .KernelDestroy = free,
+};
+
+/* ---- The domain ---- */
+
+/* samebits/onnx/_reductions.py picks the same rows. */
 static bool is_offered(const SamebitsRow *row) {
     bool is_reduction = strcmp(row->kind, "reduction") == 0;
     return row->onnx[0] && (is_reduction || is_elementwise(row)) &&
            row->input_count == (is_reduction ? 1 : 2) && row->output_count == 1 &&
-           row->input_count + row->option_count < KERNEL_MAX_ARGUMENTS;
+           row->input_count + row->option_count < MAX_ARGUMENTS;
 }
 
 /* Sessions point into these, so they are made once and never freed. */
@@ -120,11 +178,18 @@ static OrtStatus *add_op(const OrtApi *api, CustomOp *custom, const SamebitsOp *
     return api->CustomOpDomain_Add(domain, &custom->base);
 }
 
+static OrtStatus *add_step(const OrtApi *api, CustomOp *custom, const ElementType *type) {
+    *custom = (CustomOp){step_callbacks, .type = type->onnx};
+    snprintf(custom->name, sizeof custom->name, "Step_%s", type->name);
+    return api->CustomOpDomain_Add(domain, &custom->base);
+}
+
 static OrtStatus *make_domain(const OrtApi *api) {
     int32_t count = 1;
     while (samebits_op_at(count))
         count++;
-    if (!custom_ops && !(custom_ops = calloc(2 * (size_t)count, sizeof *custom_ops)))
+    size_t most = 2 * (size_t)count + ELEMENT_TYPE_COUNT;
+    if (!custom_ops && !(custom_ops = calloc(most, sizeof *custom_ops)))
         return api->CreateStatus(ORT_FAIL, "samebits: out of memory for the custom ops");
     OrtStatus *status = api->CreateCustomOpDomain("samebits", &domain);
     for (int32_t i = 0; !status && i < 2 * count; i++) {
@@ -132,6 +197,8 @@ static OrtStatus *make_domain(const OrtApi *api) {
         if (is_offered(samebits_op_row(op)))
             status = add_op(api, &custom_ops[i], op, i % 2);
     }
+    for (int32_t i = 0; !status && i < ELEMENT_TYPE_COUNT; i++)
+        status = add_step(api, &custom_ops[2 * count + i], &element_types[i]);
     if (status && domain) {
         api->ReleaseCustomOpDomain(domain);
         domain = NULL;

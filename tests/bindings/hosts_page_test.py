@@ -16,11 +16,6 @@ SECTIONS = {
 
 @pytest.mark.parametrize("title", SECTIONS)
 def test_examples(title):
-    if title == "ONNX Runtime":
-        import samebits
-
-        if not Path(samebits.library_path()).with_name("libsamebits_onnxruntime.so").exists():
-            pytest.skip("the ONNX Runtime adapter was not built")
     text = SECTIONS[title].replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, title, str(PAGE), 0)
     failed, attempted = doctest.DocTestRunner().run(examples)

@@ -1,4 +1,4 @@
-"""Puts the five models of tests/bindings/torch/strict in the cache of huggingface.co's client."""
+"""Puts the models of tests/bindings/torch/strict and onnx in huggingface.co's local cache."""
 
 from huggingface_hub import snapshot_download
 
@@ -15,3 +15,6 @@ if __name__ == "__main__":
         snapshot_download(
             repository, allow_patterns=["*config.json", "model.safetensors", "tokenizer.json"]
         )
+    snapshot_download(
+        "Xenova/all-MiniLM-L6-v2", allow_patterns=["onnx/model.onnx", "tokenizer.json"]
+    )

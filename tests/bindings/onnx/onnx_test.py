@@ -227,7 +227,8 @@ def test_the_rest_is_left_alone():
     text = """g (float[3] x, int32[3] i) => (float[1] a, float[3] b, int32[1] c, int32[1] d) {
         a = ReduceLogSum (x)  b = Clip (x)  j = Abs (i)  c = ReduceMean (j)  d = ReduceL2 (i)
         e = x.ReduceSum (x)  f = Exp (x) }"""
-    assert so.rewrite(parse(text)) == parse(text)
+    with pytest.warns(UserWarning, match="nothing was changed"):
+        assert so.rewrite(parse(text)) == parse(text)
 
 
 def test_a_function_is_not_a_custom_op():

@@ -1,4 +1,4 @@
-"""Makes ONNX Runtime run a model's reductions here.
+"""Makes ONNX Runtime run a model's reductions here, or with strict=True all that it rounds.
 
 Give rewrite(model) to a session whose options have register_custom_ops_library(library_path()).
 """
@@ -7,6 +7,7 @@ from .. import _versions
 
 _versions.require("onnx")
 
+from .._graphs import StrictError  # noqa: E402
 from ._rewrite import library_path, rewrite  # noqa: E402
 
-__all__ = ["library_path", "rewrite"]
+__all__ = ["StrictError", "library_path", "rewrite"]
