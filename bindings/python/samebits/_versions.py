@@ -14,9 +14,13 @@ _OLDEST = {
 }
 
 
-def require(module: str) -> None:
-    """Imports the host, and raises ImportError if it is too old."""
+def require(module: str, at_least: tuple[int, ...] = ()) -> None:
+    """Imports the host, and raises ImportError if it is too old.
+
+    `at_least` is for a feature that needs a later release than the rest of its adapter.
+    """
     package, oldest = _OLDEST[module]
+    oldest = max(oldest, at_least)
     found = str(importlib.import_module(module).__version__)
     release = re.match(r"\d+(\.\d+)+", found)  # A build from source may have none.
     if release and tuple(map(int, release[0].split("."))) < oldest:

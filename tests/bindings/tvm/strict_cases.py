@@ -1,16 +1,17 @@
 """Relax calls with hard inputs, each beside the PyTorch call whose bits it has under strict()."""
 
+import importlib
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 import torch
 import torch.nn.functional as functional
-import tvm
-from tvm import relax
 
+ml_dtypes: Any = importlib.import_module("ml_dtypes")
+tvm: Any = importlib.import_module("tvm")
+relax = tvm.relax
 R, F = relax.op, functional
 RANDOM = np.random.default_rng(0)
 SHORT_FLOATS = ("float16", "bfloat16")
@@ -21,19 +22,25 @@ class Case(NamedTuple):
 
     in_relax: Callable[..., Any]
     in_pytorch: Callable[..., Any]
-    inputs: tuple[np.ndarray, ...]
+    inputs: tuple[Any, ...]
     symbolic: tuple[int, ...]  # The extents that become symbols, wherever an input has them.
 
 
 CASES: dict[str, Case] = {}
 
 
-def case(name, in_relax, in_pytorch, *inputs, symbolic=()):
+def case(
+    name: str,
+    in_relax: Callable[..., Any],
+    in_pytorch: Callable[..., Any],
+    *inputs: Any,
+    symbolic: tuple[int, ...] = (),
+) -> None:
     assert name not in CASES
     CASES[name] = Case(in_relax, in_pytorch, inputs, symbolic)
 
 
-def module_of(cases):
+def module_of(cases: dict[str, Case]) -> Any:
     """With a function for each case."""
     builder = relax.BlockBuilder()
     for name, each in cases.items():
@@ -51,7 +58,7 @@ def module_of(cases):
     return builder.get()
 
 
-def hard(dtype="float32"):
+def hard(dtype: str = "float32") -> Any:
     info = ml_dtypes.finfo(dtype)
     tiny, eps = float(info.tiny), float(info.eps)
     sizes = [0, tiny * eps, tiny * eps * 3, tiny * (1 - eps), tiny, tiny * 1.5, eps / 2, 0.1, 0.5]
@@ -61,26 +68,26 @@ def hard(dtype="float32"):
     return np.array([*sizes, *(-size for size in sizes)]).astype(dtype)
 
 
-def wide(*shape, dtype="float32"):
+def wide(*shape: int, dtype: str = "float32") -> Any:
     """Of very different sizes, so that a sum's order and each of its roundings show."""
     spread = 3 if dtype == "float16" else 10
     scales = 2.0 ** RANDOM.integers(-spread, spread, shape)
     return np.asarray(RANDOM.standard_normal(shape) * scales).astype(dtype)
 
 
-def plain(*shape, dtype="float32"):
+def plain(*shape: int, dtype: str = "float32") -> Any:
     return RANDOM.standard_normal(shape).astype(dtype)
 
 
-def const(x):
+def const(x: Any) -> Any:
     return relax.const(x, x.dtype.name)
 
 
-def same_names(name, ops, *inputs, **options):
+def same_names(name: str, ops: str, *inputs: Any, **options: Any) -> None:
     """Each op is "relax_name", or "relax_name:pytorch_name"."""
     pairs = [(each.split(":")[0], each.split(":")[-1]) for each in ops.split()]
 
-    def calls(side, *homes):
+    def calls(side: int, *homes: Any) -> Callable[..., Any]:
         found = [next(getattr(h, p[side]) for h in homes if hasattr(h, p[side])) for p in pairs]
         return lambda *operands: [each(*operands) for each in found]
 
@@ -135,7 +142,13 @@ case(
     lambda n, x: [R.astype(n, "float32"), R.astype(n, "bfloat16"), R.astype(x, "int32")],
     lambda n, x: [n.float(), n.bfloat16(), x.int()],
     np.array([0, -1, 257, 2**24 + 1, 2**30 + 2**22 + 1, 2**60 + 2**36 + 1, -(2**63)]),
-    np.float32([-0.0, 0.9, -1.9, 1e-40, 2**30]),
+    np.array([-0.0, 0.9, -1.9, 1e-40, 2**30], np.float32),
+)
+case(
+    "casts_that_do_not_fit",  # PyTorch's differ by device, so the wanted values are written out.
+    lambda x: [R.astype(x, "int8"), R.astype(x, "int64")],
+    lambda _: [torch.tensor([0, 0, 0, 44, -44]).char(), torch.tensor([0, 0, 0, 300, -300])],
+    np.array([math.nan, math.inf, -1e30, 300.5, -300.5], np.float32),
 )
 case(
     "fills",
@@ -243,7 +256,7 @@ case(
 )
 
 
-def batch_norms(x, w, b, mean, variance):
+def batch_norms(x: Any, w: Any, b: Any, mean: Any, variance: Any) -> Any:
     moved = mean.clone()
     trained = F.batch_norm(x, moved, variance.clone(), w, b, training=True)
     return [
@@ -269,6 +282,7 @@ for dtype in ("float32", "float16"):
 
 # ---- Products, and which additions are a bias ----
 
+FIRST = relax.const(0, "int64")
 for dtype in ("float32", "float64", *SHORT_FLOATS):
     case(
         f"linear_{dtype}",
@@ -281,7 +295,6 @@ for dtype in ("float32", "float64", *SHORT_FLOATS):
         *(wide(*shape, dtype=dtype) for shape in [(3, 20, 20), (9, 20), (9,)]),
         symbolic=(3,),
     )
-FIRST = relax.const(0, "int64")
 WEIGHT, BIAS = plain(40, 40), plain(40)
 for name, shape in {"vector": (40,), "one_row": (1, 40), "rows": (5, 40)}.items():
     case(
@@ -311,7 +324,7 @@ case(
     lambda x, y: x.float() @ y.float(),
     *(wide(5, 30, dtype="float16"), wide(30, 4, dtype="float16")),
 )
-EINSUMS = {
+EINSUMS: dict[str, list[tuple[int, ...]]] = {
     "bij,bjk->bki": [(3, 4, 5), (3, 5, 6)],
     "ij,jk,kl": [(4, 5), (5, 6), (6, 2)],
     "...ij,...jkm->...ik": [(3, 1, 4, 5), (2, 5, 6, 7)],
@@ -331,7 +344,7 @@ for i, (equation, shapes) in enumerate(EINSUMS.items()):
 # ---- Convolutions and pools ----
 
 
-def by_channel(bias, rank):
+def by_channel(bias: Any, rank: int) -> Any:
     return R.reshape(bias, (1, -1, *[1] * rank))
 
 
@@ -351,9 +364,9 @@ case(
     *(wide(*shape, dtype="bfloat16") for shape in [(2, 7, 8, 4), (3, 2, 4, 5), (5,)]),
 )
 case(
-    "conv2d_and_a_value_for_each_sample",
-    lambda x, w, y: R.nn.conv2d(x, w, groups=4) + y,
-    lambda x, w, y: F.conv2d(x, w, groups=4) + y,
+    "conv2d_and_addends_that_are_no_bias",
+    lambda x, w, y: [R.nn.conv2d(x, w, groups=4) + each for each in (y, TENTH)],
+    lambda x, w, y: [F.conv2d(x, w, groups=4) + each for each in (y, 0.1)],
     *(plain(1, 4, 6, 6), plain(8, 1, 3, 3), plain(1, 8, 1, 1)),
 )
 same_names("conv3d", "conv3d", wide(2, 2, 4, 5, 3), wide(3, 2, 2, 3, 2))
@@ -384,7 +397,9 @@ case(
     "max_pools",
     lambda x: [R.nn.max_pool2d(x, 3, 2, 1, ceil_mode=True), R.nn.max_pool2d(x, 2, 1, 0, 2)],
     lambda x: [F.max_pool2d(x, 3, 2, 1, ceil_mode=True), F.max_pool2d(x, 2, 1, 0, 2)],
-    RANDOM.choice(np.float32([0, -0.0, -1, -math.inf] * 9 + [1e-45, math.nan]), (2, 3, 8, 9)),
+    RANDOM.choice(
+        np.array([0, -0.0, -1, -math.inf] * 9 + [1e-45, math.nan], np.float32), (2, 3, 8, 9)
+    ),
 )
 for dtype in ("float32", "float16"):
     case(
@@ -412,9 +427,9 @@ case(
 # ---- Attention ----
 
 
-def attended(*tensors, **options):
-    by_head = (x.transpose(1, 2) for x in tensors)
-    return F.scaled_dot_product_attention(*by_head, enable_gqa=True, **options).transpose(1, 2)
+def attended(*tensors: Any, **options: Any) -> Any:
+    q, k, v = (x.transpose(1, 2) for x in tensors)
+    return F.scaled_dot_product_attention(q, k, v, enable_gqa=True, **options).transpose(1, 2)
 
 
 for dtype in ("float32", "bfloat16"):
@@ -465,3 +480,17 @@ case(
     lambda x, i, j, y: [x.index_put((i, j), y, each) for each in (False, True)],
     *(OLD, RANDOM.integers(0, 5, 40), RANDOM.integers(-5, 5, 40), wide(40)),
 )
+
+
+def random_bits(dtype: str) -> Case:
+    """Each 16-bit value is among the first operands."""
+    count, word = 1 << 18, f"uint{np.dtype(dtype).itemsize * 8}"
+    x, y = np.random.default_rng(1).integers(0, np.iinfo(word).max, (2, count), word)
+    x[: 1 << 16] = np.arange(1 << 16)
+    others = [each for each in ("float32", *SHORT_FLOATS) if each != dtype]
+    return Case(
+        lambda x, y: [x + y, x * y, x / y, x < y, *(R.astype(x, each) for each in others)],
+        lambda x, y: [x + y, x * y, x / y, x < y, *(x.to(getattr(torch, each)) for each in others)],
+        (x.view(dtype), y.view(dtype)),
+        (),
+    )

@@ -10,6 +10,7 @@ from .._constants import fold
 from .._table import BUILT_IN_OPS, built_in_key, describe
 
 _RELAX_SPELLINGS = {"var": "variance"}
+_OLDEST_FOR_STRICT = (0, 27)  # The simplifier of 0.26 fails on our kernels' integer masks.
 _TARGET_KINDS = ("llvm", "c", "cuda")
 
 
@@ -20,10 +21,10 @@ def legalize(mod: Any, *, strict: bool = False, unknown: str = "raise") -> Any:
     so is a reduction that samebits cannot serve.
 
     With `strict`, the whole module gives the same bits on every CPU and GPU. A call for which that
-    is not known raises StrictError, or with unknown="warn" is left as it was and listed in a warning.
+    is not known raises StrictError. With unknown="warn" it stays, and a warning lists it.
     """
     _graphs.check_arguments("legalize", strict, unknown)
-    _versions.require("tvm")
+    _versions.require("tvm", _OLDEST_FOR_STRICT if strict else ())
     if strict:
         from ._strict import rewritten
 

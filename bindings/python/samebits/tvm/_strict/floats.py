@@ -130,7 +130,7 @@ class Steps:
         return tirx.Select(parts.is_nan, _word(form.nan), _joined(dtype, parts.sign, size))
 
     def cast(self, x: Expr, dtype: str) -> Expr:
-        """One of the two types is a float's. An integer is rounded to float32 first, as PyTorch's."""
+        """To or from a float. As in PyTorch, an integer reaches 16 bits by way of float32."""
         if str(x.ty.dtype) not in FORMATS:
             x = x.astype("float64" if dtype == "float64" else "float32")
         if dtype == "bool":

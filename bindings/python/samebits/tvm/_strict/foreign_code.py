@@ -30,18 +30,25 @@ def _check_step(expr: Expr) -> None:
         require(not has_floats(expr.b.ty), "it computes with floats")
 
 
-def _check_statement(statement: Any) -> None:
+def _has_threads(statement: Any) -> bool:
     if isinstance(statement, tirx.For):
-        is_threaded = statement.kind in (tirx.ForKind.PARALLEL, tirx.ForKind.THREAD_BINDING)
-    else:
-        is_threaded = statement.attr_key == "thread_extent"
-    require(not is_threaded, "it has threads, whose writes may come in any order")
+        return statement.kind in (tirx.ForKind.PARALLEL, tirx.ForKind.THREAD_BINDING)
+    return bool(statement.attr_key == "thread_extent")
+
+
+def _nodes(code: Any, kinds: Any) -> list[Any]:
+    """They are checked after the walk, which would turn a Refusal into a RuntimeError."""
+    found: list[Any] = []
+    tvm_ffi.structural_walk(code, [(kinds, found.append)])
+    return found
 
 
 def check_scalar_code(code: Any) -> None:
     """Refuses a kernel's body, a scalar or a shape that does more with floats than to copy them."""
-    checks = [(tvm.ir.Expr, _check_step), ((tirx.For, tirx.AttrStmt), _check_statement)]
-    tvm_ffi.structural_walk(code, checks)
+    for expr in _nodes(code, tvm.ir.Expr):
+        _check_step(expr)
+    is_threaded = any(map(_has_threads, _nodes(code, (tirx.For, tirx.AttrStmt))))
+    require(not is_threaded, "it has threads, whose writes may come in any order")
 
 
 def check_callee(callee: Expr, mod: Any, definitions: dict[Expr, Expr]) -> None:

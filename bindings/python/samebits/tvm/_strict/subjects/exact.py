@@ -64,6 +64,7 @@ def _one_hot(node: Node, indices: Tensor, on: Expr, off: Expr) -> Tensor:
 @moves("arange")
 def _arange(node: Node, start: Expr, _end: Expr, step: Expr) -> Tensor:
     """Each number comes from its position, in float64."""
+    require("int" not in node.dtype, "integers are counted with float steps")
     first = node.constant(number_of(start), "float64")
     numbers: Tensor = first.positions(node.shape[0]).double() * number_of(step) + first
     return numbers.float() if node.dtype in ("float16", "bfloat16") else numbers

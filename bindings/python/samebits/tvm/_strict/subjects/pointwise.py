@@ -1,5 +1,6 @@
 """Arithmetic, functions and activations. A 16-bit result is made in float32, and rounded once."""
 
+from collections.abc import Callable
 from typing import Any
 
 from .... import _steps
@@ -38,6 +39,7 @@ def _library_op(node: Node, x: Tensor, *others: Tensor) -> Tensor:
 
 @moves("clip")
 def _clip(_: Node, x: Tensor, lowest: Expr, highest: Expr) -> Any:
+    require(x.dtype in FORMATS, f"samebits does not clip {x.dtype} to float bounds")
     return x.clamp(number_of(lowest), number_of(highest))
 
 
@@ -65,7 +67,7 @@ moves("outer")(lambda _, x, y: x.along([0], 2) * y)
 moves("ewise_fma")(lambda _, x, y, z: x.widened() * y.widened() + z.widened())
 moves("nn.relu")(lambda _, x: x.maximum(0))
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Callable[[Any, Tensor], Any]] = {
     "nn.gelu_tanh": lambda _, x: _steps.tanh_gelu(x),
     "nn.leakyrelu": lambda attrs, x: _steps.leaky_relu(x, attrs.alpha),
     "nn.selu": lambda _, x: _steps.elu(x, _SELU_ALPHA, _SELU_SCALE),

@@ -7,7 +7,7 @@ at whether an extent is 1, so a batch of one is treated as any other.
 import contextlib
 
 from ...._graphs import Refusal
-from ..host import Expr, relax, tvm, tvm_ffi
+from ..host import Expr, Extent, relax, tvm, tvm_ffi
 from ..rules import Node, moves
 from ..tensor import Tensor, is_one
 from .convolutions import CONVOLUTIONS, convolution
@@ -16,6 +16,10 @@ from .convolutions import CONVOLUTIONS, convolution
 @moves("matmul")
 def _matmul(node: Node, x: Tensor, y: Tensor) -> Tensor:
     return x.matmul(y, node.shape, node.dtype)
+
+
+def _are_same(first: list[Extent], second: list[Extent]) -> bool:
+    return bool(tvm_ffi.structural_equal(relax.ShapeExpr(first), relax.ShapeExpr(second)))
 
 
 def _depends_on(node: Node, source: Expr) -> bool:
@@ -40,17 +44,21 @@ def _linear(product: Node, addend: Tensor) -> Tensor | None:
 
 def _biased_convolution(product: Node, addend: Tensor) -> Tensor | None:
     layout = product.attrs.out_layout
-    extents = zip(layout[::-1], addend.shape[::-1], strict=False)
-    if not all(letter == "C" or is_one(n) for letter, n in extents):
+    channels = product.shape[layout.index("C")]
+    extents = dict(zip(layout[::-1], addend.shape[::-1], strict=False))
+    if "C" not in extents or not _are_same([extents.pop("C")], [channels]):
+        return None
+    if not all(map(is_one, extents.values())):
         return None
     # With a batch axis it may be a value for each sample, unless it is a constant or was a vector.
-    has_batch = addend.rank == len(layout) and not isinstance(addend.expr, tvm.ir.GenericConst)
-    origin = product.origin(addend.expr)
-    is_reshaped = origin and origin.name in ("reshape", "expand_dims")
-    if has_batch and not (origin and is_reshaped and origin.call.args[0].ty.ndim == 1):
-        return None
-    channels = product.shape[layout.index("C")]
-    return convolution(product, *product.operands(), addend.flatten().broadcast_to([channels]))
+    if "N" in extents and not isinstance(addend.expr, tvm.ir.GenericConst):
+        origin = product.origin(addend.expr)
+        if origin is None or origin.name not in ("reshape", "expand_dims"):
+            return None
+        if origin.call.args[0].ty.ndim != 1:
+            return None
+    result: Tensor = convolution(product, *product.operands(), addend)
+    return result
 
 
 def with_bias(node: Node, summand: Tensor | Expr, addend: Tensor | Expr) -> Tensor | None:
@@ -65,13 +73,10 @@ def with_bias(node: Node, summand: Tensor | Expr, addend: Tensor | Expr) -> Tens
             return _biased_convolution(product, addend)
         if product.name == "reshape":  # PyTorch's exporter folds the batch axes around a product.
             product = product.origin(product.call.args[0])
-            if not (product and summand.rank and _has_columns(product, summand.shape[-1])):
+            if product is None or product.name != "matmul":
+                return None
+            if not _are_same(product.shape[-1:], summand.shape[-1:]):
                 return None
         if product.name == "matmul":
             return _linear(product, addend)
     return None
-
-
-def _has_columns(product: Node, count: Expr) -> bool:
-    last = (relax.ShapeExpr(each) for each in (product.shape[-1:], [count]))
-    return bool(tvm_ffi.structural_equal(*last))
