@@ -52,9 +52,8 @@ static OrtStatus *map_rows(const Step *step, OrtKernelContext *context, const Op
             strides[back - 1][i] = stride_of(&inputs[i], back);
     int64_t length = rank ? shape[rank - 1] : 1, total = elements_from(&output, 0);
     for (int64_t start = 0; start < total; start += length) {
-        const char *in[MOST_OPERANDS] = {0};
-        for (int i = 0; i < count; i++)
-            in[i] = inputs[i].tensor.data;
+        const char *in[MOST_OPERANDS] = {inputs[0].tensor.data, inputs[1].tensor.data,
+                                         inputs[count - 1].tensor.data};
         int64_t rest = start / length;
         for (int32_t back = 2; back <= rank; rest /= shape[rank - back], back++)
             for (int i = 0; i < count; i++)

@@ -98,6 +98,7 @@ OrtStatus *read_input(const Host *host, const OrtKernelContext *context, size_t 
 OrtStatus *make_output(const Host *host, OrtKernelContext *context, const int64_t *shape,
                        int32_t rank, Operand *output) {
     OrtValue *value;
+    output->type = NULL;
     TRY(host->api->KernelContext_GetOutput(context, 0, shape, (size_t)rank, &value));
     return value ? read_tensor(host, value, output) : refuse(host, "the node has no output");
 }

@@ -7,6 +7,7 @@
   peer_bench compile ARCH       build the native parts ahead, say for ARCH 90
   peer_bench states [OPTION...] time states and ranks, and rewrite docs/distributed.md
   peer_bench strict [OPTION...] time a Llama under strict(), beside plain PyTorch
+  peer_bench onnx [OPTION...]   time MiniLM after a strict rewrite, beside the plain ONNX Runtime
   peer_bench files [OPTION...]  time `samebits run` on a file, and on one ten times as large
   peer_bench xarray [OPTION...] time the accessor `.samebits`, in memory and on Dask
   peer_bench float64 FILE...    count the float64 instructions in a cubin's 16-bit loops
@@ -32,6 +33,7 @@ import float64_count
 import goals
 import matrix
 import native
+import onnx_minilm
 import page
 import product_cells
 import product_results
@@ -334,6 +336,8 @@ def main(arguments: list[str]) -> int:
                 return float64_count.main(rest)
             case ["strict", *rest]:
                 return strict_llama.main(rest)
+            case ["onnx", *rest]:
+                return onnx_minilm.main(rest)
             case ["compile", architecture]:
                 print(
                     native.build_cpu(),

@@ -1,4 +1,4 @@
-"""rewrite(strict=True). `walk` visits the nodes, and each other file has the rules of one family."""
+"""rewrite(strict=True). `walk` visits the nodes, and most other files hold one family's rules."""
 
 from . import contrib, exact, indexing, norms, pointwise, products, reductions, windows  # noqa: F401
 from .walk import move_all

@@ -36,7 +36,7 @@ def _function_of(
         )
     else:
         raise Refusal(_NOT_KNOWN)
-    function = onnx.FunctionProto.FromString(text)
+    function: onnx.FunctionProto = onnx.FunctionProto.FromString(text)
     if not function.node:
         raise Refusal(f"{_NOT_KNOWN}, and ONNX cannot expand it with the types that are known")
     defaults = (each.default_value for each in schema.attributes.values())
@@ -51,7 +51,7 @@ def body_of(
     types: Sequence[onnx.TypeProto],
     names: Iterator[str],
 ) -> tuple[list[onnx.NodeProto], list[str]]:
-    """The nodes that stand for `node`, and their outputs. They read `inputs`, which have `types`."""
+    """The nodes that stand for `node`, and their outputs. They read `inputs`, of `types`."""
     function = bind_attributes(_function_of(node, opset, types), node)
     given = dict.fromkeys(["", *function.input], "") | dict(
         zip(function.input, inputs, strict=False)

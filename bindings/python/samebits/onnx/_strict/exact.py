@@ -45,12 +45,6 @@ def _dropout(
     require(is_off or (ratio is not None and ratio.number == 0), "it may draw random numbers")
 
 
-@rule("Mod")
-def _mod(node: Node, x: Tensor, y: Tensor) -> None:
-    """C's fmod is exact."""
-    require(not x.is_float or node.get("fmod"), "of floats, only fmod=1 is known to be exact")
-
-
 @rule("Unique", "CumProd")
 def _exact_without_floats(node: Node, x: Tensor, *others: Tensor) -> None:
     require(not x.is_float, "of floats, the result may depend on the order of work")

@@ -42,6 +42,17 @@ def _reciprocal(node: Node, x: Tensor) -> Any:
     return x.reciprocal()
 
 
+@rule("Mod")
+def _mod(node: Node, x: Tensor, y: Tensor) -> Any:
+    """The runtime calls C's fmod, which is exact. Without `fmod`, a result has the sign of y."""
+    if not x.is_float or node.get("fmod"):
+        return None
+    divisor = y.widened()
+    rest = x.widened().host("Mod", divisor, fmod=1)
+    moved = (rest + divisor).where((rest < 0).exact("logical_xor", divisor < 0), rest)
+    return rest.copysign(divisor).where(rest == 0, moved).to(x.dtype)
+
+
 @rule("Where")
 def _where(node: Node, condition: Tensor, x: Tensor, y: Tensor) -> Any:
     return x.where(condition, y) if x.is_float else None
@@ -53,7 +64,7 @@ def _cast(node: Node, x: Tensor, like: Tensor | None = None) -> Any:
     if dtype not in FLOAT_BITS:
         return None
     result = x.to(dtype)
-    if x.number in _steps.POWERS and x.known is not None:  # An exponent that every float holds.
+    if x.known is not None and x.number in (0, 1, *_steps.POWERS):  # Pow looks for these.
         result.known = onnx.helper.make_tensor("", ELEMENT_TYPES[dtype], x.known.dims, [x.number])
     return result
 

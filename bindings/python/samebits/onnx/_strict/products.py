@@ -33,7 +33,7 @@ def gemm(node: Node, a: Tensor, b: Tensor, addend: Tensor | None = None) -> Any:
 
 
 def _labels(term: str, dots: int) -> list[str]:
-    """The axes of an ellipsis are numbered from its end, so that they line up as in broadcasting."""
+    """The axes of an ellipsis are numbered from its end, as broadcasting lines them up."""
     before, ellipsis, after = term.partition("...")
     return [*before, *(f".{n}" for n in reversed(range(dots if ellipsis else 0))), *after]
 

@@ -1,13 +1,14 @@
 """The list of node types that a strict model may hold. Any other type is refused."""
 
 import dataclasses
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 import onnx
 
-from .tensor import Writer
+from .tensor import Tensor, Writer, require
 
 
 @dataclasses.dataclass
@@ -49,3 +50,13 @@ def rule(*kinds: str) -> Callable[[_R], _R]:
         return function
 
     return register
+
+
+def apply_rule(function: Rule, node: Node, inputs: Sequence[Tensor | None]) -> Any:
+    """The rule's parameters say which inputs a node must have, and which it may."""
+    _, *parameters = inspect.signature(function).parameters.values()
+    named = [each for each in parameters if each.kind != each.VAR_POSITIONAL]
+    least = sum(each.default is each.empty for each in named)
+    require(sum(x is not None for x in inputs[:least]) == least, f"it needs {least} inputs")
+    require(named != parameters or len(inputs) <= len(named), "it has too many inputs")
+    return function(node, *inputs)

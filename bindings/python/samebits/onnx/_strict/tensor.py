@@ -19,10 +19,9 @@ from ..._table import built_in_key, describe
 from .._models import DOMAIN
 
 # The types that the custom ops take.
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 ELEMENT_TYPES: dict[str, int] = {"float32": TensorProto.FLOAT, "float64": TensorProto.DOUBLE} | {
-    name: getattr(TensorProto, name.upper())
-    for name in ("bool", "float16", "bfloat16", "int8", "int16", "int32", "int64")
-    + ("uint8", "uint16", "uint32", "uint64")
+    name: getattr(TensorProto, name.upper()) for name in ("bool", "float16", "bfloat16", *_INTEGERS)
 }
 _NAMES = {number: name for name, number in ELEMENT_TYPES.items()}
 FLOAT_BITS = {"float16": 16, "bfloat16": 16, "float32": 32, "float64": 64}

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import inspect
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -14,6 +13,7 @@ from ..._graphs import Refusal
 from .._models import (
     DOMAIN,
     MOST_SHAPE_ELEMENTS,
+    Types,
     all_nodes,
     fresh_names,
     inlined,
@@ -22,7 +22,7 @@ from .._models import (
     with_types,
 )
 from . import bodies
-from .rules import RULES, Node
+from .rules import RULES, Node, apply_rule
 from .tensor import ELEMENT_TYPES, Tensor, Writer, is_opaque, require, type_name
 
 _STANDARD = ("", "ai.onnx")
@@ -37,6 +37,10 @@ class _Fact:
     type: onnx.TypeProto | None = None
     known: onnx.TensorProto | None = None
     is_opaque: bool = False
+
+    @property
+    def has_rank(self) -> bool:
+        return self.type is not None and self.type.tensor_type.HasField("shape")
 
 
 _Scope = collections.ChainMap[str, _Fact]
@@ -63,6 +67,27 @@ def _constant_of(node: onnx.NodeProto, inputs: Sequence[Tensor]) -> onnx.TensorP
     return inputs[0].known if node.op_type == "Identity" and inputs else None
 
 
+def _declare(graph: onnx.GraphProto, types: Types, is_inner: bool) -> None:
+    """The runtime infers no shape through a custom op. Its optimisers want them, and Scan must."""
+    declared = {value.name for value in [*graph.value_info, *graph.output]}
+    ours = [name for node in graph.node if node.domain == DOMAIN for name in node.output]
+    graph.value_info.extend(
+        helper.make_value_info(name, types[name])
+        for name in ours
+        if name in types and name not in declared
+    )
+    if not is_inner:
+        return
+    for value in graph.output:
+        if value.name in types:
+            value.type.CopyFrom(types[value.name])
+    # A subgraph may have been inferred alone, so a name that inference made up may mean two sizes.
+    for value in (*graph.value_info, *graph.output):
+        for extent in value.type.tensor_type.shape.dim:
+            if extent.dim_param.startswith("unk__"):
+                extent.ClearField("dim_param")
+
+
 class _Walk:
     def __init__(self, model: onnx.ModelProto) -> None:
         versions = [each.version for each in model.opset_import if each.domain in _STANDARD]
@@ -73,7 +98,9 @@ class _Walk:
 
     def graph(self, graph: onnx.GraphProto, typed: onnx.GraphProto, outer: _Scope) -> None:
         """`typed` is the same graph, with the types that ONNX has inferred."""
-        types = types_in(typed)
+        values = *typed.input, *typed.value_info, *typed.output  # with the sequences
+        types = {x.name: x.type for x in values if x.type.HasField("sequence_type")}
+        types |= types_in(typed)
         scope = outer.new_child({name: _Fact(each) for name, each in types.items()})
         stored = {tensor.name for tensor in graph.initializer}
         given = {value.name for value in graph.input}
@@ -94,13 +121,9 @@ class _Walk:
         del graph.node[:]
         graph.node.extend(nodes)
 
-        # The runtime infers no shape through a custom op, and its optimisers want them.
-        declared = {value.name for value in [*graph.value_info, *graph.output]}
-        for node in nodes:
-            if node.domain == DOMAIN:
-                for name in node.output:
-                    if name in types and name not in declared:
-                        graph.value_info.append(helper.make_value_info(name, types[name]))
+        if outer:
+            types = {name: fact.type for name, fact in scope.maps[0].items() if fact.type}
+        _declare(graph, types, is_inner=bool(outer))
 
     def nodes(
         self, nodes: Iterable[onnx.NodeProto], typed: Iterable[onnx.NodeProto], scope: _Scope
@@ -108,7 +131,10 @@ class _Walk:
         written = []
         for node, typed_node in zip(nodes, typed, strict=True):
             facts = [scope.maps[0].setdefault(name, _Fact()) for name in node.output if name]
-            if any(fact.type is None for fact in facts):  # As after a node of another domain.
+            # ONNX's inference stops at a node of another domain, and in a subgraph it does not
+            # see the constants of the graphs around it.
+            is_inner = len(scope.parents.maps) > 1
+            if any(fact.type is None or (is_inner and not fact.has_rank) for fact in facts):
                 typed_node = self.infer([node], scope)[0]
             for pair in zip(subgraphs(node), subgraphs(typed_node), strict=True):
                 self.graph(*pair, scope)
@@ -121,7 +147,7 @@ class _Walk:
         return written
 
     def infer(self, nodes: Sequence[onnx.NodeProto], scope: _Scope) -> Sequence[onnx.NodeProto]:
-        """Adds the types of the nodes' outputs to `scope`, and returns typed copies of the nodes."""
+        """Adds the types of the outputs to `scope`, and returns typed copies of the nodes."""
         made = {name for node in nodes for name in node.output}
         outline = onnx.GraphProto(node=nodes)
         for name in _names_read(nodes) - made:
@@ -134,7 +160,7 @@ class _Walk:
         typed = with_types(helper.make_model(outline, opset_imports=self.imports))
         for value in typed.value_info:
             fact = scope.maps[0].setdefault(value.name, _Fact())
-            if fact.type is None and value.type.WhichOneof("value"):
+            if not fact.has_rank and value.type.WhichOneof("value"):
                 fact.type = value.type
         return list(typed.node)
 
@@ -158,14 +184,8 @@ class _Walk:
         inputs = [self.tensor(writer, name, scope) if name else None for name in node.input]
         results = None
         if node.domain != DOMAIN:
-            require(self.opset >= _OLDEST_OPSET, f"its opset is {self.opset}; wanted 7 or later")
             if kind in RULES:
-                arguments = Node(node, writer), *inputs
-                try:
-                    inspect.signature(RULES[kind]).bind(*arguments)
-                except TypeError:
-                    raise Refusal(f"it has {len(inputs)} inputs, which is wrong") from None
-                results = RULES[kind](*arguments)
+                results = apply_rule(RULES[kind], Node(node, writer), inputs)
             else:
                 require(node.domain in _STANDARD, f"samebits has no steps for it. {_ADVICE}")
                 results = self.expand(node, writer, inputs, scope)
@@ -175,6 +195,7 @@ class _Walk:
                 scope[name].known = _constant_of(node, present)
                 scope[name].is_opaque = is_opaque(node, present)
             return [node]
+        require(self.opset >= _OLDEST_OPSET, f"its opset is {self.opset}; wanted 7 or later")
         self.deliver(node, results if isinstance(results, tuple) else (results,), writer, scope)
         return writer.nodes
 
