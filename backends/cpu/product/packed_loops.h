@@ -61,6 +61,12 @@ static void start(double *measures, int64_t strips) {
             (Measures){.under_lowest = stepped(real_of(REAL_INFINITY), -1)};
 }
 
+INLINE void measure(Real x, Real *squares, Real *under_lowest) {
+    *squares = add_exact_product(*squares, x, x);
+    *under_lowest = real_min(stepped(lowest_bit(x), -1), *under_lowest);
+}
+
+/* Infinities and NaN are rare, so a pass looks for them only once it has ended. */
 INLINE void pack_as(const Strips *strips, const Runs *runs, Dtype dtype) {
     const Format format = *runs->format;
     const int64_t stride = runs->stride;
@@ -73,10 +79,14 @@ INLINE void pack_as(const Strips *strips, const Runs *runs, Dtype dtype) {
             Real squares = real_of(0), under_lowest = measures->under_lowest;
             for (int64_t i = 0; i < count; i++) {
                 prefetch_for_later(from + i * stride, PASS_ROWS * stride);
-                Real x = to[i] = load_elements(from + i * stride, dtype, &format);
-                x = real_select(is_finite(x), x, real_of(0));
-                squares += x * x;
-                under_lowest = real_min(stepped(lowest_bit(x), -1), under_lowest);
+                to[i] = load_elements(from + i * stride, dtype, &format);
+                measure(to[i], &squares, &under_lowest);
+            }
+            if (any_lane(mask_not(is_finite(squares)))) {
+                squares = real_of(0), under_lowest = measures->under_lowest;
+                for (int64_t i = 0; i < count; i++)
+                    measure(real_select(is_finite(to[i]), to[i], real_of(0)), &squares,
+                            &under_lowest);
             }
             measures->squares += squares;
             measures->under_lowest = under_lowest;

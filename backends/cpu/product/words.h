@@ -28,7 +28,8 @@ INLINE int64_t loaded_bytes(Dtype dtype, const Format *format) {
     return (int64_t)WIDE_LANES * (dtype == ANY_DTYPE ? format->bytes : DTYPE_BYTES(dtype));
 }
 
-/* Where a * b is exact, it need not be fused. For one lane, `fma` may be a call. */
+/* Where a * b is exact, or a bound allows for its rounding, it need not be fused. For one lane,
+ * `fma` may be a call. */
 INLINE Real add_exact_product(Real sum, Real a, Real b) {
     return CPU_VECTORS ? fma_up(a, b, sum) : sum + a * b;
 }

@@ -12,7 +12,7 @@ samebits_torch = importlib.import_module("samebits.torch")
 
 BATCH, LENGTH, WIDTH, HEADS = 2, 19, 96, 4
 HEAD = WIDTH // HEADS
-EPS = float(np.float32(1e-5))  # ONNX stores it as a float32.
+EPS = 1e-5
 DIGEST = "2e611a6c80cf8214e81cfbe94c6fbdf7f9e91e39dc3658e13711084af004b1a7"
 
 HAS_GPU = any(each["device"] == "cuda" and each["device_count"] for each in samebits.devices())
