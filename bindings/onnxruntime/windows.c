@@ -26,7 +26,8 @@ static void settle(WindowAxis *axis, int64_t length) {
             axis->count = whole - axis->before - axis->after;
             return;
         }
-        axis->count = axis->count ? axis->count : length * stride;
+        if (!axis->count) /* As in the runtime, automatic padding never lengthens the result. */
+            axis->count = length * stride < whole ? length * stride : whole;
         padding = whole - axis->count;
     } else if (axis->auto_pad == PADS_GIVEN) {
         int64_t room = length + axis->before + axis->after - reach;
@@ -99,7 +100,8 @@ OrtStatus *step_window_places(const Step *step, OrtKernelContext *context, Opera
             __builtin_mul_overflow(shape[0], axes[i].taps, &shape[0]))
             return refuse(&step->host, "a plane or a window has too many elements");
         settle(&axes[i], lengths[i]);
-        if ((shape[1 + i] = axes[i].count) < 1)
+        bool may_be_empty = lengths[i] == 0 && axes[i].taps == 1;
+        if ((shape[1 + i] = axes[i].count) < (may_be_empty ? 0 : 1))
             return refuse(&step->host, "no window fits along axis %d, of length %lld", 2 + i,
                           (long long)lengths[i]);
     }
@@ -107,6 +109,8 @@ OrtStatus *step_window_places(const Step *step, OrtKernelContext *context, Opera
     TRY(make_output(&step->host, context, shape, 1 + rank, &output));
     if (!is_int64(&output))
         return refuse(&step->host, "the result is %s; wanted int64", output.type->name);
+    if (elements_from(&output, 0) == 0)
+        return NULL;
     int64_t *out = output.tensor.data;
     for (int64_t tap = 0; tap < shape[0]; tap++)
         out = write_places(out, axes, lengths, rank, tap, 0);

@@ -127,6 +127,8 @@ def test_external_weights_are_not_read(tmp_path):
         ("d = Cast <to = 11> (x)  y = SoftmaxCrossEntropyLoss (d, d)", "defines it by .*float64"),
         ("a = local.Thing (x)  y = Add (a, a)", "(?s)2 nodes.*type of 'a' cannot be inferred"),
         ("y = Conv (x, x)", "kernel's shape is not known"),
+        ("y = Conv <kernel_shape = [2]> (x, w)", "not the weight's shape"),
+        ('y = Einsum <equation = "i->i"> (x)', "rank does not fit"),
         ("y = MatMul (x)", "MatMul .*inputs"),
         ('y = MatMul ("", x)', "MatMul .*inputs"),
         ('y = Einsum <equation = "ij->k"> (x)', "labels are wrong"),
@@ -134,8 +136,23 @@ def test_external_weights_are_not_read(tmp_path):
     ],
 )
 def test_a_refusal_names_the_node_and_its_cause(body, words):
+    model = model_of(body, {"x": HARD})
+    model.graph.initializer.append(onnx.numpy_helper.from_array(HARD[None], "w"))
     with pytest.raises(samebits.onnx.StrictError, match=words):
-        strict(model_of(body, {"x": HARD}))
+        strict(model)
+
+
+def test_einsum_refuses_summed_axes_that_only_have_the_same_product():
+    feed = {"a": X[:6].reshape(2, 3), "b": X[:6].reshape(3, 2)}
+    model = strict(model_of('y = Einsum <equation = "ij,ij"> (a, b)', feed))
+    with pytest.raises(Exception, match=r"ONNXRuntimeError.*Einsum/"):
+        session(model).run(None, feed)
+
+
+def test_strict_after_a_rewrite_that_declared_no_types():
+    body = """s = samebits.ReduceSum (x)  i = samebits.ArgMax <axis = 1> (x)
+        f = Cast <to = 1> (i)  y = Add (s, f)"""
+    assert session(strict(model_of(body, {"x": HARD}))).run(None, {"x": HARD}) == [1]
 
 
 def test_warning_lists_the_nodes_and_moves_the_rest():

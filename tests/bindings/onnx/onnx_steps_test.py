@@ -165,6 +165,19 @@ CASES = [
     einsum("i,j", (9,), (8,)),
     einsum("i,i", (99,), (99,)),
     einsum("iji->j", (5, 3, 5)),
+    case(
+        'h = Cast <to = 16> (a)  p = Einsum <equation = "ij,jk"> (h, h)  y = Cast <to = 1> (p)',
+        lambda a: (a.bfloat16() @ a.bfloat16()).float(),
+        (20, 20),
+    ),
+    einsum("abj,jk", (2, 3, 0), (0, 4)),
+    einsum("abj,jk", (2, 3, 4), (4, 0)),
+    einsum("abj,jk", (2, 0, 4), (4, 2)),
+    case(
+        'Einsum <equation = "ij,ij">',
+        lambda a, b: a.expand(5, 5).flatten() @ b.expand(5, 5).flatten(),
+        *((5, 1), (1, 5)),
+    ),
     case("Softmax <axis = 1>", lambda a: a.softmax(1), IMAGE),
     case("LogSoftmax", lambda a: a.log_softmax(-1), IMAGE),
     case("Softmax", lambda a: a.flatten(1).softmax(1).view(a.shape), IMAGE, opset=11),
@@ -218,6 +231,12 @@ CASES = [
         types="efd",
     ),
     case(
+        "BatchNormalization",
+        lambda a, b, c, d, e: F.batch_norm(a[:, None], d, e, b, c)[:, 0],
+        *((9,), (1,), (1,), (1,), VARIANCE[1:2]),
+    ),
+    case("BatchNormalization", lambda a, *_: a, (2, 4, 3, 0), (4,), (4,), (4,), VARIANCE),
+    case(
         "n, m, v = BatchNormalization <training_mode = 1> (a, b, c, d, e)  y = Identity (n)",
         batch_norm_in_training,
         *(IMAGE, (4,), (4,), (4,), VARIANCE),
@@ -245,6 +264,11 @@ CASES = [
         lambda a, b, c: F.conv_transpose2d(a, b, c, (2, 3), (1, 0), (1, 2), 2, (1, 2)),
         *(IMAGE, (4, 3, 3, 2), np.linspace(-1, 2, 6)),
     ),
+    case(
+        'ConvTranspose <kernel_shape = [2], strides = [3], auto_pad = "SAME_UPPER">',
+        lambda a, b, c: F.conv_transpose1d(a, b, c, 3),
+        *((2, 4, 5), (4, 3, 2), np.linspace(1, 2, 3)),
+    ),
     case("GlobalAveragePool", lambda a: F.adaptive_avg_pool2d(a, 1), IMAGE),
     case("GlobalMaxPool", lambda a: a.amax((2, 3), True), TIES),
     *(
@@ -266,6 +290,11 @@ CASES = [
         max_pool_with_indices,
         TIES,
         opset=8,
+    ),
+    case(
+        "y, i = MaxPool <kernel_shape = [2]> (a)",
+        lambda a: F.max_pool1d(a, 2, 1, return_indices=True),
+        (0, 2, 4),
     ),
     *map(scatter, ("add", "mul", "max", "min"), ("sum", "prod", "amax", "amin")),
     case("ScatterElements <axis = -1>", lambda a, b, c: a.scatter(1, b, c), *SCATTERED),
@@ -341,8 +370,8 @@ def test_the_bits_are_those_of_strict(body, function, shapes, opset, dtype):
     with samebits.torch.strict():
         wanted = function(*map(torch.from_numpy, feed.values()))
     model = strict(model_of(body, feed, opset))
-    for level in NONE, ALL:
-        results = session(model, level).run(None, feed)
+    for rewritten, level in (model, NONE), (model, ALL), (strict(model), ALL):
+        results = session(rewritten, level).run(None, feed)
         for got, each in zip(
             results, wanted if isinstance(wanted, tuple) else [wanted], strict=True
         ):

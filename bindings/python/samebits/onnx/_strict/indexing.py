@@ -31,6 +31,8 @@ def _top(node: Node, x: Tensor, *count: Tensor) -> Any:
 
     So it always sorts, and floats become float64 keys, where a NaN can lie above infinity.
     """
+    if node.is_rewritten:
+        return None
     require(x.dtype != "float64", "no wider type has room to order a NaN of float64")
     keys = x
     if x.is_float:

@@ -96,7 +96,7 @@ def _batch_norm(
     node: Node, x: Tensor, weight: Tensor, bias: Tensor, mean: Tensor, variance: Tensor
 ) -> Any:
     require(node.get("spatial", 1), "samebits has no steps for spatial=0")
-    lines = x.reshape(0, 0, x.size_from(2))
+    lines = x.reshape(0, weight.extents(), x.size_from(2))  # A vector is one channel.
     if not node.get("training_mode"):
         return _by_channel(
             node, x, lines, (mean.reshape(-1, 1), variance.reshape(-1, 1)), weight, bias

@@ -47,6 +47,8 @@ def _parse(equation: str, tensors: tuple[Tensor, ...]) -> tuple[list[_Labelled],
     if not arrow:
         right = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
     operands = [(x, _labels(term, n)) for (x, term), n in zip(pairs, dots, strict=True)]
+    fits = all(x.shape is None or x.rank == len(labels) for x, labels in operands)
+    require(fits, "an input's rank does not fit the equation")
     wanted = _labels(right, max(dots))
     present = {label for _, labels in operands for label in labels}
     require(len(present.intersection(wanted)) == len(wanted), "the result's labels are wrong")
@@ -88,12 +90,21 @@ def _pair_product(left: _Labelled, right: _Labelled, needed: list[str]) -> _Labe
     def extents(x: Any, labels: list[str], group: list[str]) -> list[Any]:
         return [x.extents(labels.index(label)) for label in group]
 
+    def stretched(x: Any, labels: list[str], other: Any, of_other: list[str]) -> Any:
+        """Broadcasts the summed axes, or fails. Once they are merged, a misfit would not show."""
+        one = x.writer.constant([1])
+        first, *rest = (other.extents(of_other.index(n)) if n in inner else one for n in labels)
+        wide = x.float() if x.dtype == "bfloat16" else x  # The runtime cannot expand that type.
+        return wide.host("Expand", first.host("Concat", *rest, axis=0)).to(x.dtype)
+
     def matrices(x: Any, labels: list[str], *groups: list[str]) -> Any:
         one = x.writer.constant([1])
         sizes = [functools.reduce(operator.mul, extents(x, labels, g), one) for g in groups]
         ordered = _ordered(x, labels, [*batch, *groups[0], *groups[1]])
         return ordered.reshape(*[0] * len(batch), *sizes)
 
+    if inner:
+        a, b = stretched(a, of_a, b, of_b), stretched(b, of_b, a, of_a)
     x, y = matrices(a, of_a, rows, inner), matrices(b, of_b, inner, columns)
     product = x.call("matmul", y) if inner else x * y
     shape = [*[0] * len(batch), *extents(a, of_a, rows), *extents(b, of_b, columns)]

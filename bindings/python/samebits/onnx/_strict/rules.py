@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import onnx
 
+from .._models import DOMAIN
 from .tensor import Tensor, Writer, require
 
 
@@ -30,6 +31,11 @@ class Node:
                     return float(str(np.float32(value)))
                 return value.decode() if isinstance(value, bytes) else value
         return default
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether an earlier strict rewrite wrote it, as its name tells."""
+        return f"/{DOMAIN}_" in self.proto.name
 
     def wants(self, output: int) -> bool:
         return any(self.proto.output[output : output + 1])

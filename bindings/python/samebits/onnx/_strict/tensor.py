@@ -187,6 +187,15 @@ class Tensor(Value):
         return tail.call("prod", keepdims=True)  # type: ignore[no-any-return]
 
     def reshape(self, *parts: "int | Self") -> Any:
-        """Each part is a number, with Reshape's meanings of 0 and -1, or a vector of extents."""
-        first, *rest = (self.writer.constant([n]) if isinstance(n, int) else n for n in parts)
-        return self.host("Reshape", first.host("Concat", *rest, axis=0) if rest else first)
+        """Each part is a number, with Reshape's meanings of 0 and -1, or a vector of extents.
+
+        Zeros come first. A 0 inside a vector is an empty axis, if the opset can say so.
+        """
+        numbers = [n for n in parts if isinstance(n, int)]
+        allows_zero = self.writer.opset >= 14 and -1 not in numbers
+        vectors: list[Any] = list(parts)
+        if allows_zero and (kept := numbers.count(0)):
+            vectors[:kept] = [self.extents(*range(kept))]
+        first, *rest = (self.writer.constant([n]) if isinstance(n, int) else n for n in vectors)
+        shape = first.host("Concat", *rest, axis=0) if rest else first
+        return self.host("Reshape", shape, allowzero=1 if allows_zero else None)

@@ -67,6 +67,18 @@ def _constant_of(node: onnx.NodeProto, inputs: Sequence[Tensor]) -> onnx.TensorP
     return inputs[0].known if node.op_type == "Identity" and inputs else None
 
 
+def _result_type(node: onnx.NodeProto, inputs: Sequence[Tensor | None]) -> onnx.TypeProto | None:
+    """Of a custom op that an earlier rewrite wrote. ONNX infers nothing for those."""
+    dtype = inputs[0].known_dtype if inputs and inputs[0] is not None else None
+    if node.op_type.startswith("Step_"):
+        dtype = node.op_type.removeprefix("Step_")
+    elif node.op_type.startswith(("ArgMax", "ArgMin")):
+        dtype = "int64"
+    if dtype not in ELEMENT_TYPES:
+        return None
+    return helper.make_tensor_type_proto(ELEMENT_TYPES[dtype], None)
+
+
 def _declare(graph: onnx.GraphProto, types: Types, is_inner: bool) -> None:
     """The runtime infers no shape through a custom op. Its optimisers want them, and Scan must."""
     declared = {value.name for value in [*graph.value_info, *graph.output]}
@@ -183,12 +195,14 @@ class _Walk:
         writer, kind = Writer(self.opset, self.names), self.kind(node)
         inputs = [self.tensor(writer, name, scope) if name else None for name in node.input]
         results = None
-        if node.domain != DOMAIN:
-            if kind in RULES:
-                results = apply_rule(RULES[kind], Node(node, writer), inputs)
-            else:
-                require(node.domain in _STANDARD, f"samebits has no steps for it. {_ADVICE}")
-                results = self.expand(node, writer, inputs, scope)
+        if node.domain == DOMAIN:
+            for name in filter(None, node.output):
+                scope[name].type = scope[name].type or _result_type(node, inputs)
+        elif kind in RULES:
+            results = apply_rule(RULES[kind], Node(node, writer), inputs)
+        else:
+            require(node.domain in _STANDARD, f"samebits has no steps for it. {_ADVICE}")
+            results = self.expand(node, writer, inputs, scope)
         if results is None:
             present = [x for x in inputs if x is not None]
             for name in filter(None, node.output):

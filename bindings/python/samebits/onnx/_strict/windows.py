@@ -45,6 +45,9 @@ def _take(x: Tensor, places: Tensor, fill: float = 0) -> Any:
 def convolution(node: Node, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
     taps, groups = node.get("kernel_shape") or (weight.shape or ())[2:], node.get("group", 1)
     require(groups > 0, "group is not positive")
+    stored = (weight.shape or (None,))[2:]
+    is_known = stored and None not in stored
+    require(not is_known or list(stored) == list(taps), "kernel_shape is not the weight's shape")
     places = _places(x, _settings(node, taps))
     if node.proto.op_type == "ConvTranspose":  # Its weight has the input's channels first.
         by_group = weight.reshape(groups, -1, weight.extents(1), weight.size_from(2))
