@@ -43,6 +43,10 @@ REFUSED = {
     "nn.softmax: samebits has no softmax in float64": lambda x, _: R.nn.softmax(
         R.astype(x, "float64")
     ),
+    "power: an integer has a negative exponent": lambda x, _: R.power(
+        R.astype(x, "int32"), relax.const(-1, "int32")
+    ),
+    "nn.rms_norm: it has no axes": lambda x, _: R.nn.rms_norm(x, relax.const(1.0), []),
     "astype: samebits has no cast from float32 to float8": lambda x, _: R.astype(x, "float8_e5m2"),
     "scatter_elements: .* reduction mul": lambda x, _: R.scatter_elements(
         x, R.astype(x, "int64"), x, 0, "mul"
@@ -88,6 +92,37 @@ def test_a_shape_that_is_computed_in_floats_is_refused():
     mod = module_of(lambda x, _: R.zeros([scaled], "int32"), relax.TensorType([n], "int32"))
     with pytest.raises(adapter.StrictError, match="y = zeros: it casts a float"):
         legalize(mod, strict=True)
+
+
+@pytest.mark.parametrize("place", ["result", "condition"])
+def test_floats_in_a_result_or_a_condition_are_refused(place):
+    n = tvm.ir.Var("n", "int64")
+    scaled = (n.astype("float32") / 3).astype("int64")
+    builder, x = relax.BlockBuilder(), relax.Var("x", relax.TensorType([n], "int32"))
+    with builder.function("main", [x]):
+        result = relax.ShapeExpr([scaled]) if place == "result" else relax.If(scaled > 1, x, x)
+        builder.emit_func_output(result)
+    with pytest.raises(adapter.StrictError, match=r"1 node .*\n  main: .*: it casts a float"):
+        legalize(builder.get(), strict=True)
+
+
+def test_a_product_is_not_done_again_after_its_operand_is_overwritten():
+    def make_result(x, builder):
+        def zeros(like):
+            return tvm.topi.full_like(like, 0.0)
+
+        buffer = tvm.te.placeholder((4, 4), "float32")
+        kernel = tvm.te.create_prim_func([zeros(buffer)]).without_attr("global_symbol")
+        operand = builder.emit(R.abs(x))
+        product = builder.emit(R.matmul(operand, x))
+        call = R.call_tir_inplace(builder.add_func(kernel, "clear"), [operand], 0, MATRIX)
+        cleared = builder.emit(call)
+        return R.concat([product + relax.const([1] * 4, "float32"), cleared])
+
+    mod = legalize(module_of(make_result), strict=True)
+    main = relax.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())["main"]
+    found = main(tvm.runtime.tensor(np.ones((4, 4), np.float32))).numpy()
+    assert found.tolist() == [[5] * 4] * 4 + [[0] * 4] * 4
 
 
 def test_unknown_warn_lists_the_refused_and_moves_the_rest():

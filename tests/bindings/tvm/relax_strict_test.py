@@ -141,6 +141,17 @@ def test_one_program_gives_a_row_the_same_bits_in_any_batch():
     assert alone.tobytes() == together[:1].tobytes()
 
 
+def test_a_vector_residual_from_an_earlier_block_is_no_bias():
+    builder, x = relax.BlockBuilder(), relax.Var("x", relax.TensorType((40,), "float32"))
+    with builder.function("main", [x]):
+        with builder.dataflow():
+            hidden = builder.emit_output(R.negative(builder.emit(R.abs(x))))
+        builder.emit_func_output([builder.emit(R.linear(hidden, cases.const(cases.WEIGHT)) + x)])
+    inputs, weight = [cases.BIAS], as_tensor(cases.WEIGHT)
+    wanted = pytorch_digests(lambda x: cases.F.linear(-x.abs(), weight) + x, inputs)
+    assert digests(legalize(builder.get(), strict=True), inputs) == wanted
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_layers_from_tvms_pytorch_importer():
     importer = importlib.import_module("tvm.relax.frontend.torch")
@@ -149,6 +160,17 @@ def test_layers_from_tvms_pytorch_importer():
     layers = nn.Conv2d(3, 4, 3), nn.Linear(18, 8), nn.LayerNorm(8), nn.GELU(), nn.Linear(8, 5)
     model = nn.Sequential(*layers).eval()
     mod = importer.from_exported_program(torch.export.export(model, (as_tensor(x),)))
+    assert digests(legalize(mod, strict=True), [x]) == pytorch_digests(model, [x])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_encoder_that_the_importer_does_not_decompose():
+    importer = importlib.import_module("tvm.relax.frontend.torch")
+    torch.manual_seed(0)
+    model = torch.nn.TransformerEncoderLayer(8, 2, 16, activation=cases.F.silu).eval()
+    x = cases.plain(3, 2, 8)
+    program = torch.export.export(model, (as_tensor(x),))
+    mod = importer.from_exported_program(program, run_ep_decomposition=False)
     assert digests(legalize(mod, strict=True), [x]) == pytorch_digests(model, [x])
 
 

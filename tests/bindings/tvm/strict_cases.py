@@ -254,6 +254,12 @@ case(
     lambda x, w, b: [x.softmax(-1), F.layer_norm(x, [5, 6], w, b), F.rms_norm(x, [5, 6], w, 1e-5)],
     *(wide(*shape, dtype="bfloat16") for shape in [(3, 5, 6), (5, 6), (5, 6)]),
 )
+case(
+    "rank_0",
+    lambda x: [R.cumsum(x, 0), R.cumsum(x, 0, exclusive=True), R.nn.pad(x, []), R.sum(x)],
+    lambda x: [x.cumsum(0), torch.zeros(()), x, x.sum()],
+    wide(),
+)
 
 
 def batch_norms(x: Any, w: Any, b: Any, mean: Any, variance: Any) -> Any:
@@ -451,6 +457,14 @@ for dtype in ("float32", "bfloat16"):
         mask,
         symbolic=(3, 5, 7) * (dtype == "float32"),
     )
+
+case(
+    "attention_with_symbolic_heads",
+    lambda q, k, v: R.nn.attention(q, k, v),
+    attended,
+    *(plain(1, 3, 6, 8), plain(1, 5, 2, 8), plain(1, 5, 2, 8)),
+    symbolic=(6, 2),
+)
 
 # ---- Scatters, with repeated indices ----
 

@@ -58,7 +58,7 @@ def _lower(op: str, _builder: Any, call: Any) -> Any:
     x = call.args[0]
     if not all(_is_known(ty, relax) for ty in (x.ty, call.ty)):
         return call
-    axes = _reduced_axes(call.attrs.axis, x.ty.ndim)
+    axes = axes_of(call.attrs.axis, x.ty.ndim)
     if not _is_served(op, x.ty, axes, call.ty):
         return call
     arguments = [x, relax.ShapeExpr(axes), relax.prim_value(bool(call.attrs.keepdims))]
@@ -74,8 +74,8 @@ def _is_known(ty: Any, relax: Any) -> bool:
     )
 
 
-def _reduced_axes(axis: Any, rank: int) -> list[int]:
-    """Counts from 0, since the axes travel as a shape."""
+def axes_of(axis: Any, rank: int) -> list[int]:
+    """Counts from 0, since the axes travel as a shape. None stands for all."""
     if axis is None:
         return list(range(rank))
     return [int(each) % rank for each in ([axis] if isinstance(axis, int) else axis)]

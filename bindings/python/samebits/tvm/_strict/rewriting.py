@@ -13,6 +13,7 @@ _CALLERS = (
     *("call_tir", "call_tir_inplace", "call_tir_with_grad", "make_closure"),
     *("call_dps_packed", "call_pure_packed", "call_inplace_packed"),
 )
+_OVERWRITERS = ("call_tir_inplace", "call_inplace_packed")
 
 
 def rewritten(mod: Any) -> tuple[Any, list[str]]:
@@ -40,7 +41,7 @@ def _name_of(expr: Expr) -> str:
 
 def _description(value: Expr) -> str:
     if not isinstance(value, relax.Call):
-        return "a scalar"
+        return "a condition" if isinstance(value, relax.If) else "a scalar"
     name = _name_of(value.op)
     return f"{name}({_name_of(value.args[0])})" if name in _CALLERS else name
 
@@ -56,6 +57,7 @@ class _Rewriter:
     def __init__(self, mod: Any, builder: Any) -> None:
         self._mod, self._builder = mod, builder
         self._definitions: dict[Expr, Expr] = {}
+        self._expired: set[Expr] = set()
         self.refused: list[str] = []
 
     def function(self, old: Any) -> Any:
@@ -66,6 +68,10 @@ class _Rewriter:
 
     def _sequence(self, old: Any) -> Any:
         blocks = [self._block(block) for block in old.blocks]
+        try:
+            _check_scalars([old.body])
+        except Refusal as reason:
+            self.refused.append(f"the result: {reason}")
         return self._builder.normalize(relax.SeqExpr(blocks, old.body))
 
     def _block(self, old: Any) -> Any:
@@ -88,19 +94,23 @@ class _Rewriter:
                 builder.emit_normalized(relax.VarBinding(var, value, binding.span))
         for binding in old.bindings:
             if _ends_with_its_block(binding.value):
-                del definitions[binding.var]
+                self._expired.add(binding.var)
         return builder._end_block()
 
     def _value(self, old: Expr) -> Expr:
         if isinstance(old, relax.Function):
             return self.function(old)
         if isinstance(old, relax.If):
-            return relax.If(old.cond, *map(self._sequence, (old.true_branch, old.false_branch)))
+            branches = [*map(self._sequence, (old.true_branch, old.false_branch))]
+            _check_scalars([old.cond])
+            return relax.If(old.cond, *branches)
         if not isinstance(old, relax.Call):
             _check_scalars([old])
             return old
         _check_scalars(old.args)
-        node = Node(self._builder, old, self._definitions)
+        if isinstance(old.op, relax.ExternFunc) or _name_of(old.op) in _OVERWRITERS:
+            self._expired.update(self._definitions)
+        node = Node(self._builder, old, self._definitions, self._expired)
         if not isinstance(old.op, tvm.ir.Op):
             check_callee(old.op, self._mod, self._definitions)
         elif node.name in _CALLERS:

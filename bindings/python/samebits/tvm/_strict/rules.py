@@ -14,8 +14,10 @@ class Node:
 
     builder: Any
     call: Expr
-    # What each variable was bound to before the rewriting, if that may still be used here.
+    # What each variable was bound to before the rewriting.
     definitions: dict[Expr, Expr]
+    # The variables that cannot be computed again: an operand is out of scope, or overwritten.
+    expired: set[Expr]
 
     @property
     def name(self) -> str:
@@ -50,7 +52,7 @@ class Node:
 
     def origin(self, expr: Expr) -> "Node | None":
         """The call of an op that gave this value."""
-        while isinstance(expr, relax.Var) and expr in self.definitions:
+        while isinstance(expr, relax.Var) and expr in self.definitions and expr not in self.expired:
             expr = self.definitions[expr]
         is_op = isinstance(expr, relax.Call) and isinstance(expr.op, tvm.ir.Op)
         return dataclasses.replace(self, call=expr) if is_op else None
@@ -59,13 +61,6 @@ class Node:
 def number_of(expr: Expr) -> Any:
     require(isinstance(expr, tirx.IntImm | tirx.FloatImm), "a number is not a constant")
     return expr.value
-
-
-def axes_of(axes: Any, rank: int) -> list[int]:
-    """Counts from 0. None stands for all."""
-    if axes is None:
-        return list(range(rank))
-    return [int(each) % rank for each in ([axes] if isinstance(axes, int) else axes)]
 
 
 # It takes the Node and its operands, and gives a Tensor or a tuple of them. The caller then casts

@@ -42,6 +42,10 @@ def is_one(extent: Extent) -> bool:
     return isinstance(extent, int) and extent == 1
 
 
+def are_same(first: list[Extent], second: list[Extent]) -> bool:
+    return bool(tvm_ffi.structural_equal(relax.ShapeExpr(first), relax.ShapeExpr(second)))
+
+
 def broadcast_shape(tensors: Iterable["Tensor"]) -> list[Extent]:
     """Relax has checked that the shapes fit."""
     columns = itertools.zip_longest(*(x.shape[::-1] for x in tensors), fillvalue=1)
@@ -195,7 +199,7 @@ class Tensor(Value):
         return self.kernel("positions", [count], lambda index: index[0].astype("int64"))
 
     def reshape(self, shape: list[Extent]) -> Self:
-        if tvm_ffi.structural_equal(relax.ShapeExpr(shape), self.expr.ty.shape):
+        if are_same(shape, self.shape):
             return self
         return self.emit(relax.op.reshape(self.expr, relax.ShapeExpr(shape)))
 

@@ -5,14 +5,21 @@ from typing import Any
 
 from ..host import Expr, relax
 from ..rules import Node, moves
-from ..tensor import Tensor, is_one, require
+from ..tensor import Tensor, are_same, require
 
 
 def _by_head(x: Tensor, heads: Any, order: tuple[int, ...]) -> Tensor:
     """From (sample, position, head, feature). Several heads of the query may share one of these."""
-    if isinstance(heads, int) and isinstance(x.shape[2], int) and not is_one(heads // x.shape[2]):
-        x = x.emit(relax.op.repeat(x.expr, heads // x.shape[2], 2))
-    return x.permute(order)
+
+    def shared(index: list[Expr], inner: Any, shape: list[Expr]) -> Expr:
+        return inner(*index[:2], index[2] * inner.shape[2] // shape[2], index[3])
+
+    if are_same([heads], [x.shape[2]]):
+        return x.permute(order)
+    if isinstance(heads, int) and isinstance(x.shape[2], int):
+        return x.emit(relax.op.repeat(x.expr, heads // x.shape[2], 2)).permute(order)
+    shape = [*x.shape[:2], heads, x.shape[3]]
+    return x.kernel("shared_heads", shape, shared, x, shape).permute(order)
 
 
 def _causal_mask(kind: str, scores: Tensor) -> Tensor:

@@ -43,6 +43,8 @@ def _full(node: Node, _like: object, fill: Tensor | Expr) -> Tensor:
 
 @moves("nn.pad")
 def _pad(node: Node, x: Tensor) -> Tensor:
+    if not x.rank:
+        return x
     if node.attrs.pad_mode in ("reflect", "replicate", "circular"):
         return x.emit(node.call)
     before = [int(each) for each in node.attrs.pad_width][::2]

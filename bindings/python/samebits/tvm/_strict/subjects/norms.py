@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from .... import _steps
+from ..._legalize import axes_of
 from ..floats import FORMATS
-from ..rules import Node, axes_of, moves
+from ..rules import Node, moves
 from ..tensor import Tensor, require
 
 
@@ -24,6 +25,7 @@ def _parameters(node: Node, weight: Tensor, bias: Tensor) -> tuple[Tensor | None
 
 
 def _lined_up(parameter: Tensor, axes: list[int], x: Tensor) -> Tensor:
+    require(axes, "it has no axes")
     order = sorted(range(len(axes)), key=axes.__getitem__)
     return parameter.permute(order).along(sorted(axes), x.rank)
 

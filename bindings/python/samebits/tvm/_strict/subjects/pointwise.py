@@ -47,6 +47,7 @@ def _clip(_: Node, x: Tensor, lowest: Expr, highest: Expr) -> Any:
 def _power(_: Node, base: Tensor, exponent: Tensor) -> Tensor:
     require(isinstance(base, Tensor) and isinstance(exponent, Tensor), "an operand is not a tensor")
     number = exponent.number()
+    require("int" not in base.dtype or (number or 0) >= 0, "an integer has a negative exponent")
     return base.power(exponent if number is None else number)
 
 

@@ -7,19 +7,15 @@ at whether an extent is 1, so a batch of one is treated as any other.
 import contextlib
 
 from ...._graphs import Refusal
-from ..host import Expr, Extent, relax, tvm, tvm_ffi
+from ..host import Expr, relax, tvm, tvm_ffi
 from ..rules import Node, moves
-from ..tensor import Tensor, is_one
+from ..tensor import Tensor, are_same, is_one
 from .convolutions import CONVOLUTIONS, convolution
 
 
 @moves("matmul")
 def _matmul(node: Node, x: Tensor, y: Tensor) -> Tensor:
     return x.matmul(y, node.shape, node.dtype)
-
-
-def _are_same(first: list[Extent], second: list[Extent]) -> bool:
-    return bool(tvm_ffi.structural_equal(relax.ShapeExpr(first), relax.ShapeExpr(second)))
 
 
 def _depends_on(node: Node, source: Expr) -> bool:
@@ -46,7 +42,7 @@ def _biased_convolution(product: Node, addend: Tensor) -> Tensor | None:
     layout = product.attrs.out_layout
     channels = product.shape[layout.index("C")]
     extents = dict(zip(layout[::-1], addend.shape[::-1], strict=False))
-    if "C" not in extents or not _are_same([extents.pop("C")], [channels]):
+    if "C" not in extents or not are_same([extents.pop("C")], [channels]):
         return None
     if not all(map(is_one, extents.values())):
         return None
@@ -75,7 +71,7 @@ def with_bias(node: Node, summand: Tensor | Expr, addend: Tensor | Expr) -> Tens
             product = product.origin(product.call.args[0])
             if product is None or product.name != "matmul":
                 return None
-            if not _are_same(product.shape[-1:], summand.shape[-1:]):
+            if not are_same(product.shape[-1:], summand.shape[-1:]):
                 return None
         if product.name == "matmul":
             return _linear(product, addend)

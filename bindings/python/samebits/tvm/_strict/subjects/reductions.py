@@ -1,8 +1,9 @@
 """Reductions and running sums."""
 
+from ..._legalize import axes_of
 from ..floats import FORMATS
 from ..host import Expr
-from ..rules import Node, axes_of, moves
+from ..rules import Node, moves
 from ..tensor import Tensor, is_one, require
 
 
@@ -29,7 +30,7 @@ def _collapse_sum(node: Node, x: Tensor, _like: object) -> Tensor:
 @moves("cumsum")
 def _cumsum(node: Node, x: Tensor) -> Tensor:
     require(node.dtype in FORMATS, f"samebits has no running sum from {x.dtype} to {node.dtype}")
-    x = (x.flatten() if node.attrs.axis is None else x).to(node.dtype)
+    x = (x.flatten() if node.attrs.axis is None or not x.rank else x).to(node.dtype)
     axis = int(node.attrs.axis or 0) % x.rank
 
     def previous(index: list[Expr], _: object) -> list[Expr]:
