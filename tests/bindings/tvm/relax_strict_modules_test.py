@@ -106,7 +106,8 @@ def test_floats_in_a_result_or_a_condition_are_refused(place):
         legalize(builder.get(), strict=True)
 
 
-def test_a_product_is_not_done_again_after_its_operand_is_overwritten():
+@pytest.mark.parametrize("through_a_function", [False, True])
+def test_a_product_is_not_done_again_after_its_operand_is_overwritten(through_a_function):
     def make_result(x, builder):
         def zeros(like):
             return tvm.topi.full_like(like, 0.0)
@@ -115,7 +116,11 @@ def test_a_product_is_not_done_again_after_its_operand_is_overwritten():
         kernel = tvm.te.create_prim_func([zeros(buffer)]).without_attr("global_symbol")
         operand = builder.emit(R.abs(x))
         product = builder.emit(R.matmul(operand, x))
-        call = R.call_tir_inplace(builder.add_func(kernel, "clear"), [operand], 0, MATRIX)
+        target = relax.Var("target", MATRIX) if through_a_function else operand
+        call = R.call_tir_inplace(builder.add_func(kernel, "clear"), [target], 0, MATRIX)
+        if through_a_function:
+            helper = builder.normalize(relax.Function([target], call, MATRIX))
+            call = builder.add_func(helper, "helper")(operand)
         cleared = builder.emit(call)
         return R.concat([product + relax.const([1] * 4, "float32"), cleared])
 

@@ -7,6 +7,7 @@ from .host import Expr, relax, tirx, tvm, tvm_ffi
 from .tensor import OWN_KERNEL, require
 
 _EXACT_INTRINSICS = ("prim.if_then_else", "prim.likely")
+_IN_PLACE = ("relax.call_tir_inplace", "relax.call_inplace_packed")
 
 
 def has_floats(ty: Any) -> bool:
@@ -65,3 +66,15 @@ def check_callee(callee: Expr, mod: Any, definitions: dict[Expr, Expr]) -> None:
     else:
         require(isinstance(callee, relax.Function), "what it calls is not known")
         require("Codegen" not in callee.attrs, "another compiler is to build it")
+
+
+def _writes_in_place(call: Expr) -> bool:
+    return isinstance(call.op, relax.ExternFunc) or getattr(call.op, "name", "") in _IN_PLACE
+
+
+def may_overwrite(call: Expr, mod: Any) -> bool:
+    """Whether a call may change an existing tensor. A function may, if any in the module does."""
+    if isinstance(call.op, tvm.ir.Op | relax.ExternFunc):
+        return _writes_in_place(call)
+    functions = [each for _, each in mod.functions_items() if isinstance(each, relax.Function)]
+    return any(map(_writes_in_place, _nodes(functions, relax.Call)))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..._graphs import Refusal
-from .foreign_code import check_callee, check_scalar_code, has_floats
+from .foreign_code import check_callee, check_scalar_code, has_floats, may_overwrite
 from .host import Expr, relax, tirx, tvm
 from .rules import EXACT, EXACT_ON_INTEGERS, RULES, Node
 from .tensor import require, shape_of
@@ -13,7 +13,6 @@ _CALLERS = (
     *("call_tir", "call_tir_inplace", "call_tir_with_grad", "make_closure"),
     *("call_dps_packed", "call_pure_packed", "call_inplace_packed"),
 )
-_OVERWRITERS = ("call_tir_inplace", "call_inplace_packed")
 
 
 def rewritten(mod: Any) -> tuple[Any, list[str]]:
@@ -108,7 +107,7 @@ class _Rewriter:
             _check_scalars([old])
             return old
         _check_scalars(old.args)
-        if isinstance(old.op, relax.ExternFunc) or _name_of(old.op) in _OVERWRITERS:
+        if may_overwrite(old, self._mod):
             self._expired.update(self._definitions)
         node = Node(self._builder, old, self._definitions, self._expired)
         if not isinstance(old.op, tvm.ir.Op):
