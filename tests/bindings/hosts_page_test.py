@@ -1,22 +1,16 @@
-"""The examples of docs/hosts.md, a section at a time."""
+"""The examples of the pages on PyTorch, JAX and code for compilers."""
 
 import doctest
-import re
 from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs" / "hosts.md"
-SECTIONS = {
-    section.splitlines()[0]: section
-    for section in re.split(r"^## ", PAGE.read_text(), flags=re.MULTILINE)
-    if ">>>" in section
-}
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("title", SECTIONS)
-def test_examples(title):
-    text = SECTIONS[title].replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, title, str(PAGE), 0)
+@pytest.mark.parametrize("name", ["pytorch.md", "jax.md", "compilers.md"])
+def test_examples(name):
+    text = (DOCS / name).read_text().replace("```", "")
+    examples = doctest.DocTestParser().get_doctest(text, {}, name, str(DOCS / name), 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted and not failed

@@ -11,7 +11,7 @@ import pytest
 import samebits
 from emit_host import check_on_cpu, need
 
-MANUAL = Path(__file__).parents[3] / "docs" / "hosts.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "compilers.md"
 HAS_GPU = any(each["device"] == "cuda" and each["device_count"] for each in samebits.devices())
 WARP = 32
 

@@ -46,7 +46,7 @@ def printed(folder, tmp_path_factory):
     """Runs the example, leaves its CUDA in `folder`, and gives the lines that it printed."""
     if not PYTHON.exists():
         pytest.skip("no TileLang environment")
-    manual = (ROOT / "docs" / "hosts.md").read_text()
+    manual = (ROOT / "docs" / "compilers.md").read_text()
     example = re.search(r"## TileLang\n.*?```python\n(.*?)```", manual, re.DOTALL)[1]
     scratch = tmp_path_factory.mktemp("tilelang")
     (scratch / "example.py").write_text(example + GENERATE_CUDA)
