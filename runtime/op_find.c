@@ -4,6 +4,22 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
+
+/* Ops that other libraries have and we lack. Whoever types one has not misspelt one of ours. */
+static const char *const lacking_ops[] = {
+    "acos",     "asin", "atanh", "celu",  "corr", "cosh",         "cov",    "cumprod", "elu",
+    "erfc",     "exp2", "glu",   "log10", "log2", "logcumsumexp", "median", "mode",    "percentile",
+    "quantile", "relu", "selu",  "sign",  "sinc", "sinh",         "sort",   "sub",     "tan",
+};
+
+static bool is_lacking(const char *typed) {
+    const char *stem = strncasecmp(typed, "nan", 3) == 0 ? typed + 3 : typed;
+    for (size_t i = 0; i < sizeof lacking_ops / sizeof *lacking_ops; i++)
+        if (strcasecmp(stem, lacking_ops[i]) == 0)
+            return true;
+    return false;
+}
 
 /* The letters to add, drop, change or swap with a neighbour, ignoring the case of `typed`. */
 static int edit_distance(const char *typed, const char *name) {
@@ -26,7 +42,8 @@ static int edit_distance(const char *typed, const char *name) {
 /* NULL if nothing is near. Another library's name for an op counts as near. */
 static const char *nearest_name(const char *typed) {
     const char *nearest = NULL;
-    int least = 1 + (int)smaller(3, ((int64_t)strnlen(typed, MAX_NAME) + 1) / 2);
+    /* Two changes to a short name give another word, such as mean for median. */
+    int least = strnlen(typed, MAX_NAME) < 8 ? 2 : 3;
     const SamebitsOp *op;
     for (int i = 0; (op = samebits_op_at(i)); i++) {
         const SamebitsRow *row = op->row;
@@ -51,12 +68,12 @@ const SamebitsOp *samebits_op_find(const char *name) {
     if (op)
         return op;
     error_set("unknown op", "'%.*s'; ", MAX_NAME, name);
-    const char *nearest = nearest_name(name);
+    const char *nearest = is_lacking(name) ? NULL : nearest_name(name);
     if (nearest) {
         error_append("did you mean '%s'?", nearest);
         return NULL;
     }
     for (int i = 0; (op = samebits_op_at(i)); i++)
-        error_append("%s%s", i ? ", " : "the ops are ", op->row->name);
+        error_append("%s%s", i ? ", " : "samebits has no such op. It has ", op->row->name);
     return NULL;
 }

@@ -33,6 +33,16 @@ Test(registry, suggests_the_nearest_name) {
     }
 }
 
+Test(registry, says_that_it_lacks_the_ops_of_other_libraries) {
+    const char *names[] = {"median", "nanmedian", "cumprod", "nancumprod", "Tan",
+                           "log2",   "relu",      "softmin", "fmod",       "ptp"};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        cr_assert_null(samebits_op_find(names[i]));
+        ASSERT_MENTIONS(samebits_last_error(), names[i], "has no such op");
+        cr_assert_null(strstr(samebits_last_error(), "did you mean"));
+    }
+}
+
 Test(registry, refuses_empty_and_very_long_names) {
     char name[5000] = "";
     cr_assert_null(samebits_op_find(name));
