@@ -11,6 +11,7 @@ function(add_example name)
 endfunction()
 
 add_example(dlopen)
+add_example(row_sums samebits)
 add_example(slicings samebits)
 
 add_library(example_plugin MODULE plugin.c)
