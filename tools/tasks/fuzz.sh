@@ -33,6 +33,11 @@ run_fuzzer() {
         return 1
     fi
     echo "fuzz $2: $(grep DONE "$program.log"); $(tail -n 1 "$program.log")"
+    [[ $2 == packed ]] || return 0
+    if ! grep '^accepted:' "$program.log" || grep -q '^accepted:.*=0' "$program.log"; then
+        echo "fuzz $2: FAILED; wanted some accepted calls of each sort"
+        return 1
+    fi
 }
 
 # fuzz [SECONDS]. With SECONDS, all three run at once, and go on from the corpus of earlier runs.

@@ -1,7 +1,9 @@
 /* Every packed function, on any arguments. A refused call must write nothing. An accepted one must
  * write its outputs alone, and the same bits with any context. */
 #include "draw.h"
+#include "tally.h"
 
+#include <samebits/accumulate.h>
 #include <string.h>
 
 enum { MOST_ARGUMENTS = 24, MOST_CHUNKS = 3 };
@@ -19,6 +21,12 @@ typedef SamebitsStatus Query(const SamebitsOp *, const SamebitsValue *, int32_t,
 static SamebitsStatus call_without_result(const SamebitsOp *op, const SamebitsContext *context,
                                           const SamebitsValue *arguments, int32_t count) {
     return samebits_call(op, context, arguments, count, NULL);
+}
+
+static SamebitsStatus accumulate_without_op(const SamebitsOp *op, const SamebitsContext *context,
+                                            const SamebitsValue *arguments, int32_t count) {
+    (void)op;
+    return samebits_accumulate(context, arguments, count);
 }
 
 static void push(Packed *packed, SamebitsValue value) { packed->values[packed->count++] = value; }
@@ -175,6 +183,43 @@ static bool words_may_differ(const SamebitsState *state) {
     return false;
 }
 
+static bool has_elements(const DLTensor *tensor) {
+    for (int32_t axis = 0; axis < tensor->ndim; axis++)
+        if (tensor->shape[axis] == 0)
+            return false;
+    return true;
+}
+
+static void tally_accepted(Function *function, const Packed *packed) {
+    static const Feature slicings[] = {
+        [SAMEBITS_GROUPED] = GROUPED, [SAMEBITS_RUNNING] = RUNNING, [SAMEBITS_ROLLING] = ROLLING};
+    if (!has_elements(tensor_in(packed->values[packed->count - 1])))
+        return;
+    if (function == call_without_result)
+        tally_kind(packed->op);
+    else
+        tally(function == samebits_partial  ? PARTIAL
+              : function == samebits_merge  ? MERGE
+              : function == samebits_finish ? FINISH
+                                            : ACCUMULATE);
+    for (int32_t i = 0; i < packed->count; i++) {
+        if (packed->values[i].type != SAMEBITS_VALUE_SLICING)
+            continue;
+        const SamebitsSlicing *slicing = packed->values[i].as.slicing;
+        tally(slicings[slicing->kind]);
+        if (slicing->start)
+            tally(WITH_START);
+        if (slicing->min_count)
+            tally(WITH_MIN_COUNT);
+    }
+}
+
+static int32_t output_count(Function *function, const Packed *packed) {
+    if (function == samebits_partial || function == samebits_merge)
+        return 1;
+    return function == accumulate_without_op ? 2 : samebits_op_row(packed->op)->output_count;
+}
+
 static bool run(Function *function, Packed *packed) {
     const SamebitsValue *values = draw_mistakes(packed);
     const SamebitsContext *context = draw_context();
@@ -184,12 +229,18 @@ static bool run(Function *function, Packed *packed) {
         return false;
     }
     const uint64_t written = hash_blocks();
+    tally_accepted(function, packed);
+    if (function == call_without_result) { /* the library may now remember the call */
+        restore_blocks();
+        REQUIRE(ACCEPTS(function(packed->op, context, values, packed->count)));
+        REQUIRE(hash_blocks() == written);
+    }
     restore_blocks();
     REQUIRE(ACCEPTS(function(packed->op, NULL, values, packed->count)));
     REQUIRE(hash_blocks() == written ||
             (function == samebits_partial && words_may_differ(values[packed->count - 1].as.state)));
     const bool makes_state = values[packed->count - 1].type == SAMEBITS_VALUE_STATE;
-    for (int32_t i = makes_state ? 1 : samebits_op_row(packed->op)->output_count; i > 0; i--)
+    for (int32_t i = output_count(function, packed); i > 0; i--)
         save_elements(tensor_in(values[packed->count - i]));
     if (makes_state)
         save_bytes(values[packed->count - 1].as.state, sizeof(SamebitsState));
@@ -314,16 +365,45 @@ static void call_with_slicing(const SamebitsOp *op, const SamebitsNeeds *input) 
     (has_states && !slicing->start ? call_in_chunks_along : call_along)(op, input, &axis);
 }
 
+/* The levels start as drawn, as if other calls had come before. */
+static void accumulate(const SamebitsOp *op, const SamebitsNeeds *input) {
+    uint64_t count = 1;
+    for (int32_t axis = 0; axis < input->rank; axis++)
+        count *= (uint64_t)input->shape[axis];
+    const uint8_t code = input->dtype.code;
+    const bool is_integer = code == kDLInt || code == kDLUInt || code == kDLBool;
+    const SamebitsNeeds tensors[] = {
+        *input,
+        {.dtype = {is_integer ? kDLInt : kDLFloat, 64, 1}, .rank = 2, .shape = {2, (int64_t)count}},
+        {.dtype = {kDLInt, 32, 1}, .rank = 1, .shape = {(int64_t)((count + 63) / 32)}}};
+    Packed packed = {.op = op};
+    for (size_t i = 0; i < LENGTH(tensors); i++)
+        push(&packed, draw_tensor_value(draw_tensor(&tensors[i])));
+    (void)run(accumulate_without_op, &packed);
+}
+
+static void preload(const SamebitsOp *op) {
+    const DLDevice device = {(DLDeviceType)(kDLCPU + (int8_t)draw_byte()), (int32_t)draw_integer()};
+    if (ACCEPTS(samebits_preload(draw_rarely() ? NULL : op, device)))
+        tally(PRELOAD);
+}
+
 static void (*const jobs[])(const SamebitsOp *, const SamebitsNeeds *) = {
     call_whole, fold, call_in_chunks, call_with_slicing};
 
+/* These two have few paths, so they get few values of the byte that chooses the job. */
+enum { FIRST_ACCUMULATE_JOB = 240, PRELOAD_JOB = 255 };
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     draw_from(bytes, size);
-    const size_t job = draw_below(LENGTH(jobs));
+    const uint8_t job = draw_byte();
     const SamebitsOp *op = samebits_op_at((int32_t)draw_below(count_ops()));
     SamebitsNeeds input = {.dtype = draw_dtype()};
     draw_shape(&input);
-    jobs[job](op, &input);
+    if (job == PRELOAD_JOB)
+        preload(op);
+    else
+        (job >= FIRST_ACCUMULATE_JOB ? accumulate : jobs[job % LENGTH(jobs)])(op, &input);
     free_blocks();
     return 0;
 }
@@ -353,4 +433,15 @@ void generate_seeds(void) {
             (uint8_t)(op % count_dtypes()), [6] = 1 + op % 2, [9] = op / 2 % 2};
         add_seed(seed, sizeof seed);
     }
+    for (size_t dtype = 0; dtype < count_dtypes(); dtype++) {
+        const uint8_t seeds[][96] = {
+            {FIRST_ACCUMULATE_JOB, 0, (uint8_t)dtype},
+            /* Windows with a min_count of 2. */
+            {LENGTH(jobs) - 1, (uint8_t)dtype, (uint8_t)dtype, [6] = 32, [9] = 2},
+            /* Running totals with a start. */
+            {LENGTH(jobs) - 1, (uint8_t)dtype, (uint8_t)dtype, [6] = 1, [9] = 1}};
+        for (size_t i = 0; i < LENGTH(seeds); i++)
+            add_seed(seeds[i], sizeof seeds[i]);
+    }
+    add_seed((const uint8_t[16]){PRELOAD_JOB}, 16);
 }
