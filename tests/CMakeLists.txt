@@ -37,12 +37,12 @@ target_compile_definitions(samebits_tests PRIVATE
     SAMEBITS_BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(samebits_tests samebits samebits_tool samebits_examples portable_states)
 
-# The oracle and the makers of data call nothing of the library, and would take most of the time of
+# The oracle and the makers of data do none of the library's work, and would take most of the time of
 # a sanitized run. The memory that they allocate is guarded all the same.
 if(SAMEBITS_SANITIZE)
   set(without_library ${test_sources})
   list(FILTER without_library INCLUDE REGEX
-       "^support/(oracle.*|rational|element|hard_.*|reduction|tensor)\\.c$")
+       "^support/(oracle.*|rational|element|hard_.*|reduction|samples|tensor)\\.c$")
   set_source_files_properties(${without_library} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")
 endif()
 

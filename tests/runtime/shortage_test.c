@@ -3,6 +3,7 @@
 #include "tests/support/matmul.h"
 #include "tests/support/normalisation.h"
 #include "tests/support/oracle.h"
+#include "tests/support/samples.h"
 #include "tests/support/shortage.h"
 #include "tests/support/slicings.h"
 #include "tests/support/states.h"
@@ -166,6 +167,41 @@ static void fail_each_request_of(const char *op, Shape shape, uint64_t axes) {
 Test(shortage, normalised_rows) { fail_each_request_of("softmax", SHAPE(64, 1 << 12), AXIS(1)); }
 Test(shortage, normalised_columns) {
     fail_each_request_of("layer_norm", SHAPE(64, 1 << 12), AXIS(0));
+}
+
+/* Returns whether the call came to that allocation. Some have a slower way that needs no memory. */
+static bool lacks_allocation(Sample *sample, int number, uint64_t wanted) {
+    const SamebitsContext in_turn = context_in_turn(THREADS);
+    sample_wipe(sample);
+    const uint64_t unwritten = sample_digest(sample);
+    sample->made.op = NULL;
+    shortage_begin(ALLOCATION, number);
+    const SamebitsStatus status = sample_run(sample, &in_turn);
+    const bool has_failed = shortage_end();
+    if (status == SAMEBITS_OK) {
+        cr_assert_eq(sample_digest(sample), wanted, "%s", sample->text);
+        return has_failed;
+    }
+    cr_assert(has_failed && status == SAMEBITS_ERROR_MEMORY, "%s: %s", sample->text,
+              samebits_last_error());
+    ASSERT_MENTIONS(samebits_last_error(), sample->name, "could not allocate");
+    cr_assert(sample_digest(sample) == unwritten && !sample->made.op, "%s", sample->text);
+    return true;
+}
+
+/* The first call with these threads is bound afresh, and the later ones are remembered. */
+Test(shortage, every_sample) {
+    const SamebitsContext other = context_in_turn(THREADS + 1);
+    Sample *sample;
+    for (int i = 0; (sample = sample_at(i, (Sampling){kDLCPU, 1, DATA_NORMAL})); i++) {
+        const uint64_t wanted = sample_result(sample, &other);
+        int number = 1;
+        while (lacks_allocation(sample, number, wanted))
+            cr_assert(lacks_allocation(sample, number++, wanted), "%s", sample->text);
+        if (sample->slicing.kind || strcmp(sample->name, "matmul") == 0)
+            cr_assert_gt(number, 1, "%s came to no allocation", sample->text);
+        sample_free(sample);
+    }
 }
 
 Test(shortage, fold) {

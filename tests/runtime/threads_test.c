@@ -2,6 +2,7 @@
 #include "tests/support/calls.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/oracle.h"
+#include "tests/support/samples.h"
 #include "tests/support/slicings.h"
 #include "tests/support/system.h"
 
@@ -128,6 +129,27 @@ Test(threads, share_groups_running_totals_and_windows) {
         test_tensor_free(labels);
         test_tensor_free(hard);
     }
+}
+
+/* Each caller has tensors of its own, but the outlines of their calls are the same. */
+static void *run_every_sample(void *wrong_count) {
+    const SamebitsContext in_turn = context_in_turn(THREADS), pooled = cpu_context(NULL, THREADS);
+    Sample *sample;
+    for (int i = 0; (sample = sample_at(i, (Sampling){kDLCPU, 1, DATA_CANCELLING})); i++) {
+        const uint64_t result = sample_result(sample, &pooled);
+        *(int *)wrong_count += result != sample_result(sample, &in_turn);
+        sample_free(sample);
+    }
+    return NULL;
+}
+
+Test(threads, two_callers_share_the_pool_for_every_sample) {
+    pthread_t other;
+    int wrong_counts[2] = {0};
+    cr_assert_eq(pthread_create(&other, NULL, run_every_sample, &wrong_counts[1]), 0);
+    run_every_sample(&wrong_counts[0]);
+    cr_assert_eq(pthread_join(other, NULL), 0);
+    cr_assert_eq(wrong_counts[0] + wrong_counts[1], 0);
 }
 
 static void *fail_to_find(void *name) { return (void *)samebits_op_find(name); }

@@ -40,7 +40,7 @@ report_coverage() {
 coverage() {
     local objects=$root/build/tests/CMakeFiles
     # Other programs are not instrumented, the sweeps add only time, and frames are large at -O0.
-    local programs='bench|check|examples|tool_*' sweeps='cuda_launch|page_edges|real_data'
+    local programs='bench|check|examples|tool_*' sweeps='cuda_launch|*page_edges|scaling|real_data'
     build_instrumented coverage
     find "$objects" -name '*.gcda' -delete
     "$root/build/tests/samebits_tests_coverage" \

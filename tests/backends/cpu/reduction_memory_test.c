@@ -2,6 +2,7 @@
 #include "tests/support/calls.h"
 #include "tests/support/hard_data.h"
 #include "tests/support/oracle.h"
+#include "tests/support/samples.h"
 #include "tests/support/shortage.h"
 
 /* So many that a byte for each element, or for each of two elements, would pass the bound. */
@@ -12,19 +13,9 @@ enum { STACK_BYTES = 64 << 10, HEAP_BYTES_A_THREAD = (1 << 20) - STACK_BYTES };
 static const char *const ops[] = {"max",     "minmax", "argmax",    "count_nonzero", "sum",
                                   "nanmean", "var",    "logsumexp", "prod"};
 
-/* A host's parallel-for. It keeps every task on this thread, whose requests are the ones counted.
- */
-static void run_in_turn(void *pool, int32_t count, void (*task)(void *closure, int32_t index),
-                        void *closure) {
-    (void)pool;
-    for (int32_t i = 0; i < count; i++)
-        task(closure, i);
-}
-
 /* Returns the bytes that the call asked for. */
 static int64_t assert_within_bound(const Reduction *reduction, int threads) {
-    SamebitsContext context = cpu_context(NULL, threads);
-    context.parallel_for = run_in_turn;
+    const SamebitsContext context = context_in_turn(threads); /* only this thread is counted */
     const ElementType *type = oracle_output_type(reduction);
     const Shape shape = reduction_output_shape(reduction);
     TestTensor *outputs[] = {test_tensor(type, shape), test_tensor(type, shape)};
