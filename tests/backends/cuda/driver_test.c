@@ -1,5 +1,6 @@
 /* What the CUDA back end asks of the driver, and how it takes the driver's failures. */
 #include "tests/backends/cuda/gpu_call.h"
+#include "tests/support/samples.h"
 #include "tests/support/system.h"
 
 #include <dlfcn.h>
@@ -447,4 +448,34 @@ Test(cuda_without_driver, says_so) {
     if (dlopen("libcuda.so.1", RTLD_NOW))
         cr_skip_test("this machine has an NVIDIA driver");
     assert_no_gpu_because("no NVIDIA driver");
+}
+
+static void ignore_launch(const char *kernel, unsigned blocks, const void *argument) {
+    (void)kernel, (void)blocks, (void)argument;
+}
+
+/* Each thread has a driver's state of its own, but the library's kernels and pools are shared. */
+static void *run_every_sample(void *wrong_count) {
+    load_fake_driver();
+    fake->watch_launch = ignore_launch;
+    Sample *sample;
+    for (int i = 0; (sample = sample_at(i, (Sampling){kDLCUDA, 200, DATA_NORMAL})); i++) {
+        if (sample->op && sample->is_first_of_kind)
+            *(int *)wrong_count += samebits_preload(sample->op, (DLDevice){kDLCUDA, 0}) != 0;
+        *(int *)wrong_count += sample_run(sample, NULL) != SAMEBITS_OK ||
+                               fake->log.launch_count == 0 ||
+                               fake->log.frees != fake->log.allocations;
+        fake->log = (FakeLog){0};
+        sample_free(sample);
+    }
+    return NULL;
+}
+
+Test(cuda_driver, two_threads_preload_and_make_every_first_call_at_once) {
+    pthread_t other;
+    int wrong_counts[2] = {0};
+    cr_assert_eq(pthread_create(&other, NULL, run_every_sample, &wrong_counts[1]), 0);
+    run_every_sample(&wrong_counts[0]);
+    cr_assert_eq(pthread_join(other, NULL), 0);
+    cr_assert_eq(wrong_counts[0] + wrong_counts[1], 0);
 }

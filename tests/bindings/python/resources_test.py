@@ -27,6 +27,10 @@ def rounds(count):
         if i % 5 == 0:
             samebits.max([1.0, 2.0]), samebits.minmax(x), samebits.clip(x, 0, 2**70)
             samebits.fold("sum", 2**70, "1", initial=2**70)
+        if i % 20 == 0:
+            samebits.matmul(x, x.T), samebits.vecdot(x, x), samebits.exp(x), samebits.softmax(x)
+            samebits.grouped("sum", x, [0, 1] * 4), samebits.rolling("max", x, 2, min_count=2)
+            samebits.running("sum", x, start=samebits.partial("sum", x, axis=-1))
         for bad in ({"axis": 2}, {"keepdims": 2**70}):
             try:
                 samebits.max(x, **bad)
@@ -62,11 +66,19 @@ EACH_ALLOCATION_FAILS = """
 import _testcapi, numpy, samebits
 
 x = numpy.arange(12.0).reshape(3, 4)
+single, labels = x.astype("float32"), numpy.array([0, 1, 1, 0])
 state = samebits.partial("sum", x)
 calls = [
     lambda: samebits.sum(x, (0, 1), where=x > 2, initial=0.5, dtype="float32"),
     lambda: samebits.minmax(x, 1),
     lambda: samebits.clip(x, 1, 2.5),
+    lambda: samebits.vecdot(x, x),
+    lambda: samebits.matmul(x, x.T, bias=x[:, 0]),
+    lambda: samebits.exp(single),
+    lambda: samebits.layer_norm(single, weight=single[0]),
+    lambda: samebits.grouped("sum", x, labels),
+    lambda: samebits.running("sum", x, start=samebits.partial("sum", x, axis=-1)),
+    lambda: samebits.rolling("mean", x, 2, min_count=2),
     lambda: samebits.fold("minmax", *range(1000, 1010), 0.5),
     lambda: samebits.finish(samebits.merge(state, samebits.partial("sum", x))),
     lambda: samebits.State.from_bytes(state.to_bytes()).to_bytes(),
