@@ -12,7 +12,7 @@ option(SAMEBITS_TESTS "Build the tests" OFF)
 option(SAMEBITS_WERROR "Treat warnings and register spills as errors" OFF)
 set(SAMEBITS_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined")
 set(SAMEBITS_CUDA_ARCHITECTURES native CACHE STRING
-    "GPUs to compile for, such as 75;80;90, or native for this machine's")
+    "GPUs to compile for: native for this machine's, all, or a list such as 75;80;90")
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -4,7 +4,8 @@
 # Each part runs in an empty temporary folder. All but `prefix` build a clone of HEAD, and remove
 # the clone and its build before they use the package.
 
-package_parts=(prefix gcc clang subdirectory git sdist wheel debian)
+package_parts=(wheel git debian prefix gcc clang subdirectory sdist)
+most_wheel_bytes=60000000
 main_job_result='[1.5792128, nan, 1.4656488, 1.8522782]'
 
 # expect_output TEXT COMMAND...
@@ -72,11 +73,15 @@ check_prefix() {
     LD_LIBRARY_PATH=$library expect_consumer ./app
 }
 
-# check_environment REQUIREMENT [PIP_OPTION...]: installs the Python package, and uses it alone.
+# install_in_environment REQUIREMENT [PIP_OPTION...]
+install_in_environment() {
+    python3 -m venv env
+    env/bin/pip install --quiet --disable-pip-version-check --no-cache-dir "$@"
+}
+
+# Uses the installed Python package alone.
 check_environment() {
     local package
-    python3 -m venv env
-    env/bin/pip install --quiet --disable-pip-version-check "$@"
     rm -rf source
     expect_main_job env/bin/samebits
     env/bin/python -I "$root/tests/bindings/python/check_install.py"
@@ -94,35 +99,33 @@ package_prefix() {
     check_prefix prefix
 }
 
-# Builds with $CC, without CUDA and then with it.
+# package_with_compiler ON|OFF [CMAKE_OPTION...]: builds with $CC, with or without CUDA.
 package_with_compiler() {
-    local cuda
     clone_head source
-    for cuda in OFF ON; do
-        cmake -S source -B source/build -G Ninja "$(dlpack_option)" -DSAMEBITS_WERROR=ON \
-            -DSAMEBITS_CUDA=$cuda
-        cmake --build source/build
-        install_and_move source/build cuda-$cuda
-    done
+    cmake -S source -B source/build -G Ninja "$(dlpack_option)" -DSAMEBITS_WERROR=ON \
+        -DSAMEBITS_CUDA="$1" "${@:2}"
+    cmake --build source/build
+    install_and_move source/build prefix
     rm -rf source
-    for cuda in OFF ON; do
-        expect_cuda $cuda cuda-$cuda/bin/samebits
-        check_prefix cuda-$cuda
-    done
-    cuda-OFF/bin/samebits check --quick
+    expect_cuda "$1" prefix/bin/samebits
+    check_prefix prefix
+    prefix/bin/samebits check --quick --device cpu
 }
 
-package_gcc() { CC=gcc package_with_compiler; }
+# GCC with CUDA is what `prefix`, `git` and `wheel` build.
+package_gcc() { CC=gcc package_with_compiler OFF; }
 
+# The C compiler has no part in the CUDA kernels, so these are not optimised once more.
 package_clang() {
     need_system_packages 'command -v clang' clang
-    CC=clang package_with_compiler
+    CC=clang NVCC_APPEND_FLAGS=--Ofast-compile=max \
+        package_with_compiler ON -DSAMEBITS_CUDA_ARCHITECTURES=90-virtual
 }
 
 package_subdirectory() {
     clone_head source
     cmake -S packages/parent -B parent -G Ninja "$(dlpack_option)" -DSAMEBITS_CUDA=OFF \
-        -DSAMEBITS_FOLDER="$PWD/source"
+        -DSAMEBITS_QUICK_BUILD=ON -DSAMEBITS_FOLDER="$PWD/source"
     cmake --build parent
     cmake --install parent --prefix "$PWD/unwanted"
     expect_output '' find . -name unwanted -o -name compile_commands.json
@@ -133,35 +136,78 @@ package_subdirectory() {
 }
 
 package_git() {
+    local start
     need_system_packages has_python_headers python3-dev
     clone_head source
-    check_environment "git+file://$PWD/source" --config-settings=cmake.define.SAMEBITS_CUDA=OFF
+    unset CMAKE_C_COMPILER_LAUNCHER # A compiler cache would flatter the time.
+    start=$SECONDS
+    install_in_environment "git+file://$PWD/source"
+    echo "test-packages: pip install from git, with CUDA, took $((SECONDS - start)) s" \
+        "on $(nproc) cores"
+    check_environment
+    expect_cuda ON env/bin/samebits
 }
 
-# make_distributions [BUILD_OPTION...]: by default the sdist, and a wheel from that, into made/.
-make_distributions() {
-    need_system_packages has_python_headers python3-dev
+make_sdist() {
     need_python_packages packages
     clone_head source
-    "$venv/bin/python" -m build "$@" --outdir made source
+    "$venv/bin/python" -m build --sdist --outdir made source
     rm -rf source
 }
 
 package_sdist() {
-    make_distributions --sdist
-    check_environment made/*.tar.gz --no-cache-dir --config-settings=cmake.define.SAMEBITS_CUDA=OFF
+    need_system_packages has_python_headers python3-dev
+    make_sdist
+    install_in_environment made/*.tar.gz --config-settings=cmake.define.SAMEBITS_CUDA=OFF \
+        --config-settings=cmake.define.SAMEBITS_QUICK_BUILD=ON
+    check_environment
+    expect_cuda OFF env/bin/samebits
 }
 
-package_wheel() {
-    make_distributions
-    "$venv/bin/auditwheel" show made/*.whl
-    PATH=$venv/bin:$PATH auditwheel repair --wheel-dir tagged made/*.whl
-    check_environment tagged/*.whl
-    expect_cuda ON env/bin/samebits
+# Makes toolchain/: a GCC that links against glibc 2.28, and a Python whose headers it can read.
+make_old_glibc_toolchain() {
+    micromamba create --quiet --yes --prefix "$PWD/toolchain" --override-channels \
+        --channel conda-forge gcc_linux-64=12 sysroot_linux-64=2.28 python=3.11 pip
+    # Otherwise all that it links would look for libraries in the toolchain's own folder.
+    sed -i "s,-rpath $PWD/toolchain/lib,,g" toolchain/lib/gcc/*/*/specs
+}
+
+# check_wheel_contents WHEEL, which is installed in env/.
+check_wheel_contents() {
+    local bytes package=(env/lib/*/site-packages/samebits)
+    bytes=$(stat --format=%s "$1")
+    echo "test-packages: ${1##*/} has $bytes bytes"
+    ((bytes < most_wheel_bytes))
+    ls "${package[0]}"/libsamebits_{onnxruntime,xla}.so >/dev/null
     expect_output '' find env -name samebits.libs # auditwheel found no library to bundle.
+    readelf --dynamic "${package[0]}"/{*.so,bin/samebits} >dynamic_sections
+    expect_output '' sed -n '/PATH.*[:[]\//p' dynamic_sections # No search path is absolute.
+    need_python_packages disassembly
+    expect_output 'machine code for 75 80 90 100 120, PTX for 100' "$venv/bin/python" \
+        packages/list_architectures.py "$venv"/lib/*/site-packages/nvidia/cu13/bin/cuobjdump \
+        "${package[0]}"/{libsamebits.so,bin/samebits}
+}
+
+# The wheel goes to dist/ before it is checked, so that one that fails can be looked at.
+package_wheel() {
+    make_sdist
+    make_old_glibc_toolchain
+    need_onnxruntime_header
+    CC=$PWD/toolchain/bin/x86_64-conda-linux-gnu-gcc toolchain/bin/python -m pip wheel --quiet \
+        --disable-pip-version-check --no-cache-dir --no-deps --wheel-dir made made/*.tar.gz \
+        --config-settings=cmake.define.SAMEBITS_CUDA_ARCHITECTURES=all \
+        --config-settings=cmake.define.ONNXRUNTIME_INCLUDE_DIR="$onnxruntime_headers"
+    rm -rf toolchain
+    PATH=$venv/bin:$PATH auditwheel repair --plat manylinux_2_28_x86_64 --only-plat \
+        --wheel-dir tagged made/*.whl
     rm -f "$root"/dist/samebits-*
     mkdir -p "$root/dist"
     cp made/*.tar.gz tagged/*.whl "$root/dist"
+    install_in_environment tagged/*.whl
+    check_environment
+    expect_cuda ON env/bin/samebits
+    check_wheel_contents tagged/*.whl
+    env/bin/samebits check --quick --device cpu
 }
 
 # in_debian COMMAND...: the mounts are private, and end with the command.
@@ -204,9 +250,19 @@ package_debian() {
     done
 }
 
-# test_packages [PART...]
+test_package_part() (
+    SECONDS=0
+    scratch=$(mktemp -d)
+    trap 'rm -rf --one-file-system "$scratch"' EXIT
+    cd "$scratch" || exit
+    cp -r "$root/tests/packages" "$root/examples/nan_row.npy" .
+    "package_$1"
+    echo "test-packages: $1 passed in $SECONDS s"
+)
+
+# test_packages [PART...]. A part that fails does not stop the others.
 test_packages() {
-    local part
+    local part failed=() debian_job=
     (($#)) || set -- "${package_parts[@]}"
     for part; do
         if [[ " ${package_parts[*]} " != *" $part "* ]]; then
@@ -216,14 +272,16 @@ test_packages() {
     done
     need_build_tools
     for part; do
-        (
-            SECONDS=0
-            scratch=$(mktemp -d)
-            trap 'rm -rf --one-file-system "$scratch"' EXIT
-            cd "$scratch" || exit
-            cp -r "$root/tests/packages" "$root/examples/nan_row.npy" .
-            "package_$part"
-            echo "test-packages: $part passed in $SECONDS s"
-        )
+        # In the background, since Bash would ignore `set -e` in a part on the left of `||`.
+        test_package_part "$part" &
+        if [[ $part == debian ]]; then
+            debian_job=$! # It often leaves a core idle, so the later parts run beside it.
+        else
+            wait $! || failed+=("$part")
+        fi
     done
+    [[ -z $debian_job ]] || wait "$debian_job" || failed+=(debian)
+    ((${#failed[@]})) || return 0
+    echo "test-packages: FAILED: ${failed[*]}" >&2
+    return 1
 }
