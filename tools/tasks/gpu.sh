@@ -3,20 +3,7 @@
 #
 # It tests a wheel, with the machine's own Python and frameworks, so it needs no build or network.
 
-gpu_test_paths=(python/gpu_test.py python/gpu_edges_test.py python/gpu_follower_test.py
-    python/gpu_everyday_test.py python/gpu_functions_test.py python/gpu_matmul_test.py
-    python/gpu_slicings_test.py torch/torch_slicings_test.py jax/jax_slicings_test.py
-    python/gpu_normalisations_test.py torch/torch_normalisations_test.py
-    jax/jax_normalisations_test.py
-    torch/torch_accuracy_test.py torch/torch_writing_test.py torch/torch_vecdot_test.py
-    torch/torch_functions_test.py jax/jax_vecdot_test.py jax/jax_functions_test.py
-    torch/torch_matmul_test.py jax/jax_matmul_test.py
-    distributed/matmul_gpu_test.py
-    distributed/accumulator_gpu_test.py
-    distributed/ranks_gpu_test.py emit/emit_cuda_test.py torch/torch_ops_test.py
-    torch/torch_override_test.py jax/jax_ops_test.py jax/jax_gradients_test.py
-    statistics_gradients_test.py)
-gpu_opinfo_shards=8
+gpu_opinfo_shards=12
 
 # The main job may load nothing of NVIDIA's but the driver.
 expect_only_the_driver() {
@@ -35,30 +22,36 @@ list_gpu_jobs() {
         echo "SAMEBITS_TEST_SAMPLES=all SAMEBITS_TEST_SHARD=$shard/$gpu_opinfo_shards" \
             "$pytest $strict/opinfo_test.py"
     done
+    echo 'samebits check --device cuda --large'
     for path in "$strict"/*_test.py; do
         [[ $path == */@(opinfo|real_models)_test.py ]] ||
             echo "SAMEBITS_TEST_SAMPLES=all $pytest $path"
     done
-    for path in "${gpu_test_paths[@]}"; do
-        echo "$pytest tests/bindings/$path"
+    for path in tests/bindings/{torch/,jax/,distributed/*_gpu,statistics_gradients}*_test.py; do
+        [[ $path == */torch_cache_test.py ]] || echo "$pytest $path"
     done
-    echo "$pytest tests/bindings/audit/audit_runtimes_test.py -k on_a_gpu"
-    [[ -z ${SAMEBITS_TEST_DATA:-} ]] || echo "$pytest tests/suites/suites_test.py -k cuda"
-    [[ -z ${SAMEBITS_TEST_LAYERS:-} ]] || echo "$pytest tests/real_data/linear_layers_test.py -k a_gpu"
-    echo 'samebits check --device cuda --large'
     types=$(python3 -c 'import samebits; print(*samebits.describe("max")["dtypes"])')
     for type in $types; do
         echo "samebits check --device cuda --dtype $type"
+    done
+    for path in tests/bindings/{python/gpu*,emit/emit_cuda}_test.py; do
+        [[ $path == */gpu_@(guest|faults)_test.py ]] || echo "$pytest $path"
+    done
+    [[ -z ${SAMEBITS_TEST_DATA:-} ]] || echo "$pytest tests/suites/suites_test.py -k cuda"
+    [[ -z ${SAMEBITS_TEST_LAYERS:-} ]] || echo "$pytest tests/real_data/linear_layers_test.py -k a_gpu"
+    echo "$pytest tests/bindings/graphs -k pytorch"
+    echo "$pytest tests/bindings/audit/audit_runtimes_test.py -k on_a_gpu"
+    for type in $types; do
         echo "samebits check --device cuda --dtype $type --states"
     done
 }
 
 # Runs a command line, and prints all that it said if it fails.
 run_gpu_job() {
-    local said
-    SECONDS=0
+    local said start=$SECONDS
     if said=$(bash -c "$1" 2>&1); then
-        printf 'passed in %d s: %s\n%s\n' "$SECONDS" "$1" "$(grep -E '^SKIPPED|passed' <<<"$said")"
+        printf 'passed in %d s: %s\n%s\n' $((SECONDS - start)) "$1" \
+            "$(grep -E '^SKIPPED|passed' <<<"$said")"
     else
         printf 'FAILED: %s\n%s\n' "$1" "$said"
         return 1
@@ -89,9 +82,12 @@ test_gpu() (
     run_gpu_job 'python3 -m pytest -q -p no:cacheprovider tests/bindings/python/gpu_faults_test.py'
     list_gpu_jobs >"$scratch/jobs"
     export -f run_gpu_job
+    # There is a job for each core, so none may start a thread for each. Ours get two, so that
+    # their results on the CPU still come from split work.
     # shellcheck disable=SC2016
-    xargs -a "$scratch/jobs" -d '\n' -n 1 -P "$(nproc)" bash -c 'run_gpu_job "$0"'
-    echo 'test-gpu: all passed'
+    OMP_NUM_THREADS=1 TORCHINDUCTOR_COMPILE_THREADS=1 SAMEBITS_THREADS=2 \
+        xargs -a "$scratch/jobs" -d '\n' -n 1 -P "$(nproc)" bash -c 'run_gpu_job "$0"'
+    echo "test-gpu: all passed in $SECONDS s"
 )
 
 # The code of the oldest GPU that we serve, compiled by this machine's driver for whichever it has.
