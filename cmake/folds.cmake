@@ -30,6 +30,10 @@ string(COMPARE NOTEQUAL "${SAMEBITS_SANITIZE}" "" sanitizing)
 set(SAMEBITS_VARIANT_OPTIONS $<IF:$<BOOL:${sanitizing}>,-O1,-O3>
     -fno-fast-math -ffp-contract=off -frounding-math -fno-math-errno -fno-strict-aliasing
     -Wno-unused-parameter)
+# Kernels join comparisons with & and |, which also work on vectors.
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  list(APPEND SAMEBITS_VARIANT_OPTIONS -Wno-bitwise-instead-of-logical)
+endif()
 
 # Adds the object to SAMEBITS_VARIANT_OBJECTS. Further arguments are compiler options.
 macro(samebits_compile_variant name source)
