@@ -4,6 +4,7 @@
  * Device addresses are host addresses with one bit flipped, so the tool crashes if it reads one. */
 #include "mutant.h"
 
+#include <samebits/accumulate.h>
 #include <samebits/slicing.h>
 
 enum { MAX_ARGUMENTS = 20, WORKSPACE_BYTES = 48 };
@@ -169,6 +170,13 @@ SamebitsStatus samebits_merge(const SamebitsOp *op, const SamebitsContext *conte
 SamebitsStatus samebits_finish(const SamebitsOp *op, const SamebitsContext *context,
                                const SamebitsValue *arguments, int32_t count) {
     return run_stage(REAL(samebits_finish), "wrong_finish", op, context, arguments, count);
+}
+
+SamebitsStatus samebits_accumulate(const SamebitsContext *context, const SamebitsValue *arguments,
+                                   int32_t count) {
+    Call call;
+    const bool is_for_gpu = move_to_cpu(&call, NULL, arguments, count);
+    return REAL(samebits_accumulate)(is_for_gpu ? NULL : context, call.arguments, count);
 }
 
 const SamebitsBackend *samebits_backend_at(int32_t index) {

@@ -1,6 +1,6 @@
 # Libraries that tests preload into the tool, to show that it notices what it should.
-foreach(mutant broken_kernel broken_normalisation broken_product broken_slicing changed_row fake_gpu
-    scarce_disk scarce_memory)
+foreach(mutant broken_kernel broken_levels broken_normalisation broken_product broken_slicing
+    changed_row fake_gpu scarce_disk scarce_memory)
   add_library(${mutant} SHARED ${CMAKE_CURRENT_LIST_DIR}/${mutant}.c)
   set_target_properties(${mutant} PROPERTIES
       C_VISIBILITY_PRESET default

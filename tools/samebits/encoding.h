@@ -69,6 +69,11 @@ static inline Parts encoding_parts(const Encoding *encoding, uint64_t bits) {
                    (int)shift};
 }
 
+/* The same, but any true bool counts as 1. */
+static inline Parts encoding_number_parts(const Encoding *encoding, uint64_t bits) {
+    return encoding_parts(encoding, encoding->dtype.code == kDLBool ? bits != 0 : bits);
+}
+
 /* No finite value's `shift` is greater. */
 static inline int encoding_greatest_shift(const Encoding *encoding) {
     return encoding->is_float ? (int)(encoding->highest >> encoding->fraction_bits) : 0;

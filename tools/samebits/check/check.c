@@ -11,6 +11,7 @@
 #include "judge.h"
 #include "kind.h"
 #include "laws.h"
+#include "levels.h"
 #include "results.h"
 #include "states.h"
 
@@ -28,8 +29,9 @@ static const char help[] =
     "layouts, with random options and output types. On the CPU, constant folding is held to\n"
     "the same results, and to the laws that each row declares. Some reductions are also\n"
     "made in chunks, through states. Grouped, running and rolling results are held to the\n"
-    "plain op on their slices. Prints the first failures of each op on each back end, then a\n"
-    "matrix of calls, and exits with 1 on a failure.\n"
+    "plain op on their slices. With sum comes samebits_accumulate, the library's exact sum of\n"
+    "many arrays. Prints the first failures of each op on each back end, then a table with\n"
+    "the count of calls for each, and exits with 1 on a failure.\n"
     "\n"
     "  --device cpu|cuda  only this device, which must be present (default: all, and absent\n"
     "                     ones are reported as skipped)\n"
@@ -38,12 +40,12 @@ static const char help[] =
     "  --large            only sum, count_nonzero and argmax of more than 2^32 int8 elements,\n"
     "                     and the largest products. They take up to 6 GiB of memory on the\n"
     "                     host and 4 GiB on the GPU\n"
-    "  --states           only states, and on every case instead of a sample\n"
+    "  --states           only reductions made in chunks, for every case instead of a sample\n"
     "  --seed N           other data and other random layouts (default 0)\n"
     "  --case N           only the case with this number, to repeat a failure\n"
     "  --named TEXT       only the cases with this in their name, such as 'few lines', tiles or\n"
     "                     residues for matmul, 'long rows' or columns for softmax, or grouped,\n"
-    "                     running or rolling for sum\n"
+    "                     running, rolling or accumulate for sum\n"
     "  --json             print JSON\n"
     "\n"
     "Examples:\n"
@@ -137,9 +139,18 @@ static bool passes(Check *check, const Column *column, Trial *trial) {
                            : check_on_cpu(trial, column->backend->name, check->why);
 }
 
-static void run_trial(Check *check, Column *column, int32_t op, Trial *trial, bool in_chunks) {
+/* The command that repeats a failure. `choice` is the flag that picks its case. */
+static void print_repeat(Check *check, const Column *column, int32_t op, const char *choice) {
     static const char *const size_flags[] = {
         [SUITE_QUICK] = " --quick", [SUITE_FULL] = "", [SUITE_LARGE] = " --large"};
+    (void)fputs("  repeat: samebits", check->why);
+    plugins_print_flags(check->why);
+    (void)fprintf(check->why, " check %s --dtype %s --device %s --seed %" PRId64 " %s%s",
+                  op_name_at(check->results.ops.indices[op]), dtype_name_at(check->dtype_index),
+                  column->backend->device, check->results.seed, choice, size_flags[check->size]);
+}
+
+static void run_trial(Check *check, Column *column, int32_t op, Trial *trial, bool in_chunks) {
     if (column->backend == &on_constants && (in_chunks || !trial->input->source->has_constants))
         return;
     Tally *tally = &column->tallies[op];
@@ -151,13 +162,10 @@ static void run_trial(Check *check, Column *column, int32_t op, Trial *trial, bo
     (void)fputs(trial->obstacle, check->why);
     (void)fputc('\n', check->why);
     judge_print_trial(trial, check->why);
-    (void)fputs("  repeat: samebits", check->why);
-    plugins_print_flags(check->why);
-    (void)fprintf(check->why,
-                  " check %s --dtype %s --device %s --seed %" PRId64 " --case %" PRId64 "%s%s",
-                  trial->call.row->name, dtype_name_at(check->dtype_index), column->backend->device,
-                  check->results.seed, trial->input->source->number, size_flags[check->size],
-                  in_chunks ? " --states" : "");
+    char choice[32];
+    (void)snprintf(choice, sizeof choice, "--case %" PRId64, trial->input->source->number);
+    print_repeat(check, column, op, choice);
+    (void)fputs(in_chunks ? " --states" : "", check->why);
     record_failure(check, tally, trial->promise->kind->shown_failures);
 }
 
@@ -276,6 +284,30 @@ static void run_case(void *closure, const Case *current) {
     input_free(&input);
 }
 
+/* samebits_accumulate runs wherever sum has states, and counts as one more case of sum. */
+static void run_levels(Check *check, int32_t op) {
+    const SamebitsOp *subject = samebits_op_at(check->results.ops.indices[op]);
+    if (subject != samebits_op_find("sum") || check->only_case >= 0 || check->only_states ||
+        check->size == SUITE_LARGE || (check->named && !strstr(LEVELS_CASE_NAME, check->named)))
+        return;
+    for (int32_t i = 0; i < check->results.column_count; i++) {
+        Column *column = &check->results.columns[i];
+        if (column->backend == &on_constants || !takes_part(check, column, op))
+            continue;
+        column->tallies[op].calls++;
+        begin_account(check, column, op);
+        (void)fputs("in " LEVELS_CASE_NAME ", ", check->why);
+        if (check_levels(&check->type, is_cuda(column) ? NULL : column->backend->name,
+                         (uint64_t)check->results.seed, check->size, check->why))
+            continue;
+        (void)fputc('\n', check->why);
+        print_repeat(check, column, op, "--named " LEVELS_CASE_NAME);
+        record_failure(check, &column->tallies[op], 0);
+        if (is_cuda(column))
+            check->cuda.is_lost = !gpu_synchronize();
+    }
+}
+
 static bool has_op_of(const Check *check, const Kind *kind) {
     for (int32_t op = 0; op < check->results.ops.count; op++)
         if (check->has_promise[op] && check->promises[op].kind == kind)
@@ -304,6 +336,9 @@ static void run_dtype(Check *check, int32_t dtype_index) {
         if (has_op_of(check, kind_at(i)))
             suite_visit(kind_at(i), &check->type, (uint64_t)check->results.seed, check->size,
                         run_case, check);
+    for (int32_t op = 0; op < check->results.ops.count; op++)
+        if (check->has_promise[op])
+            run_levels(check, op);
 }
 
 static int choose_backends(Check *check) {

@@ -79,7 +79,7 @@ static int tie_precision(const Slice *slice) {
                                   : slice->type->fraction_bits + 1;
 }
 
-/* ---- Patterns ---- */
+/* ---- Ways to fill a slice ---- */
 
 static void fill_with(const Slice *slice, uint64_t (*draw)(const Slice *)) {
     for (int64_t i = 0; i < slice->length; i++)

@@ -1,5 +1,6 @@
 #include "input.h"
 
+#include "../dtype.h"
 #include "../report.h"
 #include "kind.h"
 
@@ -25,6 +26,23 @@ Stored *input_add(Input *input, Layout layout, const Encoding *type, Random *ran
     stored->origin = stored->storage + ((size_t)layout_origin(&layout) * type->size);
     memset(stored->storage, random_one_in(random, 2) ? 0x7b : 0xfb, stored->bytes);
     return stored;
+}
+
+static DLDataType common_type(const Encoding *a, const Encoding *b) {
+    if (dtype_equal(a->dtype, b->dtype))
+        return a->dtype;
+    if (!a->is_float && !b->is_float)
+        return (DLDataType){a->dtype.code == kDLUInt && b->dtype.code == kDLUInt ? kDLUInt : kDLInt,
+                            64, 1};
+    if (a->is_float != b->is_float)
+        return a->is_float ? a->dtype : b->dtype;
+    if (a->size == b->size)
+        return (DLDataType){kDLFloat, 32, 1};
+    return a->size > b->size ? a->dtype : b->dtype;
+}
+
+void input_mix_types(Input *input, const Encoding *a, const Encoding *b) {
+    encoding_init(&input->type, common_type(a, b));
 }
 
 void input_create(Input *input, const Case *source, const Encoding *type) {

@@ -23,8 +23,7 @@ static inline uint64_t stored_element(const Stored *stored, int64_t offset) {
 
 typedef struct Input {
     const Case *source;
-    Encoding
-        type; /* that of the suite; the kind changes it to the one that mixed inputs count as */
+    Encoding type; /* the one under test, unless input_mix_types has changed it */
     /* Inputs enough for any op of the kind, and then the mask if the case has one. */
     int32_t stored_count;
     Stored stored[PROMISE_MAX_INPUTS];
@@ -43,6 +42,10 @@ static inline int32_t input_mask_index(const Input *input) {
 
 /* For a kind's fill_input: one more tensor, whose elements are not yet set. */
 Stored *input_add(Input *input, Layout layout, const Encoding *type, Random *random);
+
+/* For an op whose two inputs may differ in type. Sets `type` to the one that the pair counts as,
+ * from which the row's `output_type` gives the result's. */
+void input_mix_types(Input *input, const Encoding *a, const Encoding *b);
 
 void input_create(Input *input, const Case *source, const Encoding *type);
 void input_free(Input *input);

@@ -4,7 +4,6 @@
  * such as a tie, they take only a few magnitudes, one of which is a power of two: the unit. The
  * data then has the pattern where the weight is the unit, and elsewhere pairs whose products
  * cancel. */
-#include "../../dtype.h"
 #include "../slice_view.h"
 #include "binary_reduction.h"
 
@@ -224,20 +223,6 @@ static Layout weight_layout(const Layout *data, Pairing pairing, Random *random)
     return layout;
 }
 
-/* The type that two count as, by the row's `output_type`. */
-static DLDataType common_type(const Encoding *a, const Encoding *b) {
-    if (dtype_equal(a->dtype, b->dtype))
-        return a->dtype;
-    if (!a->is_float && !b->is_float)
-        return (DLDataType){a->dtype.code == kDLUInt && b->dtype.code == kDLUInt ? kDLUInt : kDLInt,
-                            64, 1};
-    if (a->is_float != b->is_float)
-        return a->is_float ? a->dtype : b->dtype;
-    if (a->size == b->size)
-        return (DLDataType){kDLFloat, 32, 1};
-    return a->size > b->size ? a->dtype : b->dtype;
-}
-
 void binary_fill_input(Input *input, Random *random) {
     const Case *source = input->source;
     const Weights *weights = source->details;
@@ -247,7 +232,7 @@ void binary_fill_input(Input *input, Random *random) {
     for (int32_t i = 0; i < 2; i++)
         input_add(input, i == data_index ? source->layout : layout,
                   i == data_index ? &type : &weights->type, random);
-    encoding_init(&input->type, common_type(&type, &weights->type));
+    input_mix_types(input, &type, &weights->type);
     input_add_slices(input, random);
     if (input->slice_length == 0)
         return;

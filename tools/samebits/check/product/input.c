@@ -1,5 +1,4 @@
 /* Lays out the factors and the bias of a product, and fills them from the pools. */
-#include "../../dtype.h"
 #include "product.h"
 
 #include <math.h>
@@ -182,18 +181,10 @@ static void add_bias(Input *input, ProductFacts *facts, Random *random) {
                        facts->bias_values[random_below(random, BIAS_VALUE_COUNT)]);
 }
 
-/* The one type that the factors count as. */
-static Encoding common_type(const Encoding *a, const Encoding *b) {
-    Encoding common = a->size >= b->size ? *a : *b;
-    if (a->size == b->size && !dtype_equal(a->dtype, b->dtype))
-        encoding_init(&common, (DLDataType){kDLFloat, 32, 1});
-    return common;
-}
-
 void product_fill_input(Input *input, Random *random) {
     const Case *source = input->source;
     const Problem *problem = source->details;
-    input->type = common_type(&problem->factors[0].type, &problem->factors[1].type);
+    input_mix_types(input, &problem->factors[0].type, &problem->factors[1].type);
     Encoding output = problem->has_chosen_output ? problem->output : input->type;
     if (output.size == 1)
         encoding_init(&output, (DLDataType){kDLFloat, 32, 1});
