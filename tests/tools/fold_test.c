@@ -48,7 +48,8 @@ Test(tool_fold, values_go_to_the_inputs_in_turn) {
     expect_folds(cases, sizeof cases / sizeof *cases);
     expect_refusal(run_tool("samebits fold vecdot 1 2 3"), 1, "as many for each of the 2 inputs");
     expect_refusal(run_tool("samebits fold vecdot 1 2 --dtype fp32,fp64"), 2, "wanted one");
-    expect_refusal(run_tool("samebits fold exp 1"), 1, "float64");
+    expect_refusal(run_tool("samebits fold exp 1"), 1,
+                   "float64, the default; wanted --dtype with one of float16, bfloat16, float32");
 }
 
 Test(tool_fold, d_is_short_for_dtype) {

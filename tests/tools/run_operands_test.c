@@ -75,6 +75,8 @@ Test(tool_operands, a_vector_lies_along_the_axis) {
                   "[-100.0, 1.0, -98.0]\n");
     expect_refusal(run_tool("samebits run vecdot x.npy bytes.npy"), 1, "x2 has 2 elements");
     expect_refusal(run_tool("samebits run vecdot x.npy 2"), 1, "2: No such file");
+    expect_refusal(run_tool("samebits run rms_norm x.npy --weight 2"), 1,
+                   "a plain number cannot stand there");
 }
 
 Test(tool_operands, statistics_of_two_files) {

@@ -141,6 +141,8 @@ Test(tool_slicing, other_libraries_names_lead_to_the_flags) {
         {"scatter_add", "sum X.npy --groups", "grouped"},
         {"segment_max", "max X.npy --groups", "grouped"},
         {"bincount", "sum X.npy --groups", "grouped"},
+        {"scatter_add_", "sum X.npy --groups", "grouped"},
+        {"moving_average", "mean X.npy --window N`", "rolling"},
         {"move_mean", "mean X.npy --window N`", "samebits.rolling(\"mean\", x, window)"},
         {"rolling", "sum X.npy --window", "rolling"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -155,4 +157,13 @@ Test(tool_slicing, other_libraries_names_lead_to_the_flags) {
     expect_refusal(run_tool("samebits describe summ"), 1, "did you mean 'sum'?");
     expect_contains(run_tool("samebits describe sum").out, "--running");
     cr_expect_null(strstr(run_tool("samebits describe prod").out, "--running"));
+}
+
+Test(tool_slicing, a_name_for_something_else_leads_to_no_flag) {
+    const char *const names[] = {"rolling_median", "cummedian", "group_norm", "remove", "document"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const ToolRun run = run_tool("samebits describe %s", names[i]);
+        expect_refusal(run, 1, names[i]);
+        cr_expect_null(strstr(run.err, "give a reduction the flag"), "%s", run.err);
+    }
 }

@@ -38,6 +38,8 @@ static const char help[] =
     "  $ samebits fold vecdot 1 2 3  4 5 6\n"
     "  32.0\n";
 
+static const DLDataType default_dtype = {kDLFloat, 64, 1};
+
 static int evaluate(Request *request) {
     const Invocation *call = &request->call;
     const SamebitsRow *row = call->row;
@@ -45,8 +47,7 @@ static int evaluate(Request *request) {
         calloc((size_t)request->operand_count + INVOCATION_MAX_ARGUMENTS, sizeof *arguments);
     if (!arguments)
         return report_error("too little memory for %d values", request->operand_count);
-    const DLDataType dtype =
-        request->dtype_count ? request->dtypes[0] : (DLDataType){kDLFloat, 64, 1};
+    const DLDataType dtype = request->dtype_count ? request->dtypes[0] : default_dtype;
     int32_t count = 0;
     for (; count < request->operand_count; count++)
         arguments[count] = request_number(request, count, dtype);
@@ -93,6 +94,11 @@ int constants_main(int argc, char **argv) {
                             "%s has a result for each value, and fold gives only one; wanted the "
                             "values in a file: samebits run %s X.npy",
                             request.call.row->name, request.call.row->name);
+    char types[ROW_TEXT_SIZE];
+    if (request.dtype_count == 0 &&
+        !samebits_op_has_kernel(request.call.op, "scalar", default_dtype))
+        return report_error("%s does not take float64, the default; wanted --dtype with one of %s",
+                            request.call.row->name, names_join(row_dtypes(request.call.op), types));
     if (request.dtype_count > 1)
         return report_usage("fold", "--dtype has %d types; wanted one, for all the values",
                             request.dtype_count);

@@ -23,12 +23,12 @@ typedef struct Command {
 static const Command commands[] = {
     {"list", list_main, "name the ops"},
     {"describe", describe_main, "say what one op returns, for NaN, zeros, ties and empty input"},
-    {"table", table_main, "print the conformance table of all ops"},
+    {"table", table_main, "print what every op promises, a row for each"},
     {"devices", devices_main, "show the instruction sets and GPUs that can be used here"},
     {"run", run_main, "run an op on .npy files"},
     {"fold", constants_main, "evaluate an op on constants, as a compiler would"},
     {"emit", emit_main, "print an op as source code, for a kernel that cannot call the library"},
-    {"check", check_main, "test every kernel on this machine against the table"},
+    {"check", check_main, "test that every kernel on this machine keeps those promises"},
     {"bench", bench_main, "time kernels beside a plain read of the same bytes"},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
@@ -36,7 +36,7 @@ enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 static void print_help(FILE *stream) {
     (void)fputs("Usage: samebits [--plugin LIB.so]... COMMAND [ARGUMENTS]\n"
                 "\n"
-                "Reductions with the same bits on every device.\n"
+                "Reductions, functions and matrix products with the same bits on every device.\n"
                 "\n"
                 "Commands:\n",
                 stream);

@@ -1,4 +1,4 @@
-/* One row of the conformance table, as sentences and as JSON. Printing goes to stdout. */
+/* What the commands ask of an op's row, which is its entry in the conformance table. */
 #ifndef SAMEBITS_TOOL_ROW_H
 #define SAMEBITS_TOOL_ROW_H
 
@@ -12,10 +12,14 @@ typedef struct Names {
     const char *items[NAMES_CAPACITY];
 } Names;
 
+/* Does nothing if the name is there already. */
+void names_add(Names *names, const char *name);
+
 /* "a, b, c". Returns `text`. */
 char *names_join(Names names, char text[ROW_TEXT_SIZE]);
 
-/* The devices that this build has kernels of the op for, whether or not they are present. */
+/* The types and the devices that this build has kernels of the op for. A device may be absent. */
+Names row_dtypes(const SamebitsOp *op);
 Names row_devices(const SamebitsOp *op);
 
 /* False if the row has a shape rule, a role or a type rule that this tool does not know. The
@@ -51,17 +55,5 @@ int row_name_width(void);
 
 /* What stands for the option's value in a usage line, after a space. Empty if it takes none. */
 const char *option_placeholder(const SamebitsOption *option);
-
-/* The option's name, then "=" and its default if it has one. Returns `text`. */
-char *option_label(const SamebitsOption *option, char text[ROW_TEXT_SIZE]);
-
-/* The `samebits run` line of the op, without a newline. */
-void row_print_usage(const SamebitsRow *row);
-
-/* Visits each fact that applies to the op and is the same in every build. */
-void row_visit_facts(const SamebitsOp *op, void (*visit)(const char *label, const char *text));
-
-/* One object on one line, without a newline. */
-void row_print_json(const SamebitsOp *op);
 
 #endif

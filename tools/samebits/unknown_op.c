@@ -41,8 +41,13 @@ static void fold_case(const char *typed, char name[NAME_SIZE]) {
         *letter = (char)tolower((unsigned char)*letter);
 }
 
-/* The reduction that the rest of the name spells: nansum, for "cum" in "numpy.nancumsum". Where it
- * spells none, sum serves as an example. */
+/* Other words for a reduction, in such names. A bare "groupby" or "scan" gets sum as an example. */
+static const char *const synonyms[][2] = {{"", "sum"},       {"add", "sum"},
+                                          {"total", "sum"},  {"reduce", "sum"},
+                                          {"window", "sum"}, {"average", "mean"}};
+
+/* The reduction that the rest of the name spells: nansum, for "cum" in "numpy.nancumsum". NULL if
+ * it spells none, as in "rolling_median" or "document". */
 static const SamebitsRow *op_around(const char *name, const char *word, size_t length) {
     const char *start = word, *after = word + length;
     while (start > name && start[-1] != '.')
@@ -50,8 +55,14 @@ static const SamebitsRow *op_around(const char *name, const char *word, size_t l
     char rest[NAME_SIZE];
     (void)snprintf(rest, sizeof rest, "%.*s%s", (int)(word - start), start,
                    after + strspn(after, "_."));
-    const SamebitsRow *row = samebits_op_row(samebits_op_find(rest));
-    return row && row_reduces(row) ? row : samebits_op_row(samebits_op_find("sum"));
+    for (size_t end = strlen(rest); end > 0 && rest[end - 1] == '_';) /* PyTorch's scatter_add_ */
+        rest[--end] = '\0';
+    const char *op = rest;
+    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+        if (strcmp(rest, synonyms[i][0]) == 0)
+            op = synonyms[i][1];
+    const SamebitsRow *row = samebits_op_row(samebits_op_find(op));
+    return row && row_reduces(row) ? row : NULL;
 }
 
 static int report_hint(const char *typed, const Hint *hint, const SamebitsRow *row) {
@@ -68,11 +79,15 @@ static int report_hint(const char *typed, const Hint *hint, const SamebitsRow *r
 int report_unknown_op(const char *typed) {
     char name[NAME_SIZE];
     fold_case(typed, name);
+    if (strstr(name, "group_norm")) /* a normalisation, and not the norm of each group */
+        *name = '\0';
     for (const Hint *hint = hints; hint < hints + sizeof hints / sizeof *hints; hint++)
         for (int i = 0; i < MOST_WORDS && hint->words[i]; i++) {
             const char *word = strstr(name, hint->words[i]);
-            if (word)
-                return report_hint(typed, hint, op_around(name, word, strlen(hint->words[i])));
+            const SamebitsRow *row = word ? op_around(name, word, strlen(hint->words[i])) : NULL;
+            if (row)
+                return report_hint(typed, hint, row);
         }
+    (void)samebits_op_find(typed); /* the searches above have replaced the library's message */
     return report_library_error();
 }

@@ -4,6 +4,8 @@
 #include "../row.h"
 #include "../unknown_op.h"
 #include "reference.h"
+#include "row_json.h"
+#include "row_words.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "reference.h"
 
-#include "../row.h"
+#include "row_words.h"
 
 #include <stdio.h>
 

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void print_help(void) {
     printf("Usage: samebits run OP FILE.npy... [FLAGS]\n"
@@ -102,6 +103,11 @@ static int check_counts(const Request *request) {
 static bool open_argument(const char *path, const DLDataType *named, int32_t position,
                           FileCall *file_call) {
     NpyFile *file = &file_call->files[position];
+    if (is_number_text(path) && access(path, F_OK) != 0) {
+        report_error("%s: %s; a plain number cannot stand there, so wanted it in a .npy file", path,
+                     strerror(errno));
+        return false;
+    }
     if (!npy_open(path, named, file))
         return false;
     file_call->tensors[position] = array_tensor(&file->array);
