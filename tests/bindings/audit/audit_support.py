@@ -40,3 +40,16 @@ def findings_of(kernel: Callable[..., Any], op: str, like: Any = LIKE) -> Findin
 
 def kinds_by_trait(found: Findings) -> dict[str, str]:
     return {trait: each.kind for trait, each in found.items()}
+
+
+def sum_in_parts(parts_for: Callable[[int, int, int], int]) -> Callable[..., Any]:
+    """Adds in float32, from left to right within each part, and then the parts."""
+
+    def kernel(x: Any, axis: int) -> Any:
+        rows = np.insert(np.moveaxis(x, axis, -1).astype(np.float32), 0, 0, -1)
+        count = min(parts_for(rows[..., 0].size, rows.shape[-1], axis), rows.shape[-1])
+        parts = np.array_split(rows, count, -1)
+        total: Any = sum(part.cumsum(-1)[..., -1] for part in parts)
+        return total.astype(x.dtype)
+
+    return kernel

@@ -1,4 +1,5 @@
-"""Runs the conformance table's cases on other runtimes, and says what each op does there."""
+"""Tries the ops of other runtimes on NaN, zeros, ties and numbers that are hard to round, and says
+where their results differ from those of samebits, or contradict each other."""
 
 import argparse
 import contextlib

@@ -13,7 +13,7 @@ from . import _numbers, _probes
 from ._model import Invariant
 from ._probes import Matrix
 from ._rounding import Rounding
-from ._subject import ONE_SLICE_LAYOUTS, Case, Subject
+from ._subject import ONE_SLICE_LAYOUTS, Case, Subject, differ
 
 # For each length of slice, the sizes of batch. Whole periods, so that they cancel.
 _BATCHES = {
@@ -45,7 +45,7 @@ def _cases(subject: Subject, x: Matrix, layout: str, count: int) -> list[Case]:
 
 def _first_change(cases: list[Case], usual: list[Case]) -> _Pairs:
     pairs = zip(cases, itertools.cycle(usual))
-    return itertools.islice(((a, b) for a, b in pairs if repr(a.got) != repr(b.got)), 1)
+    return itertools.islice(((a, b) for a, b in pairs if differ(a, b)), 1)
 
 
 def _across_batches(subject: Subject, x: Matrix, layouts: list[str]) -> _Pairs:

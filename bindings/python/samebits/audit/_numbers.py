@@ -12,7 +12,7 @@ from ._model import Finding, FindingKind
 from ._probes import Matrix
 from ._rounding import Rounding
 from ._slices import telling
-from ._subject import ONE_SLICE_LAYOUTS, Case, Subject
+from ._subject import ONE_SLICE_LAYOUTS, Case, Subject, differ
 
 Verdict = tuple[str, str, Finding | None]  # a trait, what the target does, and what is wrong in it
 
@@ -23,10 +23,6 @@ _CHANGES = {
     "padding": "The bits change when -inf is appended to the slice.",
     "folding": "Constants folded by the compiler give other bits than the same values at run time.",
 }
-
-
-def _differ(first: Case, second: Case) -> bool:
-    return repr(first.got) != repr(second.got)
 
 
 def _is_finite(got: Any) -> bool:
@@ -151,7 +147,7 @@ class Survey:
             few = x[: self._subject.target.least_extent]
             for i, got in enumerate(self._subject.run(few, layout)):
                 pair = Case(few, i, layout, got), Case(x, i, layout, results[layout][i])
-                if _differ(*pair):
+                if differ(*pair):
                     yield pair
 
 
@@ -174,7 +170,7 @@ def change(
         return trait, SAME, None
     kind = kind_of(*pair)
     cases = _shrink.simpler_values(
-        subject, list(pair), lambda *cases: _differ(*cases) and kind_of(*cases) == kind
+        subject, list(pair), lambda *cases: differ(*cases) and kind_of(*cases) == kind
     )
     return trait, "bits change", _writing.finding(subject, trait, kind, _CHANGES[trait], cases)
 

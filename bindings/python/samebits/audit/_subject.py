@@ -40,6 +40,10 @@ class Case:
         return values
 
 
+def differ(first: Case, second: Case) -> bool:
+    return repr(first.got) != repr(second.got)
+
+
 class Unsupported(Exception):
     """The target fails on ordinary numbers, or gives the wrong shape, in every layout."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from ._model import Finding, FindingKind
 from ._probes import PERIOD, Matrix
 from ._slices import element, telling_place
-from ._subject import EARLIER_CALLS, ERROR, Case, Subject
+from ._subject import EARLIER_CALLS, ERROR, Case, Subject, differ
 from ._targets import needs_ml_dtypes
 
 _LISTED_UP_TO = 12
@@ -140,7 +140,7 @@ def finding(
     if trait == "empty":
         lines[0] += f"; the table gives {wanted[0]}"
         assertion = _empty_assertion(names, wanted[0])
-    elif len(cases) == 2 and repr(wanted[0]) == repr(wanted[1]) and _differ(*cases):
+    elif len(cases) == 2 and repr(wanted[0]) == repr(wanted[1]) and differ(*cases):
         assertion = 'assert repr(a) == repr(b), f"{a} and {b} should be the same"'
     else:
         lines[0] += f"; the table gives {wanted[0]}"
@@ -155,7 +155,3 @@ def finding(
         input="\n".join(lines),
         reproducer="\n".join((subject.setup, *steps, assertion)) + "\n",
     )
-
-
-def _differ(first: Case, second: Case) -> bool:
-    return repr(first.got) != repr(second.got)
