@@ -64,7 +64,7 @@ static size_t workspace_bytes(const Call *call) {
 }
 
 static bool may_use(const SamebitsOp *op, int module) {
-    if (!op_takes_slicings(op) || module < FIRST_SLICING_MODULE)
+    if (!op_takes_slicings(op) || module < FIRST_SLICING_MODULE || module > SORT_MODULE)
         return false;
     return module == SORT_MODULE ||
            reduction_may_slice(op, (BuildId)(module - FIRST_SLICING_MODULE));
