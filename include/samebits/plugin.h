@@ -85,7 +85,7 @@ struct SamebitsPluginApi {
      * an option, only the name and kind are read. The plugin must add a kernel of the op too. */
     SamebitsStatus (*add_op)(SamebitsRegistrar *registrar, const SamebitsRow *row);
 
-    /* For an op that is there, or that this plugin has added. No kernel is ever replaced. */
+    /* For any op so far whose shape rule is "broadcast" or "reduce". No kernel is replaced. */
     SamebitsStatus (*add_kernel)(SamebitsRegistrar *registrar, const SamebitsKernel *kernel);
 
     /* Says why `init` or a kernel fails, on the thread that runs it. Returns `status`. */

@@ -93,6 +93,12 @@ static SamebitsStatus draft_kernel(SamebitsRegistrar *registrar, const SamebitsK
     if (!op)
         return FAIL(SAMEBITS_ERROR_NOT_FOUND, "add_kernel",
                     "no op is named '%s'; wanted its row to be added first", given->op);
+    const char *shape_rule = op->row->shape_rule;
+    if (strcmp(shape_rule, "broadcast") != 0 && strcmp(shape_rule, "reduce") != 0)
+        return FAIL(SAMEBITS_ERROR_UNSUPPORTED, given->op,
+                    "a kernel's call cannot describe the shape rule '%s'; wanted an op whose rule "
+                    "is 'broadcast' or 'reduce'",
+                    shape_rule);
     if (!given->run)
         return FAIL(SAMEBITS_ERROR_VALUE, given->op, "run is a null pointer; wanted a function");
     Dtype dtype;

@@ -203,3 +203,15 @@ Test(plugin_names, a_plugin_can_give_vecdot_a_device_for_inputs_of_one_type) {
                  SAMEBITS_ERROR_TYPE);
     ASSERT_MENTIONS(samebits_last_error(), "x2 has type int32", "plugin's kernel", "float32");
 }
+
+Test(plugin_names, a_kernel_is_refused_for_an_op_whose_call_it_could_not_be_told) {
+    const char *ops[][2] = {
+        {"matmul", "'matmul'"}, {"softmax", "'slices'"}, {"layer_norm", "'slices'"}};
+    for (int i = 0; i < COUNT_OF(ops); i++) {
+        Addition addition = {
+            NULL, {sizeof(SamebitsKernel), ops[i][0], kDLExtDev, float32, write_seven, NULL}};
+        cr_assert_eq(add("card", &addition), SAMEBITS_ERROR_UNSUPPORTED);
+        ASSERT_MENTIONS(samebits_last_error(), ops[i][0], "shape rule", ops[i][1]);
+    }
+    cr_assert_null(samebits_device_at(2));
+}
