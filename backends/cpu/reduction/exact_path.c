@@ -6,7 +6,6 @@
 #include "backends/cpu/reduction/sifting.h"
 #include "backends/cpu/tuning.h"
 #include "ops/math/exact.h"
-#include "runtime/threads/threads.h"
 
 #include <string.h>
 
@@ -137,7 +136,7 @@ static void add_part_task(void *closure, int32_t part) {
 
 static void add_shared(Backlog *backlog, int64_t *states) {
     const Job *job = backlog->job;
-    threads_run(job->context, job->parts, add_part_task, backlog);
+    job_run_parts(job, add_part_task, backlog);
     for (int part = 1; part < job->parts; part++) {
         const int64_t *more = states_of(job, part);
         for (int word = 0; word < backlog->count * job->reduction.rule.exact_words; word++)

@@ -5,10 +5,19 @@
 #include "backends/cpu/reduction/plain_sums.h"
 #include "backends/cpu/reduction/sifting.h"
 #include "backends/cpu/tuning.h"
+#include "runtime/threads/threads.h"
+
+enum { STACK_BYTES = 48 << 10 }; /* enough for SMALL_CAPACITY lanes of all but the largest fold */
 
 static int64_t spare_lane_bytes(const Job *job) {
     return larger(larger(job->fold->column_bytes, job->reduction.build->total_bytes),
                   ENCLOSURE_BYTES);
+}
+
+void job_run_parts(const Job *job, void (*task)(void *closure, int32_t part), void *closure) {
+    FloatMode found = float_mode_swap(job->callers_mode);
+    threads_run(job->context, job->parts, task, closure);
+    float_mode_set(found);
 }
 
 Scratch job_scratch(const Job *job, int thread) {
@@ -138,6 +147,9 @@ static void choose_tiles(Job *job, int most_threads) {
         2 * (int64_t)BUFFER_BYTES + job->transposed_bytes + job->backlog_bytes + job->states_bytes +
         job->capacity *
             (job->reduction.build->total_bytes + spare_lane_bytes(job) + (int64_t)sizeof(int64_t));
+    /* A large input repays an allocation, which leaves the stack to the Sieve. */
+    job->has_scratch_on_stack = job->threads * job->scratch_bytes <= STACK_BYTES &&
+                                (!job->sifts || input_bytes <= SMALL_BYTES);
 }
 
 Tile job_tile(const Job *job, int64_t number) {

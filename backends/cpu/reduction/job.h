@@ -3,6 +3,7 @@
 #ifndef SAMEBITS_BACKENDS_CPU_REDUCTION_JOB_H
 #define SAMEBITS_BACKENDS_CPU_REDUCTION_JOB_H
 
+#include "backends/cpu/float_mode.h"
 #include "backends/cpu/isa.h"
 
 enum { BUFFER_BYTES = 8192 };
@@ -25,7 +26,9 @@ typedef struct Job {
     int64_t capacity;   /* the lanes that a Scratch has room for */
     int64_t tile_count;
     int threads;
-    int parts; /* 1, when threads take whole tiles, or `threads` */
+    int parts;              /* 1, when threads take whole tiles, or `threads` */
+    FloatMode callers_mode; /* set for each run, if there are several parts */
+    bool has_scratch_on_stack;
     char *scratch;
     int64_t scratch_bytes;    /* for each thread */
     int64_t transposed_bytes; /* of those, for the exact path on columns; may be 0 */
@@ -69,6 +72,10 @@ typedef struct Scratch {
 
 /* Chooses the loop shape, the tiles and the threads. The caller then supplies `scratch`. */
 void job_prepare(const Call *call, const CpuIsa *isa, int most_threads, Job *job);
+
+/* Runs task(closure, part) for each part, from any floating-point mode. The host's parallel-for
+ * runs in the caller's mode instead, since any threads that it starts would keep ours for good. */
+void job_run_parts(const Job *job, void (*task)(void *closure, int32_t part), void *closure);
 
 Scratch job_scratch(const Job *job, int thread);
 Tile job_tile(const Job *job, int64_t number);

@@ -99,7 +99,7 @@ void cpu_make_states(const Job *job) {
     }
     for (int64_t number = 0; number < job->tile_count; number++) {
         SharedTile shared = {job, job_tile(job, number)};
-        threads_run(job->context, job->parts, fold_part, &shared);
+        job_run_parts(job, fold_part, &shared);
         merge_parts(&shared);
     }
 }

@@ -12,8 +12,6 @@
 
 #include <stdlib.h>
 
-enum { STACK_BYTES = 48 << 10 }; /* enough for SMALL_CAPACITY lanes of all but the largest fold */
-
 /* That thread's share of the tiles; or all of them, if the threads share each one. */
 static void run_tiles(void *closure, int32_t thread) {
     const Job *job = closure;
@@ -29,11 +27,12 @@ static void run_tiles(void *closure, int32_t thread) {
         float_mode_set(found);
 }
 
-/* The job may run again for other addresses, so this changes nothing in it but `scratch`. */
+/* The job may run again for other addresses, so this changes nothing in it but `scratch` and
+ * `callers_mode`. */
 static SamebitsStatus run_job(const Call *call, JobRoom *room) {
     Job *job = (Job *)room;
     size_t bytes = (size_t)(job->threads * job->scratch_bytes);
-    bool on_stack = bytes <= STACK_BYTES;
+    bool on_stack = job->has_scratch_on_stack;
     /* No larger than it must be: each page of a frame is probed, and more than eight such probes
      * evict each other from L1. A tiny call would take a quarter longer. */
     _Alignas(64) char stack[on_stack ? bytes : 1];
@@ -42,6 +41,8 @@ static SamebitsStatus run_job(const Call *call, JobRoom *room) {
         return FAIL(SAMEBITS_ERROR_MEMORY, call->name, "could not allocate %zu bytes of scratch",
                     bytes);
     job->scratch = heap ? heap : stack;
+    if (job->parts > 1)
+        job->callers_mode = float_mode();
     if (call->stage == STAGE_PARTIAL)
         cpu_make_states(job);
     else if (job->parts > 1 || job->threads == 1)

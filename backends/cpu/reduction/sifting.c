@@ -7,16 +7,22 @@
 #include <math.h>
 #include <string.h>
 
-/* A thread's room for one portion. */
+/* A thread's room for one portion. Each term takes an element, three reals and a byte of mask. */
 typedef struct Room {
-    _Alignas(64) char elements[SIEVE_TERMS * sizeof(double)];
-    double reals[3 * SIEVE_TERMS];
-    uint8_t mask[SIEVE_TERMS];
+    char *elements;
+    double *reals;
+    uint8_t *mask;
 } Room;
 
-/* A pair has twice the kinds of binned terms. */
-static int64_t longest_portion(const Build *build) {
-    return build->is_pair && !build->has_moment_words ? SIEVE_TERMS / 2 : SIEVE_TERMS;
+enum { ROOM_BYTES_A_TERM = 4 * sizeof(double) + 1 };
+
+/* A call may take 64 KiB of stack. Beside a scratch that is there too, that leaves room for this
+ * many terms. */
+enum { TERMS_BESIDE_SCRATCH = SIEVE_TERMS / 4 };
+
+/* In pairs, each of logsumexp's terms is two float64s, so half as many elements fit. */
+static int64_t longest_portion(const Build *build, int64_t terms) {
+    return build->is_pair && !build->has_moment_words ? terms / 2 : terms;
 }
 
 bool sifting_suits(const Job *job) {
@@ -78,11 +84,14 @@ static bool sift_binned(const Job *job, int64_t *words, Run *run, bool finds_hin
 
 void sift_run(const Job *job, int64_t *words, Run run, bool finds_hint) {
     const Build *build = job->reduction.build;
-    Room room;
-    if (build->has_moment_words) /* whose exact_add has only integers */
+    const int64_t terms = job->has_scratch_on_stack ? TERMS_BESIDE_SCRATCH : SIEVE_TERMS;
+    _Alignas(64) double memory[terms * ROOM_BYTES_A_TERM / (int64_t)sizeof(double)];
+    Room room = {(char *)memory, memory + terms, (uint8_t *)(memory + 4 * terms)};
+    /* The Sieve rounds to nearest. The exact_add of such a build works in any mode. */
+    if (build->has_moment_words)
         float_mode_set(ROUND_NEAREST);
     for (int64_t left = run.length; left > 0;) {
-        run.length = smaller(left, longest_portion(build));
+        run.length = smaller(left, longest_portion(build, terms));
         if (!(build->has_moment_words ? sift_moments(job, words, &run, &room)
                                       : sift_binned(job, words, &run, finds_hint, &room)))
             build->exact_add(words, &run, &job->reduction.rule);

@@ -4,7 +4,6 @@
 #include "backends/cpu/reduction/exact_path.h"
 #include "backends/cpu/reduction/walk.h"
 #include "backends/cpu/tuning.h"
-#include "runtime/threads/threads.h"
 
 static void walk_part(void *closure, int32_t part) {
     const SharedTile *shared = closure;
@@ -31,7 +30,7 @@ static void make_totals(const Job *job, const Tile *tile, const Scratch *scratch
     }
     if (answers_early(job, tile, scratch))
         return;
-    threads_run(job->context, job->parts, walk_part, &(SharedTile){job, *tile});
+    job_run_parts(job, walk_part, &(SharedTile){job, *tile});
     for (int part = 1; part < job->parts; part++)
         job->fold->merge(&job->reduction.rule, scratch->totals, job_scratch(job, part).totals,
                          tile->width);

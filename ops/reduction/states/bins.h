@@ -59,14 +59,14 @@ INLINE void state_merge(int64_t *into, const int64_t *from, const Rule *rule) {
     state_tidy(into, rule);
 }
 
-/* The hint is the only counter. Without a term of its own, it is the only word. */
+/* The hint is the only counter. Without a term of its own, it is the only word. This runs in the
+ * caller's floating-point mode, where comparing a NaN may trap, so it compares bits. */
 INLINE bool counters_are_sound(const int64_t *state, int64_t length, const Rule *rule) {
-    Real hint = state_hint(state);
-    int64_t stray = state[EXACT_COUNT];
-    int end = has_term(hint) ? EXACT_DIGITS : rule->state_words;
+    int64_t magnitude = state[EXACT_HINT] & INT64_MAX, stray = state[EXACT_COUNT];
+    int end = magnitude < bits_of(HUGE_ELEMENT) ? EXACT_DIGITS : rule->state_words;
     for (int word = EXACT_HINT + 1; word < end; word++)
         stray |= state[word];
-    return stray == 0 && (!is_nan(hint) || state[EXACT_HINT] == NAN_BITS);
+    return stray == 0 && (magnitude <= EXPONENT_BITS || state[EXACT_HINT] == NAN_BITS);
 }
 #endif
 

@@ -263,7 +263,7 @@ static bool add_moments(int64_t *words, Sifted elements, const Rule *rule, doubl
     const bool is_float = format->category == CATEGORY_FLOAT, has_sum = !(rule->flags & SQUARE);
     const bool has_squares = !has_sum || rule->second_number > EXACT_DIGITS;
     const Terms converted = {(const char *)room, DTYPE_FLOAT64, elements.count};
-    Real *reals = (Real *)room, *rests = (Real *)(room + SIEVE_TERMS);
+    Real *reals = (Real *)room, *rests = (Real *)(room + elements.count);
     int64_t counters[EXACT_DIGITS] = {0};
     Terms terms = {elements.data, format->dtype, elements.count};
     Span span = {.is_finite = false};

@@ -6,7 +6,7 @@
  * data.
  *
  * All of these need rounding to nearest. Every count is a multiple of SIEVE_UNIT, up to
- * SIEVE_TERMS. `room` is for that many float64s, and aligned as a vector. */
+ * SIEVE_TERMS. `room` is for `count` float64s, and aligned as a vector. */
 #ifndef SAMEBITS_BACKENDS_CPU_REDUCTION_SIEVE_SIEVE_H
 #define SAMEBITS_BACKENDS_CPU_REDUCTION_SIEVE_SIEVE_H
 
