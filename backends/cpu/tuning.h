@@ -65,7 +65,7 @@ enum {
      * elements come in crowds, among which the test is mispredicted. */
     BOTH_LEVELS_RUN = 128,
     LEAST_BROADCAST_SLICE = 16, /* a shorter one is reduced again as fast as its result is copied */
-    WIDEST_SIFTED = 760,           /* wide data: so are those that span more binades than this */
+    WIDEST_SIFTED = 760,           /* wide data: elements that span more binades are added one by one */
     LONGEST_SKIP = 63,             /* hard data: tiles or pieces between tries of the fast path */
     TRANSPOSED_BYTES = 132 << 10,  /* hard columns: their transposed copy stays in L2 */
     COLUMN_BACKLOG_BYTES = 32 << 10, /* the same: room for 16 of the largest states, */

@@ -1,5 +1,7 @@
 #include "backends/cuda/resources.h"
 
+#include "backends/cuda/tuning.h"
+
 #include <dlfcn.h>
 
 #define FOLD(kind, file, bytes, pair, heavy, sliced, families)                                     \
@@ -108,7 +110,7 @@ CUresult cuda_pool(int ordinal, CUmemoryPool *pool) {
     const Driver *driver = cuda_driver();
     CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                  .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = ordinal}};
-    cuuint64_t kept_bytes = 32 << 20;
+    cuuint64_t kept_bytes = POOL_KEPT_BYTES;
     CUmemoryPool made;
     CUDA_TRY(driver->cuMemPoolCreate(&made, &properties));
     CUresult result =

@@ -22,6 +22,7 @@ enum {
     FUNCTION_LOADS = 4,  /* functions: the most of each input, by each thread, all at once */
     FUNCTION_BLOCKS = 5, /* the same: on a multiprocessor at once; more would spill */
     POWER_BLOCKS = 3,    /* pow: likewise */
+    ACCUMULATED_A_THREAD = 4, /* samebits_accumulate: the elements that a thread loads at once */
     EMPTIEST_MAP_TILE = 4, /* transposed maps: tiles are used if 1 in this many of their places is */
 
     /* ---- Teams ---- */
@@ -46,6 +47,7 @@ enum {
     EXACT_SHARE = 32 << 10,    /* hard data: elements for a block of the exact path */
 
     /* ---- The workspace's size ---- */
+    POOL_KEPT_BYTES = 32 << 20, /* what the memory pool keeps for later calls, once it is idle */
     MAX_PARTS = 2048,           /* of one slice */
     MAX_TOTALS = 1 << 17,       /* parts of all slices together */
     MAX_TOTAL_BYTES = 15 << 20, /* and their Totals */

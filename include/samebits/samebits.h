@@ -1,4 +1,4 @@
-/* samebits: reductions with the same bits on every device.
+/* samebits: reductions, products and functions with the same bits on every device.
  *
  * With the other headers in this folder, this is the whole C ABI. Every function can be found with
  * dlsym, is thread-safe, and never prints, aborts or exits. Pointers that the library returns stay

@@ -2,14 +2,15 @@
 #include "runtime/call.h"
 
 #include "ops/accumulation/accumulation.h"
-#include "runtime/arguments/overlap.h"
+#include "runtime/arguments/outputs.h"
 #include "runtime/error.h"
 #include "samebits/accumulate.h"
 
 enum { LEVELS, REFUSED };
 
 static const SamebitsRow row = {sizeof row, "accumulate", .input_count = 1, .output_count = 2};
-static const SamebitsOp op = {.row = &row};
+static const Kind kind = {.name = "accumulation", .works_in_place = false};
+static const SamebitsOp op = {.row = &row, .kind = &kind};
 
 bool call_accumulates(const Call *call) { return call->op == &op; }
 
@@ -34,46 +35,39 @@ static SamebitsStatus require_compact(const Tensor *tensor) {
     return SAMEBITS_OK;
 }
 
-static SamebitsStatus require_apart(const Tensor *output, const Tensor *other) {
-    if (overlap_between(output, other) == OVERLAP_NO)
-        return SAMEBITS_OK;
-    return FAIL(SAMEBITS_ERROR_VALUE, row.name, "%s overlaps %s; wanted separate memory",
-                output->name, other->name);
-}
-
-static SamebitsStatus check_output(const Tensor *output, const Tensor *x, Dtype dtype,
-                                   const int64_t *shape, int rank) {
+/* The output must have the call's output shape, which is set for each of the two in turn. */
+static SamebitsStatus bind_output(const SamebitsValue *value, const char *name, Dtype dtype,
+                                  Tensor *output, Call *call) {
+    TRY(tensor_read(row.name, name, value, true, output));
     if (output->dtype != dtype)
-        return FAIL(SAMEBITS_ERROR_TYPE, row.name, "%s has type %s; wanted %s", output->name,
+        return FAIL(SAMEBITS_ERROR_TYPE, row.name, "%s has type %s; wanted %s", name,
                     dtype_name(output->dtype), dtype_name(dtype));
-    TRY(tensor_require_device(row.name, output, x));
-    TRY(tensor_require_shape(row.name, output, shape, rank));
-    TRY(require_compact(output));
-    if (output->read_only)
-        return FAIL(SAMEBITS_ERROR_VALUE, row.name, "%s is read-only; wanted a writable tensor",
-                    output->name);
+    TRY(output_check(call, output));
     if (output->count && (uintptr_t)output->data % (uintptr_t)dtype_format(dtype)->bytes)
         return FAIL(SAMEBITS_ERROR_VALUE, row.name,
-                    "%s is at %p; wanted a multiple of its element's size", output->name,
+                    "%s is at %p; wanted a multiple of its element's size", name,
                     (void *)output->data);
-    return require_apart(output, x);
+    return require_compact(output);
 }
 
 static SamebitsStatus bind_tensors(const SamebitsValue *arguments, Call *call) {
-    Tensor *x = &call->inputs[0], *levels = &call->outputs[LEVELS],
-           *refused = &call->outputs[REFUSED];
+    Tensor *x = &call->inputs[0];
     TRY(tensor_read(row.name, "x", &arguments[0], true, x));
-    TRY(tensor_read(row.name, "levels", &arguments[1], true, levels));
-    TRY(tensor_read(row.name, "refused", &arguments[2], true, refused));
     TRY(require_compact(x));
     call->lead = x;
     call->input_dtype = x->dtype;
     call->slice_count = x->count;
+
     bool is_float = dtype_format(x->dtype)->category == CATEGORY_FLOAT;
-    int64_t level_shape[] = {2, x->count}, words = 1 + divide_up(x->count, REFUSED_WORD_BITS);
-    TRY(check_output(levels, x, is_float ? DTYPE_FLOAT64 : DTYPE_INT64, level_shape, 2));
-    TRY(check_output(refused, x, DTYPE_INT32, &words, 1));
-    return require_apart(refused, levels);
+    call->output_rank = 2;
+    call->output_shape[0] = 2;
+    call->output_shape[1] = x->count;
+    TRY(bind_output(&arguments[1], "levels", is_float ? DTYPE_FLOAT64 : DTYPE_INT64,
+                    &call->outputs[LEVELS], call));
+
+    call->output_rank = 1;
+    call->output_shape[0] = 1 + divide_up(x->count, REFUSED_WORD_BITS);
+    return bind_output(&arguments[2], "refused", DTYPE_INT32, &call->outputs[REFUSED], call);
 }
 
 SamebitsStatus samebits_accumulate(const SamebitsContext *context, const SamebitsValue *arguments,
@@ -84,7 +78,8 @@ SamebitsStatus samebits_accumulate(const SamebitsContext *context, const Samebit
     TRY(call_begin(&op, context, STAGE_WHOLE, &call));
     TRY(call_check_count(&call, arguments, count, 3, 0, "x, levels, refused"));
     TRY(bind_tensors(arguments, &call));
-    /* The back ends that keep the states of a sum keep its levels too. A plugin's keeps neither. */
+    /* This op is in no table, so it borrows the runner of `sum`. Only the built-in back ends
+     * accumulate, and they are the ones that have states. */
     const Runner *runner = NULL;
     TRY(registry_find_runner(registry_find_built_in("sum"), call.lead->device, call.context.isa,
                              call.input_dtype, &runner));

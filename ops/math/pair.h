@@ -10,7 +10,6 @@ typedef struct Pair {
 } Pair;
 
 INLINE Pair pair_of(Real x) { return (Pair){x, real_of(0)}; }
-INLINE Pair pair_negate(Pair a) { return (Pair){negate(a.head), negate(a.tail)}; }
 
 /* Dekker's sum, which is exact if `large` is 0 or at least as large as `small`. */
 INLINE Pair pair_of_sum(Real large, Real small) {

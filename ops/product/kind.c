@@ -66,16 +66,8 @@ static int64_t extent_from_end(const Tensor *tensor, int back) {
     return back <= tensor->rank ? tensor->shape[tensor->rank - back] : 1;
 }
 
-/* As for a tensor, zero extents are left out of the limit, so that no product overflows later. */
 static SamebitsStatus count_outputs(Call *call) {
-    int64_t count = 1;
-    bool is_empty = false, overflow = false;
-    for (int axis = 0; axis < call->output_rank; axis++) {
-        is_empty |= call->output_shape[axis] == 0;
-        overflow |= __builtin_mul_overflow(count, larger(call->output_shape[axis], 1), &count);
-    }
-    call->slice_count = is_empty ? 0 : count;
-    if (overflow || call->slice_count > SAMEBITS_MAX_ELEMENTS)
+    if (!shapes_count_elements(call->output_shape, call->output_rank, &call->slice_count))
         return refuse_shapes(call, "a result of at most 2^42 elements");
     int64_t terms;
     if (__builtin_mul_overflow(call->slice_count, call->slice_length, &terms) || terms > INT64_C(1)

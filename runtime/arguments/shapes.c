@@ -12,11 +12,19 @@ static SamebitsStatus refuse_shapes(const Call *call, const char *wanted) {
     return SAMEBITS_ERROR_VALUE;
 }
 
+bool shapes_count_elements(const int64_t *shape, int rank, int64_t *count) {
+    int64_t product = 1;
+    bool is_empty = false, overflow = false;
+    for (int axis = 0; axis < rank; axis++) {
+        is_empty |= shape[axis] == 0;
+        overflow |= __builtin_mul_overflow(product, larger(shape[axis], 1), &product);
+    }
+    *count = is_empty ? 0 : product;
+    return !overflow && *count <= SAMEBITS_MAX_ELEMENTS;
+}
+
 SamebitsStatus shapes_broadcast(Call *call, int64_t *shape) {
     const Tensor *end = call->inputs + call->input_count;
-    /* As for a tensor, zero extents are left out, so that no product can overflow later. */
-    int64_t product = 1;
-    bool empty = false, overflow = false;
     for (int axis = 0; axis < call->rank; axis++) {
         int64_t extent = 1;
         for (const Tensor *input = call->inputs; input < end; input++) {
@@ -27,15 +35,12 @@ SamebitsStatus shapes_broadcast(Call *call, int64_t *shape) {
             extent = own != 1 ? own : extent;
         }
         shape[axis] = extent;
-        empty |= extent == 0;
-        overflow |= __builtin_mul_overflow(product, larger(extent, 1), &product);
     }
     call->shape = shape;
-    call->slice_count = empty ? 0 : product;
     call->slice_length = 1;
-    return overflow || call->slice_count > SAMEBITS_MAX_ELEMENTS
-               ? refuse_shapes(call, "to at most 2^42 elements")
-               : SAMEBITS_OK;
+    return shapes_count_elements(shape, call->rank, &call->slice_count)
+               ? SAMEBITS_OK
+               : refuse_shapes(call, "to at most 2^42 elements");
 }
 
 SamebitsStatus shapes_infer_broadcast(Call *call) {

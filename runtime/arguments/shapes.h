@@ -4,6 +4,10 @@
 
 #include "runtime/call.h"
 
+/* False if there are more than a tensor may have. As for a tensor, the extents other than 0 must
+ * have a product that fits in 64 bits, so that no product of some of them overflows later. */
+bool shapes_count_elements(const int64_t *shape, int rank, int64_t *count);
+
 /* Writes to `shape` what the inputs broadcast to, and makes that the call's shape. */
 SamebitsStatus shapes_broadcast(Call *call, int64_t *shape);
 

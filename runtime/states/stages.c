@@ -27,7 +27,7 @@ static SamebitsStatus find_runner(const Call *call, const Runner **runner) {
 static SamebitsStatus run(const Runner *runner, Call *call) {
     if (call->stage != STAGE_FINISH)
         call->outputs[1] = call->outputs[0];
-    return call->slice_count > 0 ? runner->run(runner, call) : SAMEBITS_OK;
+    return call_run(call, runner);
 }
 
 /* ---- partial ---- */

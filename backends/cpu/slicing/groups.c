@@ -70,7 +70,7 @@ static void fold_group_rows(const SlicingJob *job, int64_t item, const TrackScra
 
 /* ---- A lane for each group of one line ---- */
 
-/* `tables` are the scratches whose Piles hold the line: `table_count` threads' from that one on. */
+/* `table_count` threads have Piles of the line. `tables` is the scratch of the first of them. */
 static void write_groups(const SlicingJob *job, int64_t line, Places groups,
                          const TrackScratch *scratch, const TrackScratch *tables, int table_count) {
     const GroupLoops *loops = job->group_loops;

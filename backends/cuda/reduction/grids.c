@@ -11,9 +11,7 @@ typedef struct Limits {
 } Limits;
 
 /* The least b with 2^b >= count, kept within [0, most]. */
-static int bits_for(int64_t count, int most) {
-    return (int)smaller(count > 1 ? bit_length((uint64_t)count - 1) : 0, most);
-}
+static int bits_for(int64_t count, int most) { return (int)smaller(bits_to_reach(count), most); }
 
 /* A slice too long for one block's exact path is split, however large the states then are. */
 static int64_t most_parts(const Reduction *reduction, int64_t slices, int64_t length) {

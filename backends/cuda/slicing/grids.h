@@ -14,7 +14,7 @@ typedef struct SlicingLaunch {
     int level, round, team_bits;
 } SlicingLaunch;
 
-/* The sort's seven; and in each pass three, and one for each of at most ten levels of two trees. */
+/* Seven clear and sort. A pass has one for each level of two trees of ten, and three more. */
 enum { MAX_SLICING_LAUNCHES = 7 + MAX_PASSES * 23 };
 
 typedef struct SlicingGrids {

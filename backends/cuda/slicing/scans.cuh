@@ -197,7 +197,7 @@ INLINE void write_blocks(const GpuSlicingJob &job) {
     bool retries = HAS_SKETCHES && job.failures;
     int64_t blocks = job.seating.blocks, stride = gridDim.x;
     await_earlier_kernels(job.is_followed);
-    if (retries) { /* mostly none did, which all the threads together soon find */
+    if (retries) { /* usually none failed, so the threads first check that together */
         bool has_failed = false;
         for (int64_t block = blockIdx.x + threadIdx.x * stride; block < blocks;
              block += BLOCK_THREADS * stride)
