@@ -211,3 +211,9 @@ def test_manual_python():
     examples = doctest.DocTestParser().get_doctest(text, {}, MANUAL.name, str(MANUAL), 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert attempted and not failed
+
+
+def test_an_op_that_has_none_of_the_types_is_named(folder):
+    done = audit("numpy --op exp --dtype float64")
+    assert done.returncode == 3
+    assert done.stdout.endswith("samebits has no exp of float64\nnothing was audited\n")

@@ -198,12 +198,14 @@ def _run(options: argparse.Namespace) -> int:
     known = _report.fault_ids(options.baseline) if options.baseline else set()
     status, reason = _verdict(report, options.baseline)
     runs = report["runs"]
+    lacking = [op for op in ops if dtypes and not {*dtypes} & {*samebits.describe(op)["dtypes"]}]
     _say(
         [
             terminal.legend(),
             *(text for run in runs for text in terminal.findings(run, known, options.verbose)),
             "",
             *map(terminal.tally, runs),
+            *(f"{op} was left out: samebits has no {op} of {', '.join(dtypes)}" for op in lacking),
             reason,
         ]
     )
