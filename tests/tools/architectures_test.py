@@ -9,9 +9,16 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "cmake" / "architectures.cmake"
 
 
-def choose(folder, setting, gpus, *options, shown="${SAMEBITS_MACHINE_CODE} ${SAMEBITS_PTX}"):
+def choose(
+    folder,
+    setting,
+    gpus,
+    *options,
+    shown="${SAMEBITS_MACHINE_CODE} ${SAMEBITS_PTX}",
+    known="70 75 80 86 89 90 100 120 103",
+):
     programs = {
-        "nvcc": "printf 'compute_%s\\n' 70 75 80 86 89 90 100 120 103",
+        "nvcc": f"printf 'compute_%s\\n' {known}",
         "nvidia-smi": f"printf '%s\\n' {gpus}" if gpus else "echo 'Driver 580.1 failed'; exit 9",
     }
     for name, line in programs.items():
@@ -42,10 +49,20 @@ def choose(folder, setting, gpus, *options, shown="${SAMEBITS_MACHINE_CODE} ${SA
         ("native", "", "90 90"),
         ("90;75", "8.0", "75;90 90"),
         ("75-virtual", "9.0", " 75"),
+        ("all", "8.0", "75;80;90;100;120 100"),
     ],
 )
 def test_the_build_serves_the_gpus_that_are_there(tmp_path, setting, gpus, machine_code_and_ptx):
     assert choose(tmp_path, setting, gpus) == machine_code_and_ptx
+
+
+def test_all_leaves_out_what_the_toolkit_does_not_know(tmp_path):
+    assert choose(tmp_path, "all", "", known="70 75 80 86 89 90") == "75;80;90 90"
+
+
+@pytest.mark.parametrize(("gpus", "wanted"), [("8.9", "89 89"), ("", "75;80;90 90")])
+def test_pip_builds_for_the_gpus_that_are_there_or_else_for_any(tmp_path, gpus, wanted):
+    assert choose(tmp_path, "native", gpus, "-DSKBUILD=2") == wanted
 
 
 @pytest.mark.parametrize(
