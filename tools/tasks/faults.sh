@@ -15,6 +15,7 @@ test_threads() {
 # Reads gcov's listings. A line counts once, and is covered if any build of its file ran it.
 report_coverage() {
     awk -F: -v root="$root/" -v least=95 '
+        $3 == "Source" && $2 == 0 { sub(/^\.\.\//, root, $4) } # ccache may make paths relative
         $3 == "Source" && $2 == 0 { file = index($4, root) == 1 ? substr($4, length(root) + 1) : "" }
         file ~ /^(runtime|ops)\// && $1 ~ /^ *([0-9]+\*?|#####)$/ { ran[file ":" $2 + 0] += $1 !~ /#/ }
         END {
@@ -45,5 +46,5 @@ coverage() {
     find "$objects" -name '*.gcda' -delete
     "$root/build/tests/samebits_tests_coverage" \
         --filter "!(@($programs|$sweeps)/*|threads/*_documented_stack)" "$@"
-    find "$objects" -name '*.gcno' -exec gcov --stdout {} + | report_coverage
+    (cd "$root/build" && find "$objects" -name '*.gcno' -exec gcov --stdout {} +) | report_coverage
 }
