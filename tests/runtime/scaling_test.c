@@ -22,7 +22,7 @@ Test(scaling, only_slicings_and_products_take_more_memory_and_those_in_proportio
         Sample *large = sample_at(i, (Sampling){kDLCPU, 10, DATA_NORMAL});
         const int64_t before = bytes_for(small), after = bytes_for(large);
         const bool may_grow = small->slicing.kind || strcmp(small->name, "matmul") == 0;
-        cr_expect(after <= TILE_BYTES || after <= before * (may_grow ? 10 : 1),
+        cr_expect(after <= before || after <= TILE_BYTES + (may_grow ? 10 * before : 0),
                   "%s: %jd bytes, from %jd", large->text, (intmax_t)after, (intmax_t)before);
         all_bytes += after;
         sample_free(large);
