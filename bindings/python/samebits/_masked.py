@@ -27,15 +27,40 @@ def data_of(inputs: list[Any]) -> list[Any]:
     return [each.data if is_masked(each) else each for each in inputs]
 
 
+def _common_shape(inputs: list[Any], rank: int, axis: Any) -> tuple[int, ...]:
+    """Of a reduction's inputs, which the library has found to line up at that rank."""
+    numpy = sys.modules["numpy"]
+    shapes = [tuple(numpy.shape(each)) for each in inputs]
+    lined_up = ((*each, *[1] * _axes.axes_after(len(each), rank, axis)) for each in shapes)
+    return tuple(numpy.broadcast_shapes(*lined_up))
+
+
+def _require_mask(op: str, where: Any, shape: tuple[int, ...]) -> None:
+    """Joining a bad `where` to a mask would fail in words that do not name it."""
+    if where.dtype != bool:
+        raise TypeError(f"{op}: where has type {where.dtype}; wanted bool")
+    extents = zip(reversed(where.shape), reversed(shape), strict=False)
+    if where.ndim > len(shape) or any(own not in (1, whole) for own, whole in extents):
+        raise ValueError(
+            f"{op}: where has shape {list(where.shape)}; "
+            f"wanted one that broadcasts to {list(shape)}"
+        )
+
+
 def join_masks(row: KeyedRow, inputs: list[Any], axis: Any, where: Any) -> Any:
     """The `where` of a reduction that also leaves out each position at which an input is masked."""
     refuse_lazy(f"{row['name']}: where", where)
     masks = [each.mask for each in inputs if has_mask(each)]
+    rank = masks[0].ndim
     if len(inputs) > 1:
         rank = _general.common_rank(row, data_of(inputs), axis)
         masks = [_axes.widened(mask, rank, axis) for mask in masks]
     present = ~functools.reduce(operator.or_, masks)
-    return present if where is None else present & where
+    if where is None:
+        return present
+    if _general.is_instance(where, "numpy", "ndarray"):
+        _require_mask(row["name"], where, _common_shape(inputs, rank, axis))
+    return present & where
 
 
 def filled_slices(where: Any, shape: tuple[int, ...], axis: Any, keepdims: bool = False) -> Any:

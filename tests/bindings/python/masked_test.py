@@ -68,3 +68,21 @@ def test_an_elementwise_result_is_masked_where_an_operand_is():
 def test_a_mask_that_would_be_lost_is_refused(call):
     with pytest.raises(TypeError, match="masked"):
         call()
+
+
+def test_a_bad_where_beside_a_mask_is_named():
+    x = np.ma.array([1.0, 2, 3], mask=[0, 1, 0])
+    for call in (
+        lambda where: samebits.sum(x, where=where),
+        lambda where: samebits.partial("sum", x, where=where),
+        lambda where: samebits.running("sum", x, where=where),
+    ):
+        with pytest.raises(TypeError, match="sum: where has type float64; wanted bool"):
+            call(np.ones(3))
+        with pytest.raises(ValueError, match=r"sum: where has shape \[4\]; wanted .* \[3\]"):
+            call(np.ones(4, bool))
+    with pytest.raises(ValueError, match=r"max: where has shape \[2, 3\]"):
+        samebits.max(x, where=np.ones((2, 3), bool))
+    # `where` may have an axis that only the input without a mask has.
+    where = np.array([[True, False], [True, True], [True, True]])
+    assert samebits.vecdot(x, np.ones((3, 2)), 0, where=where).tolist() == [4, 3]
