@@ -48,6 +48,12 @@ def is_masked(array: Any) -> bool:
     return _masked.is_masked(meta) or has_own_mask(meta)
 
 
+def refuse_masked(label: str, array: Any) -> None:
+    """In the words that a masked array in memory would meet."""
+    if is_masked(array):
+        _general.export(label, numpy.ma.array([]), None)
+
+
 def stand_in(array: Any) -> Any:
     """A NumPy array without memory, on which the library can check a call."""
     shape = [1 if math.isnan(extent) else extent for extent in array.shape]
@@ -82,3 +88,10 @@ def split_outputs(row: Row, results: Any) -> Any:
         results.map_blocks(operator.getitem, i, meta=results._meta)
         for i in range(row["output_count"])
     )
+
+
+def rechunked(outputs: Any, chunks: Any) -> Any:
+    """What split_outputs gave, in those chunks."""
+    if isinstance(outputs, tuple):
+        return tuple(with_chunks(each, chunks) for each in outputs)
+    return with_chunks(outputs, chunks)

@@ -17,6 +17,7 @@ JOINED_STATES, PIECE_BYTES = 16, 1 << 22
 
 Sizes = tuple[Any, ...]  # of the chunks on one axis: integers, or NaN if unknown
 Grid = tuple[Sizes, ...]
+Index = tuple[int, ...]  # of a chunk in an array
 
 
 def _refined(choices: list[Sizes]) -> Sizes:
@@ -62,6 +63,17 @@ def fitted(op: str, name: str, array: Any, grid: Grid) -> Any:
     if isinstance(array, da.Array) and array.chunks == tuple(chunks):
         return array
     return settled(with_chunks(array, tuple(chunks)))
+
+
+def chunk_keys(operands: list[Any], index: Index) -> list[Any]:
+    """Each operand's key there. One that has a single chunk along an axis is broadcast on it."""
+    return [
+        (
+            each.name,
+            *(i if count > 1 else 0 for i, count in zip(index, each.numblocks, strict=True)),
+        )
+        for each in operands
+    ]
 
 
 def _joined(sizes: Sizes, least: float) -> Sizes:

@@ -29,8 +29,8 @@ def adopted(array: Any) -> Any:
 
 
 def settled(array: Any) -> Any:
-    """The array in a form whose name and chunks are those of the keys in its graph."""
-    return array.optimize() if IS_ON else array
+    """A Dask array in a form whose name and chunks are those of its graph's keys. Else `array`."""
+    return array.optimize() if IS_ON and isinstance(array, da.Array) else array
 
 
 def array_of(layer: dict[Any, Any], name: str, operands: list[Any], chunks: Any, meta: Any) -> Any:

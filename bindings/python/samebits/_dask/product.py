@@ -12,10 +12,10 @@ from .. import _dtypes, _general, _split_products
 from .._table import KeyedRow, built_in_key, split_arguments
 from . import grid as grids
 from . import product_tasks
-from .arrays import as_array, is_known, is_masked, plain_meta, stand_in
-from .grid import Grid
+from .arrays import as_array, is_known, plain_meta, refuse_masked, stand_in
+from .grid import Grid, Index, chunk_keys
 from .planning import array_of, da, settled
-from .reduction import Index, chunk_keys, merge_tree
+from .reduction import merge_tree
 
 # Up to this many results for each row and column of a chunk, all of them go by exact states. That
 # is slower than estimates, but no chunk has to be kept for a second pass.
@@ -30,7 +30,7 @@ def _as_stacks(x1: Any, x2: Any, *bias: Any) -> list[Any]:
         x = x[..., None] if lacks_columns else x
         x = x[..., None, :] if lacks_rows and x.ndim else x
         x = x[(None,) * (rank - x.ndim)] if x.ndim < rank else x
-        return settled(x) if isinstance(x, da.Array) else x
+        return settled(x)
 
     rest = (stacked(each, is_row, is_column) for each in bias)
     return [stacked(x1, is_row, False), stacked(x2, False, is_column), *rest]
@@ -105,8 +105,7 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
     given |= {} if options["bias"] is None else {"bias": options["bias"]}
     arrays = {name: as_array(f"{op}: {name}", each) for name, each in given.items()}
     for name, each in arrays.items():
-        if is_masked(each):
-            _general.export(f"{op}: {name}", numpy.ma.array([]), None)  # This refuses it.
+        refuse_masked(f"{op}: {name}", each)
         if not is_known(each.shape):
             raise ValueError(
                 f"{op}: {name} has chunks of unknown size; wanted compute_chunk_sizes() first"

@@ -20,11 +20,12 @@ from .arrays import (
     is_known,
     is_masked,
     plain_meta,
+    rechunked,
+    refuse_masked,
     split_outputs,
     stand_in,
-    with_chunks,
 )
-from .grid import Grid
+from .grid import Grid, Index, chunk_keys
 from .planning import array_of, da, settled
 
 # The most states that a task merges, and so holds at once.
@@ -33,15 +34,12 @@ FAN_IN = 4
 EMBEDDED_BYTES = 1 << 13
 _FINISHING_OPTIONS = ("initial", "correction", "accumulate")
 
-Index = tuple[int, ...]  # of a chunk in an array
-
 
 def _read_where(op: str, where: Any) -> Any:
     if where is None or where is True:
         return None
     where = as_array(f"{op}: where", where)
-    if is_masked(where):
-        _general.export(f"{op}: where", numpy.ma.array([]), None)  # This refuses it.
+    refuse_masked(f"{op}: where", where)
     return where
 
 
@@ -81,10 +79,6 @@ def _lined_up(row: KeyedRow, inputs: list[Any], axis: Any) -> list[Any]:
     return [_axes.widened(each, rank, axis) for each in inputs]
 
 
-def _settled(array: Any) -> Any:
-    return settled(array) if isinstance(array, da.Array) else array
-
-
 def _positions(sizes: tuple[float, ...]) -> list[int]:
     """Of the chunks on a reduced axis that may hold anything, or else of the first."""
     return [i for i, size in enumerate(sizes) if size != 0] or [0]
@@ -99,17 +93,6 @@ def _groups(grid: Grid, axes: Index, keepdims: bool) -> Iterator[tuple[Index, li
         at = dict(zip(kept, place, strict=True))
         sources = itertools.product(*(choices.get(i) or [at[i]] for i in every))
         yield tuple(at.get(i, 0) for i in every) if keepdims else place, list(sources)
-
-
-def chunk_keys(operands: list[Any], index: Index) -> list[Any]:
-    """An operand in one chunk along an axis is broadcast along it."""
-    return [
-        (
-            each.name,
-            *(i if count > 1 else 0 for i, count in zip(index, each.numblocks, strict=True)),
-        )
-        for each in operands
-    ]
 
 
 def _is_cut(grid: Grid, axes: Index) -> bool:
@@ -191,7 +174,7 @@ def _graph(
     graph: dict[Any, Any] = {}
     for place, sources in groups:
         for index in sources:
-            # Bound, since Dask would take a bare argument for a key if one were equal to it.
+            # The offset is bound to the function. As an argument, Dask might take it for a key.
             task = guarded(functools.partial(start, offset_of(index)))
             graph[(part, *index)] = (task, *chunk_keys(operands, index))
         roots = merge_tree(merge, graph, [(part, *index) for index in sources], tasks.merge)
@@ -227,7 +210,7 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
     axes = _axes.reduced_axes(options.get("axis"), lead.ndim)
     options |= {"axis": axes} if dtype is None else {"axis": axes, "dtype": dtype}
 
-    inputs = list(map(_settled, inputs))
+    inputs = list(map(settled, inputs))
     grid = given_grid = grids.shared_by(inputs)
     if _is_cut(grid, axes):
         most = max(each.size for each in inputs)  # A broadcast input weighs little.
@@ -235,7 +218,7 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
         grid = grids.thickened(grid, axes, element_bytes, _state_bytes(row, inputs, axes, dtype))
     arrays = list(zip(row["inputs"], inputs, strict=True))
     if where is not None:
-        arrays.append(("where", _settled(_axes.widened(where, lead.ndim))))
+        arrays.append(("where", settled(_axes.widened(where, lead.ndim))))
     operands = [grids.fitted(op, name, each, grid) for name, each in arrays]
 
     token = tokenize(row["key"], [each.name for each in operands], options)
@@ -252,8 +235,4 @@ def call(row: KeyedRow, arguments: list[Any], dtype: str | None) -> Any:
         for chunks in (grid, given_grid)
     )
     results = split_outputs(row, array_of(layer, name, operands, made, meta))
-    if made == wanted:
-        return results
-    if isinstance(results, tuple):
-        return tuple(with_chunks(each, wanted) for each in results)
-    return with_chunks(results, wanted)
+    return results if made == wanted else rechunked(results, wanted)

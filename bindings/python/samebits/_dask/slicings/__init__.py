@@ -17,8 +17,9 @@ from ..arrays import (
     as_array,
     bound_options,
     is_known,
-    is_masked,
     plain_meta,
+    rechunked,
+    refuse_masked,
     split_outputs,
     stand_in,
     with_chunks,
@@ -39,8 +40,8 @@ def _checked_dtype(
 ) -> str:
     """Refuses whatever the single call would, short of reading values."""
     where = options["where"]
-    if where is not None and is_masked(where):
-        _general.export(f"{row['name']}: where", numpy.ma.array([]), None)  # This refuses it.
+    if where is not None:
+        refuse_masked(f"{row['name']}: where", where)
     for name, each in ("x", x), ("where", where), ("labels", slicing.labels):
         if is_dask_array(each) and not is_known(each.shape):
             raise ValueError(
@@ -58,10 +59,6 @@ def _state_bytes(row: KeyedRow, x: Any, dtype: str | None) -> int:
     return WORD_BYTES * _core.state_query(row["key"], chunk, (None,) * len(row["options"]))[0][-1]
 
 
-def _settled(array: Any) -> Any:
-    return settled(array) if is_dask_array(array) else array
-
-
 def call(
     row: KeyedRow, x: Any, slicing: Slicing, options: dict[str, Any], dtype: str | None, out: Any
 ) -> Any:
@@ -69,7 +66,7 @@ def call(
     op, where, labels, start = row["name"], options["where"], slicing.labels, None
     if out is not None:
         raise TypeError(f"{op}: an argument is a Dask array, which is lazy; wanted no out")
-    x = _settled(as_array(f"{op}: x", x))
+    x = settled(as_array(f"{op}: x", x))
     where = None if where is None or where is True else as_array(f"{op}: where", where)
     if labels is not None:
         labels = as_array(f"{op}: labels", labels) if is_dask_array(labels) else _in_memory(labels)
@@ -92,7 +89,7 @@ def call(
         grid = grids.thickened(grid, (axis,), x.dtype.itemsize, state_bytes)
     operands = [grids.fitted(op, "x", x, grid)]
     if where is not None:
-        operands.append(grids.fitted(op, "where", _settled(_axes.widened(where, x.ndim)), grid))
+        operands.append(grids.fitted(op, "where", settled(_axes.widened(where, x.ndim)), grid))
     lazy_labels = []
     if is_dask_array(labels):
         labels = settled(with_chunks(labels, (grid[axis],)))
@@ -113,8 +110,4 @@ def call(
         windows.add_tasks(layer)
     made = array_of(layer.graph, layer.name, [*operands, *lazy_labels], grid, meta)
     results = split_outputs(row, made)
-    if grid == given_grid:
-        return results
-    if isinstance(results, tuple):
-        return tuple(with_chunks(each, given_grid) for each in results)
-    return with_chunks(results, given_grid)
+    return results if grid == given_grid else rechunked(results, given_grid)

@@ -11,14 +11,14 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ..grid import Grid
+from ..grid import Grid, chunk_keys
 from . import tasks
 from .tasks import Job
 
 # Each strip costs a task for each chunk, so this keeps the graph in proportion to the chunks.
 MOST_STRIPS = 8
-# The chunks' worth of elements that a task takes, beside as many bytes as the states of its chunk
-# of the result would have. One more is left for that result.
+# A task may hold the elements of this many chunks. On top of that, it may hold as many bytes of
+# elements as the states for its chunk of the result would take, and that result itself.
 HELD_CHUNKS = 3
 
 Column = tuple[int, ...]  # a chunk's index, with 0 on the call's axis
@@ -66,12 +66,7 @@ class Layer:
         self.graph[(self.name, *self._index(column, chunk))] = (task, *keys)
 
     def chunk_keys(self, column: Column, chunk: int) -> list[Key]:
-        """Of each operand. One that is in one chunk along an axis is broadcast along it."""
-        index = self._index(column, chunk)
-        return [
-            (each.name, *(i if n > 1 else 0 for i, n in zip(index, each.numblocks, strict=True)))
-            for each in self._operands
-        ]
+        return chunk_keys(self._operands, self._index(column, chunk))
 
     def sources(self, start: int, stop: int) -> list[Source]:
         """Of those positions. There is at least one, and only a lone one is empty."""
