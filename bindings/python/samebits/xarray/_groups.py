@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
 import xarray as xr
 
-import samebits
-
+from .._sliced_calls import grouped
 from . import _whole
 from ._statistics import (
     Statistic,
@@ -19,6 +18,7 @@ from ._statistics import (
     lying_along,
     methods,
     nan_unless,
+    public_op,
     require_found,
 )
 from ._variables import keeps_attrs, named_dims, option, share_out, spanning
@@ -188,7 +188,7 @@ def _grouped(statistic: Statistic, data: Any, labels: Any, lengths: Any, axis: i
     """An empty group's result is arbitrary."""
     count, options = len(lengths), statistic.op_options
     if statistic.name == "count":
-        missing = samebits.grouped("count_nan", data, labels, count, axis)
+        missing = grouped(public_op("count_nan"), data, labels, count, axis)
         return lying_along(lengths, axis, data) - missing
     if statistic.name in ("min", "max") and data.dtype.kind in "biu":
         is_bool = data.dtype.kind == "b"
@@ -197,7 +197,7 @@ def _grouped(statistic: Statistic, data: Any, labels: Any, lengths: Any, axis: i
     min_count = statistic.min_count(data)
     if min_count and data.dtype.kind == "f":
         options["min_count"] = min_count
-    result = samebits.grouped(statistic.op(data), data, labels, count, axis, **options)
+    result = grouped(public_op(statistic.op(data)), data, labels, count, axis, **options)
     if statistic.is_index:
         result = np.where(lying_along(lengths > 0, axis, data), result, 0)
         return blockwise(_look_up, result, places=_places(labels))
@@ -216,10 +216,10 @@ def _tables(data: Any, labels: Any, axis: int) -> Iterator[tuple[Any, Any, Any]]
     Gives each table's groups, their positions, and the data with `axis` as its rows and columns.
     """
     order = np.argsort(labels, kind="stable")
-    lengths = _lengths(labels, 0)
+    in_order, lengths = labels[order], _lengths(labels, 0)
     for length in np.unique(lengths[lengths > 0]).tolist():
         groups = np.flatnonzero(lengths == length)
-        starts = np.searchsorted(labels[order], groups)
+        starts = np.searchsorted(in_order, groups)
         positions = order[starts[:, None] + np.arange(length)].ravel()
         shape = (*data.shape[:axis], groups.size, length, *data.shape[axis + 1 :])
         yield groups, positions, data[(slice(None),) * axis + (positions,)].reshape(shape)

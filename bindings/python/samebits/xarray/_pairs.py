@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-import samebits
-
-from ._statistics import skips_nan, type_with_nan
+from ._statistics import public_op, skips_nan, type_with_nan
 from ._variables import keeps_attrs, named_dims, option, share_out
 
 # Takes two arrays that broadcast together, and the axes to reduce.
@@ -53,7 +51,7 @@ def _real_type(*dtypes: Any) -> Any:
 def _dot(a: Any, b: Any, axes: tuple[int, ...], where: Any = None) -> Any:
     common = np.result_type(a.dtype, b.dtype)
     dtype = common if common.kind == "f" else None
-    return samebits.vecdot(a, b, axis=axes, where=where, dtype=dtype)
+    return public_op("vecdot")(a, b, axis=axes, where=where, dtype=dtype)
 
 
 def dot(a: xr.DataArray, b: xr.DataArray, /, *, dim: Any = None) -> xr.DataArray:
@@ -83,7 +81,7 @@ def cov(
     """As xarray.cov: of the positions where neither is NaN, in float64."""
 
     def reduction(a: Any, b: Any, axes: tuple[int, ...]) -> Any:
-        return samebits.nancovariance(a, b, axis=axes, ddof=ddof, dtype="float64")
+        return public_op("nancovariance")(a, b, axis=axes, ddof=ddof, dtype="float64")
 
     result: xr.DataArray = _moment("cov", reduction, da_a, da_b, dim, weights)
     return result
@@ -96,7 +94,7 @@ def corr(
 
     def reduction(a: Any, b: Any, axes: tuple[int, ...]) -> Any:
         dtype = np.result_type(type_with_nan(a.dtype), type_with_nan(b.dtype))
-        return samebits.nancorrelation(a, b, axis=axes, dtype=dtype)
+        return public_op("nancorrelation")(a, b, axis=axes, dtype=dtype)
 
     result: xr.DataArray = _moment("corr", reduction, da_a, da_b, dim, weights)
     return result
@@ -108,7 +106,7 @@ def _weighted_sum(data: Any, weights: Any, axes: tuple[int, ...], skipna: bool) 
 
 def _weighted_mean(data: Any, weights: Any, axes: tuple[int, ...], skipna: bool) -> Any:
     dtype = _real_type(data.dtype, np.int64 if weights.dtype == bool else weights.dtype)
-    average = samebits.nanaverage if skipna else samebits.average
+    average = public_op("nanaverage" if skipna else "average")
     return average(data, weights, axis=axes, dtype=dtype)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-import samebits
+from .. import _functions, _sliced_calls
+from .._table import built_in_key, row_of
 
 # The options of each method, beside dim and keep_attrs. Each but count is the op of its name.
 OPTIONS = {
@@ -62,12 +63,12 @@ class Statistic:
             return data
         if self.name == "count":
             return _count(data, axes)
-        op = getattr(samebits, self.op(data))
         if self.name == "cumsum":
+            scan = getattr(_sliced_calls, self.op(data))
             for each in axes:
-                data = op(data, each, **self.op_options)
+                data = scan(data, each, **self.op_options)
             return data
-        result = op(data, axis=axes, **self.op_options)
+        result = public_op(self.op(data))(data, axis=axes, **self.op_options)
         if self.is_index:
             return blockwise(require_found, result)
         if min_count := self.min_count(data):
@@ -98,6 +99,11 @@ def methods(*left_out: str, takes_dim: bool) -> Callable[[type], type]:
         return cls
 
     return decorate
+
+
+def public_op(name: str) -> Callable[..., Any]:
+    """The function of samebits, which also takes Dask arrays, even if a plugin has its name."""
+    return _functions.function_of(row_of(built_in_key(name)))
 
 
 def skips_nan(data: Any, skipna: bool | None) -> bool:
@@ -138,4 +144,5 @@ def nan_unless(condition: Any, data: Any) -> Any:
 
 
 def _count(data: Any, axes: tuple[int, ...]) -> Any:
-    return math.prod(data.shape[axis] for axis in axes) - samebits.count_nan(data, axis=axes)
+    missing = public_op("count_nan")(data, axis=axes)
+    return math.prod(data.shape[axis] for axis in axes) - missing

@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-import samebits
-
-from ._arrays import between, gap, replaced
-from ._long_chunks import WINDOWS_IN_A_LONG_CHUNK, centred_in_long_chunks
-from ._statistics import Statistic, is_lazy, lying_along, methods, nan_unless
+from . import _centred
+from ._statistics import Statistic, lying_along, methods, nan_unless
 from ._variables import is_numeric, keeps_attrs, share_out, spanning
 
 
@@ -123,35 +120,11 @@ def _along_one_axis(
     if statistic.name == "count":
         ones = np.clip(data, 1, 1)  # NaN stays.
         options = {"min_count": least, "dtype": "float64"}
-        return _rolling("nansum", ones, axis, window, ahead, options)
+        return _centred.rolling("nansum", ones, axis, window, ahead, options)
     if not statistic.is_index:
         options = statistic.op_options | {"min_count": least}
-        return _rolling(statistic.op(data), data, axis, window, ahead, options)
+        return _centred.rolling(statistic.op(data), data, axis, window, ahead, options)
     starts = np.arange(data.shape[axis]) + ahead + 1 - window
     counts = _along_one_axis(Statistic("count", {}), data, axis, window, ahead, least)
-    indices = _rolling(statistic.op(data), data, axis, window, ahead, {})
+    indices = _centred.rolling(statistic.op(data), data, axis, window, ahead, {})
     return nan_unless(counts >= least, indices - lying_along(starts, axis, data))
-
-
-def _rolling(op: str, data: Any, axis: int, window: int, ahead: int, options: Any) -> Any:
-    """samebits.rolling of `data` followed by `ahead` NaNs, without its first `ahead` results."""
-    if not ahead:
-        return samebits.rolling(op, data, window, axis, **options)
-
-    def padded(array: Any, start: int) -> Any:
-        joined = np.concatenate([array, gap(array, axis, ahead)], axis)
-        return between(samebits.rolling(op, joined, window, axis, **options), axis, start, None)
-
-    length = data.shape[axis]
-    if is_lazy(data):
-        if min(data.chunks[axis]) >= WINDOWS_IN_A_LONG_CHUNK * window and "min_count" in options:
-            return centred_in_long_chunks(op, data, axis, window, ahead, options)
-        return padded(data, ahead).rechunk(data.chunks)
-    if length <= window or op.startswith("nanarg"):
-        return padded(data, ahead)
-    # Only the last windows are copied to be padded.
-    tail = padded(between(data, axis, length - window, None), window)
-    result = np.empty_like(data, tail.dtype, shape=replaced(data.shape, axis, length + ahead))
-    samebits.rolling(op, data, window, axis, out=between(result, axis, 0, length), **options)
-    between(result, axis, length, None)[...] = tail
-    return between(result, axis, ahead, None)
