@@ -17,7 +17,7 @@ START = """
 import numpy as np, samebits
 x = np.float32([-1, 0, 2])
 powers = samebits.exp(x)
-for name in "exp", "vecdot":
+for name in "exp", "vecdot", "nancumsum", "rolling", "grouped":
     samebits.load_plugin(f"{name}.so")
 assert samebits.exp(x) == samebits.vecdot(x) == 1
 """
@@ -33,6 +33,17 @@ CHECKS = {
         import jax, samebits.jax as sj
         assert sj.exp(x).tolist() == jax.vmap(jax.grad(sj.exp))(x).tolist() == powers.tolist()
         assert sj.vecdot(x, x) == 5""",
+    "dask": """
+        import dask.array as da
+        assert samebits.matmul(da.from_array(x, 1), x).compute() == 5""",
+    "xarray": """
+        import samebits.xarray, xarray as xr
+        array = xr.DataArray(x, {"group": ("time", [0, 1, 0])}, "time")
+        assert array.samebits.dot(array) == array.samebits.weighted(array).sum() == 5
+        assert array.samebits.cumsum().values.tolist() == [-1, -1, 1]
+        assert array.samebits.groupby("group").sum().values.tolist() == [1, 0]
+        windows = array.samebits.rolling(time=2, min_periods=1)
+        assert windows.sum().values.tolist() == [-1, -1, 2]""",
     "tvm_ffi": """
         import samebits.tvm, tvm_ffi
         find = tvm_ffi.get_global_func
@@ -44,7 +55,7 @@ CHECKS = {
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("plugins")
-    for name in ("exp", "vecdot"):
+    for name in ("exp", "vecdot", "nancumsum", "rolling", "grouped"):
         source = EXAMPLE.read_text().replace('"count_negative"', f'"{name}"')
         source = source.replace('"example"', f'"takes_{name}"')
         command = ["cc", "-shared", "-fPIC", f"-I{samebits.include_path()}", "-xc", "-"]

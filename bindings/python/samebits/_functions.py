@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from . import _aliases, _core, _dtypes, _routes, _signature
-from ._table import ARRAY_KINDS, KeyedRow, default_of, key_of, row_of
+from . import _c_function, _core, _routes, _signature
+from ._table import ARRAY_KINDS, KeyedRow, key_of, row_of
 
 # The names that plugins have never been able to take. An op may take any newer name of the package,
 # such as `preload`, since a plugin that is older than that name must go on working.
@@ -24,22 +24,12 @@ _lock = threading.RLock()
 @functools.cache
 def _make(key: str, name: str) -> Callable[..., Any]:
     row = row_of(key)
-    parameters, count = _signature.parameters(row), len(row["inputs"])
+    count = len(row["inputs"])
     arrays = [
         slot for slot, each in enumerate(row["options"], count) if each["kind"] in ARRAY_KINDS
     ]
-    return _core.make_function(
-        key,
-        name,
-        f"{name}{_signature.signature(row, annotated=False)}\n--\n\n{_signature.docstring(row)}",
-        {sys.intern(parameter.name): parameter.slot for parameter in parameters},
-        (*[None] * count, *map(default_of, row["options"])),
-        sum(not parameter.default for parameter in parameters),
-        tuple(parameter.slot for parameter in parameters if parameter.is_positional),
-        functools.partial(_dtypes.asked_name, f"{row['name']}: dtype"),
-        functools.partial(_routes.call, row, [*range(count), *arrays]),
-        functools.partial(_aliases.reword, aliases=_signature.aliases(row)),
-    )
+    otherwise = functools.partial(_routes.call, row, [*range(count), *arrays])
+    return _c_function.make(row, name, otherwise)
 
 
 def define_all() -> None:

@@ -3,10 +3,10 @@
 import importlib
 from typing import Any
 
-from . import _containers, _core, _general, _labels, _masked, _operands
+from . import _built_in, _containers, _core, _general, _labels, _masked, _operands
 from ._hosts import host_of
 from ._slicing import Slicing, integer
-from ._table import Row, built_in_key, option_values, row_of
+from ._table import Row
 
 _NO_GROUP = -1
 
@@ -29,7 +29,7 @@ def opened(label: str, labels: Any) -> Any:
 
 
 def _refuse_names(label: str, labels: Any) -> None:
-    """Exporting strings or dates would ask for any type of number."""
+    """The usual refusal of strings or dates lists every type of number, but only integers serve."""
     if _general.is_instance(labels, "numpy", "ndarray") and labels.dtype.kind not in "iu":
         raise TypeError(
             f"{label} has type {labels.dtype}; wanted integers, such as a Categorical's codes"
@@ -43,8 +43,7 @@ def _highest_plus_one(label: str, labels: Any) -> int:
         return 0
 
     def reduced(op: str, **options: Any) -> int:
-        row = row_of(built_in_key(op))
-        found = _general.call(row, [labels, *option_values(row, options)], None, None)
+        found = _built_in.op(op)(labels, **options)
         return int(found if hasattr(found, "__int__") else host_of(found).to_numpy(found))
 
     if dtype.startswith("int"):

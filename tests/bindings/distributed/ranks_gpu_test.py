@@ -10,7 +10,8 @@ from datetime import timedelta
 
 import pytest
 import samebits
-from ranks_test import SETTINGS, Rank, bits, check_in_brief, data, launch
+from ranks import SETTINGS, Rank, bits, data, launch
+from result_cases import check_in_brief
 from samebits.distributed import all_reduce
 
 # The back end, the rank and the number of ranks, of each process.

@@ -12,8 +12,8 @@ import pytest
 import samebits
 from matmul_ranks_test import check_rounds
 from pages import RANK_COUNTS, Page
+from ranks import TIMEOUT, Rank, bits, data, launch
 from ranks_page_test import Meter
-from ranks_test import TIMEOUT, Rank, bits, data, launch
 from samebits.distributed import Accumulator, _accumulator, _all_reduce, _engines, _reduce
 
 ROOT = Path(__file__).parents[3]

@@ -10,7 +10,7 @@ stays on their device. Nothing here knows where the other parts are.
 
 from ._arrays import cheapest_operands
 from ._exact import Lines
-from ._rounding import approximate, decide, record_bytes, undecided_positions
+from ._rounding import approximate, decide, mark_undecided, record_bytes, undecided_positions
 from ._totals import add_totals, decide_totals, total_of
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "cheapest_operands",
     "decide",
     "decide_totals",
+    "mark_undecided",
     "record_bytes",
     "total_of",
     "undecided_positions",

@@ -58,7 +58,7 @@ class Lines:
         *batch, row, column = index
         rows = widened(_gather(self.rows, [*batch, row], self.types[0]), self.common)
         columns = _gather(self.columns, [*batch, column], self.types[1])
-        return partial("vecdot", (rows, columns), -1, dtype=self.dtype)
+        return partial(op("vecdot"), (rows, columns), -1, dtype=self.dtype)
 
     def states(self, positions: Any) -> State:
         """Of the results at those row-major positions, which are an array beside the factors."""
@@ -77,4 +77,4 @@ class Lines:
             return state
         terms = _gather(bits_of(self.bias)[..., None], index, self.bias.dtype)
         one = op("sum")(xp.ones_like(positions[:1]), (), dtype="float32")
-        return merge(state, partial("vecdot", (terms, one), -1, dtype=self.dtype))
+        return merge(state, partial(op("vecdot"), (terms, one), -1, dtype=self.dtype))

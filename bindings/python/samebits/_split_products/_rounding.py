@@ -73,11 +73,20 @@ def read_records(records: Any, values: Any, dtype: str) -> Any:
     return (_read_pairs if dtype == "float64" else _records.read)(records, values)
 
 
+def mark_undecided(bits: Any, other_bits: Any) -> None:
+    """Each has the rounded ends on one side of some bounds. Marks `bits` where the two differ."""
+    bits[bits != other_bits] = UNDECIDED
+
+
 def round_between(stack: Any, low: Any, marks: Any) -> None:
-    """The first and last rows of `stack` are the ends of a bound. `marks` are the bits of `low`."""
+    """Rounds the sum of the inner rows of `stack` into `low`, or marks it undecided.
+
+    The first row is the negated bound on that sum's error, and the last is the bound. `marks` is
+    the memory of `low`, as integers.
+    """
     op("sum")(stack[:-1], 0, out=low)
     high = op("sum")(stack[1:], 0, dtype=_dtypes.name_of(low.dtype))
-    marks[marks != cheapest_view(bits_of(high))] = UNDECIDED
+    mark_undecided(marks, cheapest_view(bits_of(high)))
 
 
 def decide(records: Any, out: Any) -> None:
@@ -100,5 +109,5 @@ def decide(records: Any, out: Any) -> None:
 
 
 def undecided_positions(results: Any) -> Any:
-    """In a flat array that `decide` has filled, in ascending order."""
+    """Those of the marked elements of a flat array, in ascending order."""
     return module_of(results).where(bits_of(results) == UNDECIDED)[0]

@@ -6,11 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .. import _dtypes
+from .. import _built_in, _dtypes
 from . import _buffers
 from ._agreement import Agreement
 from ._all_reduce import all_reduce
-from ._arguments import built_in
 from ._buffers import numpy
 from ._engines import Engine, engine_of
 from ._levels import LABEL, Form, Levels, form_of
@@ -27,13 +26,13 @@ _Result = TypeVar("_Result")
 
 
 def _result_type(levels: Levels, dtype: Any) -> str:
-    """That of `sum`, which also refuses a bad choice."""
+    """The type that `sum` would give for `dtype`. Refuses a `dtype` that `sum` refuses."""
     nothing = levels.host.empty("Accumulator", levels.levels, (0,), levels.form.dtype)
-    return _dtypes.name_of(built_in("sum")(nothing, dtype=dtype).dtype)
+    return _dtypes.name_of(_built_in.op("sum")(nothing, dtype=dtype).dtype)
 
 
 def _outline(x: Any) -> tuple[Any, ...]:
-    """Arrays with one outline have one form, and it is quicker to compare."""
+    """A quick stand-in for `form_of`: if two arrays agree in this, they have the same Form."""
     return type(x), getattr(x, "dtype", None), getattr(x, "shape", None), getattr(x, "device", None)
 
 
@@ -44,7 +43,7 @@ class _Alone:
 
     def reduce(self, op: str, rows: Any, dtype: str) -> Any:
         inputs = rows if isinstance(rows, tuple) else (rows,)
-        return built_in(op)(*inputs, axis=0, dtype=dtype)
+        return _built_in.op(op)(*inputs, axis=0, dtype=dtype)
 
     def all_reduce(self, x: Any, op: str) -> Any:
         return x
@@ -58,7 +57,7 @@ class _Together(_Alone):
         self.group, self.agreement, self.size = group, agreement, agreement.engine.size
 
     def reduce(self, op: str, rows: Any, dtype: str) -> Any:
-        return reduce(op, rows, 0, self.group, dtype=dtype)
+        return reduce(_built_in.op(op), rows, 0, self.group, dtype=dtype)
 
     def all_reduce(self, x: Any, op: str) -> Any:
         return all_reduce(x, op, self.group)
@@ -72,7 +71,7 @@ class _Together(_Alone):
 
 
 class _Rounding:
-    """Making one is local, and takes the result's memory."""
+    """Rounds all the ranks' sums into one result. The constructor allocates, and sends nothing."""
 
     def __init__(self, levels: Levels, dtype: Any) -> None:
         self.levels, self.dtype = levels, _result_type(levels, dtype)
@@ -116,7 +115,7 @@ class _Rounding:
         """Where a rank has an infinity or a NaN, the levels have decided already."""
         to_own = self.levels.to_own
         weights = to_own(self.levels.rest.weights())
-        rounded = built_in("vecdot")(table[:, :-1], weights, axis=-1, dtype=self.dtype)
+        rounded = _built_in.op("vecdot")(table[:, :-1], weights, axis=-1, dtype=self.dtype)
         is_finite = table[:, -1] == 0
         self.result[to_own(indices)[is_finite]] = rounded[is_finite]
 
@@ -188,7 +187,7 @@ class Accumulator:
         self._has_added, self._last_outline = True, _outline(x)
 
     def _levels_for(self, form: Form, like: Any) -> Levels:
-        """Empty ones: those of the last sum if they fit."""
+        """Levels of zeros for that form. Those of the last sum are used again if they fit."""
         if not (self._levels and self._levels.can_serve(form, like)):
             self._levels = None  # Their memory may be needed for the new ones.
             self._levels = Levels(form, like)
@@ -221,7 +220,8 @@ class Accumulator:
         self._has_added, self._error = False, None
 
     def _finish_together(self, agreement: Agreement, dtype: Any) -> Any:
-        # A rank that added nothing does not know it yet, and `reduce` compares it later.
+        # The transport follows the arrays' device, which a rank that added nothing does not yet
+        # know. `reduce` compares it later.
         del agreement.facts["the transport"]
         agreement.error, mine = self._error, self._levels if self._has_added else None
         if mine and mine.is_partial:

@@ -1,14 +1,12 @@
 """Checks a call's op and options, and words them for comparison between ranks."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
-from .. import _dtypes, _functions
+from .. import _dtypes
 from .._aliases import ALIASES
 from .._general import plain
 from .._signature import parameters
-from .._table import KeyedRow, Row, built_in_key, row_for, row_of
+from .._table import KeyedRow, Row, row_for
 
 FLAGS = ("keepdims", "last")
 
@@ -19,12 +17,6 @@ def reduction_row(op: Any) -> KeyedRow:
         what = "elementwise" if row["shape_rule"] == "broadcast" else f"a {row['kind']}"
         raise ValueError(f"{row['name']} is {what}; wanted a reduction")
     return row
-
-
-@functools.cache
-def built_in(op: str) -> Callable[..., Any]:
-    """The op's function, even if a plugin has taken its name."""
-    return _functions.function_of(row_of(built_in_key(op)))
 
 
 def is_index_op(row: Row) -> bool:

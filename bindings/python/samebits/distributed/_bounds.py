@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from . import _arguments, _buffers
+from .. import _built_in, _split_products
+from . import _buffers
 from ._buffers import numpy
 
 # The sum that each op is made from. Terms of these types cannot leave a float64's normal range.
@@ -13,7 +14,6 @@ SUMS = {
 }
 TYPES = ("float32", "bfloat16", "float16")
 SUM_TYPE, SUM_BYTES = "float64", 8
-UNDECIDED = -1  # All bits set: a NaN that no op gives.
 # The ranks' sums are off by 2^-53 of the sum of their magnitudes in all, and each later step adds
 # at most twice that: their sum, moving it to an end, and a division or a root.
 RELATIVE_ERROR = 2.0**-49
@@ -26,7 +26,7 @@ def bits_of(buffer: Any) -> Any:
 
 
 def decide(op: str, sums: Any, length: int, target: Any, output: str, like: Any) -> None:
-    """Writes each result on which both ends of its interval agree, and UNDECIDED for the rest.
+    """Writes each result on which both ends of its interval agree, and marks the rest undecided.
 
     `sums` has a row for each rank, and the slices have `length` elements in all.
     """
@@ -39,8 +39,8 @@ def decide(op: str, sums: Any, length: int, target: Any, output: str, like: Any)
 def _decide_block(op: str, sums: Any, length: int, target: Any, output: str, like: Any) -> None:
     device = target.device if _buffers.is_tensor(target) else None
     count, other = len(target), _buffers.empty(len(target), target.shape[1], device)
-    add, like = _arguments.built_in("sum"), _buffers.quickest(like, output)
-    middle, radius = add(sums, 0), _arguments.built_in("sum_abs")(sums, 0)
+    add, like = _built_in.op("sum"), _buffers.quickest(like, output)
+    middle, radius = add(sums, 0), _built_in.op("sum_abs")(sums, 0)
     with numpy.errstate(all="ignore"):
         radius *= RELATIVE_ERROR
         lower = middle - radius
@@ -50,14 +50,4 @@ def _decide_block(op: str, sums: Any, length: int, target: Any, output: str, lik
             # Unlike a framework's cast, the sum of one row rounds once and never flushes to zero.
             row = _buffers.typed(_buffers.rows_of(value, 1, device), SUM_TYPE, (1, count), like)
             add(row, 0, out=_buffers.typed(rounded, output, (count,), like))
-    bits = bits_of(target)
-    bits[_where(bits != bits_of(other))] = UNDECIDED
-
-
-def _where(marks: Any) -> Any:
-    return marks.nonzero()[:, 0] if _buffers.is_tensor(marks) else marks.nonzero()[0]
-
-
-def undecided(results: Any) -> Any:
-    """The numbers of those rows, on the buffer's device."""
-    return _where(bits_of(results) == UNDECIDED)
+    _split_products.mark_undecided(bits_of(target), bits_of(other))

@@ -77,7 +77,10 @@ def typed(buffer: Any, dtype: str, shape: tuple[int, ...], like: Any) -> Any:
 
 
 def quickest(like: Any, *dtypes: str) -> Any:
-    """The `like` for operands of these types: a call with `out` is quicker on NumPy's arrays."""
+    """What to give `typed` as `like`: None, which means NumPy, unless NumPy lacks one of the types.
+
+    A call with `out` is quicker on NumPy's arrays than on PyTorch's.
+    """
     return like if any(each.startswith(("bfloat", "float8")) for each in dtypes) else None
 
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from .. import _built_in, _split_products
 from .._functions import function_of
 from .._states import WORD_BYTES, partial
 from .._table import KeyedRow
@@ -52,7 +53,7 @@ def _picked(matrix: Any, columns: Any) -> Any:
 
 
 class Columns:
-    """One call. Making one is local, and meets the refusals that `partial` has."""
+    """One call. The constructor sends nothing, and refuses whatever `partial` would."""
 
     def __init__(
         self, agreement: Agreement, row: KeyedRow, matrix: Any, options: dict[str, Any]
@@ -103,7 +104,7 @@ class Columns:
         self, take: Take, count: int, dtype: str, depths: list[int], op: str, /, **options: Any
     ) -> list[Any]:
         """Applies `op` to all the ranks' rows. `take` gives this rank's, of type `dtype`."""
-        width, function = _buffers.size_of(dtype), _arguments.built_in(op)
+        width, function = _buffers.size_of(dtype), _built_in.op(op)
         rounds = self._rounds(count, width, depths)
 
         def send(part: slice, share: int) -> Any:
@@ -157,7 +158,7 @@ class Columns:
 
     def _by_bounds(self) -> list[Any]:
         matrix, size, length = self.matrix, self.agreement.engine.size, sum(self.lengths)
-        add = _arguments.built_in(_bounds.SUMS[self.op])
+        add = _built_in.op(_bounds.SUMS[self.op])
         rounds = self._rounds(matrix.shape[1], _bounds.SUM_BYTES)
 
         def send(part: slice, share: int) -> Any:
@@ -171,7 +172,7 @@ class Columns:
         rounds.run(send, combine)
         (results,) = rounds.results
         with self.agreement.local():
-            rows = _bounds.undecided(results)
+            rows = _split_products.undecided_positions(_bounds.bits_of(results))
             numbers = _buffers.rows_of(rows, WORD_BYTES, self.device)
             columns = _buffers.result(numbers, "int64", (len(rows),), matrix)
         self.agreement.settle()

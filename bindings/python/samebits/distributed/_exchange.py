@@ -60,7 +60,7 @@ class Rounds:
 
     For each row of the results, rank r sends `depths[r]` rows of `width` bytes, by default one.
     A share of its buffer is then `depths[r]` layers, each with a row for every row of the share.
-    Making one takes the memory for the messages and is local.
+    The constructor allocates the messages, and sends nothing.
     """
 
     def __init__(

@@ -5,10 +5,9 @@ import math
 import sys
 from typing import Any, NamedTuple
 
-from .. import _core, _dtypes
+from .. import _built_in, _core, _dtypes
 from .._hosts import host_of
 from . import _buffers
-from ._arguments import built_in
 from ._buffers import numpy
 from ._digits import SparseSums, carry
 
@@ -95,7 +94,7 @@ class Levels:
         indices, host = places[rows] * 8 + bits, host_of(x)
         self.refused[...] = 0
         # A sum of one widens any type, and keeps subnormals where the thread would flush them.
-        values = built_in("sum")(
+        values = _built_in.op("sum")(
             x.reshape(1, -1)[:, host.from_numpy(x, indices)], 0, dtype="float64"
         )
         self.rest.add(indices, host.to_numpy(values))

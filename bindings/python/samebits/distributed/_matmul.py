@@ -37,7 +37,7 @@ def _describe_bias(bias: Any) -> str:
 
 
 class Product:
-    """This rank's part in one call. Making it checks the arguments, and is local."""
+    """This rank's part in one call. The constructor checks the arguments, and sends nothing."""
 
     def __init__(self, agreement: Agreement, x1: Any, x2: Any, bias: Any, dtype: Any) -> None:
         self.agreement, self.engine = agreement, agreement.engine
@@ -65,7 +65,7 @@ class Product:
         return _buffers.typed(buffer, self.dtype, (len(buffer),), self.x1)
 
     def approximate(self) -> Exchange:
-        """This is local too."""
+        """Estimates this rank's part of each result. Nothing is sent until the exchange runs."""
         width, device = _split_products.record_bytes(self.dtype), self.engine.data_device
         rows = _buffers.empty(0, width, device)
         if len(self.results):

@@ -168,7 +168,8 @@ def reduce(
         is_early = not (are_many or _arguments.is_index_op(row))
         if is_early:
             state, exchange = prepare(0)
-        # With few results that means masked, and with many that the shard cannot go as columns.
+        # The ranks count those among them that are special, in the first message. If the state is
+        # made already, that means that it is masked. Otherwise the shard cannot go as columns.
         is_special = state._label.masked if is_early else columns is None
     total, special_count = agreement.begin(length, is_special)
 
