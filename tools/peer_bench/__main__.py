@@ -1,17 +1,18 @@
 """Times samebits beside NumPy, PyTorch, JAX, CuPy, CUB and others, and checks its answers.
 
-  peer_bench [OPTION...]        measure, and write a JSON file
+  peer_bench [OPTION...]        time the ops
   peer_bench against BUILD [OPTION...]
                                 time this build beside another, and compare their bits
-  peer_bench report FILE...     rewrite docs/performance.md from such files
+  peer_bench report FILE...     print the goals of some runs, and rewrite docs/performance.md
   peer_bench compile ARCH       build the native parts ahead, say for ARCH 90
-  peer_bench states [OPTION...] time states and ranks, and rewrite docs/distributed.md
+  peer_bench states [OPTION...] time states and ranks
   peer_bench strict [OPTION...] time a Llama under strict(), beside plain PyTorch
   peer_bench onnx [OPTION...]   time MiniLM after a strict rewrite, beside the plain ONNX Runtime
   peer_bench files [OPTION...]  time `samebits run` on a file, and on one ten times as large
   peer_bench xarray [OPTION...] time the accessor `.samebits`, in memory and on Dask
   peer_bench float64 FILE...    count the float64 instructions in a cubin's 16-bit loops
 
+Each benchmark writes a JSON file for `report`, and ends with its goals and whether they are met.
 Native parts are kept in $PEER_BENCH_CACHE, or else in build/peer_bench.
 """
 
@@ -27,7 +28,6 @@ from typing import TYPE_CHECKING
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # for ctypes_abi
 import everyday_cells
-import everyday_results
 import files
 import float64_count
 import goals
@@ -36,25 +36,22 @@ import native
 import onnx_minilm
 import page
 import product_cells
-import product_results
 import results
 import slicing_cells
-import slicing_results
 import states
 import strict_llama
 import timing
 import xarray_bench
+from recording import ROOT, Recording, add_json_option, command_of, machine_name
 
 if TYPE_CHECKING:
     from measure import Bench
     from slicings import SlicingBench
 
-ROOT = Path(__file__).resolve().parents[2]
 FILTERS = ("part", "op", "dtype", "shape", "data", "kind")
 PEER_NAMES = ["numpy", "pytorch", "jax", "bottleneck", "pandas", "numbagg", "cupy", "cub"]
 LAYERS = ROOT / "build" / "smollm2_layers.npz"
 CPU_DIVISOR = 8
-SAMPLE_MS = 5
 
 
 def names_among(known: list[str]) -> Callable[[str], list[str]]:
@@ -102,14 +99,16 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     )
     add("--tune-peers", action="store_true", help="let JAX and CuPy compile for longer (GPU)")
     add("--shrink", type=positive, default=1, help="divide the large shapes by this")
-    add("--sample-ms", type=positive, default=SAMPLE_MS, help="how long one sample repeats a call")
+    add("--sample-ms", type=positive, default=5, help="how long one sample repeats a call")
     add("--shard", type=positive, nargs=2, metavar=("I", "N"), help="only the Ith of N portions")
-    add("--json", type=Path, default=ROOT / "build" / "peer_bench.json", help="where results go")
+    add_json_option(parser)
     options = parser.parse_args(arguments)
     cores = len(os.sched_getaffinity(0))
     options.threads = options.threads or cores
     if options.threads > cores:
         parser.error(f"--threads is more than the {cores} usable cores")
+    if options.shard and options.shard[0] > options.shard[1]:
+        parser.error("--shard I N needs an I of at most N")
     if options.layers and not options.layers.is_file():
         parser.error(f"--layers {options.layers} is no file")
     return options
@@ -139,6 +138,11 @@ def passes_filters(options: argparse.Namespace, *values: str, kind: str = "") ->
     return all(not among or value in among for value, among in pairs)
 
 
+def shard_of(options: argparse.Namespace) -> slice:
+    portion, portions = options.shard or (1, 1)
+    return slice(portion - 1, None, portions)
+
+
 def select_products(options: argparse.Namespace) -> list[product_cells.ProductCell]:
     cells = [
         cell
@@ -148,8 +152,7 @@ def select_products(options: argparse.Namespace) -> list[product_cells.ProductCe
     if any(cell.data == "real" for cell in cells) and not (options.layers or LAYERS).is_file():
         print(f"Leaving out real data: `tools/dev real-data` makes {LAYERS}", file=sys.stderr)
         cells = [cell for cell in cells if cell.data != "real"]
-    portion, portions = options.shard or (1, 1)
-    return cells[portion - 1 :: portions]
+    return cells[shard_of(options)]
 
 
 def select_slicings(options: argparse.Namespace) -> list[slicing_cells.SlicingCell]:
@@ -158,17 +161,15 @@ def select_slicings(options: argparse.Namespace) -> list[slicing_cells.SlicingCe
         for cell in slicing_cells.slicing_cells(options.device)
         if passes_filters(options, "slicings", cell.op, cell.dtype, cell.shape.name, cell.data)
     ]
-    portion, portions = options.shard or (1, 1)
-    return cells[portion - 1 :: portions]
+    return cells[shard_of(options)]
 
 
 def select_cells(options: argparse.Namespace) -> list[matrix.Cell]:
-    from frameworks import samebits, torch
+    from frameworks import samebits
 
     if unknown := set(options.op or ()) - set(samebits.ops()):
         raise ValueError(f"samebits has no op called {min(unknown)}")
-    if options.device == "cuda" and not torch.cuda.is_available():
-        raise ValueError("PyTorch finds no GPU")
+    machine_name(options.device)  # which refuses a GPU that is not there
     forms = {op: form for op in samebits.ops() if (form := matrix.form_of(samebits.describe(op)))}
 
     def is_wanted(cell: matrix.Cell) -> bool:
@@ -184,35 +185,7 @@ def select_cells(options: argparse.Namespace) -> list[matrix.Cell]:
     memory = matrix.memory_cells(divisor_for(options)) if options.device == "cpu" else ()
     cells = filter(is_wanted, (*matrix.all_cells(forms, divisor_for(options)), *everyday, *memory))
     by_input = [list(g) for _, g in itertools.groupby(cells, lambda c: (c.dtype, c.shape, c.data))]
-    portion, portions = options.shard or (1, 1)
-    return [cell for group in by_input[portion - 1 :: portions] for cell in group]
-
-
-def command_for(options: argparse.Namespace) -> str:
-    """What repeats the measurement, all shards of it."""
-    words = ["--device cuda" if options.device == "cuda" else f"--threads {options.threads}"]
-    for name in (*FILTERS, "peer"):
-        if among := getattr(options, name):
-            words.append(f"--{name} {','.join(among)}")
-    if options.tune_peers:
-        words.append("--tune-peers")
-    if options.sample_ms != SAMPLE_MS:
-        words.append(f"--sample-ms {options.sample_ms}")
-    if options.shrink > 1:
-        words.append(f"--shrink {options.shrink}")
-    return " ".join(["tools/dev bench", *words])
-
-
-def print_summaries(runs: list[results.Record]) -> None:
-    for run in runs:
-        if run["section"] == "everyday":
-            lines = everyday_results.kind_lines(run)
-        elif run["section"] == "slicings":
-            lines = page.section_summary(run)
-        else:
-            timed = run | {"cells": [cell for cell in run["cells"] if "error" not in cell]}
-            lines = [*page.section_summary(timed), *goals.goal_lines(timed)]
-        print(page.section_title(run), *lines, sep="\n  ")
+    return [cell for group in by_input[shard_of(options)] for cell in group]
 
 
 def prepare_bench(options: argparse.Namespace, cells: list[matrix.Cell], start: float) -> "Bench":
@@ -252,7 +225,7 @@ def measure(arguments: list[str]) -> int:
     start = time.monotonic()
     options = parse_options(arguments)
     configure_frameworks(options.device, options.threads)
-    from measure import describe_machine
+    from frameworks import samebits
     from peers import PyTorch
     from products import ProductBench
 
@@ -263,35 +236,28 @@ def measure(arguments: list[str]) -> int:
     bench = prepare_bench(options, cells, start) if cells else None
     slicer = prepare_slicings(options, slicings) if slicings else None
     peers = bench.peers if bench else [PyTorch(options.device)] if products else []
-    run = describe_machine(options.device, options.threads, peers)
+    versions = {"samebits": samebits.__version__} | {peer.name: peer.version for peer in peers}
     if slicer:
-        run["versions"] |= {peer.name: peer.version for peer in slicer.peers if peer.version}
-    run |= {"command": command_for(options), "cells": []}
+        versions |= {peer.name: peer.version for peer in slicer.peers if peer.version}
+    command = command_of("", arguments)
+    recording = Recording(options.json, command, options.device, options.threads, versions)
+    recording.run["library_bytes"] = Path(samebits.library_path()).stat().st_size
     count = len(cells) + len(products) + len(slicings)
-    print(f"{run['title']}: {count} cells; started in {time.monotonic() - start:.0f} s")
-
-    def keep(cell: results.Record, line_of: Callable[[results.Record], str]) -> None:
-        run["cells"].append(cell)
-        results.write_run(options.json, run)
-        print(line_of(cell), flush=True)
-
+    print(f"{recording.run['machine']}: {count} cells; started in {time.monotonic() - start:.0f} s")
     if bench:
         for cell in cells:
-            keep(bench.measure(cell), results.progress_line)
+            recording.keep(bench.measure(cell))
     layers, sample_seconds = options.layers or LAYERS, options.sample_ms / 1000
     multiplier = ProductBench(
         options.device, options.threads, options.shrink, layers, sample_seconds
     )
     for product in products:
-        keep(multiplier.measure(product), product_results.product_line)
+        recording.keep(multiplier.measure(product))
     if slicer:
         for slicing in slicings:
-            keep(slicer.measure(slicing), slicing_results.slicing_line)
-    print_summaries(results.split_run(run))
-    print(f"Wrote {options.json} after {time.monotonic() - start:.0f} s")
-    if wrong := [results.cell_name(cell) for cell in run["cells"] if not cell["right"]]:
-        print("Wrong answers:", *wrong, file=sys.stderr)
-    return 1 if wrong else 0
+            recording.keep(slicer.measure(slicing))
+    print(f"Measured in {time.monotonic() - start:.0f} s")
+    return recording.finish()
 
 
 def against(build: Path, arguments: list[str]) -> int:
@@ -309,13 +275,12 @@ def report(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser("peer_bench report")
     parser.add_argument("files", type=Path, nargs="+", help="a later file's cell wins")
     parser.add_argument("--page", type=Path, default=ROOT / "docs" / "performance.md")
-    parser.add_argument(
-        "--drop-others", action="store_true", help="remove other machines' sections"
-    )
+    parser.add_argument("--goals-only", action="store_true", help="leave the page as it is")
     options = parser.parse_args(arguments)
-    runs = results.merge_runs(options.files)
-    page.rewrite_page(options.page, runs, keep_others=not options.drop_others)
-    print_summaries(runs)
+    runs = results.merge_runs([results.read_run(path) for path in options.files])
+    goals.print_goals(runs)
+    if not options.goals_only:
+        page.rewrite_page(options.page, runs)
     return 0
 
 

@@ -25,7 +25,7 @@ class Kind:
 
 
 KINDS = {
-    "states": Kind("`partial`, beside our single call", 0.33, 0.33),
+    "states": Kind("partial, beside our single call", 0.33, 0.33),
     "cancelling": Kind("sums that nearly cancel", 0.33, 0.33),
     "large-integers": Kind("large integers", 0.5, 0.5),
     "tiny-tails": Kind("float64 with tiny tails", 0.5, 0.5),
@@ -35,9 +35,9 @@ KINDS = {
     "short-axes": Kind("short and middle axes", 0.7, 0.7),
     "views": Kind("narrow, sliding and broadcast views", 0.7, 0.7),
     "masks": Kind("masks", 0.8, 0.8),
-    "logsumexp-16-bit": Kind("16-bit `logsumexp`", 0.8, 0.9),
-    "logsumexp-wide": Kind("float32 and float64 `logsumexp`", 0.8, 0.7),
-    "prod": Kind("`prod`", 0.5, 0.5),
+    "logsumexp-16-bit": Kind("16-bit logsumexp", 0.8, 0.9),
+    "logsumexp-wide": Kind("float32 and float64 logsumexp", 0.8, 0.7),
+    "prod": Kind("prod", 0.5, 0.5),
     "tiny": Kind("a tiny call from Python", 0.8, 0.8),
 }
 

@@ -4,9 +4,9 @@ The files are cached. Each result must have the bits of the library's single cal
 """
 
 import argparse
+import itertools
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from states import processor_name, rewrite, table
+from recording import ROOT, Recording, add_json_option, command_of
+from results import Record, program_cell
 
-ROOT = Path(__file__).resolve().parents[2]
 GOAL = 12
 DEFAULT_MEMORY_MIB = 96
 SMALL_FILE_SHARE = 2 / 3  # of the memory
@@ -107,20 +107,15 @@ def time_cell(
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
-def measure(folder: Path, options: argparse.Namespace) -> Iterator[tuple[list[str], list[float]]]:
-    """Rows of the table, each with its ratios."""
+def measure(folder: Path, options: argparse.Namespace) -> Iterator[Record]:
     for dtype in options.dtype or OPS_BY_TYPE:
         ops = [op for op in OPS_BY_TYPE[dtype] if op in (options.op or [op])]
         inputs = make_inputs(folder, dtype, options.memory) if ops else []
-        for op in ops:
-            row, ratios = [f"`{op}`", dtype], []
-            for layout in options.layout:
-                small, large = time_cell(op, layout, inputs, options)
-                ratios.append(large / small)
-                ratio = f"{ratios[-1]:.1f}x" if ratios[-1] <= GOAL else f"**{ratios[-1]:.1f}x**"
-                row.append(f"{large * 1e3:.0f} / {small * 1e3:.1f} = {ratio}")
-            print(*row, sep="; ", file=sys.stderr, flush=True)
-            yield row, ratios
+        for op, layout in itertools.product(ops, options.layout):
+            small, large = time_cell(op, layout, inputs, options)
+            times = {"seconds": large, "tenth_seconds": small}
+            goal = {"goal": GOAL, "goal_label": "ten times the file"}
+            yield program_cell("files", op, layout, dtype=dtype) | times | goal
 
 
 def main(arguments: list[str]) -> int:
@@ -134,24 +129,13 @@ def main(arguments: list[str]) -> int:
     add("--threads", type=int, default=1)
     add("--rounds", type=int, default=3)
     add("--tool", type=Path, default=ROOT / "build" / "samebits")
-    add("--page", type=Path, help="a page whose table to rewrite: docs/performance.md")
+    add_json_option(parser)
     options = parser.parse_args(arguments)
     if min(options.memory, options.threads, options.rounds) < 1:
         parser.error("--memory, --threads and --rounds must be at least 1")
     os.environ["SAMEBITS_THREADS"] = str(options.threads)
+    recording = Recording(options.json, command_of("files", arguments), "cpu", options.threads, {})
     with tempfile.TemporaryDirectory() as folder:
-        measured = list(measure(Path(folder), options))
-    if not (ratios := [ratio for _, among in measured for ratio in among]):
-        raise ValueError("the filters leave no cell")
-    small_mib = options.memory * SMALL_FILE_SHARE
-    text = (
-        f"{processor_name()}, {options.threads} thread{'s' * (options.threads > 1)}. Milliseconds "
-        f"for {10 * small_mib:.0f} MiB and for {small_mib:.3g} MiB, with a `--memory` of "
-        f"{options.memory} MiB.\n{sum(ratio <= GOAL for ratio in ratios)} of {len(ratios)} cells "
-        f"meet the goal of at most {GOAL}x, and the worst is {max(ratios):.1f}x.\n\n"
-        + table([["op", "type", *options.layout], *(row for row, _ in measured)])
-    )
-    print(text)
-    if options.page:
-        rewrite(options.page, "files", text)
-    return 0
+        for cell in measure(Path(folder), options):
+            recording.keep(cell)
+    return recording.finish()

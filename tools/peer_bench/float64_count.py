@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from goals import MOST_FLOAT64, print_goals
+from recording import add_json_option
+from results import Record, merge_runs, program_cell, write_run
 from sass import Instruction, Loop, find_loops, read_kernels
-from states import rewrite, table
 
-GOAL = 0.5  # An inner loop must stay under it.
 KERNELS = ("fold_rows", "fold_columns")
 FLOAT64 = re.compile(r"D(ADD|MUL|FMA|SETP?|MNMX|MMA)\b|.*\.F64|MUFU\.\w+64H")
 LOAD_BYTES = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "64": 8, "128": 16, "256": 32}
@@ -55,7 +56,7 @@ class Count:
         line += f", {self.elements:3} elements: {self.per_element:.2f} an element"
         if self.role == FALLBACK:
             return f"{line}  ({self.role}; no goal)"
-        line += " MISSED" * (self.per_element >= GOAL)
+        line += " MISSED" * (self.per_element >= MOST_FLOAT64)
         if self.float64_inside or self.calls:
             line += f"; besides {self.calls} calls, and {self.float64_inside} in loops inside it"
         return line
@@ -115,18 +116,22 @@ def count_loops(fold: str, listing: str) -> Iterator[Count]:
             )
 
 
-def summary(counts: list[Count]) -> str:
-    groups: dict[tuple[str, str, str], dict[str, list[float]]] = {}
-    for count in (each for each in counts if each.role in (INNER, FALLBACK)):
-        key = (f"`{count.fold}`", count.architecture, f"`{count.kernel}`")
-        groups.setdefault(key, {INNER: [], FALLBACK: []})[count.role].append(count.per_element)
-    rows = [["fold", "code for", "kernel", "inner loops", "worst", "goal", "met", "worst fallback"]]
-    for key, by_role in groups.items():
-        worst, fallbacks = max(by_role[INNER]), by_role[FALLBACK]
-        row = [*key, str(len(by_role[INNER])), f"{worst:.2f}", f"under {GOAL}"]
-        row += ["yes" if worst < GOAL else "**no**", f"{max(fallbacks):.2f}" if fallbacks else ""]
-        rows.append(row)
-    return table(rows)
+def run_of(counts: list[Count]) -> Record:
+    """A cell for each inner loop and each fallback. Its `data` is that role."""
+    cells = [
+        program_cell("float64", count.fold, f"{count.kernel} at {count.start:#x}")
+        | {"dtype": count.dtype, "data": count.role, "float64_an_element": count.per_element}
+        | {"column": count.architecture}
+        for count in counts
+        if count.role in (INNER, FALLBACK)
+    ]
+    architectures = ", ".join(sorted({count.architecture for count in counts}))
+    run = {
+        "machine": f"none: counted in code for {architectures}",
+        "device": "cuda",
+        "versions": {},
+    }
+    return run | {"command": "tools/dev bench float64", "cells": cells}
 
 
 def disassemble(path: Path) -> str:
@@ -142,7 +147,7 @@ def main(arguments: list[str]) -> int:
     add = parser.add_argument
     add("files", type=Path, nargs="+", help="cubins or fatbins, or their listings as .sass")
     add("--all", action="store_true", help="also list the loops that have no goal")
-    add("--page", type=Path, help="a page whose table to rewrite: docs/performance.md")
+    add_json_option(parser)
     options = parser.parse_args(arguments)
     counts = []
     for path in options.files:
@@ -154,7 +159,6 @@ def main(arguments: list[str]) -> int:
     if not (inner := [count for count in counts if count.role == INNER]):
         print("No inner loop reads 16-bit floats. Do the files have machine code, or only PTX?")
         return 1
-    print(f"\n{summary(counts)}")
-    if options.page:
-        rewrite(options.page, "float64 count", summary(counts))
-    return int(any(count.per_element >= GOAL for count in inner))
+    write_run(options.json, run := run_of(counts))
+    print_goals(merge_runs([run]))
+    return int(any(count.per_element >= MOST_FLOAT64 for count in inner))

@@ -31,10 +31,10 @@ PARTS = {
     "products": "matmul beside PyTorch's, and on unusual data; product_cells.py has its cells",
     "slicings": "grouped, running and rolling; slicing_cells.py has its cells",
 }
+FIRST_PARTS = ("peers", "calls", "scale", "data", "memory")
 # These stand apart from "peers", so that its geometric mean can be compared between versions.
 LAYER_PARTS = ("functions", "normalisations")  # a model's layers, whose goals are set by PyTorch
 LATER_PARTS = (*LAYER_PARTS, "binary-reductions", "everyday")
-PARTS_WITH_OWN_SECTION = (*LATER_PARTS, "products", "slicings")
 PARTS_WITH_ALL_PEERS = ("peers", *LATER_PARTS)
 
 # In LAYER_PARTS, these have goals and hard data. float16 has neither.

@@ -2,25 +2,21 @@
 
 import contextlib
 import os
-import platform
-import re
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ceiling import plain_reads, plain_writes
 from cub_peer import Cub
-from frameworks import as_numpy, np, samebits, torch
+from frameworks import as_numpy, np, samebits
 from inputs import Inputs, views
 from matrix import LAYER_PARTS, PARAMETERS, PARTS_WITH_ALL_PEERS, TINY_CALL_PEER, Cell, Form
 from packed_call import PackedCall, our_library
 from peers import Bottleneck, Call, CuPy, Jax, NumPy, Peer, PyTorch, wait_for_gpu, wait_for_nothing
 from reference import Reference, References
 from results import Record
-from timing import POOL_PAUSE_SECONDS, Contender, LoopInC, race
+from timing import Contender, LoopInC, pause_between_samples, race
 
 # Peers with a trial come last, when the time to beat is known.
 PEERS = {"cpu": (PyTorch, Jax, Bottleneck, NumPy), "cuda": (PyTorch, Jax, Cub, CuPy)}
@@ -28,27 +24,6 @@ TRIAL_DIVISOR = 16
 HOPELESS_TRIAL = 3.0  # times the best peer so far, once scaled to the full size
 SHORTEST_TRIAL_SECONDS = 0.001
 SLOW_CALL_SECONDS = 0.05  # so long that a first call counts as a sample
-
-
-def processor_name() -> str:
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return re.sub(r"\((R|TM)\)| Processor", "", found[1]) if found else platform.machine()
-
-
-def describe_machine(device: str, threads: int, peers: Sequence[Peer]) -> Record:
-    if device == "cuda":
-        title = torch.cuda.get_device_name()
-    else:
-        isa = torch.backends.cpu.get_cpu_capability()
-        title = f"{processor_name()}, {isa}, {threads} thread{'s' * (threads > 1)}"
-    versions = {"samebits": getattr(samebits, "__version__", "")}
-    versions |= {peer.name: peer.version for peer in peers}
-    return {
-        "title": title,
-        "device": device,
-        "versions": versions | {"Python": platform.python_version()},
-        "library_bytes": Path(samebits.library_path()).stat().st_size,
-    }
 
 
 def first_line(error: Exception) -> str:
@@ -94,7 +69,7 @@ class Bench:
     ) -> None:
         self.device, self.threads, self.sample_seconds = device, threads, sample_seconds
         self.wait = wait_for_gpu if device == "cuda" else wait_for_nothing
-        self.pause = POOL_PAUSE_SECONDS if device == "cpu" and threads > 1 else 0.0
+        self.pause = pause_between_samples(device, threads)
         self.peers = [peer(device) for peer in PEERS[device] if peer.name.lower() in peer_names]
         self.inputs = Inputs(device, divisor)
         self.references = References()

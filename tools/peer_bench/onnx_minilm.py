@@ -2,12 +2,12 @@
 
 import argparse
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
-from states import milliseconds, processor_name, ratio, rewrite, table
+from recording import Recording, add_json_option, command_of
+from results import Record, beside, program_cell, threads_name
 from timing import POOL_PAUSE_SECONDS
 
 GOAL = 3
@@ -42,14 +42,14 @@ def least_times(sessions: list[Any], feed: dict[str, Any], seconds: float) -> li
 
 def measure(
     batches: Sequence[Sequence[int]], all_threads: list[int], seconds: float
-) -> list[list[str]]:
+) -> Iterator[Record]:
     import numpy as np
     import onnx
     import samebits.onnx
     from huggingface_hub import hf_hub_download
 
     model = onnx.load(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    models, rows = (model, samebits.onnx.rewrite(model, strict=True)), []
+    models = (model, samebits.onnx.rewrite(model, strict=True))
     for threads in all_threads:
         sessions = [make_session(each, threads) for each in models]
         for count, length in batches:
@@ -60,14 +60,9 @@ def measure(
             if not abs(ours - theirs).max() < MOST_ERROR:
                 raise ValueError(f"the results for {count} x {length} tokens are far apart")
             plain, strict = least_times(sessions, feed, seconds)
-            times = (
-                milliseconds(plain),
-                milliseconds(strict),
-                ratio(strict, plain, GOAL),
-                f"{GOAL}x",
-            )
-            rows.append([f"{count} x {length}", str(threads), *times])
-    return rows
+            cell = program_cell("onnx", "MiniLM", f"{count} x {length}")
+            cell |= {"column": threads_name(threads), "goal": GOAL, "goal_label": "any batch"}
+            yield cell | beside("plain", strict, plain)
 
 
 def main(arguments: list[str]) -> int:
@@ -76,13 +71,11 @@ def main(arguments: list[str]) -> int:
     add("--threads", type=int, nargs="+", default=[1, 2])
     add("--batch", type=int, nargs=2, action="append", metavar=("SENTENCES", "TOKENS"))
     add("--seconds", type=float, default=2, help="to spend on each row")
-    add("--page", type=Path, help="rewrite the table in this page")
+    add_json_option(parser)
     options = parser.parse_args(arguments)
-    rows = measure(options.batch or BATCHES, options.threads, options.seconds)
-    header = ["sentences x tokens", "threads", "plain, ms", "strict, ms", "ratio", "goal"]
-    version = import_module("onnxruntime").__version__
-    text = f"{processor_name()}, ONNX Runtime {version}:\n\n{table([header, *rows])}"
-    print(text)
-    if options.page:
-        rewrite(options.page, "onnx", text)
-    return 0
+    versions = {"ONNX Runtime": import_module("onnxruntime").__version__}
+    command, threads = command_of("onnx", arguments), max(options.threads)
+    recording = Recording(options.json, command, "cpu", threads, versions)
+    for cell in measure(options.batch or BATCHES, options.threads, options.seconds):
+        recording.keep(cell)
+    return recording.finish()

@@ -18,7 +18,7 @@ from matrix import Cell
 from packed_call import PackedCall, our_library
 from peers import wait_for_gpu, wait_for_nothing
 from results import Record, cell_name, write_run
-from timing import POOL_PAUSE_SECONDS, LoopInC
+from timing import LoopInC, pause_between_samples
 
 # A cell gets more rounds while the builds differ by more than this, either way, since the
 # difference may be noise.
@@ -74,7 +74,7 @@ def compare_cell(
     # Where this thread does all the work, its own clock leaves out the turns of other processes.
     clock = time.thread_time if not on_gpu and options.threads == 1 else time.perf_counter
     pair = [LoopInC("samebits", "build", call, wait, clock=clock) for call in (ours, theirs)]
-    pause = POOL_PAUSE_SECONDS if not on_gpu and options.threads > 1 else 0.0
+    pause = pause_between_samples(options.device, options.threads)
     seconds, other_seconds = best_seconds(pair, options.sample_ms / 1000, pause)
     return {
         "op": cell.op,

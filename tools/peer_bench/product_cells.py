@@ -1,7 +1,6 @@
 """The cells of the part "products", each with its goal."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -29,10 +28,6 @@ class ProductShape:
     @property
     def is_bound_by_memory(self) -> bool:
         return self.rows <= 8
-
-    @property
-    def operations(self) -> int:
-        return 2 * math.prod((max(self.batches, 1), self.rows, self.columns, self.inner))
 
     @property
     def extents(self) -> str:

@@ -10,13 +10,14 @@ from typing import Any
 
 from exact_sum import exact_dot
 from frameworks import as_numpy, samebits, torch
+from measure import first_line
 from packed_call import workspace_bytes
 from peers import wait_for_gpu, wait_for_nothing
 from product_cells import PART, ProductCell, ProductShape
 from product_inputs import ProductInputs
 from reference import Answer, Reference, sample_positions
 from results import Record
-from timing import POOL_PAUSE_SECONDS, Contender
+from timing import Contender, pause_between_samples
 
 SAMPLED_RESULTS = 24
 # Few rows meet copies of the weight in turn, which together are larger than any cache.
@@ -51,7 +52,7 @@ class ProductBench:
     ) -> None:
         self.device, self.shrink, self.sample_seconds = device, shrink, sample_seconds
         self.wait = wait_for_gpu if device == "cuda" else wait_for_nothing
-        self.pause = POOL_PAUSE_SECONDS if device == "cpu" and threads > 1 else 0.0
+        self.pause = pause_between_samples(device, threads)
         self.inputs = ProductInputs(device, layers)
         self.kept: dict[tuple[ProductShape, str], Contender] = {}
         torch.set_float32_matmul_precision("highest")  # no TF32
@@ -89,8 +90,7 @@ class ProductBench:
                 time.sleep(self.pause)
                 contender.samples.append(contender.time_calls(contender.calls_per_sample))
 
-    def measure(self, cell: ProductCell) -> Record:
-        shape = cell.shape.shrunk(self.shrink)
+    def check_and_race(self, cell: ProductCell, shape: ProductShape) -> Record:
         factors = self.inputs.factors(shape, cell.dtype, cell.data)
         reference = product_reference(cell.dtype, *factors)
         ours = self.contender("ours", shape, *factors)
@@ -99,11 +99,30 @@ class ProductBench:
         if cell.peer_dtype:
             converted = (factor.to(getattr(torch, cell.peer_dtype)) for factor in factors)
             other = self.contender("peer", shape, *converted)
-            record["peer_ulps"] = reference.ulps(self.first_call(other))
+            other.ulps = reference.ulps(self.first_call(other))
         else:
             other = self.on_normal_data(shape, cell.dtype)
             self.first_call(other)
         self.take_turns([ours, other])
+        if cell.peer_dtype:
+            name = "PyTorch" if cell.peer_dtype == cell.dtype else f"PyTorch's {cell.peer_dtype}"
+            record["peers"] = {name: {"seconds": other.seconds, "ulps": other.ulps}}
+        else:
+            record["normal_seconds"] = other.seconds
+        return record | {
+            "bytes": sum(factor.nbytes for factor in factors),
+            "seconds": ours.seconds,
+            "ulps": ulps,
+            "right": ulps <= reference.allowed_ulps,
+        }
+
+    def measure(self, cell: ProductCell) -> Record:
+        """A cell that raises an error counts as wrong, and the run goes on."""
+        shape = cell.shape.shrunk(self.shrink)
+        try:
+            record = self.check_and_race(cell, shape)
+        except Exception as error:
+            record = {"error": first_line(error), "right": False}
         return record | {
             "part": PART,
             "op": "matmul",
@@ -111,12 +130,6 @@ class ProductBench:
             "shape": shape.name,
             "extents": shape.extents,
             "data": cell.data,
-            "operations": shape.operations,
-            "bytes": sum(factor.nbytes for factor in factors),
             "goal": cell.goal,
             "peer_dtype": cell.peer_dtype,
-            "seconds": ours.seconds,
-            f"{other.side}_seconds": other.seconds,
-            "ulps": ulps,
-            "right": ulps <= reference.allowed_ulps,
         }

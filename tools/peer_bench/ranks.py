@@ -1,7 +1,6 @@
 """The two ranks that states.py starts: ranks.py ENGINE FOLDER SHRINK PATIENCE ONLY."""
 
 import json
-import math
 import re
 import sys
 import time
@@ -13,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from frameworks import np, samebits, torch
-from states import fastest, milliseconds, ratio, require_same
+from results import Record, beside, program_cell
+from states import fastest, require_same
 
 distributed: Any = import_module("samebits.distributed")
 
@@ -21,13 +21,8 @@ RANKS = 2
 KIB, MIB = 1 << 10, 1 << 20
 SHARDED_BYTES, ROW_LENGTH = 256 * MIB, 4096
 MANY_RESULTS = 10_000_000
-FEW_ROWS = (
-    ("sum", 1),
-    ("sum", 4),
-    ("sum", 6),
-    ("sum", 16),
-    ("max", 4),
-)  # the op, and each rank's rows
+# The op, and each rank's rows.
+FEW_ROWS = (("sum", 1), ("sum", 4), ("sum", 6), ("sum", 16), ("max", 4))
 ALL_REDUCE_TARGETS = {256 * MIB: 1.5, 16 * MIB: 1.5, MIB: 2.5, 4 * KIB: None}
 MATMUL_EXTENTS = (2048, 4096, 4096)
 SHARDED_TARGET, MANY_RESULTS_TARGET, MATMUL_TARGET, ACCUMULATOR_TARGET = 2, 2.5, 1.5, 6
@@ -36,7 +31,8 @@ CELL_SECONDS = 1
 
 @dataclass
 class Engine:
-    title: str
+    name: str
+    versions: dict[str, str]
     rank: int
     group: Any
     own: Callable[[Any], Any]  # from a NumPy array to what the engine's users have
@@ -51,7 +47,8 @@ def start_mpi() -> Engine:
     world = mpi.COMM_WORLD
     name, version = mpi.get_vendor()
     return Engine(
-        f"{name} {'.'.join(map(str, version))} over shared memory, NumPy arrays",
+        "MPI",
+        {name: ".".join(map(str, version)), "NumPy": np.__version__},
         world.rank,
         world,
         np.asarray,
@@ -71,7 +68,8 @@ def start_gloo(rank: int, folder: str) -> Engine:
         return float(tensor)
 
     return Engine(
-        f"Gloo of PyTorch {torch.__version__} over loopback, PyTorch tensors",
+        "Gloo",
+        {"PyTorch": str(torch.__version__)},
         rank,
         None,
         torch.as_tensor,
@@ -89,7 +87,7 @@ def size_name(size: int) -> str:
 class Bench:
     def __init__(self, engine: Engine, seconds: float, only: str) -> None:
         self.engine, self.seconds, self.wants = engine, seconds, re.compile(only).search
-        self.rows = [["call", "samebits, ms", "stock, ms", "ratio", "target"]]
+        self.cells: list[Record] = []
 
     def race(
         self,
@@ -108,9 +106,9 @@ class Bench:
             return self.engine.largest(time.perf_counter() - start)
 
         ours, *others = fastest(calls, timer, self.seconds)
-        times = [milliseconds(ours), milliseconds(min(others))]
-        verdict = ratio(ours, min(others), target or math.inf)
-        self.rows.append([name, *times, verdict, f"{target}x" if target else "none"])
+        cell = program_cell("ranks", *name.split(", ", 1), column=self.engine.name)
+        cell |= {"goal": target, "goal_label": name}
+        self.cells.append(cell | beside("stock", ours, min(others)))
 
     def reduce(self, name: str, target: float, op: str, whole: Any, axis: int | None) -> None:
         """The stock side takes the faster of the framework's local reduction and ours."""
@@ -129,7 +127,7 @@ class Bench:
         self.race(name, target, calls)
 
     def matmul(self, x1: Any, x2: Any) -> None:
-        name = "`matmul`, {} x {} by {} x {}".format(*x1.shape, *x2.shape)
+        name = "matmul, {} x {} by {} x {}".format(*x1.shape, *x2.shape)
         if not self.wants(name):
             return
         engine = self.engine
@@ -147,7 +145,7 @@ class Bench:
 
     def accumulator(self, stack: Any) -> None:
         """Both sides add the rank's rows in turn."""
-        name = f"`Accumulator.add`, {size_name(stack[0].nbytes)}"
+        name = f"Accumulator.add, {size_name(stack[0].nbytes)}"
         if not self.wants(name):
             return
         engine = self.engine
@@ -164,7 +162,7 @@ class Bench:
     def all_reduce(self, stack: Any, target: float | None) -> None:
         engine = self.engine
         memory = stack[engine.rank].copy()
-        x, name = engine.own(memory), f"`all_reduce`, {size_name(memory.nbytes)}"
+        x, name = engine.own(memory), f"all_reduce, {size_name(memory.nbytes)}"
         for in_place, stock in ((False, engine.add_to_new), (True, engine.add)):
             if not self.wants(row := f"{name}, {'in place' if in_place else 'new result'}"):
                 continue
@@ -196,11 +194,11 @@ def run(engine: Engine, folder: str, shrink: int, patience: float, only: str) ->
 
     whole = matrix(SHARDED_BYTES // 4 // shrink // ROW_LENGTH, ROW_LENGTH)
     for axis, results in ((None, "one result"), (0, f"{ROW_LENGTH} columns")):
-        name = f"`reduce`, {size_name(whole.nbytes)} in all, {results}"
+        name = f"reduce, {size_name(whole.nbytes)} in all, {results}"
         bench.reduce(name, SHARDED_TARGET, "sum", whole, axis)
     length = MANY_RESULTS // shrink
     for op, rows in FEW_ROWS:
-        name = f"`reduce`, {op} of {rows} x {length:,} on each rank"
+        name = f"reduce, {op} of {rows} x {length:,} on each rank"
         bench.reduce(
             name, MANY_RESULTS_TARGET, op, overlapping_rows(values, RANKS * rows, length), 0
         )
@@ -211,7 +209,7 @@ def run(engine: Engine, folder: str, shrink: int, patience: float, only: str) ->
     bench.matmul(x1, matrix(inner, max(1, columns // shrink), x1.size))
     bench.accumulator(matrix(4 * RANKS, length))
     if engine.rank == 0:
-        Path(folder, "table.json").write_text(json.dumps([engine.title, bench.rows]))
+        Path(folder, "cells.json").write_text(json.dumps([engine.versions, bench.cells]))
 
 
 def run_gloo(rank: int, folder: str, shrink: int, patience: float, only: str) -> None:

@@ -1,15 +1,20 @@
-"""A run's JSON file, and the figures that follow from its cells."""
+"""A run's JSON file, and the figures that follow from its cells.
+
+Every benchmark writes the same kind of file: the machine, and a list of cells. A cell has its
+`part`, `op`, `dtype`, `shape` and `data`, our `seconds`, and whether our answer was `right`. It is
+timed beside `peers`, or beside another call of ours that took `normal_seconds`, or both.
+"""
 
 import json
 import math
-import statistics
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matrix import PARTS_WITH_OWN_SECTION
+from matrix import FIRST_PARTS
+from slicing_cells import COPY
 
 Record = dict[str, Any]
+GPU = "GPU"
 
 
 def write_run(path: Path, run: Record) -> None:
@@ -20,159 +25,95 @@ def write_run(path: Path, run: Record) -> None:
     partial.replace(path)
 
 
-def split_run(run: Record) -> list[Record]:
-    """A run for each section of the page. Its `section` is a part, or empty for the first parts."""
-    sections: dict[str, list[Record]] = {}
-    for cell in run["cells"]:
-        section = cell["part"] if cell["part"] in PARTS_WITH_OWN_SECTION else ""
-        sections.setdefault(section, []).append(cell)
-    return [run | {"section": section, "cells": cells} for section, cells in sections.items()]
+def read_run(path: Path) -> Record:
+    run = json.loads(path.read_text())
+    if not isinstance(run, dict) or not {"machine", "cells"} <= set(run):
+        raise ValueError(f"{path} is not the file of a benchmark's run")
+    return run
 
 
-def merge_runs(paths: list[Path]) -> list[Record]:
-    """One run for each machine, thread count and section. A later file's cell wins."""
-    runs: dict[tuple[str, str], Record] = {}
-    for run in (run for path in paths for run in split_run(json.loads(path.read_text()))):
-        key = (run["title"], run["section"])
-        earlier = runs.get(key, {"cells": []})
-        cells = {(c["part"], cell_name(c)): c for c in earlier["cells"] + run["cells"]}
-        runs[key] = run | earlier | {"cells": list(cells.values())}
-    return list(runs.values())
+def threads_name(threads: int) -> str:
+    return f"{threads} thread{'s' * (threads > 1)}"
+
+
+def section_of(part: str) -> str:
+    """The parts of one section share their goals, and a file of published cells."""
+    return "reductions" if part in FIRST_PARTS else part
+
+
+def merge_runs(runs: list[Record]) -> list[Record]:
+    """One run for each `section`, and each `column` of the page's tables. A later cell wins."""
+    merged: dict[tuple[str, str], Record] = {}
+    for run in runs:
+        usual_column = GPU if run["device"] == "cuda" else threads_name(run["threads"])
+        for cell in run["cells"]:
+            section, column = section_of(cell["part"]), cell.get("column", usual_column)
+            empty = {"section": section, "column": column, "cells": {}, "commands": {}}
+            found = merged.setdefault((section, column), run | empty)
+            if found["machine"] != run["machine"]:
+                both = f"{found['machine']} and {run['machine']}"
+                raise ValueError(f"the column {column} of {section} is from two machines: {both}")
+            found["versions"] = found["versions"] | run["versions"]
+            found["commands"][run["command"]] = None
+            found["cells"][cell["part"], cell_name(cell)] = cell
+    return [run | {"cells": list(run["cells"].values())} for run in merged.values()]
 
 
 def cell_name(cell: Record) -> str:
     return "/".join(cell[key] for key in ("op", "dtype", "shape", "data"))
 
 
-@dataclass
-class Comparison:
-    """A cell beside its best peer."""
+def program_cell(part: str, op: str, shape: str, **fields: Any) -> Record:
+    """Of a whole program. Its `goal` is the most time over the other side's.
 
-    op: str
-    dtype: str
-    shape: str
-    gb_per_s: float
-    ratio: float
-    best_peer: str
-    share: float | None
-    ulps: float
-    peer_ulps: float
-    # The lower of two ratios: ours to the peers' from Python, and ours to the peers' from C.
-    like_for_like: float
-
-    @property
-    def name(self) -> str:
-        return f"{self.op}, {self.dtype}, {self.shape}"
+    The cells with one `goal_label` share a line among the goals.
+    """
+    usual = {"dtype": "float32", "data": "normal", "right": True}
+    return {"part": part, "op": op, "shape": shape} | usual | fields
 
 
-def compare(cell: Record) -> Comparison:
-    name, best = min(cell["peers"].items(), key=lambda peer: peer[1]["seconds"])
-    return Comparison(
-        cell["op"],
-        cell["dtype"],
-        cell["shape"],
-        gb_per_s=cell["bytes"] / cell["seconds"] / 1e9,
-        ratio=best["seconds"] / cell["seconds"],
-        best_peer=name,
-        share=cell["plain_seconds"] / cell["seconds"] or None,
-        ulps=cell["ulps"],
-        peer_ulps=best["ulps"],
-        like_for_like=min(
-            peer["seconds"] / cell["packed_seconds" if peer["in_c"] else "seconds"]
-            for peer in cell["peers"].values()
-        ),
-    )
+def beside(peer: str, seconds: float, peer_seconds: float) -> Record:
+    """The times of a cell that has one peer."""
+    return {"seconds": seconds, "peers": {peer: {"seconds": peer_seconds}}}
 
 
-def comparisons(run: Record, part: str = "peers") -> list[Comparison]:
-    return [compare(cell) for cell in run["cells"] if cell["part"] == part and cell.get("peers")]
+def speed_over(cell: Record, peer: str) -> float | None:
+    """Like for like: a peer that is called from C meets our call from C. None if it sat out."""
+    if not (found := cell.get("peers", {}).get(peer)):
+        return None
+    return float(found["seconds"] / cell["packed_seconds" if found.get("in_c") else "seconds"])
 
 
-def speed_over_peers(cell: Record) -> float | None:
-    """Like for like, which is the plain ratio where no peer is called from C."""
-    return compare(cell).like_for_like if cell.get("peers") else None
+def best_peer(cell: Record) -> str | None:
+    """The one that we do worst against. A plain copy stands in where there is no other."""
+    peers: list[str] = list(cell.get("peers", {}))
+    return min(peers, key=lambda name: (name == COPY, speed_over(cell, name)), default=None)
 
 
-def data_cells(run: Record) -> list[Record]:
-    return [cell for cell in run["cells"] if cell["part"] == "data"]
+def speed(cell: Record) -> float | None:
+    return speed_over(cell, best_peer(cell) or "")
 
 
-def slowdown(cell: Record) -> float:
-    return float(cell["seconds"] / cell["normal_seconds"])
+def slowdown(cell: Record) -> float | None:
+    """Our time over that of the call of ours that the cell is timed beside."""
+    other = cell.get("normal_seconds") or cell.get("tenth_seconds")
+    return float(cell["seconds"] / other) if other else None
 
 
-def over_pytorch(cell: Record) -> float | None:
-    """Our speed over PyTorch's. None if it did not take part."""
-    peer = cell.get("peers", {}).get("PyTorch")
-    return float(peer["seconds"] / cell["seconds"]) if peer else None
+def share(cell: Record) -> float | None:
+    """The time of a plain read and write of the same bytes, over ours."""
+    return float(cell["plain_seconds"] / cell["seconds"]) if cell.get("plain_seconds") else None
 
 
 def figure(x: float) -> str:
     """Three digits or so, with no exponent in the usual range."""
     if not math.isfinite(x) or x >= 1e5 or 0 < x < 0.005:
         return f"{x:.1g}"
-    return f"{x:.0f}" if x >= 100 or x == 0 else f"{x:.1f}" if x >= 10 else f"{x:.2f}"
+    if x >= 100 or x == 0:
+        return f"{x:.0f}"
+    return f"{x:.{1 if x >= 10 else 2 if x >= 0.2 else 3}f}"
 
 
-def progress_line(cell: Record) -> str:
-    if "error" in cell:
-        return f"{cell_name(cell):52} FAILED: {cell['error']}"
-    line = f"{cell_name(cell):52} {figure(cell['bytes'] / cell['seconds'] / 1e9):>6} GB/s"
-    if "normal_seconds" in cell:
-        line += f" {figure(slowdown(cell)):>6}x the time of normal data"
-    elif cell["part"] == "memory":
-        line += f" {cell['memory_a_thread'] / 1024:6.0f} KiB a thread beyond the output"
-    elif cell["part"] == "scale":
-        line += f" {figure(cell['seconds'] / cell['tenth_seconds']):>6}x the time of a tenth"
-    elif cell["peers"]:
-        best = compare(cell)
-        line += f" {figure(best.ratio):>6}x {best.best_peer:10}"
-        if best.share:
-            line += f" {best.share:4.0%} of plain"
-        elif best.best_peer != "PyTorch" and (speed := over_pytorch(cell)):
-            line += f" {figure(speed):>4}x PyTorch"
-        else:
-            line += " " * 14
-        line += f"  ulps {figure(best.ulps)} against {figure(best.peer_ulps)}"
-        if cell["packed_seconds"]:
-            line += f"; {figure(best.like_for_like)}x like for like"
-            line += f", {figure(cell['packed_seconds'] * 1e6)} us from C"
-    return line if cell["right"] else f"{line}  WRONG by {figure(cell['ulps'])} ulps"
-
-
-def summary(run: Record) -> list[str]:
-    """What is typical. The goals show the worst."""
-    lines = []
-    if cells := comparisons(run):
-        line = (
-            f"Slower than the best peer in {sum(c.ratio < 1 for c in cells)} of {len(cells)} cells"
-        )
-        if run["device"] == "cuda":
-            line += f", and like for like in {sum(c.like_for_like < 1 for c in cells)}"
-            mean = statistics.geometric_mean(cell.ratio for cell in cells)
-            line += f". The geometric mean of the plain ratios is {figure(mean)}x"
-        lines.append(f"{line}.")
-    if shares := [cell.share for cell in cells if cell.share]:
-        lines.append(
-            "Share of a plain read and write on large shapes: "
-            f"median {statistics.median(shares):.0%}, lowest {min(shares):.1%}."
-        )
-    if run["section"] and (cells := comparisons(run, run["section"])):
-        ratios = [cell.ratio for cell in cells]
-        line = (
-            f"The {len(cells)} cells with peers: a geometric mean of "
-            f"{figure(statistics.geometric_mean(ratios))}x the best peer's speed, lowest "
-            f"{figure(min(ratios))}x"
-        )
-        if shares := [cell.share for cell in cells if cell.share]:
-            line += f"; a median share of {statistics.median(shares):.0%}"
-        lines.append(f"{line}.")
-    if tiny := [cell for cell in run["cells"] if cell["shape"] == "tiny"]:
-        from_python, from_c = (
-            statistics.median(cell[key] for cell in tiny) * 1e9
-            for key in ("seconds", "packed_seconds")
-        )
-        lines.append(
-            f"The median tiny call: {from_python:.0f} ns from Python, {from_c:.0f} ns from C."
-        )
-    return lines
+def duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{figure(seconds * scale)} {unit}"

@@ -1,7 +1,6 @@
 """Measures the cells of the part "slicings": checks a sample of our answers, then races."""
 
 import contextlib
-import math
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,7 @@ from results import Record
 from slicing_cells import COPY, PART, SlicingCell
 from slicing_inputs import SlicingInputs, slicing_reference
 from slicing_peers import PEERS, SlicingPeer
-from timing import POOL_PAUSE_SECONDS, Contender, race
+from timing import Contender, pause_between_samples, race
 
 SLOW_CALL_SECONDS = 1.0  # far more than loading a kernel takes, so a peer's first call is a sample
 
@@ -38,7 +37,7 @@ class SlicingBench:
     ) -> None:
         self.device, self.divisor, self.sample_seconds = device, divisor, sample_seconds
         self.wait = wait_for_gpu if device == "cuda" else wait_for_nothing
-        self.pause = POOL_PAUSE_SECONDS if device == "cpu" and threads > 1 else 0.0
+        self.pause = pause_between_samples(device, threads)
         self.peers = installed_peers(device, peer_names)
         self.inputs = SlicingInputs(device)
         np.seterr(all="ignore")  # The mean of an empty group is 0 / 0.
@@ -128,7 +127,7 @@ class SlicingBench:
             "dtype": cell.dtype,
             "shape": cell.shape.name,
             "data": cell.data,
-            "elements": math.prod(cell.shape.extents),
+            "extents": cell.shape.extents,
             "rival": cell.rival,
             "goal": cell.goal,
         }

@@ -1,4 +1,4 @@
-"""Times states and samebits.distributed, and writes the tables of docs/distributed.md.
+"""Times states and samebits.distributed.
 
 The parts are `partial` beside the single call, and two ranks of each engine beside its all-reduce.
 """
@@ -11,11 +11,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import matrix
+from recording import Recording, add_json_option, command_of
+from results import Record, program_cell
+from timing import thread_limits
 
 HERE = Path(__file__).resolve().parent
 PARTS = ("partial", "gloo", "mpi")
@@ -56,30 +59,9 @@ def require_same(found: Any, wanted: Any, what: str) -> None:
         raise ValueError(f"{what} lacks the bits of the single call")
 
 
-def ratio(ours: float, theirs: float, target: float) -> str:
-    text = f"{ours / theirs:.2f}x"
-    return text if ours <= target * theirs else f"**{text}**"
-
-
-def milliseconds(seconds: float) -> str:
-    return f"{float(f'{seconds * 1e3:.3g}'):g}"
-
-
-def table(rows: list[list[str]]) -> str:
-    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def processor_name() -> str:
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return re.sub(r"\((R|TM)\)| Processor", "", found[1]) if found else os.uname().machine
-
-
-def measure_partial(device: str, shrink: int, patience: float) -> str:
+def measure_partial(device: str, shrink: int, patience: float) -> Iterator[Record]:
     from frameworks import samebits, torch
 
-    if device == "cuda" and not torch.cuda.is_available():
-        raise ValueError("PyTorch finds no GPU")
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
 
     def timer(call: Callable[[], Any]) -> float:
@@ -89,33 +71,26 @@ def measure_partial(device: str, shrink: int, patience: float) -> str:
         wait()
         return time.perf_counter() - start
 
-    def cell(op: str, x: Any, axis: Any) -> str:
+    def times(op: str, x: Any, axis: Any) -> Record:
         function = getattr(samebits, op)
         calls = [lambda: samebits.partial(op, x, axis), lambda: function(x, axis)]
         require_same(samebits.finish(calls[0]()), calls[1](), f"the state of {op}")
         ours, single = fastest(calls, timer, CELL_SECONDS[device] * patience)
-        return (
-            f"{milliseconds(ours)} / {milliseconds(single)} = {ratio(ours, single, PARTIAL_TARGET)}"
-        )
+        return {"seconds": ours, "normal_seconds": single}
 
     torch.manual_seed(0)
-    columns = [["op", *OPS]]
     for shape in (each for each in matrix.SHAPES if each.name in SHAPES):
         extents = shape.shrunk(DIVISORS[device] * SHAPES[shape.name] * shrink).extents
         x = torch.randn(extents, device=device)
         x = x.numpy().copy() if device == "cpu" else x
-        title = f"{shape.name}, {' x '.join(map(str, extents))}"
-        columns.append([title, *(cell(op, x, shape.axis) for op in OPS)])
-        print(*columns[-1], sep="; ", file=sys.stderr, flush=True)
-    machine = (
-        f"{torch.cuda.get_device_name()}, PyTorch tensors"
-        if device == "cuda"
-        else f"{processor_name()}, one thread, NumPy arrays"
-    )
-    return f"{machine}:\n\n{table([list(row) for row in zip(*columns, strict=True)])}"
+        goal = {"goal": PARTIAL_TARGET, "goal_label": f"partial of {shape.name}"}
+        for op in OPS:
+            cell = program_cell("partial", op, shape.name, extents=extents)
+            yield cell | goal | times(op, x, shape.axis)
 
 
-def measure_ranks(engine: str, shrink: int, patience: float, only: str) -> str:
+def measure_ranks(engine: str, shrink: int, patience: float, only: str) -> Any:
+    """The engine's versions, and the cells."""
     with tempfile.TemporaryDirectory() as folder:
         launcher = (
             [*MPIRUN, sys.executable, "-m", "mpi4py"] if engine == "mpi" else [sys.executable]
@@ -124,17 +99,7 @@ def measure_ranks(engine: str, shrink: int, patience: float, only: str) -> str:
         command = [*launcher, str(HERE / "ranks.py"), *settings]
         if subprocess.run(command, check=False).returncode:
             raise ValueError(f"the ranks on {engine} failed")
-        title, rows = json.loads(Path(folder, "table.json").read_text())
-    return f"{title}, {processor_name()}, two ranks of one thread:\n\n{table(rows)}"
-
-
-def rewrite(page: Path, name: str, text: str) -> None:
-    begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-    before, _, rest = page.read_text().partition(begin)
-    _, found, after = rest.partition(end)
-    if not found:
-        raise ValueError(f"{page} lacks the lines {begin} and {end}")
-    page.write_text(f"{before}{begin}\n{text}\n{end}{after}")
+        return json.loads(Path(folder, "cells.json").read_text())
 
 
 def main(arguments: list[str]) -> int:
@@ -142,10 +107,10 @@ def main(arguments: list[str]) -> int:
     add = parser.add_argument
     add("--device", choices=("cpu", "cuda"), default="cpu", help="cuda has only the part partial")
     add("--part", choices=PARTS, action="append", help="may be repeated (default: all)")
-    add("--only", default="", metavar="REGEX", help="time these rows of two ranks; write no page")
+    add("--only", default="", metavar="REGEX", help="time these rows of two ranks")
     add("--shrink", type=int, default=1, help="divide the sizes by this")
     add("--patience", type=float, default=1, help="multiply the time spent on a cell by this")
-    add("--page", type=Path, default=HERE.parents[1] / "docs" / "distributed.md")
+    add_json_option(parser)
     options = parser.parse_args(arguments)
     parts = options.part or (PARTS if options.device == "cpu" else ["partial"])
     if options.device == "cuda" and parts != ["partial"]:
@@ -160,16 +125,15 @@ def main(arguments: list[str]) -> int:
             parser.error("--only picks rows of the parts gloo and mpi")
     if options.shrink < 1:
         parser.error("--shrink is less than 1")
-    for library in ("SAMEBITS", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM"):
-        os.environ[f"{library}_THREADS"] = "1"
+    os.environ.update(thread_limits(1))
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    recording = Recording(options.json, command_of("states", arguments), options.device, 1, {})
     for part in parts:
         if part == "partial":
-            name = f"partial {options.device}"
-            text = measure_partial(options.device, options.shrink, options.patience)
+            cells = measure_partial(options.device, options.shrink, options.patience)
         else:
-            name, text = part, measure_ranks(part, options.shrink, options.patience, options.only)
-        print(text, end="\n\n", flush=True)
-        if not options.only:
-            rewrite(options.page, name, text)
-    return 0
+            versions, cells = measure_ranks(part, options.shrink, options.patience, options.only)
+            recording.run["versions"] |= versions
+        for cell in cells:
+            recording.keep(cell)
+    return recording.finish()

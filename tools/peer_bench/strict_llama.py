@@ -1,17 +1,17 @@
-"""Times a Llama under strict() beside plain PyTorch, for the tables of docs/performance.md."""
+"""Times a Llama under strict() beside plain PyTorch."""
 
 import argparse
 import contextlib
 import dataclasses
-import json
 import os
 import time
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from states import milliseconds, processor_name, ratio, rewrite, table
+from recording import Recording, add_json_option, command_of
+from results import Record, beside, program_cell
+from timing import thread_limits
 
 Step = Callable[[], Any]
 TYPES = ("float32", "bfloat16")
@@ -173,13 +173,15 @@ def print_profile(step: Step, device: str) -> None:
         print(f"  {microseconds / 1e3:8.2f} ms {count:5} x {name.removeprefix('void ')[:100]}")
 
 
-def measure_cell(options: Any, work: str, models: dict[str, Any], name: str) -> dict[str, Any]:
+def measure_cell(options: Any, work: str, models: dict[str, Any], name: str) -> Record:
     import samebits.torch
     import torch
 
     prepare, goals = WORKS[work]
     device, size = options.device, SIZES[options.size]
-    cell = {"work": work, "type": name, "goal": goals[device][TYPES.index(name)]}
+    cell = program_cell("strict", work, options.size, dtype=name)
+    cell |= {"goal": goals[device][TYPES.index(name)], "goal_label": f"{work}, {name}"}
+    times = {}
     their_name = "float32" if device == "cpu" and work != "decoding" else name
     sides: dict[str, tuple[Any, Any]] = {
         "plain": (contextlib.nullcontext(), models[their_name]),
@@ -189,45 +191,30 @@ def measure_cell(options: Any, work: str, models: dict[str, Any], name: str) -> 
         for side, (context, model) in sides.items():
             with context, torch.no_grad():
                 step = prepare(model, size)
-                cell[side] = least_time(step, device, options.seconds)
+                times[side] = least_time(step, device, options.seconds)
                 if options.profile and side == "strict":
                     print_profile(step, device)
             del step
     except Exception as error:
         traceback.print_exc(limit=-4)
-        cell["error"] = str(error)
-    return cell
+        return cell | {"error": str(error), "right": False}
+    peer = "PyTorch" if their_name == name else f"PyTorch's {their_name}"
+    return cell | beside(peer, times["strict"], times["plain"])
 
 
-def row_of(cell: dict[str, Any]) -> list[str]:
-    times = [milliseconds(cell[side]) if side in cell else "" for side in ("plain", "strict")]
-    result = "failed" if "error" in cell else ratio(cell["strict"], cell["plain"], cell["goal"])
-    return [cell["work"], cell["type"], *times, result, f"{cell['goal']}x"]
-
-
-def measure(options: Any) -> dict[str, Any]:
-    for library in ("SAMEBITS", "OMP_NUM", "MKL_NUM"):
-        os.environ[f"{library}_THREADS"] = str(options.threads)
+def measure(options: Any, command: str) -> int:
+    os.environ.update(thread_limits(options.threads))
     import torch
     import transformers
 
-    size = SIZES[options.size]
-    machine = f"{processor_name()}, {options.threads} thread{'s' * (options.threads > 1)}"
-    machine = torch.cuda.get_device_name() if options.device == "cuda" else machine
-    title = (
-        f"{machine}, {options.size} parameters, {size.tokens} tokens, "
-        f"PyTorch {torch.__version__}, transformers {transformers.__version__}"
-    )
-    run = {"device": options.device, "title": title, "cells": []}
-    models = {name: make_model(size, name, options.device) for name in TYPES}
+    versions = {"PyTorch": str(torch.__version__), "transformers": transformers.__version__}
+    recording = Recording(options.json, command, options.device, options.threads, versions)
+    models = {name: make_model(SIZES[options.size], name, options.device) for name in TYPES}
     for work, (_, goals) in WORKS.items():
         if options.device in goals and work in (options.work or WORKS):
             for name in options.dtype or TYPES:
-                run["cells"].append(measure_cell(options, work, models, name))
-                print(*row_of(run["cells"][-1]), sep="; ", flush=True)
-                if options.json:
-                    options.json.write_text(json.dumps(run, indent=2) + "\n")
-    return run
+                recording.keep(measure_cell(options, work, models, name))
+    return recording.finish()
 
 
 def main(arguments: list[str]) -> int:
@@ -240,17 +227,9 @@ def main(arguments: list[str]) -> int:
     add("--threads", type=int, default=1, help="of the CPU")
     add("--seconds", type=float, help="to spend on each time (default: 5, or 0.5 on a GPU)")
     add("--profile", action="store_true", help="print what takes longest, before each cell")
-    add("--json", type=Path, help="write the times to this file")
-    add("--report", type=Path, help="take the times from such a file, and measure nothing")
-    add("--page", type=Path, help="rewrite the device's table in this page")
+    add_json_option(parser)
     options = parser.parse_args(arguments)
     options.size = options.size or {"cpu": "135M", "cuda": "1B"}[options.device]
     if options.seconds is None:
         options.seconds = {"cpu": 5, "cuda": 0.5}[options.device]
-    run = json.loads(options.report.read_text()) if options.report else measure(options)
-    header = ["work", "type", "PyTorch, ms", "`strict()`, ms", "ratio", "goal"]
-    text = f"{run['title']}:\n\n{table([header, *map(row_of, run['cells'])])}"
-    print(f"\n{text}")
-    if options.page:
-        rewrite(options.page, f"strict {run['device']}", text)
-    return any("error" in cell for cell in run["cells"])
+    return measure(options, command_of("strict", arguments))

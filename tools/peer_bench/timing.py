@@ -20,6 +20,10 @@ def thread_limits(threads: int) -> dict[str, str]:
     return {f"{library}_THREADS": str(threads) for library in libraries}
 
 
+def pause_between_samples(device: str, threads: int) -> float:
+    return POOL_PAUSE_SECONDS if device == "cpu" and threads > 1 else 0.0
+
+
 def limit_threads(threads: int) -> None:
     """Gives every contender in this process the same cores."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])

@@ -209,7 +209,6 @@ class CubeBench:
         tasks = self.tasks_run() - tasks_before
         tolerance = PEER_TOLERANCE if peer else OUR_TOLERANCE
         return {
-            "name": peer.name if peer else "samebits",
             "seconds": min(times),
             "tasks": tasks,
             "right": agrees(sample_of(call, result), wanted, tolerance),
@@ -238,14 +237,16 @@ class CubeBench:
         result = result_of(call, None, self.local.assign(cubes))
         chunk = 4 * math.prod(cubes["gappy"].data.chunksize)
         return {
-            "peak": peak_task_bytes(result) / chunk,
-            "states": state_bytes(call, result) / chunk,
+            "peak_chunks": peak_task_bytes(result) / chunk,
+            "state_chunks": state_bytes(call, result) / chunk,
         }
 
     def measure(self, call: Call) -> dict[str, Any]:
         wanted = wanted_sample(call, self.inputs)
         peers = self.likely_best(call)
         time_once(call, None, self.tiny)
-        ours, *theirs = (self.time_side(call, side, wanted) for side in (None, *peers))
-        cell = {"ours": ours, "peer": min(theirs, key=lambda side: side["seconds"])}
+        cell = self.time_side(call, None, wanted) | {"peers": {}}
+        for peer in peers:
+            side = self.time_side(call, peer, wanted)
+            cell["peers"][peer.name + ("" if side["right"] else ", over 1% off")] = side
         return cell | (self.memory_in_chunks(call) if self.place == DASK else {})
