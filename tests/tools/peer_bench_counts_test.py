@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -91,10 +92,10 @@ def listing(code):
     ("extra", "count", "status"), [("FADD.RP R6, R6, R7", 1, 0), ("MUFU.RCP64H R9, R9", 2, 1)]
 )
 def test_float64_is_counted_in_each_inner_loop_of_16_bit_floats(tmp_path, extra, count, status):
-    path, page = tmp_path / "sum.sass", tmp_path / "page.md"
+    path, page, run = (tmp_path / name for name in ("sum.sass", "page.md", "run.json"))
     path.write_text(listing(FOLD_ROWS.replace("EXTRA", extra)))
-    page.write_text("<!-- begin float64 count -->\n<!-- end float64 count -->\n")
-    done = bench("float64", path, "--all", "--page", page)
+    page.write_text((ROOT / "docs" / "performance.md").read_text())
+    done = bench("float64", path, "--all", "--json", run)
     assert done.returncode == status, done.stderr
     outer, float16, single, bfloat16, rest = done.stdout.partition("\n\n")[0].splitlines()
     assert "around other loops" in outer and "an element a load" in single
@@ -104,8 +105,10 @@ def test_float64_is_counted_in_each_inner_loop_of_16_bit_floats(tmp_path, extra,
     )
     assert f"bfloat16     6 instructions,    {count} in float64,   4 elements" in bfloat16
     assert rest.endswith("1.00 an element  (fallback; no goal)")
-    met = "**no**" if status else "yes"
-    assert f"`fold_rows` | 2 | {count / 4:.2f} | under 0.5 | {met} | 1.00 |" in page.read_text()
+    verdict = f"{count / 4:.2f} goal under 0.50 {'MISSED 1' if status else 'met 2'} of 2"
+    assert verdict in " ".join(done.stdout.split())
+    assert bench("report", run, "--page", page).returncode == 0
+    assert f"| `sum` | {count / 4:.2f} | 1.00 |" in page.read_text()
 
 
 def test_code_without_such_a_loop_does_not_meet_the_goal(tmp_path):
@@ -134,9 +137,10 @@ def test_the_tool_is_timed_on_two_files_and_other_bits_fail(tmp_path):
     package = str(Path(pytest.importorskip("samebits").__file__).parents[1])
     tool = Path(package, "samebits", "bin", "samebits")
     cells = ("files", "--memory", "1", "--rounds", "1", "--op", "var", "sum")
+    cells += ("--json", tmp_path / "run.json")
     done = bench(*cells, "--tool", tool, PYTHONPATH=package)
     assert done.returncode == 0, done.stderr
-    assert "of 30 cells meet the goal of at most 12x" in done.stdout
+    assert re.search(r"goal at most 12.0x +(met|MISSED) +\d+ of 30 ", done.stdout)
 
     other = tmp_path / "other"
     other.write_text(f'#!/bin/sh\nshift 2\nexec "{tool}" run max "$@"\n')

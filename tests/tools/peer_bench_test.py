@@ -1,8 +1,10 @@
-"""The peer benchmark, on inputs too small to time: its checks, its peers' answers and its page."""
+"""The peer benchmark, on inputs too small to time: its checks, its peers' answers and its goals."""
 
+import csv
 import dataclasses
 import itertools
 import json
+import operator
 import os
 import runpy
 import statistics
@@ -21,7 +23,7 @@ for module in ("jax", "ml_dtypes", "samebits", "torch"):
 TOOL = Path(__file__).resolve().parents[2] / "tools" / "peer_bench"
 PEERS = "numpy,pandas,pytorch,jax" + (",bottleneck" if find_spec("bottleneck") else "")
 SMALL = ("--threads", "1", "--shrink", "512", "--peer", PEERS)
-PAGE = "# Performance\n\nBefore.\n\n<!-- end of measured sections -->\n\nAfter.\n"
+PAGE = (TOOL.parents[1] / "docs" / "performance.md").read_text()
 
 ONE_ULP_OFF = """
 import runpy, sys, numpy, samebits
@@ -59,19 +61,25 @@ def ops_beside_all_peers():
     return [op for op in samebits.ops() if samebits.describe(op)["kind"] != "product"]
 
 
+@pytest.fixture
+def goal_rows(monkeypatch):
+    """Gives the goals of a run's section, by their labels."""
+    monkeypatch.syspath_prepend(TOOL)
+
+    def of(run, section):
+        runs = import_module("results").merge_runs([run])
+        (run,) = (each for each in runs if each["section"] == section)
+        return {label: rest for label, *rest in import_module("goals").goal_rows(run)}
+
+    return of
+
+
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
     path = tmp_path_factory.mktemp("peer_bench") / "run.json"
-    cells = (
-        "--dtype",
-        "float32",
-        "--shape",
-        "columns,channels,tiny,activations,to-the-2.5,first-axis,matrix-vector",
-        "--data",
-        "normal,exact-path,times-100,huge,subnormal,half-minus-inf",
-        "--sample-ms",
-        "1",
-    )
+    cells = ("--dtype", "float32", "--sample-ms", "1")
+    cells += ("--shape", "columns,channels,tiny,activations,to-the-2.5,first-axis,matrix-vector")
+    cells += ("--data", "normal,exact-path,times-100,huge,subnormal,half-minus-inf")
     done = bench(*SMALL, *cells, "--json", path)
     assert done.returncode == 0, done.stderr
     return path
@@ -100,7 +108,8 @@ def test_an_answer_one_ulp_off_fails_the_run_and_cannot_be_published(tmp_path):
     assert done.returncode == 1
     assert "Wrong answers: sum/float32/rows/exact-path" in done.stderr
     page.write_text(PAGE)
-    assert bench("report", path, "--page", page).returncode == 2
+    done = bench("report", path, "--page", page)
+    assert done.returncode == 2 and "has wrong answers" in done.stderr
     assert page.read_text() == PAGE
 
 
@@ -136,25 +145,21 @@ def test_products_have_a_peer_that_computes_the_same_thing(products):
     cells = json.loads(products.read_text())["cells"]
     assert {"normal", "real", "one-hot", "nan-rows", "cancelling"} <= {c["data"] for c in cells}
     assert {cell["dtype"] for cell in cells} == {"float32", "bfloat16", "float16", "float64"}
-    assert all(cell["peer_ulps"] < 1e4 for cell in cells if cell["peer_dtype"])
+    for cell in (cell for cell in cells if cell["peer_dtype"]):
+        (peer,) = cell["peers"].values()
+        assert peer["ulps"] < 1e4, cell
 
 
-def test_products_get_a_section_of_their_own_with_their_goals(measured, products, tmp_path):
-    pytest.importorskip("matplotlib")
-    run, page = json.loads(products.read_text()), tmp_path / "performance.md"
+def test_products_are_held_to_their_goals(products, goal_rows):
+    run = json.loads(products.read_text())
     for cell in run["cells"]:
         seconds = 3 if cell["data"] in ("real", "one-hot") else 2
-        cell |= {"seconds": seconds, "peer_seconds": 1, "normal_seconds": 1}
-    (tmp_path / "run.json").write_text(json.dumps(run))
-    page.write_text(PAGE)
-    assert bench("report", measured, "--page", page).returncode == 0
-    others = page.read_text().partition("<!-- end of measured")[0]
-    assert bench("report", tmp_path / "run.json", "--page", page).returncode == 0
-    assert page.read_text().startswith(others)
-    section = page.read_text().removeprefix(others)
-    assert f"## Products on {run['title']}" in section
-    assert " | 0.50 | **0.33** | 0.40 |" in section
-    assert "| cube-1024 | bfloat16 | 2.00 | 2.00 | **3.00** | 2.00 |" in section
+        cell |= {"seconds": seconds, "peers": {"PyTorch": {"seconds": 1}}, "normal_seconds": 1}
+    rows = goal_rows(run, "products")
+    cube = rows["speed over PyTorch's float32: bfloat16 cube"]
+    assert cube[:4] == ["0.33x", "at least 0.40x", "MISSED", "1 of 2"]
+    unusual = rows["time on unusual data, over normal data's"]
+    assert unusual[:4] == ["3.00x", "at most 2.00x", "MISSED", "32 of 36"]
 
 
 @pytest.fixture(scope="module")
@@ -209,23 +214,20 @@ def test_a_slicing_that_is_wrong_or_raises_fails_the_run_but_does_not_end_it(tmp
     assert "FAILED: TypeError" in done.stdout and "mean/float32/16-groups/normal" in done.stdout
 
 
-def test_slicings_get_a_section_of_their_own_with_their_goals(slicings, tmp_path):
-    run, page = json.loads(slicings.read_text()), tmp_path / "performance.md"
+def test_slicings_are_held_to_their_goals(slicings, goal_rows):
+    run = json.loads(slicings.read_text())
     for cell in run["cells"]:
         peers = {"NumPy": {"seconds": 0.004}, "pandas": {"seconds": 0.0018}}
         cell |= {"seconds": 0.003, "normal_seconds": 0.001, "peers": peers}
-    (tmp_path / "run.json").write_text(json.dumps(run))
-    page.write_text(PAGE)
-    done = bench("report", tmp_path / "run.json", "--page", page)
-    assert done.returncode == 0, done.stderr
-    text = page.read_text()
-    assert f"## Groups, running totals and windows on {run['title']}" in text
-    assert (
-        "| window-7 | `max` | best peer | 0.80 | **0.60** | 3 | 0.60x pandas | 0.60 | 3 |" in text
-    )
-    assert "| million-groups | `sum` | sorted-labels | 2.00 | **3.00** | 3 |" in text
-    assert "| million-groups | `sum` | exact-path | 20.0 | 3.00 | 3 |" in text
-    assert "- 20 of 36 cells reach their goal beside the rival." in text
+    rows = goal_rows(run, "slicings")
+    for label, wanted in {
+        "speed beside best peer: float32 window-7 mean, max": "0.60x at least 0.80x MISSED 0 of 2",
+        "speed beside best peer: float32 window-7 std": "0.60x at least 0.50x met 1 of 1",
+        "speed beside best peer: float64 window-7 mean, max": "0.60x at least 0.40x met 2 of 2",
+        "time on everyday inputs, over the usual time": "3.00x at most 2.00x MISSED 0 of 34",
+        "time on the exact path, over the usual time": "3.00x at most 20.0x met 20 of 20",
+    }.items():
+        assert " ".join(rows[label][:4]) == wanted
 
 
 def test_exact_path_data_of_slicings_defeats_a_pair_of_float64(monkeypatch):
@@ -267,23 +269,17 @@ def test_another_build_is_timed_beside_this_one_and_other_bits_fail(tmp_path):
     assert f"Geometric mean of 6 cells: {mean:.3f}x" in done.stdout
 
 
-def test_report_rewrites_one_machine_and_keeps_the_rest(measured, tmp_path):
+def test_every_measured_cell_is_published(measured, products, slicings, tmp_path):
     pytest.importorskip("matplotlib")
-    page, other = tmp_path / "performance.md", tmp_path / "other.json"
+    page, files = tmp_path / "performance.md", (measured, products, slicings)
     page.write_text(PAGE)
-    other.write_text(json.dumps(json.loads(measured.read_text()) | {"title": "Other machine"}))
-    assert bench("report", other, measured, "--page", page).returncode == 0
-    both = page.read_text()
-    assert all(text in both for text in ("Before.", "## Other machine", "1 thread", "After."))
-    assert all(f"## {part} on Other machine" in both for part in ("Functions", "Normalisations"))
-    assert (tmp_path / "performance" / "peers.png").stat().st_size > 0
-
-    assert bench("report", measured, "--page", page).returncode == 0
-    assert page.read_text() == both
-
-    assert bench("report", measured, "--page", page, "--drop-others").returncode == 0
-    assert "Other machine" not in page.read_text()
-    assert not (tmp_path / "performance" / "other-machine.csv").exists()
+    done = bench("report", *files, "--page", page)
+    assert done.returncode == 0, done.stderr
+    cells = [cell for path in files for cell in json.loads(path.read_text())["cells"]]
+    listings = (path for path in page.with_suffix("").glob("*.csv") if path.stem != "machines")
+    rows = [row for path in listings for row in csv.DictReader(path.read_text().splitlines())]
+    name = operator.itemgetter("part", "op", "dtype", "shape", "data")
+    assert sorted(map(name, rows)) == sorted(set(map(name, cells)))
 
 
 def test_every_op_has_a_tiny_call_from_python_and_from_c(measured):
@@ -296,32 +292,21 @@ def test_every_op_has_a_tiny_call_from_python_and_from_c(measured):
         assert cell["packed_seconds"] > 0 and ("NumPy" in cell["peers"]) != numpy_lacks_it, cell
 
 
-def reported_rows(run, tmp_path):
-    """The page's table rows, by their first column."""
-    pytest.importorskip("matplotlib")
-    path, page = tmp_path / "run.json", tmp_path / "performance.md"
-    path.write_text(json.dumps(run))
-    page.write_text(PAGE)
-    done = bench("report", path, "--page", page)
-    assert done.returncode == 0, done.stderr
-    lines = (line for line in page.read_text().splitlines() if line.startswith("| "))
-    return {label: rest for label, *rest in (line[2:-2].split(" | ") for line in lines)}
-
-
-def test_goals_are_shown_met_or_not(measured, tmp_path):
+def test_goals_are_shown_met_or_not(measured, goal_rows):
     run = json.loads(measured.read_text())
     for cell in run["cells"]:
         tenth = 0.05 if cell["op"] == "var" else 0.1
-        cell |= {"seconds": 1, "normal_seconds": 0.1, "tenth_seconds": tenth}
-    rows = reported_rows(run, tmp_path)
+        other = {"tenth_seconds": tenth} if cell["part"] == "scale" else {"normal_seconds": 0.1}
+        cell |= {"seconds": 1} | other
+    rows = goal_rows(run, "reductions")
     exact_path = rows["time on the exact path, over normal data's"]
-    assert exact_path[:4] == ["10.0x", "at most 20.0x", "yes", "2 of 2"]
+    assert exact_path[:4] == ["10.0x", "at most 20.0x", "met", "2 of 2"]
     growth = rows["time for ten times the data"]
-    assert growth == ["20.0x", "at most 11.0x", "**no**", "6 of 7", "var, float32, columns"]
-    assert rows["share of a plain read: float32 `var`"][1] == "at least 50.0%"
-    assert rows["worst tiny call from C"][1] == "at most 250 ns"
-    memory = rows["memory of a reduction beyond its output, for each thread"]
-    assert memory[1:4] == ["at most 1024 KiB", "yes", "9 of 9"]
+    assert growth == ["20.0x", "at most 11.0x", "MISSED", "6 of 7", "var, float32, columns"]
+    assert rows["share of a plain read: float32 var"][1] == "at least 50.0%"
+    assert rows["a tiny call from C"][1] == "at most 250 ns"
+    memory = rows["memory beyond the output, for each thread"]
+    assert memory[1:4] == ["at most 1.00 MiB", "met", "9 of 9"]
 
 
 @pytest.mark.parametrize(
@@ -334,7 +319,7 @@ def test_goals_are_shown_met_or_not(measured, tmp_path):
     ],
 )
 def test_layers_are_held_to_pytorch_and_to_normal_data(
-    measured, tmp_path, part, op, device, mean_goal, cell_goal
+    measured, goal_rows, part, op, device, mean_goal, cell_goal
 ):
     run = json.loads(measured.read_text())
     cells = [cell for cell in run["cells"] if cell["part"] == part]
@@ -349,17 +334,14 @@ def test_layers_are_held_to_pytorch_and_to_normal_data(
         else:
             cell["normal_seconds"] = 1 if cell["data"] == "huge" else cell["seconds"]
     count = sum(cell["has_goal"] and cell["data"] == "normal" for cell in cells)
-    cells.sort(key=lambda cell: cell["shape"] == "activations")  # An op's last row is returned.
-    rows = reported_rows(run | {"device": device, "cells": cells}, tmp_path)
+    rows = goal_rows(run | {"device": device, "cells": cells}, part)
     mean = rows[f"speed over PyTorch's: geometric mean of {count} cells"]
     assert mean[:2] == [f"{0.2 ** (1 / count):.2f}x", f"at least {mean_goal}"]
     name, met = f"{op}, float32, activations", f"{count - 1} of {count}"
-    worst = rows["speed over PyTorch's: worst cell"]
-    assert worst == ["0.20x", f"at least {cell_goal}", "**no**", met, name]
+    worst = rows["speed over PyTorch's: any cell"]
+    assert worst == ["0.20x", f"at least {cell_goal}", "MISSED", met, name]
     hard = rows["time on hard data, over normal data's"]
-    assert (*hard[:3], hard[-1]) == ("5.00x", "at most 3.00x", "**no**", f"{name}, huge")
-    assert rows[f"`{op}`"][1] == "**0.20** (0.10 JAX)"
-    assert rows[f"`{op}`"][-5:] == ["2.00", "1.00", "**5.00**", "1.00", "1.00"]
+    assert (*hard[:3], hard[-1]) == ("5.00x", "at most 3.00x", "MISSED", f"{name}, huge")
 
 
 def test_hard_data_is_what_it_is_called_and_lies_in_the_domain(monkeypatch):
@@ -380,7 +362,7 @@ def test_hard_data_is_what_it_is_called_and_lies_in_the_domain(monkeypatch):
 
 @pytest.mark.parametrize(("pytorch_seconds", "wanted"), [(30, "2.00x"), (15, "1.50x")])
 def test_like_for_like_pairs_each_peer_with_our_call_in_its_language(
-    measured, tmp_path, pytorch_seconds, wanted
+    measured, goal_rows, pytorch_seconds, wanted
 ):
     run = json.loads(measured.read_text())
     cell = next(cell for cell in run["cells"] if (cell["op"], cell["shape"]) == ("max", "tiny"))
@@ -389,14 +371,10 @@ def test_like_for_like_pairs_each_peer_with_our_call_in_its_language(
         "CUB": {"seconds": 4, "ulps": 0, "in_c": True},
         "PyTorch": {"seconds": pytorch_seconds, "ulps": 0, "in_c": False},
     }
-    rows = reported_rows(run | {"device": "cuda", "cells": [cell]}, tmp_path)
-    assert rows["geometric mean of 1 cells, like for like"][:3] == [wanted, "at least 1.50x", "yes"]
-    assert rows["worst tiny call from Python, like for like"][:3] == [
-        wanted,
-        "at least 0.80x",
-        "yes",
-    ]
-    assert rows["launches of a tiny call from C"][:3] == ["1", "at most 1", "yes"]
+    rows = goal_rows(run | {"device": "cuda", "cells": [cell]}, "reductions")
+    assert rows["speed: geometric mean of 1 cells"][:3] == [wanted, "at least 1.50x", "met"]
+    assert rows["speed: a tiny call from Python"][:3] == [wanted, "at least 0.80x", "met"]
+    assert rows["launches of a tiny call from C"][:3] == ["1", "at most 1", "met"]
 
 
 def test_an_unknown_filter_value_is_refused_with_the_choices():
@@ -420,12 +398,12 @@ def test_an_unknown_filter_value_is_refused_with_the_choices():
 )
 def test_each_of_the_first_cells_has_its_goal(monkeypatch, device, op, dtype, shape, goal):
     monkeypatch.syspath_prepend(TOOL)
-    cell = import_module("results").Comparison(op, dtype, shape, 1, 0.6, "JAX", None, 0, 0, 0.6)
-    mean, worst = (
-        each.row() for each in import_module("goals").peer_goals([cell], device != "cpu")
-    )
-    assert mean[1:4] == ["0.60x", f"at least {'3.50x' if device == 'cpu' else '1.50x'}", "**no**"]
-    assert worst[1:4] == ["0.60x", f"at least {goal}", "yes" if goal == "0.50x" else "**no**"]
+    cell = {"op": op, "dtype": dtype, "shape": shape, "data": "normal"}
+    cell |= import_module("results").beside("JAX", 1, 0.6)
+    goals = import_module("goals").peer_goals([cell], device != "cpu")
+    mean, worst = (each.row() for each in goals if each.values)
+    assert mean[1:4] == ["0.60x", f"at least {'3.50x' if device == 'cpu' else '1.50x'}", "MISSED"]
+    assert worst[1:4] == ["0.60x", f"at least {goal}", "met" if goal == "0.50x" else "MISSED"]
 
 
 @pytest.fixture(scope="module")
@@ -443,27 +421,28 @@ def test_everyday_cells_have_peers_that_compute_the_same_thing(everyday):
         wanted = {"single call"} if cell["kind"] == "states" else {"PyTorch", "JAX"}
         assert wanted <= set(cell["peers"]), cell
         assert set(cell["left_out"].values()) <= {"far slower in a trial"}, cell
-        if cell["kind"] not in (
-            "cancelling",
-            "large-integers",
-            "tiny-tails",
-        ):  # which they get wrong
+        peers_are_wrong = cell["kind"] in ("cancelling", "large-integers", "tiny-tails")
+        if not peers_are_wrong:
             assert all(peer["ulps"] < 1e4 for peer in cell["peers"].values()), cell
 
 
 @pytest.mark.parametrize(("device", "goal"), [("cpu", "0.80x"), ("cuda", "0.90x")])
-def test_everyday_kinds_are_held_to_their_goals(everyday, tmp_path, device, goal):
+def test_everyday_kinds_are_held_to_their_goals(everyday, goal_rows, device, goal):
     cells = [dict(cell) for cell in everyday["cells"]]
     for cell in cells:
         seconds = 0.25 if cell["shape"] == "N-whole" else 1
         cell |= {"seconds": 1, "peers": {"JAX": {"seconds": seconds, "ulps": 0, "in_c": False}}}
-    rows = reported_rows(everyday | {"device": device, "cells": cells}, tmp_path)
+    rows = goal_rows(everyday | {"device": device, "cells": cells}, "everyday")
     worst = "logsumexp, bfloat16, N-whole, logits"
-    assert rows["16-bit `logsumexp`"] == [f"at least {goal}", "**0.25x**", "0.50x", "2 of 4", worst]
-    assert rows["masks"][:4] == ["at least 0.80x", "1.00x", "1.00x", "8 of 8"]
+    assert rows["speed: 16-bit logsumexp"] == [
+        "0.25x",
+        f"at least {goal}",
+        "MISSED",
+        "2 of 4",
+        worst,
+    ]
+    assert rows["speed: masks"][:4] == ["1.00x", "at least 0.80x", "met", "8 of 8"]
     assert ("a tiny call from C" in rows) == (device == "cpu")
-    (listing,) = (tmp_path / "performance").glob("everyday*.csv")
-    assert len(listing.read_text().splitlines()) == 1 + len(cells)
 
 
 def test_an_everyday_cell_that_is_wrong_or_raises_fails_the_run_but_does_not_end_it(tmp_path):
@@ -477,7 +456,14 @@ def test_an_everyday_cell_that_is_wrong_or_raises_fails_the_run_but_does_not_end
     assert {cell["kind"] for cell in measured} == {"masks", "states"}
     assert [cell["op"] for cell in measured if cell["right"]] == ["mean"]
     assert "FAILED: TypeError" in done.stdout
-    assert done.stdout.rpartition("  masks ")[2].split()[:4] == ["at", "least", "0.80x", "0x"]
+    assert done.stdout.rpartition(": masks ")[2].split()[:6] == [
+        "0x",
+        "goal",
+        "at",
+        "least",
+        "0.80x",
+        "MISSED",
+    ]
 
 
 def test_the_everyday_cells_of_a_gpu_run_with_numpy_standing_for_cupy(monkeypatch):

@@ -15,8 +15,8 @@ def draw_panel(axes: Any, title: str, speeds: dict[str, list[float]], lines: lis
         place = lines.index(line)
         heights = [place + 0.56 * ((0.5 + i * 0.618) % 1 - 0.5) for i in range(len(values))]
         colours = [SLOWER if value < 1 else FASTER for value in values]
-        axes.scatter(values, heights, s=14, c=colours, alpha=0.7, linewidths=0, zorder=3)
-        axes.vlines(geometric_mean(values), place - 0.4, place + 0.4, colors="black", zorder=4)
+        axes.scatter(values, heights, s=18, c=colours, alpha=0.7, linewidths=0, zorder=3)
+        axes.vlines(geometric_mean(values), place - 0.4, place + 0.4, colors="black")
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.set_xscale("log")
     axes.grid(axis="y", color="#eeeeee")

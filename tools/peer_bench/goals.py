@@ -55,7 +55,7 @@ class Goal:
     spell: Callable[[float], str] = times
 
     def row(self) -> list[str]:
-        """The label, the worst value, the goal, whether it is met, by how many, and the worst cell."""
+        """The label, worst value, goal and verdict, the cells that meet it, and the worst cell."""
         worst = (min if self.relation == AT_LEAST else max)(
             self.values, key=self.values.__getitem__
         )
@@ -218,11 +218,12 @@ def slicing_goals(run: Record) -> Iterator[Goal]:
         return f"speed beside {cell['rival']}: {cell['dtype']} {cell['shape']}", cell["goal"]
 
     def time_goal_of(cell: Record) -> tuple[str, float]:
-        kind = "the exact path" if cell["data"] == "exact-path" else "everyday shapes and data"
+        kind = "the exact path" if cell["data"] == "exact-path" else "everyday inputs"
         return f"time on {kind}, over the usual time", cell["goal"]
 
     for label, floor, among in grouped((c for c in run["cells"] if c["rival"]), speed_goal_of):
-        yield Goal(label, speeds_shown(among, over_rival), AT_LEAST, floor)
+        ops = ", ".join(dict.fromkeys(cell["op"] for cell in among))
+        yield Goal(f"{label} {ops}", speeds_shown(among, over_rival), AT_LEAST, floor)
     for label, limit, among in grouped((c for c in run["cells"] if not c["rival"]), time_goal_of):
         yield Goal(label, by_cell(among, slowdown), AT_MOST, limit)
 
@@ -275,4 +276,4 @@ def print_goals(runs: list[Record]) -> None:
         count = f"{len(run['cells'])} cells" + f", {failed} WRONG or FAILED" * bool(failed)
         print(f"\nGoals of {run['section']}, {run['column']} ({run['machine']}; {count}):")
         for row in goal_rows(run):
-            print("  {:66} {:>9}  goal {:17} {:6} {:>10}  {}".format(*row).rstrip())
+            print("  {:72} {:>9}  goal {:17} {:6} {:>10}  {}".format(*row).rstrip())

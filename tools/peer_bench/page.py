@@ -83,7 +83,7 @@ def float64_table(rows: list[Row]) -> str:
 def machine_table(rows: list[Row]) -> str:
     def line(machine: str) -> list[str]:
         among = [row for row in rows if row["machine"] == machine]
-        versions = {each for row in among for each in row.get("versions", "").split("; ")}
+        versions = {each for row in among for each in row.get("versions", "").split("; ") if each}
         sections = sorted({section_of(row["part"]) for row in among})
         files = (f"[{section}](performance/{section}.csv)" for section in sections)
         return [machine, ", ".join(files), ", ".join(sorted(versions, key=str.lower))]

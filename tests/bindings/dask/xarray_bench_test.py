@@ -15,13 +15,12 @@ for module in ("bottleneck", "distributed", "flox", "numbagg", "xarray"):
     pytest.importorskip(module)
 
 TOOL = Path(__file__).resolve().parents[3] / "tools" / "peer_bench"
-PAGE = "Before.\n<!-- begin xarray -->\n<!-- end xarray -->\nAfter.\n"
+PAGE = TOOL.parents[1] / "docs" / "performance.md"
 
 
 def bench(*arguments):
-    small = ("--mib", "1", "--years", "2", "--threads", "1")
     return subprocess.run(
-        [sys.executable, TOOL, "xarray", *small, *arguments],
+        [sys.executable, TOOL, *arguments],
         env=os.environ | {"PYTHONPATH": str(Path(samebits.__file__).parents[1])},
         capture_output=True,
         text=True,
@@ -35,23 +34,25 @@ def cells(monkeypatch):
     return import_module("xarray_cells")
 
 
-def test_a_later_run_is_merged_into_the_page(tmp_path):
-    page, results = tmp_path / "page.md", tmp_path / "results.json"
-    page.write_text(PAGE)
-    done = bench("--place", "dask", "--call", "rolling-mean", "--json", results)
+def test_two_runs_are_merged_into_the_page(tmp_path):
+    small = ("xarray", "--mib", "1", "--years", "2", "--threads", "1")
+    on_dask, in_memory, page = (tmp_path / name for name in ("dask.json", "memory.json", "page.md"))
+    done = bench(*small, "--place", "dask", "--call", "rolling-mean", "--json", on_dask)
     assert done.returncode == 0, done.stderr
-    cell = json.loads(results.read_text())["cells"]["dask"]["rolling-mean"]
-    assert cell["peer"]["right"] and cell["ours"]["tasks"] >= 2 and cell["peak"] >= 1
+    assert "chunks that a task holds" in done.stdout and "at most 1.50x" in done.stdout
+    (cell,) = json.loads(on_dask.read_text())["cells"]
+    assert cell["peers"] and all(peer["right"] for peer in cell["peers"].values())
+    assert cell["tasks"] >= 2 and cell["peak_chunks"] >= 1
 
-    again = ("--place", "memory", "--call", "dot", "--json", results, "--merge", "--page", page)
-    done = bench(*again)
+    done = bench(*small, "--place", "memory", "--call", "dot", "--json", in_memory)
     assert done.returncode == 0, done.stderr
-    text = page.read_text()
-    assert "| rolling-mean |" in text and "| dot |" in text and text.endswith("After.\n")
-
-    done = bench(*again, "--years", "3")
-    assert done.returncode == 2 and "another setting" in done.stderr
-    assert page.read_text() == text
+    page.write_text(PAGE.read_text())
+    done = bench("report", on_dask, in_memory, "--page", page)
+    assert done.returncode == 0, done.stderr
+    table = page.read_text().split("<!-- begin xarray -->\n")[1].split("<!--")[0]
+    header, _, rolling, dot = table.splitlines()
+    assert header == "| case | in memory | on Dask |"
+    assert rolling.startswith("| rolling mean of 31 days |  | ") and dot.endswith("s) |  |")
 
 
 def test_each_answer_is_checked(cells):

@@ -22,7 +22,7 @@ def test_examples():
 
 
 @pytest.fixture
-def benchmark(monkeypatch):
+def llama_bench(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools" / "peer_bench")
     monkeypatch.setattr("os.environ", {})  # It sets the numbers of threads there.
     before = set(sys.modules)
@@ -34,26 +34,27 @@ def benchmark(monkeypatch):
         del sys.modules[name]
 
 
-def test_the_benchmark_writes_every_cell_even_after_one_fails(benchmark, monkeypatch, tmp_path):
-    _, goals = benchmark.WORKS["prefill"]
-    monkeypatch.setitem(benchmark.WORKS, "prefill", (lambda model, size: 1 / 0, goals))
-    page, times = tmp_path / "page.md", tmp_path / "times.json"
-    page.write_text((ROOT / "docs" / "performance.md").read_text())
-    assert benchmark.main(["--size", "tiny", "--seconds", "0", "--json", str(times)]) == 1
+def test_the_benchmark_writes_every_cell_even_after_one_fails(
+    llama_bench, monkeypatch, tmp_path, capsys
+):
+    _, goals = llama_bench.WORKS["prefill"]
+    monkeypatch.setitem(llama_bench.WORKS, "prefill", (lambda model, size: 1 / 0, goals))
+    times = tmp_path / "times.json"
+    assert llama_bench.main(["--size", "tiny", "--seconds", "0", "--json", str(times)]) == 1
     cells = json.loads(times.read_text())["cells"]
-    assert [cell.get("strict", 0) > 0 for cell in cells] == [False] * 2 + [True] * 4
-    benchmark.main(["--report", str(times), "--page", str(page)])
-    assert "| prefill | bfloat16 |  |  | failed | 3x |" in page.read_text()
+    assert [cell.get("seconds", 0) > 0 for cell in cells] == [False] * 2 + [True] * 4
+    printed = capsys.readouterr().out
+    assert "FAILED: division by zero" in printed and "goal at most 1.60x" in printed
 
 
-def test_the_benchmarks_static_step_gives_the_logits_of_prefill(benchmark):
+def test_the_benchmarks_static_step_gives_the_logits_of_prefill(llama_bench):
     with strict(), torch.no_grad():
-        model = benchmark.make_model(benchmark.SIZES["tiny"], "float32", "cpu")
+        model = llama_bench.make_model(llama_bench.SIZES["tiny"], "float32", "cpu")
         calls = []
         hook = model.register_forward_hook(
             lambda _, inputs, outputs: calls.append((inputs[0].clone(), outputs.logits))
         )
-        step = benchmark.static_decoding(model)
+        step = llama_bench.static_decoding(model)
         step(), step()
         hook.remove()
         wanted = model(torch.cat([tokens for tokens, _ in calls], 1)).logits[:, -3:]
