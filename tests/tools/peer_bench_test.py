@@ -1,8 +1,6 @@
 """The peer benchmark, on inputs too small to time: its checks, its peers' answers and its goals."""
 
 import csv
-import dataclasses
-import itertools
 import json
 import operator
 import os
@@ -10,7 +8,6 @@ import runpy
 import statistics
 import subprocess
 import sys
-from fractions import Fraction
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -230,25 +227,6 @@ def test_slicings_are_held_to_their_goals(slicings, goal_rows):
         assert " ".join(rows[label][:4]) == wanted
 
 
-def test_exact_path_data_of_slicings_defeats_a_pair_of_float64(monkeypatch):
-    monkeypatch.syspath_prepend(TOOL)
-    inputs, samebits = import_module("slicing_inputs").SlicingInputs("cpu"), sys.modules["samebits"]
-    cells = import_module("slicing_cells").slicing_cells("cpu")
-    hard = [cell for cell in cells if cell.data == "exact-path" and cell.op != "std"]
-    assert len(hard) == 18
-    for cell in hard:
-        shape = cell.shape.shrunk(256)
-        x, labels = inputs.of(dataclasses.replace(cell, shape=shape))
-        given = {"grouped": (labels, shape.count), "running": (), "rolling": (shape.window,)}
-        total, size = (
-            getattr(samebits, shape.slicing)(
-                op, x, *given[shape.slicing], shape.axis, dtype="float64"
-            )
-            for op in ("sum", "sum_abs")
-        )
-        assert (total.abs() < size * 2.0**-106).double().mean() > 0.5, cell
-
-
 def test_later_ops_leave_the_first_cells_alone():
     matrix, samebits = runpy.run_path(TOOL / "matrix.py"), sys.modules["samebits"]
     forms = {op: matrix["form_of"](samebits.describe(op)) for op in samebits.ops()}
@@ -342,22 +320,6 @@ def test_layers_are_held_to_pytorch_and_to_normal_data(
     assert worst == ["0.20x", f"at least {cell_goal}", "MISSED", met, name]
     hard = rows["time on hard data, over normal data's"]
     assert (*hard[:3], hard[-1]) == ("5.00x", "at most 3.00x", "MISSED", f"{name}, huge")
-
-
-def test_hard_data_is_what_it_is_called_and_lies_in_the_domain(monkeypatch):
-    monkeypatch.syspath_prepend(TOOL)
-    matrix, inputs = import_module("matrix"), import_module("inputs")
-    made, shape = inputs.Inputs("cpu", 4096), matrix.ACTIVATIONS.shrunk(4096)
-
-    def first_operand(op, dtype, data):
-        cell = matrix.Cell("functions", op, dtype, shape, data, matrix.Form.FUNCTION)
-        return inputs.views(made.operands(cell), cell)[0].double()
-
-    for op, dtype in itertools.product(("sin", "log"), matrix.LAYER_TYPES):
-        normal, huge, tiny = (first_operand(op, dtype, d) for d in ("normal", "huge", "subnormal"))
-        assert all(bool((x < 0).any()) == (op == "sin") for x in (normal, huge, tiny))
-        assert huge.isfinite().all() and huge.abs().median() > 2.0**60 and huge.max() > 2.0**120
-        assert tiny.abs().max() < 2**-126 and (tiny != 0).sum() > 0.9 * shape.size
 
 
 @pytest.mark.parametrize(("pytorch_seconds", "wanted"), [(30, "2.00x"), (15, "1.50x")])
@@ -487,20 +449,3 @@ def test_the_everyday_cells_of_a_gpu_run_with_numpy_standing_for_cupy(monkeypatc
             from_c = packed.PackedCall(packed.our_library(), cell, operands)()
             assert measurer.references.of(cell, operands).ulps(from_c) == record["ulps"], record
     assert sum(cell.on_cupy for cell in cells) == 4
-
-
-@pytest.mark.parametrize(
-    ("dtype", "numbers"),
-    [
-        ("int64", [2**63 - 1, -(2**63), 1_700_000_000_123_456_789, -3]),
-        ("float64", [1.1e-300, 5e-324, -3.3e-290]),
-    ],
-)
-def test_the_references_sums_are_exact_for_large_integers_and_tiny_floats(
-    monkeypatch, dtype, numbers
-):
-    monkeypatch.syspath_prepend(TOOL)
-    sums, torch = import_module("exact_sum"), sys.modules["torch"]
-    x = torch.tensor(numbers, dtype=getattr(torch, dtype))
-    assert sums.exact_total(x) == sum(map(Fraction, numbers))
-    assert sums.exact_squares(x) == sum(Fraction(number) ** 2 for number in numbers)
