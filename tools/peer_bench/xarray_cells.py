@@ -245,7 +245,8 @@ class CubeBench:
         wanted = wanted_sample(call, self.inputs)
         peers = self.likely_best(call)
         time_once(call, None, self.tiny)
-        cell = self.time_side(call, None, wanted) | {"peers": {}}
+        cell = self.time_side(call, None, wanted)
+        cell["peers"] = {}
         for peer in peers:
             side = self.time_side(call, peer, wanted)
             cell["peers"][peer.name + ("" if side["right"] else ", over 1% off")] = side
