@@ -343,7 +343,7 @@ def _of_extreme(row: Row, operands: dict[str, Any], grad: Tensor) -> list[Tensor
     return [by_name.get(name) for name in operands]
 
 
-def save(row: Row, ctx: Any, arguments: dict[str, Any]) -> None:
+def save(row: Row, ctx: Any, arguments: dict[str, Any], _output: Any) -> None:
     if row["computes"] == "clip" and arguments["min"] is None and arguments["max"] is None:
         arguments = dict.fromkeys(arguments)  # The gradient of a copy does not need its input.
     tensors = {name: each for name, each in arguments.items() if isinstance(each, Tensor)}

@@ -45,10 +45,13 @@ def register(
     devices: list[str],
     kernel: Callable[..., Any],
     fake: Callable[..., Any],
-    save: Callable[[Any, dict[str, Any]], None],
+    save: Callable[[Any, dict[str, Any], Any], None],
     backward: Callable[..., Any],
 ) -> None:
-    """The kernels get every argument by name. `save` gets autograd's context and the same."""
+    """The kernels get every argument by name.
+
+    `save` gets autograd's context, those same arguments and the op's output.
+    """
     _LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag,))  # type: ignore[no-untyped-call]
     full_name = schema.partition("(")[0]
     name, _, overload = full_name.partition(".")
@@ -68,7 +71,7 @@ def register(
         return fake(**by_name(*args, **kwargs))
 
     def setup_context(ctx: Any, inputs: Any, output: Any, keyword_only_inputs: Any = None) -> None:
-        save(ctx, by_name(*inputs, **(keyword_only_inputs or {})))
+        save(ctx, by_name(*inputs, **(keyword_only_inputs or {})), output)
 
     torch.library.register_kernel(op, devices, on_values, lib=_LIBRARY)
     torch.library.register_fake(op, while_tracing, lib=_LIBRARY)

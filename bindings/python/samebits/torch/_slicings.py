@@ -117,11 +117,16 @@ _FRAMEWORK = _sliced_gradients.Framework(
 )
 
 
-def _save(kind: str, ctx: Any, arguments: dict[str, Any]) -> None:
+def _save(kind: str, ctx: Any, arguments: dict[str, Any], output: Tensor) -> None:
     op, x = arguments["op"], arguments["x"]
     own = {name: arguments[name] for name in ("window", "reverse") if name in arguments}
     ctx.row, ctx.shape, ctx.dtype = _row_of(kind, op), x.shape, x.dtype
-    ctx.slicing = Slicing(kind, _axis_of(op, x, arguments["dim"]), arguments["min_count"], **own)
+    axis = _axis_of(op, x, arguments["dim"])
+    if kind == "grouped":
+        # The count may depend on the labels' values. A compiler then wants it from the forward
+        # pass: PyTorch 2.11 cannot take it from the gradient's shape.
+        own["count"] = output.shape[axis + output.ndim - x.ndim]
+    ctx.slicing = Slicing(kind, axis, arguments["min_count"], **own)
     is_read = _sliced_gradients.reads_input(ctx.row, ctx.slicing)
     ctx.save_for_backward(x if is_read else None, arguments["where"], arguments.get("labels"))
 
@@ -130,7 +135,7 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     _sliced_gradients.require_formula(ctx.row, ctx.slicing.kind)
     (x, where, labels), slicing = ctx.saved_tensors, ctx.slicing
     if labels is not None:
-        slicing = dataclasses.replace(slicing, labels=labels, count=grad.shape[slicing.axis])
+        slicing = dataclasses.replace(slicing, labels=labels)
     found = _sliced_gradients.gradient(
         _FRAMEWORK,
         ctx.row,
