@@ -4,6 +4,7 @@ import contextlib
 import functools
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pytest
@@ -14,6 +15,7 @@ from samebits.torch._strict.subjects import foreach
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 from torch.optim import SGD, Adam, AdamW
+from torch.optim.swa_utils import AveragedModel, get_swa_multi_avg_fn
 
 aten: Any = torch.ops.aten
 SHAPES = ((67,), (5, 9), (), (130,))
@@ -66,6 +68,41 @@ def test_the_forms_agree(device: str, dtype: torch.dtype, name: str) -> None:
     plain = trained(forms[0], dtype, "cpu", contextlib.nullcontext)
     tolerance = 4 * torch.finfo(dtype).eps
     torch.testing.assert_close(wanted, plain, rtol=tolerance, atol=tolerance)
+
+
+@on_each_device
+@pytest.mark.parametrize(
+    "name", ["Adadelta", "Adagrad", "Adamax", "ASGD", "NAdam", "RAdam", "RMSprop", "Rprop"]
+)
+def test_by_default_every_device_takes_the_steps_of_a_gpu(device: str, name: str) -> None:
+    make = functools.partial(getattr(torch.optim, name), lr=0.03)
+    wanted = trained(functools.partial(make, foreach=True), torch.float32, "cpu")
+    expect_bits(trained(make, torch.float32, device), wanted)
+
+
+@on_each_device
+def test_by_default_every_device_averages_weights_as_a_gpu_does(device: str) -> None:
+    def averaged(device: str, **options: Any) -> Tensor:
+        models = [torch.nn.ParameterList(drawn(i, torch.float32, device)) for i in range(4)]
+        average = AveragedModel(models[0], **options)
+        with strict():
+            for model in models:
+                average.update_parameters(model)
+        return joined(average.parameters())
+
+    expect_bits(averaged(device), averaged("cpu", multi_avg_fn=get_swa_multi_avg_fn()))
+
+
+def test_a_thread_outside_the_block_keeps_its_default_steps() -> None:
+    def steps(**options: Any) -> Tensor:
+        make = functools.partial(torch.optim.Adagrad, lr=0.03, **options)
+        return trained(make, torch.float32, "cpu", contextlib.nullcontext)
+
+    wanted = steps(foreach=False)
+    with strict(), ThreadPoolExecutor(1) as pool:
+        found = pool.submit(steps).result()
+    expect_bits(found, wanted)
+    expect_bits(steps(), wanted)
 
 
 @on_each_device

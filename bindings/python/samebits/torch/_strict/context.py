@@ -1,7 +1,8 @@
-"""The context itself."""
+"""The class strict: what a block switches on when it starts, and restores when it ends."""
 
 import contextlib
 import ctypes
+import importlib
 import inspect
 import sys
 import threading
@@ -12,7 +13,7 @@ import torch
 
 from .dispatch import install
 from .refusals import POLICY_NAME, Escape, Policy, StrictError, users_place
-from .register import EARLY_KEY, KERNEL_KEY
+from .register import EARLY_KEY, KERNEL_KEY, is_strict
 
 __all__ = ["Escape", "StrictError", "strict"]
 
@@ -20,10 +21,29 @@ _C: Any = torch._C
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
-# Their kernels stand above ours. Without these keys, such a tensor's calls raise.
+# The dispatcher would run these layouts' kernels before ours. A block that raises turns their keys
+# off, so that a call on such a tensor reaches us, and is refused.
 _OTHER_LAYOUTS = [
     _C._dispatch_key_parse(name) for name in ("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU")
 ]
+
+
+@contextlib.contextmanager
+def _foreach_on_cpu(module_name: str) -> Iterator[None]:
+    """Makes that module of torch.optim choose for a CPU the steps that it chooses for a GPU.
+
+    By default it updates a GPU's parameters with _foreach_ ops, and a CPU's one by one. For
+    Adagrad, NAdam and others, the two ways have different formulas, and so different bits.
+    """
+    module: Any = importlib.import_module(module_name)
+    theirs = module._get_foreach_kernels_supported_devices
+    module._get_foreach_kernels_supported_devices = lambda: (
+        [*theirs(), "cpu"] if is_strict() else theirs()
+    )
+    try:
+        yield
+    finally:
+        module._get_foreach_kernels_supported_devices = theirs
 
 
 class _Switches:
@@ -52,6 +72,8 @@ class _Switches:
                     warn_only=torch.is_deterministic_algorithms_warn_only_enabled(),
                 )
                 _C._set_deterministic_algorithms(False)
+                for name in ("torch.optim.optimizer", "torch.optim.swa_utils"):
+                    self._undoing.enter_context(_foreach_on_cpu(name))
             self._blocks += 1
         try:
             yield
@@ -66,7 +88,11 @@ _switches = _Switches()
 
 
 def _stash(policy: Policy | None) -> None:
-    """PyTorch 2.11 takes no reference to what it stashes, and still gives one up in the end."""
+    """Keeps the policy in PyTorch's thread-local storage.
+
+    PyTorch 2.11 releases a reference to the stored object that it never took, which would free the
+    object too early. So if storing it did not raise its reference count, this does.
+    """
     box = [policy]  # No other thread can change the count of a new object.
     references = sys.getrefcount(box)
     _C._stash_obj_in_tls(POLICY_NAME, box)
