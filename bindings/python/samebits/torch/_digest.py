@@ -20,7 +20,8 @@ def digest(*tensors: Tensor) -> str:
         if flat.is_complex():
             flat = torch.view_as_real(flat).view(-1)
         octets = flat.view(torch.uint8).numpy().reshape(-1, flat.element_size())
-        if flat.is_floating_point():
-            octets[flat.isnan().numpy()] = 0xFF  # which is a NaN in every type
+        # All ones is a NaN in every float type but the "fnuz" ones, which have only one NaN anyway.
+        if flat.is_floating_point() and not str(flat.dtype).endswith("fnuz"):
+            octets[flat.isnan().numpy()] = 0xFF
         hashed.update(octets.data if octets.size else b"")
     return hashed.hexdigest()

@@ -28,7 +28,7 @@ def _total(
 ) -> Any:
     axes = served_axes(x, dim)
     if dtype is not None:
-        require(dtype in DTYPES)
+        require(dtype in DTYPES, f"samebits does not compute this in {dtype}")
         x = _cast(x, dtype)
     if x.dtype in FLOATS:
         return op(x, axes, keepdim, dtype=dtype)
@@ -39,7 +39,8 @@ def _total(
 def _nansum(
     x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
 ) -> Any:
-    require(x.dtype not in FLOATS or dtype in (None, *FLOATS))  # A cast would hide the NaNs.
+    keeps_nans = x.dtype not in FLOATS or dtype in (None, *FLOATS)
+    require(keeps_nans, f"a cast to {dtype} would hide the NaNs")
     return _total(ops.nansum, x, dim, keepdim, dtype=dtype)
 
 
@@ -47,7 +48,7 @@ def _nansum(
 def _mean(
     x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
 ) -> Any:
-    require((dtype or x.dtype) in FLOATS)
+    require((dtype or x.dtype) in FLOATS, f"samebits does not compute this in {dtype or x.dtype}")
     return _total(ops.mean, x, dim, keepdim, dtype=dtype)
 
 

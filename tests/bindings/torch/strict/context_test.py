@@ -1,6 +1,8 @@
 """The block itself: what it covers, what it refuses, and what it leaves behind."""
 
 import inspect
+import subprocess
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from samebits.torch import StrictError, digest, override, strict
+from samebits.torch._strict import refusals
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
@@ -71,6 +74,124 @@ def test_a_refused_call_writes_nothing():
             with pytest.raises(StrictError):
                 call()
     assert x.tolist() == [1, 1]
+
+
+def test_a_refused_batch_norm_leaves_its_running_statistics():
+    x, mean, variance = torch.arange(6.0).view(3, 2), torch.zeros(2), torch.ones(2)
+    with strict(), pytest.raises(StrictError):
+        torch.batch_norm_update_stats(x, mean, variance, 0.5)
+    assert (mean.tolist(), variance.tolist()) == ([0, 0], [1, 1])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_refused_call_draws_no_random_numbers(device):
+    own, rates = torch.Generator(device), torch.ones(9, device=device)
+    default = torch.cuda.default_generators[0] if rates.is_cuda else torch.default_generator
+    for given, used in ((None, default), (own, own)):
+        before = used.get_state()
+        with strict(), pytest.raises(StrictError):
+            torch.poisson(rates, given)
+        assert torch.equal(used.get_state(), before)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_random_call_that_overwrites_its_input_draws_what_any_other_does(device):
+    def draws(device, chances_of):
+        x = torch.full((99,), 0.5, device=device)
+        with strict():
+            torch.manual_seed(0)
+            return digest(x.bernoulli_(chances_of(x)), torch.rand(3))
+
+    assert draws(device, lambda x: x) == draws("cpu", torch.clone)
+
+
+def test_a_refused_collective_does_not_run():
+    import torch.distributed as dist
+
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    try:
+        x, total = torch.ones(2), torch.zeros(2)
+        with strict(), pytest.raises(StrictError, match="reduce_scatter"):
+            dist.reduce_scatter(total, [x])
+    finally:
+        dist.destroy_process_group()
+    assert total.tolist() == [0, 0]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_custom_op_does_not_run_if_it_is_refused_and_runs_once_with_a_warning():
+    calls = []
+
+    @torch.library.custom_op("context_test::note", mutates_args=["x"], device_types="cpu")
+    def note(x: torch.Tensor) -> None:
+        calls.append(x.tolist())
+
+    with strict(), pytest.raises(StrictError):
+        note(torch.ones(1))
+    assert calls == []
+    with strict(unknown="warn"):
+        note(torch.ones(1))
+    assert calls == [[1]]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_overlapping_arguments_are_treated_as_in_pytorch(device):
+    x = torch.arange(12.0, device=device)
+    with strict():
+        with pytest.raises(RuntimeError, match="single memory location"):
+            x[6:9].add_(x[5:8], alpha=2)
+        x[5:7].add_(x[5:7], alpha=2)
+        x[8::2].add_(x[9::2], alpha=2)
+    assert x.tolist() == [0, 1, 2, 3, 4, 15, 18, 7, 26, 9, 32, 11]
+
+
+def test_a_write_to_a_small_view_does_not_copy_all_of_its_storage(monkeypatch):
+    x, copies_of, sizes = torch.zeros(8, 1000), refusals._copies, []
+
+    def noting_sizes(arguments):
+        args, kwargs = copies_of(arguments)
+        sizes.extend(each.untyped_storage().nbytes() for each in args)
+        return args, kwargs
+
+    monkeypatch.setattr(refusals, "_copies", noting_sizes)
+    with strict():
+        x[3, :8].add_(x[3, :8], alpha=2)
+        x[:, 0].add_(x[:, 1], alpha=2)
+    assert sizes == [32, 32]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda x: x.cfloat().mean(), "in torch.complex64"),
+        (lambda x: x.sum(dtype=torch.complex64), "in torch.complex64"),
+        (lambda x: x.nansum(dtype=torch.int64), "would hide the NaNs"),
+    ],
+)
+def test_a_refused_reduction_names_its_type(call, words):
+    with strict(), pytest.raises(StrictError, match=words):
+        call(torch.ones(3))
+
+
+INTERRUPTED = """
+import contextlib, torch
+from unittest import mock
+from samebits.torch import strict
+from samebits.torch._strict import dispatch
+
+with mock.patch.object(dispatch, "_early_kernel_of", side_effect=KeyboardInterrupt):
+    with contextlib.suppress(KeyboardInterrupt), strict():
+        raise SystemExit("not interrupted")
+with strict():
+    x = torch.tensor([[2.0**24, 1, -(2.0**24)]]).expand(2, 2, 3)
+    print(torch.nn.functional.linear(x[..., :2], torch.ones(1, 2), x[0, 0, 2:]).sum().item())
+"""
+
+
+def test_a_first_block_that_is_interrupted_does_not_spoil_the_next():
+    """Without our linear, PyTorch's would round the product before it adds the bias."""
+    run = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
+    assert run.stdout == "4.0\n", run.stderr
 
 
 def test_pytorchs_own_error_comes_first():
@@ -357,6 +478,11 @@ def test_a_digest_tells_all_bits_apart_but_those_of_nans(dtype):
     others = [x, flipped, x.T, x.flatten(), x.nan_to_num(), x[:0], x[0, 0], x.bool(), x[:0].int()]
     assert len({*map(digest, others), digest(x, x)}) == len(others) + 1
     assert x[1, 0].isnan() and not x[1, 0].signbit()
+
+
+def test_a_digest_tells_nan_from_the_lowest_number_of_a_type_with_one_nan():
+    lowest, nan = torch.tensor([0xFF, 0x80], dtype=torch.uint8).view(torch.float8_e4m3fnuz)
+    assert nan.isnan() and digest(lowest) != digest(nan)
 
 
 def test_torch_func_gets_our_attention_and_not_one_that_pytorch_picks_by_device():

@@ -12,12 +12,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .register import EARLY, EARLY_KEY, EARLY_KEY_NAME, aten, has_kernel, is_strict, overloads_of
+from .register import AFTER_EARLY, EARLY, EARLY_KEY_NAME, aten, has_kernel, is_strict, overloads_of
 
 _C: Any = torch._C
 _ON_CPU, _ON_CUDA = _C.DispatchKey.AutocastCPU, _C.DispatchKey.AutocastCUDA
 _KEYS = _C.DispatchKeySet(_ON_CPU).add(_ON_CUDA)
-_AFTER_EARLY, _AFTER_AUTOCAST = map(_C._dispatch_keyset_full_after, (EARLY_KEY, _ON_CPU))
+_AFTER_AUTOCAST = _C._dispatch_keyset_full_after(_ON_CPU)
 is_autocast_on: Callable[[], bool] = _C._is_any_autocast_enabled
 
 _Call = Callable[..., Any]
@@ -158,14 +158,17 @@ def _cpu_kernel_of(op: Any) -> _Call:
 
 
 def _early_kernel_of(op: Any) -> _Call:
-    """For a product that only CUDA lists. PyTorch's cache of cast weights changes how their
-    gradients add up, and the CPU cannot have it here, so neither device does."""
+    """For a product that autocast casts on CUDA and not on the CPU. This casts it on both.
+
+    PyTorch's CUDA rule would cache the cast weights, which changes how their gradients add up. Our
+    casts cannot use that cache, so the GPU must do without it too.
+    """
     ours = with_casts(op, op)
 
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         if is_autocast_on() and _eligible_in(args):
             return ours(*args, **kwargs)
-        return op.redispatch(keys & _AFTER_EARLY, *args, **kwargs)
+        return op.redispatch(keys & AFTER_EARLY, *args, **kwargs)
 
     return kernel
 

@@ -18,8 +18,8 @@ from . import subjects
 from .autocast import is_autocast_on, register_autocast, with_casts
 from .refusals import UNKNOWN, StrictError, refuse, try_on_copies
 from .register import (
+    AFTER_EARLY,
     EARLY,
-    EARLY_KEY,
     EARLY_KEY_NAME,
     KERNEL_KEY_NAME,
     LEFT,
@@ -36,7 +36,6 @@ from .writing import overlap_test, writing_forms
 _C: Any = torch._C
 _Library: Any = torch.library.Library
 _FALL_THROUGH = torch.library.fallthrough_kernel
-_AFTER_EARLY = _C._dispatch_keyset_full_after(EARLY_KEY)
 
 
 def _key_set(*names: str) -> Any:
@@ -45,7 +44,8 @@ def _key_set(*names: str) -> Any:
     return functools.reduce(lambda a, b: a | b, keys)
 
 
-# These have had their turn when a kernel runs.
+# Autocast and autograd have already seen a call that reaches its kernel, so a replacement's own
+# calls skip them.
 _ABOVE_KERNELS = _key_set(
     "AutocastCPU", "AutocastCUDA", "AutogradFunctionality", "AutogradOther", "ADInplaceOrView"
 )
@@ -89,7 +89,7 @@ def _early_kernel_of(op: Any, replacement: Callable[..., Any]) -> Callable[..., 
             return (casting if is_autocast_on() else replacement)(*args, **kwargs)
         except NotServed:
             pass
-        return op.redispatch(keys & _AFTER_EARLY, *args, **kwargs)
+        return op.redispatch(keys & AFTER_EARLY, *args, **kwargs)
 
     return kernel
 
@@ -111,7 +111,10 @@ def _ops_in(namespace: str) -> list[Any]:
 
 
 def _kernel_entries() -> dict[Any, Any]:
-    """For all of ATen, since the key would otherwise get an op's kernel for every device."""
+    """The entry of each ATen op under the kernel key.
+
+    A fallback would not do: an op that has one kernel for all devices would run that instead.
+    """
     services = writing_forms() | SERVED
     entries = {}
     for op in _ops_in("aten"):
@@ -155,6 +158,13 @@ def _register() -> None:
 
 
 def install() -> None:
+    """Registers all the entries, once. If that is interrupted, the next block starts it again."""
     with _installing:
-        if not _libraries:
+        if _libraries:
+            return
+        try:
             _register()
+        except BaseException:
+            while _libraries:
+                _libraries.pop()._destroy()
+            raise

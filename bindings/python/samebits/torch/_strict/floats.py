@@ -8,7 +8,10 @@ from torch import Tensor
 from .._serving import FLOATS
 from .register import require
 
-NO_FLOAT64 = "samebits has no float64 exp, log or pow"
+
+def require_float32(x: Tensor) -> None:
+    """Or narrower: the library's functions take no float64."""
+    require(x.dtype is not torch.float64, "samebits has no float64 exp, log, sin, pow and the like")
 
 
 def widened(x: Tensor) -> Tensor:
@@ -19,7 +22,7 @@ def widened(x: Tensor) -> Tensor:
 
 def in_float32(x: Tensor) -> Tensor:
     """For steps that include one of the library's functions. It may be `x` itself."""
-    require(x.dtype != torch.float64, NO_FLOAT64)
+    require_float32(x)
     return widened(x)
 
 

@@ -43,6 +43,11 @@ def are_whole(*operands: Any, **_: Any) -> bool:
     )
 
 
+def is_of_integers(x: Tensor, *_: Any, **__: Any) -> bool:
+    """Whether a call's first tensor holds integers or bools, which add up alike in any order."""
+    return is_whole(x.dtype)
+
+
 def float_type(*operands: Operand) -> torch.dtype:
     """The result's type for an op that gives floats, even of integers."""
     dtype = common_type(*operands)
@@ -110,10 +115,6 @@ def from_library(function: Callable[..., Any], *operands: Any) -> Tensor:
 
 def _has_no_repeats(x: Tensor) -> bool:
     return 0 not in x.stride()
-
-
-def require_float32(x: Tensor) -> None:
-    require(x.dtype is not torch.float64, "samebits has no float64 exp, log, sin, pow and the like")
 
 
 def serves_steps(*names: str, takes_integers: bool = False) -> Callable[[Steps], Steps]:

@@ -21,6 +21,7 @@ _C: Any = torch._C
 EARLY_KEY_NAME, KERNEL_KEY_NAME = "TESTING_ONLY_GenericMode", "CustomRNGKeyId"
 EARLY_KEY, KERNEL_KEY = map(_C._dispatch_key_parse, (EARLY_KEY_NAME, KERNEL_KEY_NAME))
 OUR_KEYS = _C.DispatchKeySet(EARLY_KEY) | _C.DispatchKeySet(KERNEL_KEY)
+AFTER_EARLY = _C._dispatch_keyset_full_after(EARLY_KEY)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -38,8 +39,10 @@ MOVING_COLLECTIVES: set[str] = set()  # These ops of c10d are left too.
 
 
 def overloads_of(*names: str) -> list[Any]:
-    """Each is as "add", for all its overloads, or "add.Tensor". Those that this release of PyTorch
-    lacks are left out."""
+    """The ATen ops with these names: "add" stands for all its overloads, and "add.Tensor" for one.
+
+    Those that this release of PyTorch lacks are left out.
+    """
     found = []
     for name in names:
         base, _, overload = name.partition(".")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .._writing import repeats_an_element, twins
+from .refusals import byte_span
 from .register import SERVED, Service, aten, native, require
 
 _C: Any = torch._C
@@ -53,23 +54,22 @@ def writing_forms() -> dict[Any, Service]:
     return forms
 
 
-def _extent(x: Tensor) -> tuple[int, int]:
-    first = x.data_ptr()
-    reach = sum((n - 1) * stride for n, stride in zip(x.shape, x.stride(), strict=True))
-    return first, first + (reach + 1) * x.element_size()
-
-
 def _may_overlap(a: Tensor, b: Tensor) -> bool:
-    are_dense = a.layout == b.layout == torch.strided
-    if not (are_dense and _C._is_alias_of(a, b) and a.numel() and b.numel()):
+    """PyTorch looks for an overlap only between tensors without gaps, and so does this."""
+    are_strided = a.layout == b.layout == torch.strided
+    if not (are_strided and _C._is_alias_of(a, b) and a.numel() and b.numel()):
         return False
-    (a_first, a_end), (b_first, b_end) = _extent(a), _extent(b)
-    return a_first < b_end and b_first < a_end
+    (a_first, a_end), (b_first, b_end) = byte_span(a), byte_span(b)
+    has_gaps = a_end - a_first > a.nbytes or b_end - b_first > b.nbytes
+    return a_first < b_end and b_first < a_end and not has_gaps
 
 
 def overlap_test(op: Any) -> Callable[[tuple[Any, ...], dict[str, Any]], bool] | None:
-    """Whether a call writes to memory that it also has as another argument. Each op has its own
-    rule for that, and the replacements have none. None for an op that writes no single tensor."""
+    """A test of whether a call writes to memory that it also has as another argument.
+
+    Some ops allow that and others raise. The replacements do not know which, so such a call is
+    first tried with PyTorch's kernel. None for an op that writes to no single tensor.
+    """
     written = [
         each.name if each.kwarg_only else position
         for position, each in enumerate(op._schema.arguments)

@@ -9,11 +9,11 @@ from torch import Tensor
 import samebits
 
 from .... import _steps
+from ..floats import require_float32
 from ..pointwise import (
     are_whole,
     common_type,
     from_library,
-    require_float32,
     serves_steps,
     working_type,
 )

@@ -33,7 +33,10 @@ leaves("div.Scalar_mode", "div_.Scalar_mode", "floor_divide.Scalar", "floor_divi
 
 
 def _is_one_sum(x: Any, y: Any, alpha: Any = 1) -> bool:
-    """Beside a 16-bit tensor, only the CPU rounds a number to 16 bits first."""
+    """Whether PyTorch's own sum is one IEEE addition of the same operands on every device.
+
+    It is not for a 16-bit tensor and a plain number: only the CPU rounds the number to 16 bits.
+    """
     if alpha != 1:
         return False
     if type(y) in _NUMBERS:
@@ -47,7 +50,7 @@ def _is_one_sum(x: Any, y: Any, alpha: Any = 1) -> bool:
 
 
 def _is_one_product(x: Any, y: Any) -> bool:
-    """Beside a 16-bit tensor, both devices take a second operand that is a number in float32."""
+    """Likewise for a product. Every device multiplies a 16-bit tensor by a number in float32."""
     try:
         dtype = x.dtype
         return dtype in _FLOATS if type(y) in _NUMBERS else dtype is y.dtype and dtype in _REALS
@@ -56,7 +59,7 @@ def _is_one_product(x: Any, y: Any) -> bool:
 
 
 def _is_one_quotient(x: Any, y: Any) -> bool:
-    """CUDA multiplies by the reciprocal of a number, or of a tensor on the CPU."""
+    """Likewise. To divide by a number or by a CPU's tensor, CUDA multiplies by its reciprocal."""
     if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
         return False
     return x.dtype is y.dtype and x.dtype in _FLOATS and x.is_cpu == y.is_cpu

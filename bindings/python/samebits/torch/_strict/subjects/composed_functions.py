@@ -14,6 +14,7 @@ from torch import Tensor
 import samebits
 
 from .... import _steps
+from ..floats import require_float32
 from ..pointwise import (
     Operand,
     Steps,
@@ -21,7 +22,6 @@ from ..pointwise import (
     common_type,
     float_type,
     from_library,
-    require_float32,
     serves_steps,
     working_type,
 )

@@ -16,6 +16,7 @@ from torch._prims_common import suggest_memory_format
 import samebits
 
 from ..._serving import FLOATS
+from ..pointwise import is_of_integers
 from ..register import aten, native, require, serves
 
 # The most elements in a piece, unless the other factor of its product has more.
@@ -182,11 +183,7 @@ def _empty(shape: Sequence[int], x: Tensor, weight: Tensor) -> Tensor:
     return native(torch.empty, shape, dtype=x.dtype, device=x.device, memory_format=layout)  # type: ignore[no-any-return]
 
 
-def _is_whole(x: Tensor, *_: Any) -> bool:
-    return not (x.is_floating_point() or x.is_complex())
-
-
-@serves("convolution.default", "_convolution.default", unless=_is_whole)
+@serves("convolution.default", "_convolution.default", unless=is_of_integers)
 def _convolution(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:
     """_convolution's further settings are cuDNN's."""
     axes, shape = _plan(x, weight, *settings[:6])

@@ -1,4 +1,4 @@
-"""Ops that only copy elements, some more than once, and the backward ops that add those up."""
+"""The backward ops of padding, im2col and unfold. They add up the copies of each element."""
 
 import functools
 import math
@@ -10,7 +10,7 @@ from torch import Tensor
 
 import samebits
 
-from ..register import aten, leaves, require, serves
+from ..register import aten, require, serves
 from ..taps import laid_out_as, output_extents, summed_back
 
 
@@ -22,11 +22,9 @@ def _pad_backward(op: Any, rank: int, grad: Tensor, x: Tensor, padding: Sequence
 for _kind in ("reflection", "replication"):
     for _rank in (1, 2, 3):
         _name = f"{_kind}_pad{_rank}d"
-        leaves(_name)
         serves(f"{_name}_backward.default")(
             functools.partial(_pad_backward, getattr(aten, _name), _rank)
         )
-leaves("im2col")
 
 
 @serves("col2im.default")

@@ -10,6 +10,7 @@ from torch import Tensor
 import samebits
 
 from .... import _steps
+from ..floats import require_float32
 from ..pointwise import (
     Operand,
     are_whole,
@@ -18,7 +19,6 @@ from ..pointwise import (
     common_type,
     float_type,
     from_library,
-    require_float32,
     working_type,
 )
 from ..register import native, serves

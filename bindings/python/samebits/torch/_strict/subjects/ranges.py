@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..pointwise import is_whole, narrowed, nearest_float32, require_float32
+from ..floats import require_float32
+from ..pointwise import is_whole, narrowed, nearest_float32
 from ..register import leaves, native, require, serves
 
 # These only call the forms with `out`.

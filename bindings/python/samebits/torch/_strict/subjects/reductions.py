@@ -22,8 +22,7 @@ for _op in overloads_of(
     if _op in REPLACEMENTS and not _op._schema.is_mutable:
         serves(f"{_op.overloadpacket.__name__}.{_op._overloadname}")(REPLACEMENTS[_op])
 
-# These only call ops that are served.
-leaves("dist", "_is_all_true", "_is_any_true")
+leaves("dist")  # It only calls ops that are served.
 
 
 def _total(
@@ -106,7 +105,7 @@ def _power_norm(x: Tensor, order: float, axes: list[int], keepdim: bool, dtype: 
 
 @serves("linalg_vector_norm.default", "norm.Scalar", "norm.ScalarOpt_dtype")
 @serves("norm.ScalarOpt_dim", "norm.ScalarOpt_dim_dtype")
-def vector_norm(
+def _vector_norm(
     x: Tensor,
     order: float | None = 2,
     dim: list[int] | None = None,

@@ -7,6 +7,7 @@ from torch import Tensor
 
 import samebits
 
+from ..pointwise import is_whole
 from ..register import aten, native, require, serves
 from ..running_products import running_products
 
@@ -21,9 +22,8 @@ def _running(op: str, x: Tensor, dim: int, last: bool | None = None) -> Tensor:
 
 
 def _is_of_integers(x: Tensor, dim: int, *, dtype: torch.dtype | None = None) -> bool:
-    """They wrap, so their order does not matter."""
-    dtype = dtype or x.dtype
-    return not (dtype.is_floating_point or dtype.is_complex)
+    """Sums and products of integers wrap, so their order does not matter."""
+    return is_whole(dtype or x.dtype)
 
 
 @serves("cumsum.default", unless=_is_of_integers)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..pointwise import is_of_integers
 from ..register import aten, leaves, native, require, serves
 from ..updates import update
 
@@ -37,11 +38,6 @@ def _serves_update(name: str, unless: Callable[..., bool]) -> Callable[[_Update]
     return register
 
 
-def _is_of_integers(x: Tensor, *args: Any, **kwargs: Any) -> bool:
-    """Their sums and products wrap, so the order does not matter."""
-    return not (x.is_floating_point() or x.is_complex())
-
-
 def _reduction_named(name: str) -> str:
     require(name in _REDUCTIONS, "the reduction is unknown")
     return _REDUCTIONS[name]
@@ -69,14 +65,14 @@ def _index_copy(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     return _update_slices(x, dim, index, source, None)
 
 
-@_serves_update("index_add", unless=_is_of_integers)
+@_serves_update("index_add", unless=is_of_integers)
 def _index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
     _require_alike(x, index, source)
     require(not x.is_complex(), "complex numbers are not served")
     return _update_slices(x, dim, index, source if alpha == 1 else source.double() * alpha, "sum")
 
 
-@_serves_update("index_reduce", unless=_is_of_integers)
+@_serves_update("index_reduce", unless=is_of_integers)
 def _index_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
@@ -123,12 +119,12 @@ def _scatter(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     return _update_elements(x, dim, index, source, None)
 
 
-@_serves_update("scatter_add", unless=_is_of_integers)
+@_serves_update("scatter_add", unless=is_of_integers)
 def _scatter_add(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     return _update_elements(x, dim, index, source, "sum")
 
 
-@_serves_update("scatter_reduce.two", unless=_is_of_integers)
+@_serves_update("scatter_reduce.two", unless=is_of_integers)
 def _scatter_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
@@ -136,8 +132,8 @@ def _scatter_reduce(
     return _update_elements(x, dim, index, source, _reduction_named(reduce), include_self)
 
 
-@_serves_update("scatter.reduce", unless=_is_of_integers)
-@_serves_update("scatter.value_reduce", unless=_is_of_integers)
+@_serves_update("scatter.reduce", unless=is_of_integers)
+@_serves_update("scatter.value_reduce", unless=is_of_integers)
 def _scatter_with_reduce(x: Tensor, dim: int, index: Tensor, source: Any, *, reduce: str) -> Tensor:
     require(reduce in ("add", "multiply"), "the reduction is unknown")
     if not isinstance(source, Tensor):
@@ -146,7 +142,7 @@ def _scatter_with_reduce(x: Tensor, dim: int, index: Tensor, source: Any, *, red
 
 
 def _put_has_no_order(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> bool:
-    return _is_of_integers(x) if accumulate else index.numel() <= 1
+    return is_of_integers(x) if accumulate else index.numel() <= 1
 
 
 @serves("put_", unless=_put_has_no_order)
@@ -168,7 +164,7 @@ def _index_put_has_no_order(
     unsafe: bool = False,
 ) -> bool:
     if accumulate:
-        return _is_of_integers(x)
+        return is_of_integers(x)
     is_once = all(
         each is None or each.numel() <= 1 or each.dtype in _MASK_TYPES for each in indices
     )

@@ -9,7 +9,7 @@ from torch import Tensor
 
 import samebits
 
-from ..floats import NO_FLOAT64, in_float32, wants_gradient, widened
+from ..floats import in_float32, require_float32, wants_gradient, widened
 from ..register import NotServed, aten, require, serves, takes_early
 
 
@@ -19,7 +19,7 @@ def _axis(x: Tensor, dim: int) -> int | None:
 
 
 def _normalised(ours: Any, x: Tensor, dim: int, half_to_float: bool) -> Any:
-    require(x.dtype != torch.float64, NO_FLOAT64)
+    require_float32(x)
     if not half_to_float:
         return ours(x, _axis(x, dim))
     require(x.dtype == torch.float16, "only float16 is converted")
