@@ -119,7 +119,7 @@ _FRAMEWORK = _sliced_gradients.Framework(
 
 def _save(kind: str, ctx: Any, arguments: dict[str, Any], output: Tensor) -> None:
     op, x = arguments["op"], arguments["x"]
-    own = {name: arguments[name] for name in ("window", "reverse") if name in arguments}
+    own: dict[str, Any] = {key: arguments[key] for key in ("window", "reverse") if key in arguments}
     ctx.row, ctx.shape, ctx.dtype = _row_of(kind, op), x.shape, x.dtype
     axis = _axis_of(op, x, arguments["dim"])
     if kind == "grouped":

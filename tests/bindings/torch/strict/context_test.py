@@ -165,7 +165,11 @@ def test_a_write_to_a_small_view_does_not_copy_all_of_its_storage(monkeypatch):
     [
         (lambda x: x.cfloat().mean(), "in torch.complex64"),
         (lambda x: x.sum(dtype=torch.complex64), "in torch.complex64"),
-        (lambda x: x.nansum(dtype=torch.int64), "would hide the NaNs"),
+        pytest.param(
+            lambda x: x.nansum(dtype=torch.int64),
+            "would hide the NaNs",
+            marks=pytest.mark.skipif(torch.__version__ < "2.16", reason="PyTorch refuses it first"),
+        ),
     ],
 )
 def test_a_refused_reduction_names_its_type(call, words):
