@@ -8,6 +8,7 @@ from typing import Any
 from .. import _core, _dtypes, _graphs, _versions
 from .._constants import fold
 from .._table import BUILT_IN_OPS, built_in_key, describe
+from ._axes import axes_of
 
 _RELAX_SPELLINGS = {"var": "variance"}
 _OLDEST_FOR_STRICT = (0, 27)  # The simplifier of 0.26 fails on our kernels' integer masks.
@@ -72,13 +73,6 @@ def _is_known(ty: Any, relax: Any) -> bool:
         and ty.dtype is not None
         and isinstance(ty.shape, relax.ShapeExpr)
     )
-
-
-def axes_of(axis: Any, rank: int) -> list[int]:
-    """Counts from 0, since the axes travel as a shape. None stands for all."""
-    if axis is None:
-        return list(range(rank))
-    return [int(each) % rank for each in ([axis] if isinstance(axis, int) else axis)]
 
 
 def _is_served(op: str, x: Any, axes: list[int], result: Any) -> bool:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .... import _steps
-from ..._legalize import axes_of
+from ..._axes import axes_of
 from ..floats import FORMATS
 from ..rules import Node, moves
 from ..tensor import Tensor, require

@@ -1,6 +1,6 @@
 """Reductions and running sums."""
 
-from ..._legalize import axes_of
+from ..._axes import axes_of
 from ..floats import FORMATS
 from ..host import Expr
 from ..rules import Node, moves
