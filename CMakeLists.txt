@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 file(STRINGS include/samebits/samebits.h version REGEX "define SAMEBITS_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(samebits VERSION ${version} LANGUAGES C
-        DESCRIPTION "Reductions with the same bits on every device")
+        DESCRIPTION "Reductions, functions and matrix products with the same bits on every device")
 
 option(SAMEBITS_CUDA "Build the CUDA back end, if the toolkit is found" ON)
 option(SAMEBITS_INSTALL "Install the library, headers and tool" ${PROJECT_IS_TOP_LEVEL})

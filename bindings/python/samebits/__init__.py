@@ -1,6 +1,7 @@
-"""Reductions with the same bits on every device, on NumPy, PyTorch, CuPy and JAX arrays.
+"""Reductions, functions and matrix products with the same bits on every device.
 
-Each name in ops() is a function of this package, and describe() says what it returns.
+They take NumPy, PyTorch, CuPy and JAX arrays. Each name in ops() is a function of this package, and
+describe() says what it returns.
 """
 
 from . import _core, _functions

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _c_function, _core, _routes, _signature
+from ._lacking import no_attribute
 from ._table import ARRAY_KINDS, KeyedRow, key_of, row_of
 
 # The names that plugins have never been able to take. An op may take any newer name of the package,
@@ -53,7 +54,7 @@ def function_of(row: KeyedRow) -> Callable[..., Any]:
 def find(name: str) -> Callable[..., Any]:
     """The package's __getattr__, which finds an op that was registered from C."""
     if name not in _signature.python_names(_core.op_names(), _RESERVED_NAMES):
-        raise AttributeError(f"module 'samebits' has no attribute {name!r}")
+        raise no_attribute("module 'samebits'", name)
     define_all()
     function: Callable[..., Any] = vars(sys.modules["samebits"])[name]
     return function

@@ -9,6 +9,7 @@ import typing as _typing
 
 from .. import _versions
 from .._adapters import ROWS as _ROWS
+from .._lacking import no_attribute as _no_attribute
 
 _versions.require("jax")
 
@@ -23,6 +24,6 @@ __all__ += _ROWS
 
 globals().update({name: _functions.make_function(name) for name in _ROWS})
 
-if _typing.TYPE_CHECKING:
 
-    def __getattr__(name: str) -> _typing.Callable[..., _typing.Any]: ...
+def __getattr__(name: str) -> _typing.Callable[..., _typing.Any]:
+    raise _no_attribute("module 'samebits.jax'", name)

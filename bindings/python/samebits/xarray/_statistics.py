@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _functions, _sliced_calls
+from .._lacking import no_attribute
 from .._table import built_in_key, row_of
 
 # The options of each method, beside dim and keep_attrs. Each but count is the op of its name.
@@ -93,7 +94,11 @@ def methods(*left_out: str, takes_dim: bool) -> Callable[[type], type]:
         )
         return method
 
-    def decorate(cls: type) -> type:
+    def refuse(self: Any, name: str) -> Any:
+        raise no_attribute(f"samebits' {type(self).__name__}", name)
+
+    def decorate(cls: Any) -> Any:
+        cls.__getattr__ = refuse
         for name in OPTIONS.keys() - left_out:
             setattr(cls, name, make(name))
         return cls
