@@ -20,7 +20,7 @@ extern "C" {
 
 #define SAMEBITS_API __attribute__((visibility("default")))
 
-#define SAMEBITS_VERSION "0.1.0"
+#define SAMEBITS_VERSION "0.2.0"
 /* Raised when something is added. A library serves programs built for its version or a lower one.
  */
 #define SAMEBITS_ABI_VERSION 3
