@@ -21,7 +21,10 @@ INLINE Mask levels_add_real(Real *first, Real *second, Real x) {
     Mask is_finite = (real_abs(x) < real_of(INFINITY)) & (real_abs(*first) < real_of(INFINITY));
     Real lost = real_select(is_finite, plain_loss, real_of(0));
     Mask is_refused = lost_in_adding(*second, lost) != real_of(0);
-    *first = real_select(is_refused, *first, *first + x);
+    /* Devices differ in which NaN a conversion or an addition gives. */
+    Real sum = *first + x;
+    sum = real_select(real_abs(sum) <= real_of(INFINITY), sum, real_of(NAN));
+    *first = real_select(is_refused, *first, sum);
     *second = real_select(is_refused, *second, *second + lost);
     return is_refused;
 }

@@ -95,6 +95,20 @@ TEST_EACH_ISA(accumulate, the_levels_hold_all_that_is_not_refused) {
     }
 }
 
+TEST_EACH_ISA(accumulate, any_nan_leaves_the_same_bits) {
+    enum { COUNT = 37 };
+    SamebitsContext context = cpu_context(isa, 1);
+    for (const ElementType *type = element_types; type_is_float(type); type++) {
+        Sum sum = sum_of(type, COUNT);
+        for (int64_t i = 0; i < COUNT; i++)
+            test_tensor_set(sum.x, i, type_all_bits(type) >> i % 2);
+        cr_assert_eq(add(sum, &context), SAMEBITS_OK);
+        for (int64_t i = 0; i < COUNT; i++)
+            cr_assert_eq(test_tensor_get(sum.levels, i), UINT64_C(0x7ff8) << 48, "%s", type->name);
+        sum_free(sum);
+    }
+}
+
 Test(accumulate, threads_mark_every_refusal) {
     enum { COUNT = 100003 };
     SamebitsContext context = cpu_context(NULL, 3);
