@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import samebits
 from accumulator_test import check_sums_on_ranks, check_type, hard_stack, summed
-from ranks import bits, data, launch
+from rank_support import bits, data, launch
 from ranks_gpu_test import PATIENCE, skip_without_a_gpu
 from samebits import _dtypes
 from samebits.distributed import Accumulator

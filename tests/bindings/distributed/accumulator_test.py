@@ -12,7 +12,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import samebits
-from ranks import MPIRUN, TIMEOUT, bits, data, launch, to_torch
+from rank_support import MPIRUN, TIMEOUT, bits, data, launch, to_torch
 from samebits import _core, _dtypes
 from samebits.distributed import Accumulator, _accumulator, _digits
 

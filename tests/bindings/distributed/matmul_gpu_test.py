@@ -5,7 +5,7 @@ As ranks_gpu_test.py, this file is also the ranks' program.
 
 import numpy as np
 from matmul_ranks_test import check, check_cases, check_rounds
-from ranks import Rank
+from rank_support import Rank
 from ranks_gpu_test import expect_all_to_pass, run_processes
 from split_cases import case, normal
 

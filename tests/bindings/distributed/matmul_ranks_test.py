@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import samebits
-from ranks import MPIRUN, TIMEOUT, Rank, launch
+from rank_support import MPIRUN, TIMEOUT, Rank, launch
 from samebits import _split_products
 from samebits.distributed import _matmul, matmul
 from split_cases import every_case, hard_data, part_of

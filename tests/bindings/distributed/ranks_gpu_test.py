@@ -10,7 +10,7 @@ from datetime import timedelta
 
 import pytest
 import samebits
-from ranks import SETTINGS, Rank, bits, data, launch
+from rank_support import SETTINGS, Rank, bits, data, launch
 from result_cases import check_in_brief
 from samebits.distributed import all_reduce
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import refusal_cases  # noqa: F401
 import result_cases  # noqa: F401  (Importing these fills CASES.)
-from ranks import CASES, MPIRUN, TIMEOUT, Rank, launch
+from rank_support import CASES, MPIRUN, TIMEOUT, Rank, launch
 from samebits.distributed import (
     all_reduce,
 )

@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 import samebits
-from ranks import Rank, bits, case, data
+from rank_support import Rank, bits, case, data
 from result_cases import as_columns
 from samebits import _functions, _split_products
 from samebits.distributed import (

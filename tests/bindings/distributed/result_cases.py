@@ -7,7 +7,7 @@ from unittest import mock
 import ml_dtypes
 import numpy as np
 import samebits
-from ranks import Rank, bits, case, data
+from rank_support import Rank, bits, case, data
 from samebits import _dtypes
 from samebits.distributed import (
     _bounds,

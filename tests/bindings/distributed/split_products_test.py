@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import samebits
 import torch
-from ranks import bits, to_torch
+from rank_support import bits, to_torch
 from samebits import _dtypes, _split_products
 from samebits._split_products import _arrays, _estimates, _records, _rounding
 from split_cases import all_shapes, every_case, hard_data, normal, part_of, sparse, typed, whole

@@ -12,7 +12,7 @@ import pytest
 import samebits
 from matmul_ranks_test import check_rounds
 from pages import RANK_COUNTS, Page
-from ranks import TIMEOUT, Rank, bits, data, launch
+from rank_support import TIMEOUT, Rank, bits, data, launch
 from ranks_page_test import Meter
 from samebits.distributed import Accumulator, _accumulator, _all_reduce, _engines, _reduce
 
