@@ -185,12 +185,12 @@ static bool words_may_differ(const SamebitsState *state) {
 }
 
 /* No calls that start from zeros leave -0, an infinity or a NaN in a second level, so nothing is
- * promised for those. Nor are the bits of a NaN in a first level, which no sum shows. */
+ * promised for those. */
 static bool levels_may_differ(const DLTensor *levels) {
     const double *first = (const double *)((uintptr_t)levels->data + levels->byte_offset);
     for (int64_t i = 0; levels->dtype.code == kDLFloat && i < levels->shape[1]; i++) {
         const double second = first[levels->shape[1] + i];
-        if (isnan(first[i]) || !isfinite(second) || (second == 0 && signbit(second)))
+        if (!isfinite(second) || (second == 0 && signbit(second)))
             return true;
     }
     return false;
@@ -252,7 +252,7 @@ static bool run(Function *function, Packed *packed) {
     const DLTensor *levels = function == accumulate_without_op ? tensor_in(values[1]) : NULL;
     const bool had_odd_levels = levels && levels_may_differ(levels);
     REQUIRE(ACCEPTS(function(packed->op, NULL, values, packed->count)));
-    REQUIRE(hash_blocks() == written || had_odd_levels || (levels && levels_may_differ(levels)) ||
+    REQUIRE(hash_blocks() == written || had_odd_levels ||
             (function == samebits_partial && words_may_differ(values[packed->count - 1].as.state)));
     const bool makes_state = values[packed->count - 1].type == SAMEBITS_VALUE_STATE;
     for (int32_t i = output_count(function, packed); i > 0; i--)
