@@ -9,7 +9,7 @@ static const SamebitsBackend *describe(const Backend *backend) {
         .size = sizeof description,
         .name = "cuda",
         .device = "cuda",
-        .detail = "this is a CPU-only build, made without the CUDA Toolkit",
+        .detail = "this is a CPU-only build, made with CUDA off or without its Toolkit",
         .is_default = 1};
     return &description;
 }
