@@ -6,10 +6,6 @@ from collections.abc import Sequence
 _MOST_NAMED_IN_AN_ERROR = 20
 
 
-class StrictError(RuntimeError):
-    """Some nodes of a graph might not give the same bits on every machine."""
-
-
 class Refusal(Exception):
     """Raised by the rule for one node, with the reason why that node must stay as it is."""
 
@@ -21,7 +17,7 @@ def check_arguments(caller: str, strict: bool, unknown: str) -> None:
         raise ValueError(f'{caller}: unknown="warn" was given without strict=True; wanted both')
 
 
-def report(caller: str, unknown: str, nodes: Sequence[str]) -> None:
+def report(caller: str, unknown: str, nodes: Sequence[str], error: type[Exception]) -> None:
     """Raises or warns, for the line that called `caller`. Each of `nodes` is "which one: why"."""
     if not nodes:
         return
@@ -32,4 +28,4 @@ def report(caller: str, unknown: str, nodes: Sequence[str]) -> None:
         return
     if len(nodes) > _MOST_NAMED_IN_AN_ERROR:
         lines[1 + _MOST_NAMED_IN_AN_ERROR :] = ["..."]
-    raise StrictError("\n  ".join(lines) + '\nunknown="warn" would list them, and go on')
+    raise error("\n  ".join(lines) + '\nunknown="warn" would list them, and go on')

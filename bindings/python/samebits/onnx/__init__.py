@@ -7,7 +7,6 @@ from .. import _versions
 
 _versions.require("onnx")
 
-from .._graphs import StrictError  # noqa: E402
-from ._rewrite import library_path, rewrite  # noqa: E402
+from ._rewrite import StrictError, library_path, rewrite  # noqa: E402
 
 __all__ = ["StrictError", "library_path", "rewrite"]

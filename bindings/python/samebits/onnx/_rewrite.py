@@ -12,6 +12,12 @@ from ._reductions import move_reductions
 from ._strict import move_all
 
 
+class StrictError(RuntimeError):
+    """Some nodes of a model might not give the same bits on every machine."""
+
+    __module__ = "samebits.onnx"  # as a traceback shows it
+
+
 def library_path() -> str:
     """The custom ops' library, for SessionOptions.register_custom_ops_library."""
     path = Path(__file__).resolve().parents[1] / "libsamebits_onnxruntime.so"
@@ -49,7 +55,7 @@ def rewrite(
     result.CopyFrom(model)
     if strict:
         result, refused = move_all(result)
-        report("rewrite", unknown, refused)
+        report("rewrite", unknown, refused, StrictError)
     else:
         result = move_reductions(result)
         if _count_ours(result) == _count_ours(model):

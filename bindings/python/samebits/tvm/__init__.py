@@ -5,9 +5,8 @@ from `legalize` calls those, so the process that runs it must import this module
 only TVM's runtime.
 """
 
-from .._graphs import StrictError
 from . import _functions
-from ._legalize import legalize
+from ._legalize import StrictError, legalize
 
 __all__ = ["StrictError", "legalize"]
 

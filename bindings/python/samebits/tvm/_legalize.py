@@ -15,6 +15,12 @@ _OLDEST_FOR_STRICT = (0, 27)  # The simplifier of 0.26 fails on our kernels' int
 _TARGET_KINDS = ("llvm", "c", "cuda")
 
 
+class StrictError(RuntimeError):
+    """Some calls of a module might not give the same bits on every machine."""
+
+    __module__ = "samebits.tvm"  # as a traceback shows it
+
+
 def legalize(mod: Any, *, strict: bool = False, unknown: str = "raise") -> Any:
     """Returns a copy of an IRModule that calls samebits. Run it before any of TVM's own passes.
 
@@ -30,7 +36,7 @@ def legalize(mod: Any, *, strict: bool = False, unknown: str = "raise") -> Any:
         from ._strict import rewritten
 
         result, refused = rewritten(mod)
-        _graphs.report("legalize", unknown, refused)
+        _graphs.report("legalize", unknown, refused, StrictError)
         return result
     result = _with_our_reductions(mod)
     if importlib.import_module("tvm_ffi").structural_equal(result, mod):
