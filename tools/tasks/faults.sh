@@ -45,6 +45,6 @@ coverage() {
     build_instrumented coverage
     find "$objects" -name '*.gcda' -delete
     "$root/build/tests/samebits_tests_coverage" \
-        --filter "!(@($programs|$sweeps)/*|threads/*_documented_stack)" "$@"
+        --filter "!(@($programs|$sweeps)/*|stack/*|threads/*_documented_stack)" "$@"
     (cd "$root/build" && find "$objects" -name '*.gcno' -exec gcov --stdout {} +) | report_coverage
 }
